@@ -1,0 +1,55 @@
+"""Settings, read from FORGE_MEMORY_* environment variables."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint:
+    """An OpenAI-compatible endpoint that the user configured."""
+
+    url: str
+    model: str
+    key: str = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    home: Path
+    postgres_url: str | None = field(default=None, repr=False)
+    neo4j_url: str | None = field(default=None, repr=False)
+    embedder: Endpoint | None = None
+    llm: Endpoint | None = None
+
+    @classmethod
+    def from_environment(cls) -> "Settings":
+        return cls(
+            home=Path(_setting("HOME") or "~/.forge-memory").expanduser().absolute(),
+            postgres_url=_setting("POSTGRES_URL"),
+            neo4j_url=_setting("NEO4J_URL"),
+            embedder=_endpoint("EMBEDDER", default_model="text-embedding-3-small"),
+            llm=_endpoint("LLM", default_model="default"),
+        )
+
+
+def silence_telemetry() -> None:
+    """Call before importing Graphiti or Prefect, which report usage unless told not to."""
+    os.environ["GRAPHITI_TELEMETRY_ENABLED"] = "false"
+    os.environ["PREFECT_SERVER_ANALYTICS_ENABLED"] = "false"
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    os.environ["DO_NOT_TRACK"] = "1"
+
+
+def _setting(name: str) -> str | None:
+    return os.environ.get(f"FORGE_MEMORY_{name}", "").strip() or None
+
+
+def _endpoint(name: str, *, default_model: str) -> Endpoint | None:
+    url = _setting(f"{name}_URL")
+    if url is None:
+        return None
+    # Local servers ignore the key, but the client insists on one.
+    return Endpoint(
+        url=url, model=_setting(f"{name}_MODEL") or default_model, key=_setting(f"{name}_KEY") or "unused"
+    )

@@ -1,0 +1,3 @@
+"""Internal."""
+
+__all__: list[str] = []
