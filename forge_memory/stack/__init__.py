@@ -1,3 +1,3 @@
-"""Internal."""
+"""Internal: the local stack, which fetches and runs Postgres, Neo4j and the embedding model."""
 
 __all__: list[str] = []

@@ -1,0 +1,57 @@
+"""One file over HTTP, with a progress bar and a checksum."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from forge_memory._errors import UnavailableError
+
+_ATTEMPTS = 3
+_SILENCE_SECONDS = 120
+
+
+def download(url: str, target: Path, *, sha256: str, advice: str) -> None:
+    """Create the target only if all of it arrived and matches. The caller holds the folder's lock."""
+    import httpx
+
+    draft = target.with_name(f"{target.name}.partial")
+    try:
+        for _ in range(_ATTEMPTS):
+            try:
+                found = _save(url, draft, label=target.name)
+            except httpx.HTTPStatusError as error:
+                problem = f"the server answered {error.response.status_code}"
+                if error.response.is_server_error:
+                    continue
+            except (httpx.HTTPError, httpx.InvalidURL) as error:
+                problem = str(error) or type(error).__name__
+                continue
+            else:
+                if found == sha256:
+                    draft.replace(target)
+                    return
+                problem = f"its SHA-256 checksum is {found}, and should be {sha256}"
+            break
+    finally:
+        draft.unlink(missing_ok=True)
+    raise UnavailableError(f"Could not fetch {target.name}: {problem}. {advice}")
+
+
+def _save(url: str, path: Path, *, label: str) -> str:
+    import httpx
+    from tqdm import tqdm
+
+    digest = hashlib.sha256()
+    with httpx.stream("GET", url, follow_redirects=True, timeout=_SILENCE_SECONDS) as response:
+        response.raise_for_status()
+        size = int(response.headers.get("content-length", 0)) or None
+        # disable=None draws the bar on a terminal and keeps it out of logs.
+        bar = tqdm(desc=label, total=size, unit="B", unit_scale=True, leave=False, disable=None)
+        with bar, path.open("wb") as file:
+            for chunk in response.iter_bytes():
+                file.write(chunk)
+                digest.update(chunk)
+                bar.update(response.num_bytes_downloaded - bar.n)
+            file.flush()
+            os.fsync(file.fileno())
+    return digest.hexdigest()

@@ -1,0 +1,183 @@
+"""Real servers for the tests: the configured ones, else containers, else a local stack of the tests' own."""
+
+import fcntl
+import os
+import secrets
+import socket
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+
+from forge_memory._settings import Settings, silence_telemetry
+from forge_memory.stack.addresses import Neo4jAddress
+from forge_memory.stack.files import make_private_folder
+from forge_memory.stack.java import NEO4J_VERSION
+from forge_memory.stack.neo4j_server import Neo4jServer
+from forge_memory.stack.postgres_server import PostgresServer
+
+# Read once, before any test changes the environment.
+CONFIGURED = Settings.from_environment()
+TEST_HOME = (
+    Path(os.environ.get("FORGE_MEMORY_TEST_HOME") or "~/.cache/forge-memory-tests").expanduser().absolute()
+)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _apart_from_the_users_settings():
+    """No test reaches the user's home folder or model endpoints by accident."""
+    silence_telemetry()
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("FORGE_MEMORY_")]:
+            if not name.startswith("FORGE_MEMORY_TEST_"):
+                patch.delenv(name)
+        patch.setenv("FORGE_MEMORY_HOME", str(TEST_HOME))
+        yield
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    """A bootstrap URL."""
+    if CONFIGURED.postgres_url:
+        yield CONFIGURED.postgres_url
+        return
+    with _postgres_container() if _docker_answers() else _local(PostgresServer(TEST_HOME)) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def neo4j_url():
+    if CONFIGURED.neo4j_url:
+        yield CONFIGURED.neo4j_url
+        return
+    with _neo4j_container() if _docker_answers() else _local(Neo4jServer(TEST_HOME)) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def closed_port():
+    """A loopback port that refuses connections, held so that no other program can open it."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+@pytest.fixture
+def skill(postgres_url, closed_port, monkeypatch):
+    """The name of a skill that does not exist yet, with Postgres up and Neo4j unreachable."""
+    with _unique_skill(postgres_url, f"bolt://neo4j:unused@127.0.0.1:{closed_port}", monkeypatch) as name:
+        yield name
+
+
+@pytest.fixture
+def graph_skill(postgres_url, neo4j_url, monkeypatch):
+    """The name of a skill that does not exist yet, with both servers up."""
+    with _unique_skill(postgres_url, neo4j_url, monkeypatch) as name:
+        yield name
+        _delete_group(neo4j_url, name)
+
+
+@pytest.fixture
+def memory(skill):
+    from forge_memory import Memory
+
+    with closing(Memory(skill)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def graph_memory(graph_skill):
+    from forge_memory import Memory
+
+    with closing(Memory(graph_skill)) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the data sets in ../shared/data, which are not part of the repository")
+    return folder
+
+
+@contextmanager
+def _unique_skill(postgres_url, neo4j_url, monkeypatch):
+    from forge_memory.postgres.skills import drop_skill
+
+    name = f"test_{secrets.token_hex(6)}"
+    monkeypatch.setenv("FORGE_MEMORY_HOME", str(TEST_HOME))
+    monkeypatch.setenv("FORGE_MEMORY_POSTGRES_URL", postgres_url)
+    monkeypatch.setenv("FORGE_MEMORY_NEO4J_URL", neo4j_url)
+    try:
+        yield name
+    finally:
+        drop_skill(postgres_url, name, missing_ok=True)
+
+
+def _delete_group(neo4j_url, group_id):
+    from neo4j import GraphDatabase
+
+    address = Neo4jAddress.parse(neo4j_url)
+    with GraphDatabase.driver(
+        str(address), auth=(address.user, address.password), notifications_min_severity="OFF"
+    ) as driver:
+        driver.execute_query("MATCH (node {group_id: $group_id}) DETACH DELETE node", group_id=group_id)
+
+
+@contextmanager
+def _local(server):
+    """Stop the server afterwards only if this run of pytest started it and no other run is using it."""
+    make_private_folder(TEST_HOME)
+    with (TEST_HOME / f"{server.name}.users").open("w") as users:
+        fcntl.flock(users, fcntl.LOCK_SH)
+        was_running = server.process() is not None
+        try:
+            yield server.url()
+        finally:
+            if not was_running and _is_only_holder(users):
+                server.stop()
+
+
+def _is_only_holder(lock_file):
+    try:
+        fcntl.flock(lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _docker_answers():
+    import docker
+
+    try:
+        with closing(docker.from_env(timeout=5)) as client:
+            return client.ping()
+    except (docker.errors.DockerException, OSError):
+        return False
+
+
+@contextmanager
+def _postgres_container():
+    from testcontainers.postgres import PostgresContainer
+
+    with PostgresContainer(
+        "pgvector/pgvector:0.8.1-pg18",
+        username="postgres",
+        password=secrets.token_hex(16),
+        dbname="forge_memory",
+        driver=None,
+    ) as container:
+        yield container.get_connection_url()
+
+
+@contextmanager
+def _neo4j_container():
+    from testcontainers.neo4j import Neo4jContainer
+
+    password = secrets.token_hex(16)
+    container = Neo4jContainer(f"neo4j:{NEO4J_VERSION}-community", password=password)
+    container.with_env("NEO4J_dbms_usage__report_enabled", "false")
+    container.with_env("NEO4J_client_allow__telemetry", "false")
+    with container:
+        yield container.get_connection_url().replace("://", f"://neo4j:{password}@", 1)
