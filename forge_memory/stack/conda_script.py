@@ -1,6 +1,6 @@
 """A script that installs conda-forge packages: conda_script.py FOLDER PREFIX SPEC...
 
-It runs in a process of its own because rattler needs an event loop, and leaves threads that a fork would break.
+It has a process of its own because rattler needs an event loop, and leaves threads that break a fork.
 """
 
 import asyncio

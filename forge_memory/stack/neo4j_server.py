@@ -30,8 +30,6 @@ client.allow_telemetry=false
 server.memory.pagecache.size=256m
 db.tx_log.preallocate=false
 db.tx_log.rotation.retention_policy=keep_none
-# It would otherwise wait five seconds for its network threads each time it stops.
-internal.dbms.bolt.netty_shutdown_quiet_period=0
 """
 
 

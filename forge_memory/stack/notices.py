@@ -8,6 +8,6 @@ def notice(message: str) -> None:
 
 
 def last_lines(output: str, count: int = 8) -> str:
-    """The end of a program's output, indented for an error message."""
-    lines = [line for line in output.splitlines() if line.strip()]
+    """The end of a program's output, without Java's stack frames, indented for an error message."""
+    lines = [line for line in output.splitlines() if line.strip() and not line.startswith("\tat ")]
     return "\n".join(f"  {line[:500]}" for line in lines[-count:])

@@ -92,7 +92,7 @@ class LocalServer(ABC):
                     processes.stop(process, self.stop_signal, patience=_STOP_SECONDS)
                 except psutil.AccessDenied as error:
                     raise AccessError(
-                        f"You may not stop {self.title} (pid {process.pid}). Do it as the user who started it."
+                        f"You may not stop {self.title} (pid {process.pid}). Ask the user who started it."
                     ) from error
             self.pid_file.unlink(missing_ok=True)
         return process is not None
