@@ -1,0 +1,108 @@
+"""Turn text into unit vectors: the local MiniLM model, or an endpoint that the user configured."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forge_memory._errors import UnavailableError
+from forge_memory._settings import Endpoint, Settings
+
+Vectors = NDArray[np.float32]
+
+_MAX_TOKENS = 256
+_MAX_CHARACTERS = 4000
+_REMOTE_BATCH = 128
+
+
+class Embedder(Protocol):
+    @property
+    def name(self) -> str:
+        """Stored beside the vectors, since two models' vectors cannot be compared."""
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One unit row for each text."""
+
+
+@functools.cache
+def embedder_for(settings: Settings) -> Embedder:
+    return _Remote(settings.embedder) if settings.embedder else _MiniLM(settings)
+
+
+def openai_client(endpoint: Endpoint) -> Any:
+    try:
+        import openai
+    except ImportError as error:
+        raise UnavailableError("An endpoint is configured: install Forge Memory's 'openai' extra.") from error
+    return openai.OpenAI(base_url=endpoint.url, api_key=endpoint.key, timeout=60, max_retries=1)
+
+
+def _unit(rows: Any) -> Vectors:
+    vectors = np.asarray(rows, dtype=np.float32)
+    unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return unit
+
+
+class _MiniLM:
+    name = "all-MiniLM-L6-v2-quantized"
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    @functools.cached_property
+    def _model(self) -> tuple[Any, Any]:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        from forge_memory.stack.model import model_folder
+
+        folder = model_folder(self._settings)
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(_MAX_TOKENS)
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        # With no thread pool the session survives a fork, and leaves the cores to the harness.
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 3
+        model = str(folder / "model_quantized.onnx")
+        return tokenizer, onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        # One at a time: a quantized model's output depends on the rest of its batch.
+        return _unit([self._mean_of_tokens(text) for text in texts]) if texts else np.empty((0, 384), "f4")
+
+    def _mean_of_tokens(self, text: str) -> Any:
+        tokenizer, session = self._model
+        ids = np.array([tokenizer.encode(text[:_MAX_CHARACTERS]).ids], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        return session.run(None, feed)[0][0].mean(axis=0)
+
+
+class _Remote:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self.name = f"endpoint:{endpoint.model}"
+
+    @functools.cached_property
+    def _client(self) -> Any:
+        return openai_client(self._endpoint)
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        client = self._client
+        rows: list[list[float]] = []
+        for start in range(0, len(texts), _REMOTE_BATCH):
+            batch = [text[:_MAX_CHARACTERS] or " " for text in texts[start : start + _REMOTE_BATCH]]
+            try:
+                answer = client.embeddings.create(
+                    model=self._endpoint.model, input=batch, encoding_format="float"
+                )
+                by_index = {row.index: row.embedding for row in answer.data}
+                rows += [by_index[index] for index in range(len(batch))]
+            except Exception as error:  # A malformed answer can raise nearly anything.
+                raise UnavailableError(
+                    f"The embedding endpoint failed ({error!r}). Check FORGE_MEMORY_EMBEDDER_URL and _MODEL."
+                ) from error
+        return _unit(rows) if rows else np.empty((0, 0), "f4")
