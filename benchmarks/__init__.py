@@ -1,0 +1,1 @@
+"""Benchmarks. Each is one seeded command: `python -m benchmarks.<name>`."""
