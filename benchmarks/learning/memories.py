@@ -1,0 +1,44 @@
+"""Every memory that the benchmark can run, by name."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from benchmarks.learning.baselines import NearestTexts, Oracle, Replay, ReplayByEnvironment, RunningReward
+from benchmarks.learning.interface import Learner
+from benchmarks.learning.nearest import default_embedding
+from benchmarks.learning.old_rankings import CategoryCredit, Tips, Weights
+from benchmarks.learning.world import World
+
+PRODUCT = "forge-memory"
+RIVAL = "replay"
+ORACLE = "oracle"
+NEVER_DREAMS = "never-dreams"
+STAGES = ("incidents", "distil", "recover", "credit", "environments", "supersede", "link")
+
+BASELINES: dict[str, Callable[[World], Learner]] = {
+    "no-memory": lambda _: Learner(),
+    "old-weights": lambda _: Weights(),
+    "old-category-credit": lambda _: CategoryCredit(),
+    "old-tips": lambda _: Tips(),
+    "nearest-texts": lambda _: NearestTexts(default_embedding()),
+    "running-reward": lambda _: RunningReward(default_embedding()),
+    RIVAL: lambda _: Replay(default_embedding()),
+    "replay-by-environment": lambda _: ReplayByEnvironment(default_embedding()),
+    ORACLE: Oracle,
+}
+ABLATIONS = {f"without-{stage}": frozenset({stage}) for stage in STAGES} | {NEVER_DREAMS: frozenset[str]()}
+NAMES = (*BASELINES, PRODUCT, *ABLATIONS)
+
+
+@contextmanager
+def open_memory(name: str, world: World) -> Iterator[Learner]:
+    if name in BASELINES:
+        yield BASELINES[name](world)
+        return
+    # Imported here so that the baselines need no database driver.
+    from benchmarks.learning.product import ForgeMemory
+    from benchmarks.scratch import scratch_memory
+
+    without = frozenset[str]() if name == PRODUCT else ABLATIONS[name]
+    with scratch_memory("learning") as memory:
+        yield ForgeMemory(memory, without=without, dreams=name != NEVER_DREAMS)
