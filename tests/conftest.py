@@ -159,7 +159,7 @@ def _docker_answers():
 
 @contextmanager
 def _postgres_container():
-    from testcontainers.postgres import PostgresContainer
+    from testcontainers.community.postgres import PostgresContainer
 
     with PostgresContainer(
         "pgvector/pgvector:0.8.1-pg18",
@@ -173,7 +173,7 @@ def _postgres_container():
 
 @contextmanager
 def _neo4j_container():
-    from testcontainers.neo4j import Neo4jContainer
+    from testcontainers.community.neo4j import Neo4jContainer
 
     password = secrets.token_hex(16)
     container = Neo4jContainer(f"neo4j:{NEO4J_VERSION}-community", password=password)

@@ -7,7 +7,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from forge_memory._errors import UnavailableError
+from forge_memory._errors import InvalidInputError, UnavailableError
 from forge_memory.stack import conda_script
 from forge_memory.stack.files import locked, staged
 from forge_memory.stack.notices import last_lines, notice
@@ -37,13 +37,15 @@ class CondaPrograms:
         return folder
 
     def _install(self, folder: Path) -> None:
+        if (excess := len(os.fsencode(folder)) - _LONGEST_PREFIX) > 0:
+            raise InvalidInputError(
+                f"The path of the home folder is {excess} bytes too long for programs from conda-forge. "
+                "Set FORGE_MEMORY_HOME to a folder with a shorter path."
+            )
         notice(f"fetching {self.description}")
-        # The programs find their own files by relative paths. Only time zones need the prefix,
-        # and the system has those under /usr.
-        prefix = folder if len(os.fsencode(folder)) < _LONGEST_PREFIX else "/usr"
         with staged(folder) as draft:
             result = subprocess.run(
-                [sys.executable, "-P", conda_script.__file__, draft, prefix, *self.specs],
+                [sys.executable, "-P", conda_script.__file__, draft, folder, *self.specs],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 text=True,

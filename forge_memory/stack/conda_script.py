@@ -1,5 +1,6 @@
-"""A script that installs conda-forge packages: conda_script.py FOLDER PREFIX SPEC...
+"""A script that installs conda-forge packages: conda_script.py DRAFT PREFIX SPEC...
 
+The files go into DRAFT, and work once that folder is renamed to PREFIX.
 It has a process of its own because rattler needs an event loop, and leaves threads that break a fork.
 """
 
@@ -8,7 +9,7 @@ import os
 import sys
 
 
-async def install(folder: str, prefix: str, specs: list[str]) -> None:
+async def install(draft: str, prefix: str, specs: list[str]) -> None:
     import rattler
 
     # Mirrors and proxies, from the files that all rattler tools share and from pixi's.
@@ -19,14 +20,14 @@ async def install(folder: str, prefix: str, specs: list[str]) -> None:
         gateway=rattler.Gateway(client=client),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
-    await rattler.install(records, folder, alternative_target_prefix=prefix, client=client)
+    await rattler.install(records, draft, alternative_target_prefix=prefix, client=client)
 
 
 def main() -> None:
-    folder, prefix, *specs = sys.argv[1:]
+    draft, prefix, *specs = sys.argv[1:]
     status = 0
     try:
-        asyncio.run(install(folder, prefix, specs))
+        asyncio.run(install(draft, prefix, specs))
     except (Exception, KeyboardInterrupt) as error:
         # Stderr is the user's, for the progress bars. The parent reads stdout.
         print(f"{type(error).__name__}: {error}", flush=True)

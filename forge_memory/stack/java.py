@@ -18,6 +18,8 @@ PROGRAMS = CondaPrograms(
     specs=("openjdk=21", "maven=3.9"),
 )
 NEO4J_VERSION = "5.26.30"
+# A program that ends within seconds never earns back the work of Java's optimising compiler.
+SHORT_RUN_OPTION = "-XX:TieredStopAtLevel=1"
 
 _COPY_GOAL = "org.apache.maven.plugins:maven-dependency-plugin:3.7.0:copy-dependencies"
 _POM = """\
@@ -72,7 +74,7 @@ class Neo4jProgram:
 
         pom = _POM.format(artifact=self.artifact, version=NEO4J_VERSION)
         (folder / "pom.xml").write_text(pom, encoding="utf-8")
-        options = _proxy_options()
+        options = [SHORT_RUN_OPTION, *_proxy_options()]
         if write_trust_store(folder / "trust.jks"):
             # Relative, because Maven's launcher splits its options at spaces.
             options.append("-Djavax.net.ssl.trustStore=trust.jks")
@@ -109,7 +111,7 @@ class Neo4jProgram:
             errors = [line for line in output if line.startswith("[ERROR]")]
             raise UnavailableError(
                 f"Maven could not fetch org.neo4j:{self.artifact}:{NEO4J_VERSION}:\n"
-                f"{last_lines(''.join(errors[:1] or output))}\n"
+                f"{last_lines(''.join(errors[:4] or output))}\n"
                 "Check the network (HTTPS_PROXY, SSL_CERT_FILE and ~/.m2/settings.xml are honoured) and try "
                 "again, or set FORGE_MEMORY_NEO4J_URL to a server of your own."
             )

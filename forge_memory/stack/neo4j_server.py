@@ -10,7 +10,7 @@ import psutil
 from forge_memory._errors import UnavailableError
 from forge_memory.stack import processes
 from forge_memory.stack.files import make_private_folder, write_private
-from forge_memory.stack.java import NEO4J_VERSION, Neo4jProgram
+from forge_memory.stack.java import NEO4J_VERSION, SHORT_RUN_OPTION, Neo4jProgram
 from forge_memory.stack.notices import last_lines
 from forge_memory.stack.ports import LOOPBACK
 from forge_memory.stack.server import LocalServer
@@ -30,6 +30,8 @@ client.allow_telemetry=false
 server.memory.pagecache.size=256m
 db.tx_log.preallocate=false
 db.tx_log.rotation.retention_policy=keep_none
+# Stopping otherwise waits ten seconds for idle network threads.
+internal.dbms.bolt.netty_server_shutdown_quiet_period=0
 """
 
 
@@ -52,7 +54,13 @@ class Neo4jServer(LocalServer):
         return PROGRAM.is_installed(self.home)
 
     def process(self) -> psutil.Process | None:
-        return processes.find(self.pid_file, argument=self._home_argument)
+        return processes.find(self.pid_file, self.folder / "run" / "neo4j.pid", argument=self._home_argument)
+
+    def _telling_log(self) -> Path:
+        # Neo4j prints only what goes wrong before its own log is open.
+        own_log = self.folder / "logs" / "neo4j.log"
+        has_printed = self.log.exists() and self.log.stat().st_size > 0
+        return own_log if own_log.exists() and not has_printed else self.log
 
     def _prepare(self) -> list[str | Path]:
         java = PROGRAM.java_command(self.home)
@@ -71,7 +79,7 @@ class Neo4jServer(LocalServer):
         write_private(arguments, f"org.neo4j.cli.AdminTool dbms set-initial-password {self._password()}")
         try:
             result = subprocess.run(
-                [*java, f"@{arguments.name}"],
+                [*java, SHORT_RUN_OPTION, f"@{arguments.name}"],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -85,7 +93,7 @@ class Neo4jServer(LocalServer):
             arguments.unlink(missing_ok=True)
         if result.returncode != 0:
             raise UnavailableError(
-                f"Could not set the password of the local Neo4j:\n"
+                "Could not set the password of the local Neo4j:\n"
                 f"{last_lines(result.stdout.replace(self._password(), '***'))}\n"
                 "Mend that and try again, or set FORGE_MEMORY_NEO4J_URL to a server of your own."
             )

@@ -45,10 +45,7 @@ class PostgresServer(LocalServer):
         return PROGRAMS.folder(self.home).exists()
 
     def process(self) -> psutil.Process | None:
-        for pid_file in (self.pid_file, self.data / "postmaster.pid"):
-            if process := processes.find(pid_file, argument=str(self.data)):
-                return process
-        return None
+        return processes.find(self.pid_file, self.data / "postmaster.pid", argument=str(self.data))
 
     def _prepare(self) -> list[str | Path]:
         programs = PROGRAMS.fetch(self.home) / "bin"
@@ -63,7 +60,6 @@ class PostgresServer(LocalServer):
     def _initialise(self, programs: Path, account: Account) -> None:
         with staged(self.data) as draft:
             account.take_over(draft)
-            environment = processes.plain_environment()
             result = subprocess.run(
                 [
                     *account.launcher,
@@ -82,7 +78,7 @@ class PostgresServer(LocalServer):
                 text=True,
                 errors="replace",
                 cwd=self.folder,
-                env={**environment, "TZ": "UTC"},
+                env={**processes.plain_environment(), "TZ": "UTC"},
             )
             if result.returncode != 0:
                 raise UnavailableError(

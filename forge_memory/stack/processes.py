@@ -40,12 +40,13 @@ def start_detached(command: Sequence[str | Path], *, log: Path, pid_file: Path) 
     return _process_in(pid_file)
 
 
-def find(pid_file: Path, *, argument: str) -> psutil.Process | None:
-    """The process that the file names, unless it has ended or its pid now belongs to another program."""
-    process = _process_in(pid_file)
-    with suppress(psutil.Error):
-        if process is not None and argument in process.cmdline():
-            return process
+def find(*pid_files: Path, argument: str) -> psutil.Process | None:
+    """The process that one of the files names, unless it has ended or another program now has its pid."""
+    for pid_file in pid_files:
+        process = _process_in(pid_file)
+        with suppress(psutil.Error):
+            if process is not None and argument in process.cmdline():
+                return process
     return None
 
 

@@ -114,14 +114,15 @@ class LocalServer(ABC):
         if self._becomes_ready(process):
             return
         command = self._prepare()
+        if self.log.exists():
+            self.log.replace(self.log.with_suffix(".previous.log"))
         # Another program may take the port first, and the children of a killed server take a moment to end.
         for attempt in range(_START_ATTEMPTS):
             time.sleep(attempt)
             port = self._claim_port()
             self._configure(port)
-            notice(f"starting {self.title} on {ports.LOOPBACK}:{port}; `forge-memory down` stops it")
-            if self.log.exists():
-                self.log.replace(self.log.with_suffix(".previous.log"))
+            if attempt == 0:
+                notice(f"starting {self.title} on {ports.LOOPBACK}:{port}; `forge-memory down` stops it")
             if self._becomes_ready(processes.start_detached(command, log=self.log, pid_file=self.pid_file)):
                 return
         raise self._failure("stopped as it started")
@@ -162,9 +163,13 @@ class LocalServer(ABC):
             f"or run `forge-memory down` and move {self.folder} away to start with an empty database."
         )
 
+    def _telling_log(self) -> Path:
+        return self.log
+
     def _failure(self, what_happened: str) -> UnavailableError:
-        output = self.log.read_text(encoding="utf-8", errors="replace") if self.log.exists() else ""
+        log = self._telling_log()
+        output = log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
         return UnavailableError(
-            f"The local {self.title} {what_happened}. Its log, {self.log}, ends:\n{last_lines(output)}\n"
+            f"The local {self.title} {what_happened}. Its log, {log}, ends:\n{last_lines(output)}\n"
             "Mend that, then run `forge-memory down` and `forge-memory up`."
         )

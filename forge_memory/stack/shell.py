@@ -3,7 +3,7 @@
 from forge_memory._settings import Settings
 from forge_memory.stack.addresses import Neo4jAddress
 from forge_memory.stack.files import explaining_os_errors
-from forge_memory.stack.java import Neo4jProgram
+from forge_memory.stack.java import SHORT_RUN_OPTION, Neo4jProgram
 
 PROGRAM = Neo4jProgram(
     artifact="cypher-shell", description="Neo4j's Cypher shell with Maven (GPL-3.0, 43 MB, once)"
@@ -17,4 +17,5 @@ def cypher_shell(settings: Settings, url: str) -> tuple[list[str], dict[str, str
         java = PROGRAM.java_command(settings.home.resolve())
     # In the environment, so that `ps` does not show the password.
     credentials = {"NEO4J_USERNAME": address.user, "NEO4J_PASSWORD": address.password}
-    return [*java, "org.neo4j.shell.Main", "--address", str(address)], credentials if address.user else {}
+    command = [*java, SHORT_RUN_OPTION, "org.neo4j.shell.Main", "--address", str(address)]
+    return command, credentials if address.user else {}
