@@ -1,0 +1,65 @@
+"""Agent memory that records what was done and what the verifier said, and gives back what worked.
+
+The names in `__all__` are the public interface. Every module below this one is internal.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from forge_memory._errors import (
+    AccessError,
+    ConflictError,
+    ForgeMemoryError,
+    InvalidInputError,
+    NotFoundError,
+    UnavailableError,
+    VersionError,
+)
+from forge_memory._records import (
+    AttemptRecord,
+    DeadEnd,
+    DreamReport,
+    Explanation,
+    Lesson,
+    LiftReport,
+    Packet,
+    Receipt,
+)
+
+if TYPE_CHECKING:
+    from forge_memory._async import AsyncMemory
+    from forge_memory._memory import Memory
+    from forge_memory._runs import Attempt, Item, Run
+
+__all__ = [
+    "AccessError",
+    "AsyncMemory",
+    "Attempt",
+    "AttemptRecord",
+    "ConflictError",
+    "DeadEnd",
+    "DreamReport",
+    "Explanation",
+    "ForgeMemoryError",
+    "InvalidInputError",
+    "Item",
+    "Lesson",
+    "LiftReport",
+    "Memory",
+    "NotFoundError",
+    "Packet",
+    "Receipt",
+    "Run",
+    "UnavailableError",
+    "VersionError",
+]
+
+# Loaded on first use, so that `forge-memory --help` does not wait for the database driver.
+_LAZY = {"AsyncMemory": "_async", "Memory": "_memory", "Attempt": "_runs", "Item": "_runs", "Run": "_runs"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)

@@ -1,6 +1,7 @@
 """Turn text into unit vectors: the local MiniLM model, or an endpoint that the user configured."""
 
 import functools
+import hashlib
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -12,6 +13,7 @@ from forge_memory._settings import Endpoint, Settings
 
 Vectors = NDArray[np.float32]
 
+DIMENSIONS = 384
 _MAX_TOKENS = 256
 _MAX_CHARACTERS = 4000
 _REMOTE_BATCH = 128
@@ -72,7 +74,11 @@ class _MiniLM:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         # One at a time: a quantized model's output depends on the rest of its batch.
-        return _unit([self._mean_of_tokens(text) for text in texts]) if texts else np.empty((0, 384), "f4")
+        return (
+            _unit([self._mean_of_tokens(text) for text in texts])
+            if texts
+            else np.empty((0, DIMENSIONS), "f4")
+        )
 
     def _mean_of_tokens(self, text: str) -> Any:
         tokenizer, session = self._model
@@ -105,4 +111,19 @@ class _Remote:
                 raise UnavailableError(
                     f"The embedding endpoint failed ({error!r}). Check FORGE_MEMORY_EMBEDDER_URL and _MODEL."
                 ) from error
-        return _unit(rows) if rows else np.empty((0, 0), "f4")
+        return _unit([_fitted(row) for row in rows]) if rows else np.empty((0, DIMENSIONS), "f4")
+
+
+def _fitted(row: list[float]) -> Any:
+    """Every skill's vectors have one size: shorter ones are padded, and longer ones projected."""
+    vector = np.asarray(row, dtype=np.float32)
+    if len(row) <= DIMENSIONS:
+        return np.pad(vector, (0, DIMENSIONS - len(row)))
+    return vector @ _projection(len(row))
+
+
+@functools.cache
+def _projection(size: int) -> Vectors:
+    # Random signs keep angles nearly as they were. A hash gives the same ones in every version of numpy.
+    bits = np.frombuffer(hashlib.shake_128(b"forge-memory").digest(size * DIMENSIONS), dtype=np.uint8) & 1
+    return (bits.astype(np.float32) * 2 - 1).reshape(size, DIMENSIONS)

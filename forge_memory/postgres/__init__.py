@@ -1,3 +1,3 @@
-"""Internal."""
+"""Internal: all the SQL."""
 
 __all__: list[str] = []

@@ -1,3 +1,3 @@
-"""Internal."""
+"""Internal: choose what to serve, and fit it into a packet."""
 
 __all__: list[str] = []

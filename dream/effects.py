@@ -1,0 +1,94 @@
+"""Tell the commands and tools that only look from those that may change something.
+
+Whatever is not known to only look is taken to act, so a mistake here keeps a step rather than losing it.
+"""
+
+import re
+
+from dream.words import vocabulary
+
+_READERS = vocabulary(
+    """: [ basename cat cmp column comm cut df diff dig dirname dmesg du echo egrep false fgrep file findmnt free
+    getenforce getent getfacl grep groups head id journalctl jq last less locale locate ls lsattr lsblk lscpu
+    lsmod lsof man md5sum more netstat nl nproc nslookup od pgrep ping printenv printf ps pwd pytest readlink
+    realpath rg sestatus sha256sum sleep ss stat strings tac tail test top tr tree true type uname uniq uptime
+    vmstat w wc whereis which who whoami xxd"""
+)
+_READ_WHEN_BARE = vocabulary("date env history hostname hostnamectl mount timedatectl umask")
+_UNMISTAKABLE = vocabulary(
+    """apt awk bash chgrp chmod chown cp crontab curl dd dnf docker git grep iptables kubectl ln mkdir mkfs mv nc
+    npm pip pkill poweroff reboot rm rmdir rpm rsync scp sed setenforce sh shutdown ssh su sudo sysctl systemctl
+    tar tee ufw useradd userdel usermod wget whoami yum"""
+)
+_WRAPPERS = vocabulary("sudo time timeout nice xargs command env")
+_READING_VERBS = {
+    "git": "status log diff show blame grep ls-files rev-parse describe",
+    "systemctl": "status show cat is-active is-enabled is-failed list-units list-unit-files list-timers",
+    "docker": "ps logs images inspect version info",
+    "kubectl": "get describe logs top version",
+    "go": "test version vet",
+    "make": "test check",
+    **dict.fromkeys(
+        ("apt", "brew", "cargo", "dnf", "npm", "pip", "pip3", "yum"),
+        "list info search show freeze test repolist",
+    ),
+}
+_WRITING_FLAGS = {
+    "sed": r"-[a-zA-Z]*i.*|--in-place.*",
+    "find": r"-(delete|fprint.*|ok.*)",
+    "sort": r"-o.*|--output.*",
+    "awk": r"(?s).*(>|system\(|inplace).*",
+    "sysctl": r"-[wp].*|--(system|load|write).*|.*=.*",
+    "journalctl": r"--(vacuum|rotate|flush).*",
+}
+_READING_FLAGS = {"rpm": r"-[qV].*", "dpkg": r"-[lLsS]", "crontab": "-l", "auditctl": "-[ls]"}
+_PYTHON_LOOKS = re.compile(r"-m (pytest|unittest|py_compile|json\.tool|pip (list|show|freeze))\b")
+_CODE_ACTS = re.compile(
+    r"""open\([^)]{0,200}['"][wax]|\.write\w*\(|\b(shutil|subprocess|requests|urllib)\b"""
+    r"|\bos\.(?!path|getcwd|listdir|environ|walk)|\.(unlink|rename|mkdir|touch|commit|save\w*|to_csv)\("
+)
+_READING_TOOL = re.compile(
+    r"(get|list|search|read|find|view|show|describe|lookup|look_up|grep|glob|ls|think|calculate|inspect)"
+    r"(?![a-z])(?!_(and|or)_)"
+)
+
+
+def only_reads(command: list[str], fed: str = "") -> bool:
+    """`command` is a program and its arguments, and `fed` any here-document given to it."""
+    while len(command) > 1 and command[0] in _WRAPPERS:
+        start = (i for i, word in enumerate(command) if i and not re.fullmatch(r"-.*|\d+\w?|\w+=.*", word))
+        command = command[next(start, len(command)) :]
+    if not command:
+        return True
+    program, arguments = command[0].removeprefix("/usr").removeprefix("/bin/"), command[1:]
+    if arguments in (["--version"], ["--help"]):
+        return True
+    if program == "find" and (run := next((i for i, a in enumerate(command) if a.startswith("-exec")), 0)):
+        return command[run + 1 : run + 2] in [[reader] for reader in _READERS] and "-delete" not in command
+    if program in _WRITING_FLAGS:
+        return not any(re.fullmatch(_WRITING_FLAGS[program], argument) for argument in arguments)
+    if program in _READING_FLAGS:
+        return bool(arguments and re.fullmatch(_READING_FLAGS[program], arguments[0]))
+    if program in _READING_VERBS:
+        return (
+            next((word for word in arguments if word[:1] != "-"), "list") in _READING_VERBS[program].split()
+        )
+    if re.fullmatch(r"python[\d.]*", program):
+        line = " ".join(arguments)
+        inline = arguments[:1] == ["-c"] or (bool(fed) and arguments in ([], ["-"]))
+        return bool(_PYTHON_LOOKS.match(line)) or (inline and not code_acts(line + fed))
+    return program in _READERS or (program in _READ_WHEN_BARE and not arguments)
+
+
+def code_acts(code: str) -> bool:
+    return bool(_CODE_ACTS.search(code))
+
+
+def tool_only_reads(name: str) -> bool:
+    own_name = re.split(r"__|\.", name)[-1]
+    return bool(_READING_TOOL.match(own_name[:1].lower() + own_name[1:]))
+
+
+def is_known_program(word: str) -> bool:
+    """Whether a word in prose can only be meant as a command."""
+    return word in _UNMISTAKABLE

@@ -1,0 +1,158 @@
+"""Stage 1: which failures share an outside cause, and so are nobody's evidence."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from dream.errors import errors_of, gist, is_plain_no, sounds_outside
+from dream.model import Attempt, Example, Lesson, Source, digest
+from dream.names import names_of
+from dream.words import shorten
+
+FEWEST_ITEMS = 5
+_LONGEST_PAUSE = timedelta(hours=3)
+_MOST_ATTEMPTS_BETWEEN = 3
+_OUTSIDE = "!"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tick:
+    """The little that this stage needs of an attempt. It holds no text, so all of history is cheap to read."""
+
+    attempt: str
+    item: str
+    target: str
+    at: datetime
+    passed: bool
+    category: str
+    approach: str
+    errors: tuple[str, ...]
+
+
+def tick(attempt: Attempt, approach: str = "") -> Tick:
+    return Tick(
+        attempt=attempt.id,
+        item=attempt.item.key,
+        target=digest(attempt.target or attempt.environment),
+        at=attempt.at,
+        passed=attempt.passed,
+        category=digest(attempt.item.category),
+        approach=approach,
+        errors=() if attempt.passed else tuple(sorted(_error_keys(attempt))),
+    )
+
+
+def _error_keys(attempt: Attempt) -> set[str]:
+    keys = set()
+    for line in errors_of(attempt):
+        # Both forms, as a word of the error can happen to be in one item's title.
+        forms = {gist(line), gist(line, names_of(attempt.item))}
+        if sounds_outside(line):
+            keys |= {_OUTSIDE + digest(form) for form in forms}
+        elif not any(map(is_plain_no, forms)):
+            keys |= {digest(form) for form in forms}
+    return keys
+
+
+def find_incidents(ticks: Iterable[Tick]) -> list[tuple[Tick, ...]]:
+    """Each incident's failures, in order."""
+    timelines: dict[str, list[Tick]] = defaultdict(list)
+    for each in sorted(ticks, key=lambda each: (each.at, each.attempt)):
+        timelines[each.target].append(each)
+    bursts: list[tuple[str, str, list[int]]] = []
+    seen: Counter[str] = Counter()
+    scattered: dict[str, list[str]] = defaultdict(list)
+    for target, timeline in timelines.items():
+        for error, stretch in _stretches(timeline):
+            seen[error] += len(stretch)
+            if _is_burst(error, stretch, timeline):
+                bursts.append((target, error, stretch))
+            else:
+                scattered[error] += (timeline[index].item for index in stretch)
+    # An error that also comes now and then, between passes, is this verifier's usual way of saying no.
+    usual = {
+        error
+        for error, items in scattered.items()
+        if len(set(items)) >= 3 and len(items) >= seen[error] * (0.6 if error[0] == _OUTSIDE else 0.15)
+    }
+    return [
+        tuple(timeline[index] for index in stretch)
+        for target, timeline in timelines.items()
+        for stretch in _joined([s for where, error, s in bursts if where == target and error not in usual])
+    ]
+
+
+def _stretches(timeline: Sequence[Tick]) -> Iterator[tuple[str, list[int]]]:
+    open_stretches: dict[str, list[int]] = {}
+    for index, each in enumerate(timeline):
+        for error in each.errors:
+            stretch = open_stretches.get(error)
+            if stretch and (
+                index - stretch[-1] > _MOST_ATTEMPTS_BETWEEN + 1
+                or each.at - timeline[stretch[-1]].at > _LONGEST_PAUSE
+            ):
+                yield error, open_stretches.pop(error)
+            open_stretches.setdefault(error, []).append(index)
+    yield from open_stretches.items()
+
+
+def _is_burst(error: str, stretch: list[int], timeline: Sequence[Tick]) -> bool:
+    failures = [timeline[index] for index in stretch]
+    if len({each.item for each in failures}) < FEWEST_ITEMS:
+        return False
+    span = timeline[stretch[0] : stretch[-1] + 1]
+    if error[0] == _OUTSIDE:
+        return len(stretch) >= 0.5 * len(span)
+    # With nothing in its words to go by, the error must be new, unbroken and blind to what was tried.
+    is_new = len(timeline) - len(span) >= 3
+    unbroken = len(stretch) >= 0.8 * len(span) and sum(each.passed for each in span) <= 0.1 * len(span)
+    unrelated = (
+        len({each.approach for each in failures}) >= 3 or len({each.category for each in failures}) >= 3
+    )
+    return is_new and unbroken and unrelated
+
+
+def _joined(stretches: list[list[int]]) -> list[list[int]]:
+    """One outage often prints several errors: stretches that overlap are one incident."""
+    joined: list[list[int]] = []
+    for stretch in sorted(stretches):
+        if joined and stretch[0] <= joined[-1][-1]:
+            joined[-1] = sorted({*joined[-1], *stretch})
+        else:
+            joined.append(stretch)
+    return joined
+
+
+def incident_id(first_attempt: str) -> str:
+    return f"L-{digest('incident', first_attempt)}"
+
+
+def note_on(failures: Sequence[Attempt]) -> Lesson:
+    """The one note that stands for an incident's reflections. Private items lend it no text."""
+    shared = [attempt for attempt in failures if attempt.item.user is None]
+    lines: dict[str, list[str]] = defaultdict(list)
+    for attempt in shared:
+        for line in errors_of(attempt):
+            if sounds_outside(line) or not is_plain_no(gist(line, names_of(attempt.item))):
+                lines[gist(line, names_of(attempt.item))].append(line)
+    common = sorted(lines.values(), key=lambda found: (not sounds_outside(found[0]), -len(found)))
+    errors = tuple(found[0] for found in common if len(found) >= len(shared) / 3)[:3]
+    quoted = f"“{shorten(errors[0], 160)}”" if errors else "One error"
+    items = len({attempt.item.key for attempt in failures})
+    text = (
+        f"{quoted} once failed {items} tasks in a row: the cause was outside the task, so check the target."
+    )
+    remarks = Counter(reflection.text for attempt in shared for reflection in attempt.reflections)
+    if remarks:
+        text += f" Noted then: {shorten(remarks.most_common(1)[0][0], 200)}"
+    return Lesson(
+        id=incident_id(failures[0].id),
+        kind="incident",
+        since=failures[0].at,
+        examples=(
+            Example(item=None, attempt=failures[0].id, environment=failures[0].environment, text=text),
+        ),
+        sources=tuple(Source(attempt=attempt.id, item=attempt.item.key) for attempt in failures),
+        errors=errors,
+    )

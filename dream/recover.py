@@ -1,0 +1,203 @@
+"""Stage 3: each lesson's procedure, from its passing attempts, and the steps that its text had dropped."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from dream.adapt import swaps_between
+from dream.distil import Candidate
+from dream.model import Example, Item, Lesson, is_incomplete
+from dream.names import frame_of
+from dream.steps import LONG_EXPLORATION, Step, Trace
+from dream.words import overlap, shorten, term_set, words
+
+_SHAPE_TEXT = "Another user's task passed with steps of this shape."
+_FILE = re.compile(r"(?<![\w/.\\-])[\w./-]{1,120}\.[a-z]{1,4}(?=[\s'\"]|$)")
+
+
+def outline(members: Sequence[Candidate]) -> Lesson:
+    """The lesson's identity, and the steps that tell an attempt at it from any other."""
+    first, patterns = members[0], _patterns(members, set())
+    return Lesson(
+        id=first.id,
+        kind=first.kind,
+        user=first.user,
+        since=first.trace.attempt.at,
+        sources=tuple(dict.fromkeys(member.source for member in members)),
+        aliases=tuple(sorted({member.id for member in members} - {first.id})),
+        keys=tuple(sorted({*(key for member in members for key in member.keys), *map(max, patterns)})),
+        patterns=patterns,
+        errors=first.texts if first.repair else (),
+    )
+
+
+def recover(lesson: Lesson, members: Sequence[Candidate], nearby: Sequence[Trace]) -> Lesson:
+    """Fill in an outline. `nearby` has every attempt on the members' items, and every one with their steps."""
+    if lesson.kind in ("advice", "repair"):
+        firsts = _one_per_item(members)
+        return replace(lesson, examples=tuple(map(_told, firsts)), frame=_frame(firsts))
+    needed = _needed_looks(lesson, members, nearby)
+    everywhere = set.intersection(*({_key(m, step) for step in m.trace.kept} for m in members))
+    spared = needed | everywhere
+
+    def steps_of(member: Candidate) -> list[Step]:
+        return [
+            step for step in member.trace.kept if step in member.trace.core or _key(member, step) in spared
+        ]
+
+    def merit(member: Candidate) -> tuple[object, ...]:
+        attempt, steps = member.trace.attempt, steps_of(member)
+        lacks = len(needed - {_key(member, step) for step in steps})
+        unusable = any(is_incomplete(step.text) for step in steps)
+        return lacks, unusable, not attempt.verified, -(attempt.score or 1.0), len(steps), member.order
+
+    best = _one_per_item(sorted(members, key=merit))
+    failures: dict[str, list[Trace]] = defaultdict(list)
+    for trace in nearby:
+        if not trace.attempt.passed and trace.steps:
+            failures[trace.attempt.item.key].append(trace)
+    wording = _wording(members)
+    examples = []
+    for member in best:
+        steps, item = steps_of(member), member.trace.attempt.item
+        tried = [{_key(member, step) for step in failure.steps} for failure in failures[item.key]]
+        missing = {_key(member, step) for step in steps}.difference(*tried) if tried else set()
+        matters = [step for step in steps if _key(member, step) in needed | (missing & everywhere)]
+        examples.append(_example(member, steps, matters, wording(item)))
+    return replace(
+        lesson,
+        examples=tuple(examples),
+        patterns=_patterns(members, needed),
+        frame=() if lesson.kind == "shape" else _frame(best),
+    )
+
+
+def _key(member: Candidate, step: Step) -> str:
+    return step.shape if member.kind == "shape" else step.template
+
+
+def _one_per_item(members: Iterable[Candidate]) -> list[Candidate]:
+    firsts: dict[tuple[str, str], Candidate] = {}
+    for member in members:
+        firsts.setdefault((member.trace.attempt.item.key, member.trace.attempt.environment), member)
+    return list(firsts.values())
+
+
+def _patterns(members: Sequence[Candidate], needed: set[str]) -> tuple[tuple[str, ...], ...]:
+    by_key, by_letter = set(), set()
+    for member in members:
+        if member.kind == "advice":
+            return ()
+        trace = member.trace
+        steps = [step for step in trace.kept if step in trace.core or _key(member, step) in needed]
+        steps = [member.repair[1]] if member.repair else steps
+        if needed <= {_key(member, step) for step in steps}:
+            by_key.add(tuple(dict.fromkeys(_key(member, step) for step in steps)))
+            by_letter.add(tuple(dict.fromkeys(step.literal for step in steps)))
+    # Once it has passed under several names, running it under another item's name is not following it.
+    as_written = by_letter if len(by_letter) == 1 and members[0].kind != "shape" else set()
+    return tuple(sorted(by_key | as_written)) or _patterns(members, set())
+
+
+def _needed_looks(lesson: Lesson, members: Sequence[Candidate], nearby: Sequence[Trace]) -> set[str]:
+    """The steps that change nothing, and yet the same approach mostly fails without them."""
+    sources = {source.item for source in lesson.sources}
+    frame = set(_frame(members))
+    outcomes: dict[str, list[tuple[set[str], bool]]] = defaultdict(list)
+    for trace in nearby:
+        item = trace.attempt.item
+        if (item.key in sources or frame <= frame_of(item, "")) and any(map(trace.holds, lesson.patterns)):
+            keys = {_key(members[0], step) for step in trace.steps}
+            outcomes[trace.attempt.environment].append((keys, trace.attempt.passed))
+    looks = {_key(m, step) for m in members for step in m.trace.kept if step not in m.trace.core}
+    needed = set()
+    for results in outcomes.values():
+        passes = [keys for keys, passed in results if passed]
+        seen = Counter(key for keys, _ in results for key in keys & looks)
+        for look, passed_with in Counter(key for keys in passes for key in keys & looks).items():
+            without, passed_without = len(results) - seen[look], len(passes) - passed_with
+            # A verifier passes a wrong attempt now and then, so one pass against several failures proves little.
+            fails_without = without > 0 and passed_without <= without / 3
+            if fails_without and passed_with >= max(seen[look] / 2, 2 * passed_without):
+                needed.add(look)
+    return needed
+
+
+def _wording(members: Sequence[Candidate]) -> Callable[[Item], str | None]:
+    """An item's own best reflection, or else the lesson's best with the names swapped."""
+    written = [(text, member) for member in members for text in member.texts]
+    if not written:
+        return lambda _: None
+    sample = [term_set(text) for text, _ in written[:30]]
+
+    def merit(entry: tuple[str, Candidate]) -> float:
+        said = term_set(entry[0])
+        agreed = sum(overlap(said, other) for other in sample) / len(sample)
+        grounded = any(step.program.lower() in words(entry[0]) for step in entry[1].trace.core)
+        return -(agreed + 0.5 * grounded + bool(entry[1].trace.attempt.reflections))
+
+    ranked = sorted(written, key=merit)
+    own = {member.trace.attempt.item.key: text for text, member in reversed(ranked)}
+    text, author = ranked[0][0], ranked[0][1].trace
+    ran = "\n".join(step.text for step in author.core)
+    return lambda item: own.get(item.key) or swaps_between(author.attempt.item, item).used_in(ran).apply(text)
+
+
+def _example(member: Candidate, steps: list[Step], matters: list[Step], text: str | None) -> Example:
+    trace, attempt = member.trace, member.trace.attempt
+    example = Example(
+        item=attempt.item.key,
+        attempt=attempt.id,
+        environment=attempt.environment,
+        text=_SHAPE_TEXT,
+        procedure=tuple(step.statement.shape for step in steps),
+        abridged=len(trace.kept) < len(trace.steps),
+    )
+    if member.kind == "shape":
+        return example
+    said = set(words(text or ""))
+    return replace(
+        example,
+        text=text or _summary(trace, steps),
+        procedure=trace.procedure(steps),
+        recovered=tuple(step.text for step in steps if text and not said.issuperset(words(step.program))),
+        matters=tuple(step.text for step in matters),
+    )
+
+
+def _summary(trace: Trace, steps: list[Step]) -> str:
+    item = trace.attempt.item
+    text = f"Worked for: {shorten(item.title or item.id, 120)}"
+    if len(trace.attempt.actions) <= LONG_EXPLORATION:
+        return text
+    # The steps of a long attempt may not fit a packet, and then where it made its changes is all that is told.
+    files = Counter(file for step in steps for file in dict.fromkeys(_FILE.findall(step.text)) if "/" in file)
+    named = [file for file, _ in files.most_common() if not file.startswith("/tmp/")][:3]
+    return f"{text} (files: {', '.join(named)})" if named else text
+
+
+def _told(member: Candidate) -> Example:
+    attempt = member.trace.attempt
+    example = Example(
+        item=attempt.item.key, attempt=attempt.id, environment=attempt.environment, text=member.texts[0]
+    )
+    if member.repair is None:
+        return example
+    failed, worked = member.repair
+    return replace(
+        example,
+        text=f"`{shorten(failed.text, 80)}` failed with “{shorten(member.texts[0], 160)}”. This variant worked.",
+        procedure=member.trace.procedure([s for s in member.trace.steps if s.action == worked.action]),
+    )
+
+
+def _frame(members: Sequence[Candidate]) -> tuple[str, ...]:
+    frames = {
+        member.trace.attempt.item.key: frame_of(
+            member.trace.attempt.item, " ".join(step.text for step in member.trace.core)
+        )
+        for member in members
+    }
+    counts = Counter(term for frame in frames.values() for term in frame)
+    return tuple(sorted(term for term, count in counts.items() if count >= 0.6 * len(frames)))

@@ -1,0 +1,96 @@
+"""Stage 6: which lesson replaces which, where, and why. Evidence decides, not age."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from dream.model import Lesson, Supersession, Trial
+
+_LONG_RECORD = 10
+
+
+class Record:
+    """A lesson's trials on its own kind of item, arranged for comparison with its rivals'."""
+
+    def __init__(self, lesson: Lesson) -> None:
+        self.lesson = lesson
+        self.items = lesson.items
+        self.learned_on = {source.item for source in lesson.sources}
+        self.trials: dict[str, list[Trial]] = defaultdict(list)
+        for trial in lesson.trials:
+            if trial.kin and not (trial.padded and trial.passed):
+                self.trials[trial.environment].append(trial)
+        self.slumps = {where: slump for where, trials in self.trials.items() if (slump := _slump(trials))}
+
+    def passed_on(self, environment: str) -> set[str]:
+        return {trial.item for trial in self.trials.get(environment, ()) if trial.passed}
+
+
+def _slump(trials: list[Trial]) -> list[Trial]:
+    """The failures of the latest stretch, if it is too bad to be luck. A long good record is given more rope."""
+    score, worst, start = 0.0, 0.0, len(trials)
+    for index in reversed(range(len(trials))):
+        score += trials[index].weight * (-2 if trials[index].passed else 1)
+        if score > worst:
+            worst, start = score, index
+    earlier_passes = sum(trial.passed for trial in trials[:start])
+    needed = 2 if earlier_passes < _LONG_RECORD else 4
+    return [trial for trial in trials[start:] if not trial.passed] if worst >= needed else []
+
+
+def supersessions(old: Record, new: Record) -> list[Supersession]:
+    """Where `new` replaces `old`. It depends on the two alone, and never holds both ways."""
+    rival = new.lesson
+    if rival.kind not in ("procedure", "taught") or rival.state in ("retired", "held") or not rival.patterns:
+        return []
+    if old.lesson.kind in ("incident", "repair", "shape") or rival.user != old.lesson.user:
+        return []
+    found = []
+    for environment in old.trials.keys() & new.trials.keys() - new.slumps.keys():
+        if reason := _outdone(old, new, environment) or _longer(old, new, environment):
+            found.append(Supersession(environment=environment, by=rival.id, reason=reason))
+    return found
+
+
+def _outdone(old: Record, new: Record, environment: str) -> str | None:
+    failures = old.slumps.get(environment, [])
+    rescued = new.passed_on(environment) & {trial.item for trial in failures}
+    if not rescued or not _same_job(old, new):
+        return None
+    return (
+        f"it failed {len(failures)} times of late, and its successor passed on {len(rescued)} of those items"
+    )
+
+
+def _same_job(old: Record, new: Record) -> bool:
+    """Failing on another kind of task, where it was served by mistake, is no reason to replace a lesson."""
+    one, other = set(old.lesson.frame), set(new.lesson.frame)
+    return bool(old.learned_on & new.learned_on) or len(one & other) >= 0.9 * min(len(one), len(other))
+
+
+def _longer(old: Record, new: Record, environment: str) -> str | None:
+    if old.lesson.kind != "procedure" or not any(
+        len(short) < len(long) and set(short) < set(long)
+        for short in new.lesson.patterns
+        for long in old.lesson.patterns
+    ):
+        return None
+    solved, alone = old.passed_on(environment), new.trials[environment]
+    covered = {t.item for t in new.lesson.trials if t.kin and t.passed and t.environment == environment}
+    passes = sum(trial.weight for trial in alone if trial.passed)
+    let_down = any(trial.item in solved and not trial.passed for trial in alone)
+    if not solved or not solved <= covered or let_down or passes < max(0.7 * len(alone), len(solved) / 3):
+        return None
+    return "its successor passes with only some of its steps"
+
+
+def with_supersessions(lesson: Lesson, found: Iterable[Supersession]) -> Lesson:
+    """A lesson stays live while there is an environment where it has passed and is not replaced."""
+    superseded = tuple(sorted(found))
+    if lesson.state not in ("live", "superseded"):
+        return replace(lesson, superseded=superseded)
+    replaced_in = {each.environment for each in superseded}
+    standing = any(each.passes and each.environment not in replaced_in for each in lesson.standings)
+    return replace(
+        lesson, superseded=superseded, state="superseded" if superseded and not standing else "live"
+    )

@@ -1,0 +1,102 @@
+"""Words: how text is split, stemmed and compared."""
+
+import functools
+import re
+import zlib
+from collections.abc import Iterable, Set
+
+import snowballstemmer
+
+from dream.model import digest
+
+# Scripts written without spaces are split into single characters.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+
+_NEGATION = re.compile(r"\b(?:not|no|never|none|nothing|without|cannot|avoid\w*|dont)\b|n['’]t\b|[不没勿别]")
+_EXACT = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*|[\w.~$-]*(?:/[\w.*$-]+)+|\w+(?:[._]\w+)+|\w*\d\w*")
+
+
+def vocabulary(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+STOP_WORDS = vocabulary(
+    """a an the and or but so of to in on at by for from with as into is are was were be been being am it its
+    this that these those i my me we our you your they their there then than do does did have has had will
+    would should must can could may might s t which what who how when where if also just very"""
+)
+_OPPOSITES = (
+    "enable/disable install/remove install/uninstall add/remove add/delete create/delete allow/deny "
+    "allow/block start/stop open/close lock/unlock mount/unmount mask/unmask grant/revoke before/after "
+    "increase/decrease minimum/maximum min/max upgrade/downgrade accept/reject true/false first/last"
+)
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(text.lower())
+
+
+@functools.lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    if len(word) > 40 or not (word.isascii() and word.isalpha()):
+        return word
+    # A stemmer holds state, so threads cannot share one.
+    return str(snowballstemmer.stemmer("english").stemWord(word))
+
+
+def terms(text: str) -> list[str]:
+    """The stems of the words that carry meaning, in order. Negations are among them."""
+    return [stem(word) for word in words(text) if word not in STOP_WORDS]
+
+
+@functools.lru_cache(maxsize=20_000)
+def term_set(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
+
+
+def overlap(first: Set[str], second: Set[str]) -> float:
+    """Jaccard similarity."""
+    shared = len(first & second)
+    return shared / (len(first) + len(second) - shared) if shared else 0.0
+
+
+def negations(text: str) -> int:
+    return len(_NEGATION.findall(text.lower()))
+
+
+def exact_tokens(text: str) -> list[str]:
+    """The numbers, paths, flags and file names in a text: what no rewording may alter."""
+    bounded = " ".join(chunk[:200] for chunk in text.split())  # The pattern is quadratic in a word's length.
+    return [token.rstrip(".") for token in _EXACT.findall(bounded)]
+
+
+@functools.cache
+def _opposite_stems() -> list[tuple[str, str]]:
+    return [(stem(a), stem(b)) for a, b in (pair.split("/") for pair in _OPPOSITES.split())]
+
+
+def opposed(first: Set[str], second: Set[str]) -> bool:
+    """Whether one set of terms has a word whose opposite stands in the other, in its place."""
+    left, right = first - second, second - first
+    return any((a in left and b in right) or (b in left and a in right) for a, b in _opposite_stems())
+
+
+def bands(tokens: Iterable[str], salt: object, *, count: int, width: int) -> tuple[str, ...]:
+    """MinHash keys: alike sets of tokens are likely to share one, which finds them without a scan."""
+    hashes = [zlib.crc32(token.encode()) for token in tokens]
+    if not hashes:
+        return ()
+    multipliers = [(0x9E3779B97F4A7C15 * (2 * row + 1) ** 3) % 2**64 for row in range(count * width)]
+    lows = [min(value * multiplier % 2**64 for value in hashes) for multiplier in multipliers]
+    return tuple(digest(salt, lows[band * width : (band + 1) * width]) for band in range(count))
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` characters, ended at a sentence or else at a word."""
+    line = " ".join(text.split())
+    if len(line) <= limit:
+        return line
+    head = line[: limit - 2]
+    end = head.rfind(". ") + 1
+    return (head[:end] if end > limit // 2 else head.rsplit(" ", 1)[0]) + " …"

@@ -1,0 +1,3 @@
+from forge_memory.cli.main import main
+
+main()

@@ -1,0 +1,84 @@
+"""A person's word on lessons, and finding lessons to give it about."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from dream import model
+from dream.notes import stated_id
+from dream.steps import action_text
+from forge_memory import _inputs
+from forge_memory._dreaming import take_notes
+from forge_memory._errors import NotFoundError
+from forge_memory._explain import current_lesson
+from forge_memory._records import Lesson
+from forge_memory._skill import Skill
+from forge_memory.postgres import lessons
+from forge_memory.recall.confidence import pass_rate
+
+
+def teach(
+    skill: Skill, text: str, procedure: Sequence[model.Action], environment: str, id: str | None
+) -> Lesson:
+    steps = tuple(map(action_text, procedure))
+    note = model.Note(
+        id=_inputs.id_or_new(id, "N"),
+        kind="taught",
+        lesson=stated_id(text, steps),
+        text=text,
+        procedure=steps,
+        environment=environment,
+        at=datetime.now(UTC),
+    )
+    take_notes(skill, "teach", [note])
+    with skill.database.transaction() as connection:
+        return _summary(lessons.by_id(connection, [note.lesson])[0])
+
+
+def retire(skill: Skill, lesson_id: str, reason: str, id: str | None) -> None:
+    with skill.database.transaction(all_users=True) as connection:
+        lesson = current_lesson(connection, lesson_id)
+        stored = lessons.resolve(connection, lesson_id)
+    if lesson is None:
+        raise NotFoundError(f"There is no lesson {lesson_id!r} to retire. Check the id and the skill.")
+    note = model.Note(
+        id=_inputs.id_or_new(id, "N"), kind="retired", lesson=lesson.id, text=reason, at=datetime.now(UTC)
+    )
+    # A lesson that recall made from pending attempts has to be dreamt before it can be retired.
+    take_notes(skill, "retire", [note], pending_on=() if stored == lesson else lesson.quoted_items)
+
+
+def search(
+    skill: Skill, query: str, valid_at: datetime | None, known_at: datetime | None, limit: int
+) -> list[Lesson]:
+    from forge_memory.graph import search as graph_search
+    from forge_memory.graph.sync import sync
+
+    sync(skill.database, skill.settings)
+    hits = graph_search.search(
+        skill.database, skill.settings, query, valid_at=valid_at, known_at=known_at, limit=limit
+    )
+    with skill.database.transaction(snapshot=True) as connection:
+        ids = [id for id, _ in hits]
+        current = {lesson.id: lesson for lesson in lessons.by_id(connection, ids)}
+        versions = {(entry.lesson_id, entry.version): entry for entry in lessons.journal_of(connection, ids)}
+    return [
+        _summary(current[hit[0]], versions[hit]) for hit in hits if hit in versions and versions[hit].text
+    ]
+
+
+def _summary(lesson: model.Lesson, version: lessons.Entry | None = None) -> Lesson:
+    """The lesson apart from any item: its confidence is its pass rate over all environments."""
+    text, procedure = (version.text, version.procedure) if version else (lesson.text, list(lesson.procedure))
+    is_current = lesson.examples and (text, tuple(procedure)) == (lesson.text, lesson.procedure)
+    example = lesson.examples[0] if is_current else None
+    return Lesson(
+        id=lesson.id,
+        kind=lesson.kind,
+        text=text,
+        procedure=procedure,
+        confidence=round(pass_rate(lesson, "{}", {}, None), 3),
+        recovered=list(example.recovered) if example else [],
+        matters=list(example.matters) if example else [],
+        incomplete=list(filter(model.is_incomplete, procedure)),
+        abridged=bool(example and example.abridged),
+    )

@@ -1,0 +1,127 @@
+"""Run a pass: claim evidence, decide, and publish the journal and the projection in one transaction."""
+
+import contextlib
+import warnings
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from dream import model
+from dream.decide import VERSION, Decision, decide, filing_keys
+from forge_memory._errors import AccessError, UnavailableError
+from forge_memory._records import Change, DreamReport
+from forge_memory._skill import Skill
+from forge_memory.postgres import dreams, episodes, indexes, lessons
+from forge_memory.postgres.archive import PostgresArchive
+from forge_memory.postgres.connections import Connection
+from forge_memory.recall.indexing import lesson_document, lesson_terms
+
+NO_DREAM = "D-0"
+"""The id of a pass that found nothing to do, or only tried. It is not stored, and reverting it does nothing."""
+
+
+@dataclass(frozen=True)
+class Pass:
+    """The skill's only pass, for as long as its transaction lasts."""
+
+    skill: Skill
+    connection: Connection
+    id: str
+    at: datetime
+
+    def decide(self, scope: dreams.Scope, without: Collection[str] = ()) -> Decision:
+        return decide(PostgresArchive(self.connection), scope.items, scope.lessons, without)
+
+    def publish(self, cause: str, decision: Decision, attempts: int = 0) -> DreamReport:
+        changes = decision.changes
+        dreams.publish(self.connection, self.id, self.at, cause, attempts, changes)
+        dreams.replace_ticks(self.connection, decision.item_keys, decision.ticks)
+        indexes.refile(self.connection, "item_keys", decision.item_keys)
+        keys = {each.lesson.id: {*filing_keys(each.lesson), *_search_terms(each.lesson)} for each in changes}
+        indexes.refile(self.connection, "lesson_keys", keys)
+        rewritten = [each.lesson for each in changes if each.new_version]
+        findable = [each for each in rewritten if _is_servable(each) and each.user is None]
+        vectors = self.skill.embed([lesson_document(each.text, each.procedure) for each in findable])
+        by_id = {each.id: vector for each, vector in zip(findable, vectors, strict=True)}
+        indexes.set_lesson_vectors(self.connection, by_id, [each.id for each in rewritten])
+        return DreamReport(id=self.id, attempts=attempts, changes=_told(changes))
+
+    def run(self, cause: str, scope: dreams.Scope, without: Collection[str] = ()) -> DreamReport:
+        if not (scope.items or scope.lessons):
+            return DreamReport(id=NO_DREAM, attempts=0, changes=[])
+        return self.publish(cause, self.decide(scope, without), scope.attempts)
+
+
+@contextlib.contextmanager
+def exclusive_pass(skill: Skill) -> Iterator[Pass]:
+    with skill.database.transaction(all_users=True, snapshot=True) as connection:
+        yield Pass(skill, connection, *dreams.begin(connection))
+
+
+def consolidate(skill: Skill, *, dry_run: bool = False, without: Collection[str] = ()) -> DreamReport:
+    with exclusive_pass(skill) as this:
+        scope = dreams.claim_pending(this.connection, this.id)
+        scope = dreams.widen_if_outdated(this.connection, scope, VERSION)
+        if not dry_run:
+            return this.run("dream", scope, without)
+        changes = this.decide(scope, without).changes
+        this.connection.rollback()
+    return DreamReport(id=NO_DREAM, attempts=scope.attempts, changes=_told(changes), dry_run=True)
+
+
+def take_notes(
+    skill: Skill, cause: str, notes: Sequence[model.Note], pending_on: Collection[str] = ()
+) -> DreamReport:
+    """Notes take effect at once, in a pass of their own that leaves other pending evidence pending."""
+    with exclusive_pass(skill) as this:
+        about = {note.lesson for note in notes if episodes.add_note(this.connection, note)}
+        return this.run(
+            cause,
+            dreams.claim_pending(this.connection, this.id, dreams.Scope(items=pending_on, lessons=about)),
+        )
+
+
+def hold(skill: Skill, dream: str, *, held: bool) -> DreamReport:
+    if dream == NO_DREAM:
+        return DreamReport(id=NO_DREAM, attempts=0, changes=[])
+    with exclusive_pass(skill) as this:
+        scope = dreams.set_held(this.connection, dream, held)
+        return this.run(f"{'revert' if held else 'release'} {dream}", scope)
+
+
+def stored_report(skill: Skill, dream: str) -> DreamReport:
+    if dream == NO_DREAM:
+        return DreamReport(id=NO_DREAM, attempts=0, changes=[])
+    with skill.database.transaction(all_users=True, snapshot=True) as connection:
+        attempts = dreams.find(connection, dream).attempts
+        entries = lessons.journal_of_dream(connection, dream)
+    changes = [
+        Change(lesson=each.lesson_id, what=each.what, why=each.why, text=each.text) for each in entries
+    ]
+    return DreamReport(id=dream, attempts=attempts, changes=changes)
+
+
+def update_graph(skill: Skill) -> bool:
+    """False, with a warning, if Neo4j cannot be reached: Postgres has everything, and the graph catches up."""
+    from forge_memory.graph.sync import sync
+
+    try:
+        sync(skill.database, skill.settings)
+    except (UnavailableError, AccessError) as error:
+        warnings.warn(f"The graph was not updated, and will catch up later. {error}", stacklevel=3)
+        return False
+    return True
+
+
+def _is_servable(lesson: model.Lesson) -> bool:
+    return lesson.state in ("live", "superseded")
+
+
+def _search_terms(lesson: model.Lesson) -> list[str]:
+    return lesson_terms(lesson) if _is_servable(lesson) else []
+
+
+def _told(changes: Sequence[model.Change]) -> list[Change]:
+    return [
+        Change(lesson=each.lesson.id, what=each.what, why=each.why, text=each.lesson.text) for each in changes
+    ]

@@ -1,0 +1,21 @@
+"""Delete a whole skill."""
+
+import warnings
+
+from forge_memory._errors import AccessError, UnavailableError
+from forge_memory._settings import Settings
+from forge_memory.postgres.skills import drop_skill
+from forge_memory.stack import local
+
+
+def drop_everywhere(settings: Settings, skill: str) -> None:
+    drop_skill(local.postgres_url(settings), skill)
+    graph = next(service for service in local.status(settings) if service.name.lower() == "neo4j")
+    if graph.address is None:
+        return  # There has never been a graph, and it would be absurd to fetch one now.
+    from forge_memory.graph.sync import drop_group
+
+    try:
+        drop_group(settings, skill)
+    except (UnavailableError, AccessError) as error:
+        warnings.warn(f"The graph still holds the group {skill!r}. {error}", stacklevel=2)

@@ -1,0 +1,91 @@
+"""Erase something, and derive again whatever rested on it."""
+
+from dataclasses import replace
+
+from dream import model
+from forge_memory import _inputs
+from forge_memory._dreaming import Pass, exclusive_pass, update_graph
+from forge_memory._errors import InvalidInputError, NotFoundError
+from forge_memory._explain import current_lesson
+from forge_memory._records import Receipt
+from forge_memory._skill import Skill
+from forge_memory.postgres import dreams, erasure, lessons
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.erasure import Doomed
+
+_ERASED = "what it rested on was erased"
+
+
+def forget(skill: Skill, subject: dict[str, str], *, dry_run: bool) -> Receipt:
+    if len(subject) != 1 and subject.keys() != {"user", "item"}:
+        raise InvalidInputError(
+            "Name one thing to forget: user=, item=, attempt= or lesson= (or a user's item)."
+        )
+    with exclusive_pass(skill) as this:
+        receipt = _erase(this, _doomed(this.connection, subject))
+        if dry_run:
+            this.connection.rollback()
+            return replace(receipt, dry_run=True)
+        erasure.keep_receipt(
+            this.connection, receipt.id, " ".join(subject), model.digest(subject), receipt.removed
+        )
+    skill.clear_caches()
+    return replace(receipt, graph_updated=update_graph(skill))
+
+
+def _doomed(connection: Connection, subject: dict[str, str]) -> Doomed:
+    if "attempt" in subject:
+        return Doomed(attempts=[subject["attempt"]])
+    if "lesson" not in subject:
+        items = erasure.items_of(connection, user=subject.get("user"), item=subject.get("item"))
+        return Doomed(user=None if "item" in subject else subject["user"], items=items)
+    lesson = current_lesson(connection, subject["lesson"])
+    if lesson is None:
+        raise NotFoundError(
+            f"There is no lesson {subject['lesson']!r} to forget. Check the id and the skill."
+        )
+    # Its sources hold its text and steps, and would teach it again.
+    return Doomed(
+        lessons=[lesson.id, *lesson.aliases],
+        attempts=[
+            *(source.attempt for source in lesson.sources if source.reflection is None),
+            *(example.attempt for example in lesson.examples if example.attempt and not lesson.sources),
+        ],
+        reflections=[source.reflection for source in lesson.sources if source.reflection],
+    )
+
+
+def _erase(this: Pass, doomed: Doomed) -> Receipt:
+    connection = this.connection
+    attempts = erasure.attempts_within(connection, doomed)
+    items = {*doomed.items, *attempts.values()}
+    quoting = {*doomed.lessons, *erasure.lessons_ever_from(connection, items, doomed.user)}
+    quoting |= {each.id for each in lessons.filed_under(connection, items) if each.quoted_items & items}
+    before = lessons.by_id(connection, quoting)
+    removed = erasure.delete(connection, doomed, attempts, quoting)
+
+    decision = this.decide(dreams.Scope(items=items, lessons=quoting))
+    changes = {change.lesson.id: change for change in decision.changes}
+    for old in before:
+        change = changes.get(old.id)
+        now = change.lesson if change else old
+        what, why = (change.what, change.why) if change else ("revised", "derived again after an erasure")
+        if not (
+            now.sources or (now.kind in ("taught", "imported") and now.state not in (*model.GONE, "held"))
+        ):
+            # What is left of a departed lesson is a copy of its text, with nothing behind it to check.
+            now = replace(now, examples=(), user=None if now.user == doomed.user else now.user)
+            if now.state == "withdrawn":
+                now, what, why = replace(now, state="forgotten", reason=_ERASED), "forgotten", _ERASED
+        # Its past versions are blank now, so it needs a new one whether or not it reads differently.
+        changes[old.id] = model.Change(what=what, why=why, lesson=now, new_version=True)
+    forgotten = sorted(id for id, change in changes.items() if change.what == "forgotten")
+    erasure.delete_unused_notes(connection, forgotten)
+    if items or changes:
+        this.publish("forget", replace(decision, changes=[changes[id] for id in sorted(changes)]))
+    return Receipt(
+        id=_inputs.id_or_new(None, "E"),
+        removed=removed,
+        lessons_forgotten=forgotten,
+        lessons_rederived=sorted(changes.keys() - forgotten),
+    )

@@ -1,0 +1,58 @@
+"""Attempts as callers see them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from dream.model import facts_of
+from forge_memory._records import AttemptRecord
+from forge_memory._skill import Skill
+from forge_memory.postgres import history
+
+_PAGE = 500
+
+
+def attempts(skill: Skill, item: str | None, run: str | None, user: str | None) -> Iterator[AttemptRecord]:
+    after = 0
+    while True:
+        with skill.database.transaction(user=user, all_users=user is None) as connection:
+            rows = history.page(connection, item=item, run=run, after=after, size=_PAGE)
+        yield from (record_of(row) for row in rows if user in (None, row.user_id))
+        if len(rows) < _PAGE:
+            return
+        after = rows[-1].seq
+
+
+def record_of(row: Any) -> AttemptRecord:
+    return AttemptRecord(
+        id=row.id,
+        item=row.item_id,
+        title=row.title,
+        category=row.category,
+        run=row.run_id,
+        user=row.user_id,
+        environment=dict(facts_of(row.environment)),
+        target=row.target,
+        at=row.at,
+        actions=[_as_given(action) for action in row.actions],
+        output=row.output,
+        passed=row.passed,
+        void=row.judged and row.passed is None,
+        score=row.score,
+        verified=row.verified is not False,
+        reflections=[text for _, text in row.reflections],
+        packet=row.packet_id,
+    )
+
+
+def redacted(record: AttemptRecord) -> AttemptRecord:
+    """What others may know of a private attempt: that it happened, and how it went."""
+    hidden: dict[str, Any] = {"actions": [], "reflections": [], "environment": {}, "output": "", "title": ""}
+    return replace(
+        record, item="(private)", run="", user=None, target=None, category=None, packet=None, **hidden
+    )
+
+
+def _as_given(action: dict[str, Any]) -> Any:
+    given = {field: value for field, value in action.items() if field != "output" or value}
+    return given["command"] if given.keys() == {"command"} else given

@@ -1,0 +1,52 @@
+"""Is memory helping? Only random withholding can say."""
+
+import math
+from collections.abc import Mapping
+
+from forge_memory._records import Arm, LiftReport
+from forge_memory._skill import Skill
+from forge_memory.postgres import packets
+
+FEWEST_PER_ARM = 20
+_Z = 1.96
+
+
+def report(skill: Skill, run: str | None) -> LiftReport:
+    with skill.database.transaction(all_users=True) as connection:
+        rows = packets.holdout_outcomes(connection, run)
+    arms = {(row.holdout, row.withheld): Arm(items=row.items, passed=row.passed) for row in rows}
+    nobody = Arm(items=0, passed=0)
+    return estimate({p: (arms.get((p, False), nobody), arms.get((p, True), nobody)) for p, _ in arms})
+
+
+def estimate(strata: Mapping[float, tuple[Arm, Arm]]) -> LiftReport:
+    """From (served, withheld) at each holdout probability.
+
+    Pooling the arms would credit memory with any difference between runs that withheld much and little, so
+    each probability is compared on its own, and the differences are averaged.
+    """
+    served, withheld = (
+        Arm(
+            items=sum(arms[i].items for arms in strata.values()),
+            passed=sum(arms[i].passed for arms in strata.values()),
+        )
+        for i in (0, 1)
+    )
+    usable = [(a, b) for a, b in strata.values() if a.items and b.items]
+    if min(sum(arms[i].items for arms in usable) for i in (0, 1)) < FEWEST_PER_ARM:
+        return LiftReport(
+            served=served, withheld=withheld, lift=None, low=None, high=None, conclusion="too few to tell"
+        )
+    sizes = [a.items * b.items / (a.items + b.items) for a, b in usable]
+    lift = centre = variance = 0.0
+    for size, arms in zip(sizes, usable, strict=True):
+        weight = size / sum(sizes)
+        for sign, arm in zip((1, -1), arms, strict=True):
+            # Agresti and Caffo's added pass and failure, shared among the strata, keep small samples honest.
+            rate = (arm.passed + weight) / (arm.items + 2 * weight)
+            lift += sign * weight * arm.passed / arm.items
+            centre += sign * weight * rate
+            variance += weight**2 * rate * (1 - rate) / (arm.items + 2 * weight)
+    low, high = max(centre - _Z * math.sqrt(variance), -1.0), min(centre + _Z * math.sqrt(variance), 1.0)
+    conclusion = "helps" if low > 0 else "hurts" if high < 0 else "no clear difference"
+    return LiftReport(served=served, withheld=withheld, lift=lift, low=low, high=high, conclusion=conclusion)

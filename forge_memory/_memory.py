@@ -1,0 +1,179 @@
+"""The client."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Self
+
+from forge_memory import _curation, _dreaming, _explain, _forgetting, _history, _inputs, _lift, _rewording
+from forge_memory._errors import NotFoundError
+from forge_memory._records import AttemptRecord, DreamReport, Explanation, Lesson, LiftReport, Packet, Receipt
+from forge_memory._runs import LONGEST_QUERY, ActionInput, Attempt, Run
+from forge_memory._settings import Settings
+from forge_memory._skill import Skill
+from forge_memory.postgres import episodes, history
+from forge_memory.recall.gather import Question
+from forge_memory.recall.serve import recall
+
+
+class Memory:
+    """One skill's memory. Safe to share between threads, and to use after a fork.
+
+    With no settings it starts the local stack. It creates the skill if need be, unless `create` is false.
+    """
+
+    def __init__(self, skill: str, *, create: bool = True) -> None:
+        self._skill = Skill(skill, Settings.from_environment(), create=create)
+        self.skill = self._skill.name
+
+    def run(
+        self,
+        environment: Mapping[str, str] | None = None,
+        *,
+        id: str | None = None,
+        target: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        holdout: float = 0.0,
+    ) -> Run:
+        """Start a run, or join the one with this id. `holdout` is the share of items that get no memory."""
+        wanted = episodes.RunRow(
+            id=_inputs.id_or_new(id, "run"),
+            environment=_inputs.environment(environment),
+            target=_inputs.optional_identifier(target, "target"),
+            labels=_inputs.facts(labels, "labels"),
+            holdout=_inputs.fraction(holdout, "holdout") or 0.0,
+        )
+        return Run(self._skill, wanted)
+
+    def attempt(self, id: str) -> Attempt:
+        """A recorded attempt, to give it a verdict or a reflection."""
+        own_id = _inputs.identifier(id, "An attempt's id")
+        with self._skill.database.transaction(all_users=True) as connection:
+            if not history.rows_by_id(connection, [own_id]):
+                raise NotFoundError(
+                    f"There is no attempt {id!r} in the skill {self.skill!r}. Record it first."
+                )
+        return Attempt(self._skill, own_id)
+
+    def attempts(
+        self, *, item: str | int | None = None, run: str | None = None, user: str | None = None
+    ) -> Iterator[AttemptRecord]:
+        """Every attempt that matches, with or without a verdict, in the order of recording."""
+        return _history.attempts(
+            self._skill,
+            _inputs.optional_identifier(item, "item"),
+            _inputs.optional_identifier(run, "run"),
+            _inputs.optional_identifier(user, "user"),
+        )
+
+    def recall(
+        self,
+        query: str,
+        *,
+        environment: Mapping[str, str] | None = None,
+        error: str | None = None,
+        user: str | None = None,
+        limit: int = 4,
+        max_tokens: int = 600,
+    ) -> Packet:
+        """A packet outside any run. No environment means any."""
+        question = Question(
+            item=None,
+            environment=_inputs.environment(environment),
+            query=_inputs.text(query, "query", LONGEST_QUERY),
+            error=_inputs.output(error, "error", LONGEST_QUERY),
+            user=_inputs.optional_identifier(user, "user"),
+        )
+        return recall(self._skill, question, limit=limit, max_tokens=max_tokens)
+
+    def dream(self, *, dry_run: bool = False) -> DreamReport:
+        """Turn what is new into lessons, and bring the graph up to date. A dry run changes nothing."""
+        report = self._consolidate(dry_run=dry_run)
+        if not dry_run:
+            self._reword()
+            self._update_graph()
+        return report
+
+    def revert(self, dream_id: str) -> DreamReport:
+        """Undo a dream. Its attempts stay, but teach nothing until `release`."""
+        return _dreaming.hold(self._skill, _inputs.identifier(dream_id, "A dream's id"), held=True)
+
+    def release(self, dream_id: str) -> DreamReport:
+        """Let a reverted dream's evidence count again."""
+        return _dreaming.hold(self._skill, _inputs.identifier(dream_id, "A dream's id"), held=False)
+
+    def search(
+        self,
+        query: str,
+        *,
+        valid_at: datetime | str | None = None,
+        known_at: datetime | str | None = None,
+        limit: int = 10,
+    ) -> list[Lesson]:
+        """Shared lessons, through the graph: those true at `valid_at`, as believed at `known_at`."""
+        return _curation.search(
+            self._skill,
+            _inputs.text(query, "query", LONGEST_QUERY),
+            _inputs.moment(valid_at, "valid_at"),
+            _inputs.moment(known_at, "known_at"),
+            _inputs.count(limit, "limit"),
+        )
+
+    def why(self, id: str) -> Explanation:
+        """Explain a lesson or a packet, down to the attempts."""
+        return _explain.explain(self._skill, _inputs.identifier(id, "The id"))
+
+    def teach(
+        self,
+        text: str,
+        procedure: Iterable[ActionInput] = (),
+        *,
+        environment: Mapping[str, str] | None = None,
+        id: str | None = None,
+    ) -> Lesson:
+        """Add a lesson on a person's word. It is served at once, and credited like any other."""
+        said, steps = _inputs.required_text(text, "A lesson's text"), _inputs.actions(procedure or ())
+        return _curation.teach(self._skill, said, steps, _inputs.environment(environment), id)
+
+    def retire(self, lesson_id: str, reason: str = "", *, id: str | None = None) -> None:
+        """Stop serving a lesson, whatever evidence comes later. Its history stays."""
+        why = _inputs.text(reason, "reason") or "a person retired it"
+        _curation.retire(self._skill, _inputs.identifier(lesson_id, "A lesson's id"), why, id)
+
+    def report(self, *, run: str | None = None) -> LiftReport:
+        """Pass rate of items served against items withheld, over the runs that had a holdout."""
+        return _lift.report(self._skill, _inputs.optional_identifier(run, "run"))
+
+    def forget(
+        self,
+        *,
+        user: str | None = None,
+        item: str | int | None = None,
+        attempt: str | None = None,
+        lesson: str | None = None,
+        dry_run: bool = False,
+    ) -> Receipt:
+        """Erase one thing from every table and the graph, and derive again what rested on it."""
+        named = {"user": user, "item": item, "attempt": attempt, "lesson": lesson}
+        subject = {kind: _inputs.identifier(id, kind) for kind, id in named.items() if id is not None}
+        return _forgetting.forget(self._skill, subject, dry_run=dry_run)
+
+    def close(self) -> None:
+        """Free the caches. Connections belong to the process, and idle ones close by themselves."""
+        self._skill.clear_caches()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # The three steps of a dream, which the Prefect flow runs as tasks.
+
+    def _consolidate(self, *, dry_run: bool = False, without: Collection[str] = ()) -> DreamReport:
+        return _dreaming.consolidate(self._skill, dry_run=dry_run, without=without)
+
+    def _reword(self) -> int:
+        return _rewording.reword(self._skill)
+
+    def _update_graph(self) -> bool:
+        return _dreaming.update_graph(self._skill)

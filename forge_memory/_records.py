@@ -1,0 +1,197 @@
+"""What the client's methods return."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lesson:
+    id: str
+    text: str
+    procedure: list[str]
+    """The steps as they ran, but for swapped names and masks. Empty for bare advice, and when `omitted`."""
+    confidence: float
+    """The chance that following it passes here."""
+    kind: str = "procedure"
+    recovered: list[str] = field(default_factory=list)
+    """Steps that the passing attempts ran and the text does not mention."""
+    matters: list[str] = field(default_factory=list)
+    """Steps that the passes had and the failures lacked."""
+    incomplete: list[str] = field(default_factory=list)
+    """Steps that are masked, cut or only a shape, and cannot be run as they stand."""
+    adapted: bool = False
+    """Another item's names were swapped for this one's."""
+    abridged: bool = False
+    """Steps that only looked around, or that failed, were left out."""
+    omitted: bool = False
+    """The procedure did not fit the budget. `why(id)` has it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeadEnd:
+    action: str
+    failures: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Packet:
+    id: str
+    text: str
+    """For the prompt; empty when nothing applies."""
+    tokens: int
+    lessons: list[Lesson]
+    dead_ends: list[DeadEnd]
+    withheld: bool = False
+    """The item is in the run's holdout, so the packet is empty on purpose."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttemptRecord:
+    id: str
+    item: str
+    run: str
+    actions: list[Any]
+    """As they were given, but for masks and cuts."""
+    passed: bool | None
+    """None while there is no verdict, and when it is void."""
+    output: str
+    at: datetime
+    environment: dict[str, str]
+    title: str = ""
+    category: str | None = None
+    target: str | None = None
+    user: str | None = None
+    void: bool = False
+    score: float | None = None
+    verified: bool = True
+    reflections: list[str] = field(default_factory=list)
+    packet: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    lesson: str
+    what: str
+    """created, revised, credited, linked, superseded, revived, retired, held, merged, withdrawn or forgotten."""
+    why: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class DreamReport:
+    id: str
+    attempts: int
+    """How many attempts had something new."""
+    changes: list[Change]
+    dry_run: bool = False
+
+    def __str__(self) -> str:
+        from forge_memory._narration import narrate_dream
+
+        return narrate_dream(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Receipt:
+    id: str
+    removed: dict[str, int]
+    """How many rows of each kind were deleted."""
+    lessons_forgotten: list[str]
+    lessons_rederived: list[str]
+    dry_run: bool = False
+    graph_updated: bool = False
+    """If false, the graph drops its copy when it next catches up."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """A lesson's record in one environment. `low` and `high` bound its pass rate with 90% probability."""
+
+    environment: dict[str, str]
+    passes: int
+    failures: int
+    unverified: int
+    mean: float
+    low: float
+    high: float
+    verdict: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replacement:
+    old: str
+    new: str
+    environment: dict[str, str]
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Version:
+    number: int
+    dream: str
+    at: datetime
+    what: str
+    why: str
+    text: str
+    procedure: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    """Why a lesson is believed, or what a packet served. `str()` tells it in words."""
+
+    id: str
+    kind: str
+    state: str
+    text: str = ""
+    reason: str = ""
+    procedure: list[str] = field(default_factory=list)
+    recovered: list[str] = field(default_factory=list)
+    matters: list[str] = field(default_factory=list)
+    evidence: list[Evidence] = field(default_factory=list)
+    separating_facts: list[str] = field(default_factory=list)
+    attempts: list[AttemptRecord] = field(default_factory=list)
+    replaced: list[Replacement] = field(default_factory=list)
+    replaced_by: list[Replacement] = field(default_factory=list)
+    similar_to: list[str] = field(default_factory=list)
+    conflicts_with: list[str] = field(default_factory=list)
+    aliases: list[str] = field(default_factory=list)
+    versions: list[Version] = field(default_factory=list)
+    packet: Packet | None = None
+    """For a packet: exactly what was served."""
+    lessons: list["Explanation"] = field(default_factory=list)
+    """For a packet: each of its lessons, as they stand now."""
+
+    def __str__(self) -> str:
+        from forge_memory._narration import narrate
+
+        return narrate(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arm:
+    items: int
+    passed: int
+
+    @property
+    def rate(self) -> float | None:
+        return self.passed / self.items if self.items else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiftReport:
+    """Pass rate with memory against without, from random withholding. `low` to `high` is a 95% interval."""
+
+    served: Arm
+    withheld: Arm
+    lift: float | None
+    low: float | None
+    high: float | None
+    conclusion: str
+    """helps, hurts, no clear difference, or too few to tell."""
+
+    def __str__(self) -> str:
+        from forge_memory._narration import narrate_lift
+
+        return narrate_lift(self)

@@ -1,0 +1,46 @@
+"""What every part of the client needs of one open skill."""
+
+import functools
+from collections.abc import Sequence
+
+from dream.model import Item
+from forge_memory._embedding import Vectors, embedder_for
+from forge_memory._settings import Settings
+from forge_memory.postgres import episodes, indexes
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.database import Database
+from forge_memory.postgres.names import skill_name
+from forge_memory.recall.cache import LessonCache
+from forge_memory.recall.indexing import item_document, item_terms
+from forge_memory.stack.local import postgres_url
+
+
+class Skill:
+    def __init__(self, name: str, settings: Settings, *, create: bool = True) -> None:
+        self.name = skill_name(name)
+        self.settings = settings
+        self.database = Database(postgres_url(settings), self.name, create=create)
+        self.cache = LessonCache()
+        self._embedder = embedder_for(settings)
+        with self.database.transaction() as connection:
+            indexes.require_embedder(connection, self._embedder.name)
+        # An item's text is embedded to recall for it, and again to index it.
+        self.vector = functools.lru_cache(maxsize=256)(self._vector)
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        return self._embedder.embed(texts)
+
+    def _vector(self, text: str) -> Vectors:
+        vector: Vectors = self.embed([text])[0]
+        return vector
+
+    def store_attempted(self, connection: Connection, given: Item) -> Item:
+        """Store an item and make it findable. Items never attempted stay out of the indexes."""
+        item, indexed = episodes.put_item(connection, given)
+        if not indexed:
+            indexes.index_item(connection, item.key, self.vector(item_document(item)), item_terms(item))
+        return item
+
+    def clear_caches(self) -> None:
+        self.cache.clear()
+        self.vector.cache_clear()

@@ -1,0 +1,88 @@
+"""dream, and dreams list, show, revert and release."""
+
+from typing import Any
+
+import click
+
+from forge_memory._narration import narrate_dream
+from forge_memory.cli.options import dry_run_option, json_option, open_memory, skill_option
+from forge_memory.cli.output import print_json, print_table, show
+
+
+@click.command()
+@skill_option
+@dry_run_option
+@json_option
+def dream(skill: str | None, dry_run: bool, as_json: bool) -> None:
+    """Run the dream pass as a Prefect flow, and print what changed."""
+    from forge_memory._dreaming import stored_report
+    from forge_memory.cli.flow_runner import run_dream_flow
+
+    memory = open_memory(skill)
+    if dry_run:
+        show(memory.dream(dry_run=True), as_json)
+    else:
+        show(stored_report(memory._skill, run_dream_flow(memory._skill.settings, memory.skill)), as_json)
+
+
+@click.group()
+def dreams() -> None:
+    """Review past dreams, and undo them."""
+
+
+@dreams.command("list")
+@skill_option
+@json_option
+def list_(skill: str | None, as_json: bool) -> None:
+    """List every pass, oldest first."""
+    from forge_memory.postgres.dreams import listing
+
+    with open_memory(skill)._skill.database.transaction(all_users=True) as connection:
+        rows = listing(connection)
+    if as_json:
+        print_json([row._asdict() | {"state": _state(row)} for row in rows])
+        return
+    print_table(
+        ("Dream", "When (UTC)", "Cause", "Attempts", "Changes", "State"),
+        [
+            (row.id, f"{row.at:%Y-%m-%d %H:%M}", row.cause, row.attempts, row.changes, _state(row))
+            for row in rows
+        ],
+    )
+
+
+@dreams.command("show")
+@click.argument("id")
+@skill_option
+@json_option
+def show_(id: str, skill: str | None, as_json: bool) -> None:
+    """Print every change that a dream made, and why."""
+    from forge_memory._dreaming import stored_report
+
+    report = stored_report(open_memory(skill)._skill, id)
+    show(report, as_json, narrate_dream(report, most=len(report.changes)))
+
+
+@dreams.command()
+@click.argument("id")
+@skill_option
+@json_option
+def revert(id: str, skill: str | None, as_json: bool) -> None:
+    """Undo a dream. Its changes stay held, through later dreams, until released."""
+    show(open_memory(skill).revert(id), as_json)
+
+
+@dreams.command()
+@click.argument("id")
+@skill_option
+@json_option
+def release(id: str, skill: str | None, as_json: bool) -> None:
+    """Let a reverted dream's evidence count again."""
+    show(open_memory(skill).release(id), as_json)
+
+
+def _state(row: Any) -> str:
+    return "reverted" if row.held else "released" if row.released_at else "applied"
+
+
+COMMANDS = (dream, dreams)

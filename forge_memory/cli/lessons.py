@@ -1,0 +1,145 @@
+"""recall, search, why, teach, retire, forget and report."""
+
+import textwrap
+
+import click
+
+from forge_memory.cli.options import (
+    dry_run_option,
+    environment_option,
+    json_option,
+    open_memory,
+    skill_option,
+)
+from forge_memory.cli.output import notice, print_json, print_text, show
+
+
+@click.command()
+@click.argument("query")
+@skill_option
+@environment_option
+@click.option("--error", help="The last error.")
+@click.option("--user", help="Include this user's private lessons.")
+@click.option("--limit", default=4, show_default=True, help="The most lessons to serve.")
+@click.option("--max-tokens", default=600, show_default=True, help="The packet's budget.")
+@json_option
+def recall(
+    query: str,
+    skill: str | None,
+    environment: dict[str, str],
+    error: str | None,
+    user: str | None,
+    limit: int,
+    max_tokens: int,
+    as_json: bool,
+) -> None:
+    """Print the packet that an agent would get for a task, given by its words or its id."""
+    packet = open_memory(skill).recall(
+        query, environment=environment, error=error, user=user, limit=limit, max_tokens=max_tokens
+    )
+    if as_json:
+        print_json(packet)
+    elif packet.text:
+        print_text(packet.text)
+        print_text(
+            f"Packet {packet.id}, {packet.tokens} tokens. Lessons: {' '.join(e.id for e in packet.lessons)}"
+        )
+    else:
+        notice("Nothing applies.")
+
+
+@click.command()
+@click.argument("query")
+@skill_option
+@click.option("--valid-at", metavar="TIME", help="What was true then (ISO 8601).")
+@click.option("--known-at", metavar="TIME", help="What was believed then (ISO 8601).")
+@click.option("--limit", default=10, show_default=True, help="The most lessons to list.")
+@json_option
+def search(
+    query: str, skill: str | None, valid_at: str | None, known_at: str | None, limit: int, as_json: bool
+) -> None:
+    """Search the lessons, through the graph."""
+    found = open_memory(skill).search(query, valid_at=valid_at, known_at=known_at, limit=limit)
+    if as_json:
+        print_json(found)
+        return
+    for lesson in found:
+        print_text(f"{lesson.id}  {lesson.confidence:.0%}  {lesson.text}")
+        for step in lesson.procedure:
+            print_text(textwrap.indent(step, "    "))
+    if not found:
+        notice("No lesson matches.")
+
+
+@click.command()
+@click.argument("id")
+@skill_option
+@json_option
+def why(id: str, skill: str | None, as_json: bool) -> None:
+    """Explain a lesson or a packet, down to the attempts."""
+    show(open_memory(skill).why(id), as_json)
+
+
+@click.command()
+@click.argument("text")
+@skill_option
+@click.option("--step", "steps", multiple=True, help="A step of the procedure. May be repeated.")
+@environment_option
+@json_option
+def teach(
+    text: str, skill: str | None, steps: tuple[str, ...], environment: dict[str, str], as_json: bool
+) -> None:
+    """Add a lesson on your own word."""
+    lesson = open_memory(skill).teach(text, steps, environment=environment)
+    show(lesson, as_json, lesson.id)
+
+
+@click.command()
+@click.argument("id")
+@skill_option
+@click.option("--reason", default="", help="Why; `why` shows it.")
+def retire(id: str, skill: str | None, reason: str) -> None:
+    """Stop serving a lesson. Its history stays."""
+    open_memory(skill).retire(id, reason)
+    notice(f"Retired {id}.")
+
+
+@click.command()
+@skill_option
+@click.option("--user", help="Everything private to this user.")
+@click.option("--item", help="This item, with all its attempts.")
+@click.option("--attempt", help="This attempt.")
+@click.option("--lesson", help="This lesson, with the attempts and reflections that taught it.")
+@dry_run_option
+@json_option
+def forget(
+    skill: str | None,
+    user: str | None,
+    item: str | None,
+    attempt: str | None,
+    lesson: str | None,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Erase one thing from every table and the graph."""
+    receipt = open_memory(skill).forget(user=user, item=item, attempt=attempt, lesson=lesson, dry_run=dry_run)
+    counts = (
+        ", ".join(f"{kind.replace('_', ' ')}: {n}" for kind, n in receipt.removed.items() if n) or "nothing"
+    )
+    lines = (
+        f"{'Would erase' if dry_run else f'Receipt {receipt.id}. Erased'} {counts}.\n"
+        f"Lessons forgotten: {len(receipt.lessons_forgotten)}; derived again: {len(receipt.lessons_rederived)}."
+    )
+    show(receipt, as_json, lines)
+
+
+@click.command()
+@skill_option
+@click.option("--run", help="Only this run.")
+@json_option
+def report(skill: str | None, run: str | None, as_json: bool) -> None:
+    """Say whether memory is helping: pass rate served against withheld."""
+    show(open_memory(skill).report(run=run), as_json)
+
+
+COMMANDS = (recall, search, why, teach, retire, forget, report)

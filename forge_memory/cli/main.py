@@ -1,0 +1,32 @@
+"""The `forge-memory` command. Its modules import nothing heavy until a command runs."""
+
+import logging
+import sys
+import warnings
+
+import click
+
+from forge_memory._errors import ForgeMemoryError
+from forge_memory.cli import dreams, graph, lessons, skills, stack
+from forge_memory.cli.output import notice
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="forge-memory")
+def cli() -> None:
+    """Memory for agents: what was done, what the verifier said, and what worked."""
+
+
+for command in (*stack.COMMANDS, skills.skill, *lessons.COMMANDS, *dreams.COMMANDS, graph.cypher):
+    cli.add_command(command)
+
+
+def main() -> None:
+    warnings.showwarning = lambda message, *_, **__: notice(f"Warning: {message}")
+    # A failure to connect is reported once, as an error, and not again by the pool's log.
+    logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
+    try:
+        cli(prog_name="forge-memory")
+    except ForgeMemoryError as error:
+        notice(f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,60 @@
+"""Options that many commands share."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from forge_memory._errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from forge_memory import Memory
+
+skill_option = click.option(
+    "--skill",
+    envvar="FORGE_MEMORY_SKILL",
+    show_envvar=True,
+    help="The skill. May be left out where there is only one.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would happen, and change nothing.")
+environment_option = click.option(
+    "--environment",
+    "--env",
+    multiple=True,
+    metavar="FACT=VALUE",
+    callback=lambda _context, _option, given: _facts(given),
+    help="A fact about the target, or a JSON object of them. May be repeated.",
+)
+
+
+def open_memory(skill: str | None, *, create: bool = False) -> "Memory":
+    """Only commands that bring something in create a skill: a typo must not."""
+    from forge_memory import Memory
+
+    return Memory(skill or _only_skill(), create=create)
+
+
+def _only_skill() -> str:
+    from forge_memory._settings import Settings
+    from forge_memory.postgres.skills import list_skills
+    from forge_memory.stack.local import postgres_url
+
+    skills = list_skills(postgres_url(Settings.from_environment()))
+    if len(skills) != 1:
+        known = f" There are: {', '.join(skills[:20])}." if skills else ""
+        raise InvalidInputError(f"Name a skill with --skill.{known}")
+    return skills[0]
+
+
+def _facts(given: Sequence[str]) -> dict[str, str]:
+    import json
+
+    facts = {}
+    for each in given:
+        fact, equals, value = each.partition("=")
+        try:
+            facts.update(json.loads(each) if each.startswith("{") or not equals else {fact.strip(): value})
+        except (ValueError, TypeError):
+            raise click.BadParameter(f"{each!r} is not FACT=VALUE, such as os=rocky-9.4.") from None
+    return facts

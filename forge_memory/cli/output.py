@@ -1,0 +1,47 @@
+"""Data goes to stdout, and notices to stderr."""
+
+import dataclasses
+import json
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date
+from typing import Any
+
+import click
+
+# Stored text must not be able to move the cursor or retitle the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def print_text(text: object) -> None:
+    click.echo(_CONTROL.sub("\ufffd", str(text).replace("\r\n", "\n")))
+
+
+def print_json(data: object) -> None:
+    click.echo(json.dumps(data, indent=2, default=_plain))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    cells = [
+        ["" if cell is None else " ".join(str(cell).split()) for cell in row] for row in (headers, *rows)
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print_text("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def show(data: object, as_json: bool, text: object = None) -> None:
+    if as_json:
+        print_json(data)
+    else:
+        print_text(data if text is None else text)
+
+
+def notice(text: str) -> None:
+    click.echo(_CONTROL.sub("\ufffd", text), err=True)
+
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return value.isoformat() if isinstance(value, date) else str(value)

@@ -1,0 +1,66 @@
+"""skill create, list and drop."""
+
+import sys
+
+import click
+
+from forge_memory._errors import InvalidInputError
+from forge_memory._settings import Settings
+from forge_memory.cli.options import json_option
+from forge_memory.cli.output import notice, print_json, print_text, show
+
+
+@click.group()
+def skill() -> None:
+    """Create, list and drop skills."""
+
+
+@skill.command()
+@click.argument("name")
+@json_option
+def create(name: str, as_json: bool) -> None:
+    """Create a skill's schema and role, or migrate them to this version."""
+    from forge_memory.postgres.names import skill_name
+    from forge_memory.postgres.skills import create_skill
+    from forge_memory.stack.local import postgres_url
+
+    name = skill_name(name)
+    created = create_skill(postgres_url(Settings.from_environment()), name)
+    show(
+        {"skill": name, "created": created},
+        as_json,
+        f"Created {name}." if created else f"{name} is up to date.",
+    )
+
+
+@skill.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List the skills that this credential can reach."""
+    from forge_memory.postgres.skills import list_skills
+    from forge_memory.stack.local import postgres_url
+
+    names = list_skills(postgres_url(Settings.from_environment()))
+    if as_json:
+        print_json(names)
+    elif names:
+        print_text("\n".join(names))
+    else:
+        notice("There are no skills yet.")
+
+
+@skill.command()
+@click.argument("name")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+def drop(name: str, yes: bool) -> None:
+    """Delete a skill, with all that it remembers, from Postgres and the graph."""
+    from forge_memory._dropping import drop_everywhere
+    from forge_memory.postgres.names import skill_name
+
+    name = skill_name(name)
+    if not yes and not sys.stdin.isatty():
+        raise InvalidInputError(f"Dropping {name} cannot be undone. Pass --yes to go ahead.")
+    if not yes:
+        click.confirm(f"Delete the skill {name} and all that it remembers?", abort=True, err=True)
+    drop_everywhere(Settings.from_environment(), name)
+    notice(f"Dropped {name}.")

@@ -1,0 +1,107 @@
+"""One skill's schema, seen through that skill's role."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, LiteralString
+
+import psycopg
+from psycopg import sql
+from psycopg.pq import TransactionStatus
+
+from forge_memory._errors import AccessError, NotFoundError, VersionError
+from forge_memory.postgres import connections, schema, skills
+from forge_memory.postgres.connections import Connection, translated
+from forge_memory.postgres.names import role_name
+
+
+class Database:
+    def __init__(self, url: str, skill: str, *, create: bool = True) -> None:
+        self.skill = skill
+        self._url = url
+        with translated():
+            found = _inspect(url, skill)
+            if found is None and not create:
+                raise NotFoundError(
+                    f"There is no skill {skill!r}. `forge-memory skill list` shows those there are."
+                )
+            if found is None or found[0] != schema.revisions()[-1]:
+                if found is not None:
+                    _refuse_other_version(url, skill, found[0])
+                skills.create_skill(url, skill)
+                found = _inspect(url, skill)
+        if found is None:
+            raise NotFoundError(f"The skill {skill!r} was dropped while it was being opened.")
+        _, vectors, self.instance = found
+        # Set for each transaction, so that a pooler or a bootstrap credential changes nothing.
+        self._scope = sql.SQL(
+            "SET LOCAL ROLE {}; SET LOCAL search_path = {}, {}; SET LOCAL TimeZone = 'UTC'; SET LOCAL jit = off"
+        ).format(sql.Identifier(role_name(skill)), sql.Identifier(skill), sql.Identifier(vectors))
+
+    @contextlib.contextmanager
+    def transaction(
+        self, *, user: str | None = None, all_users: bool = False, snapshot: bool = False
+    ) -> Iterator[Connection]:
+        """Commits on leaving. Private rows are visible only for `user`, or with `all_users`."""
+        begin = sql.SQL(
+            "BEGIN ISOLATION LEVEL {}; {}; SET LOCAL forge.user_id = {}; SET LOCAL forge.all_users = {}"
+        )
+        level = sql.SQL("REPEATABLE READ" if snapshot else "READ COMMITTED")
+        with translated(), connections.pooled(self._url) as connection:
+            try:
+                connection.execute(
+                    begin.format(level, self._scope, user or "", "on" if all_users else "off"), prepare=False
+                )
+                yield connection
+                connection.commit()
+            finally:
+                if connection.info.transaction_status in (
+                    TransactionStatus.INTRANS,
+                    TransactionStatus.INERROR,
+                ):
+                    with contextlib.suppress(psycopg.OperationalError):
+                        connection.rollback()
+
+
+def one(connection: Connection, query: LiteralString, parameters: Any = None) -> Any:
+    """The first row, or None."""
+    return connection.execute(query, parameters).fetchone()
+
+
+def column(connection: Connection, query: LiteralString, parameters: Any = None) -> list[Any]:
+    return [row[0] for row in connection.execute(query, parameters)]
+
+
+def _inspect(url: str, skill: str) -> tuple[str, str, str] | None:
+    """The skill's revision, pgvector's schema and the skill's instance; None if there is no such skill."""
+    connection = skills.connect_if_present(url)
+    if connection is None:
+        return None
+    with connection:
+        owner = one(
+            connection, "SELECT pg_get_userbyid(nspowner) FROM pg_namespace WHERE nspname = %s", [skill]
+        )
+        if owner is None or owner[0] != skills.ADMIN_ROLE:
+            return None
+        try:
+            read = sql.SQL("SELECT version_num FROM {}").format(sql.Identifier(skill, "alembic_version"))
+            revision = connection.execute(read).fetchone()
+        except psycopg.errors.InsufficientPrivilege as error:
+            raise AccessError(
+                f"Postgres refused this credential the skill {skill!r}. "
+                f"`forge-memory env --skill {skill}` prints the right one."
+            ) from error
+        if revision is None or revision[0] != schema.revisions()[-1]:
+            return revision[0] if revision else "", "", ""
+        read = sql.SQL("SELECT instance::text FROM {}").format(sql.Identifier(skill, "skill"))
+        instance = connection.execute(read).fetchall()[0][0]
+        return revision[0], connections.vector_schema(connection) or "public", instance
+
+
+def _refuse_other_version(url: str, skill: str, revision: str) -> None:
+    if revision and revision not in schema.revisions():
+        raise VersionError(f"The skill {skill!r} has the newer format {revision}. Upgrade Forge Memory.")
+    if connections.parameters(url).get("user") == role_name(skill):
+        raise VersionError(
+            f"The skill {skill!r} has an older format. "
+            f"Run `forge-memory skill create {skill}` with the bootstrap credential to migrate it."
+        )

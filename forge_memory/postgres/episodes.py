@@ -1,0 +1,210 @@
+"""Write what happened: runs, items, attempts, verdicts and reflections. Every write can be retried."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from psycopg.types.json import Jsonb
+
+from dream.model import Action, Item, Note
+from forge_memory._errors import ConflictError, NotFoundError
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.database import one
+from forge_memory.postgres.history import ITEM_COLUMNS, item_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRow:
+    id: str
+    environment: str
+    target: str | None = None
+    labels: dict[str, Any] | None = None
+    holdout: float = 0.0
+    started_at: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    id: str
+    passed: bool | None
+    """None is void."""
+    score: float | None = None
+    verified: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttemptRow:
+    id: str
+    run: str
+    item: Item
+    environment: str
+    target: str | None
+    actions: Sequence[Action]
+    output: str
+    fingerprint: str
+    """A digest of what the caller gave, to tell a retry from a reused id."""
+    at: datetime | None = None
+    packet: str | None = None
+    """None means the item's last packet in this run."""
+    shown: Sequence[str] = ()
+
+
+def open_run(connection: Connection, run: RunRow) -> RunRow:
+    """Create the run unless it exists, and return it as stored."""
+    connection.execute(
+        """INSERT INTO runs (id, environment, target, labels, holdout, started_at)
+           VALUES (%s, %s, %s, %s, %s, coalesce(%s, now())) ON CONFLICT DO NOTHING""",
+        [run.id, run.environment, run.target, Jsonb(run.labels or {}), run.holdout, run.started_at],
+    )
+    row = one(connection, "SELECT id, environment, target, labels, holdout FROM runs WHERE id = %s", [run.id])
+    return RunRow(**row._asdict())
+
+
+def close_run(connection: Connection, run: str) -> None:
+    connection.execute("UPDATE runs SET ended_at = now() WHERE id = %s", [run])
+
+
+def completed(connection: Connection, item: Item) -> Item:
+    """The item with what is stored for the fields that it leaves out."""
+    stored = _stored_item(connection, item.key)
+    return _merged(stored[0], item) if stored else item
+
+
+def put_item(connection: Connection, item: Item) -> tuple[Item, bool]:
+    """Store the item; what is not given stays as it was. Returns it whole, and whether it is indexed."""
+    while (found := _stored_item(connection, item.key)) is None:
+        if connection.execute(
+            """INSERT INTO items (key, id, user_id, title, description, category)
+               VALUES (%(key)s, %(id)s, %(user)s, %(title)s, %(description)s, %(category)s)
+               ON CONFLICT DO NOTHING""",
+            asdict(item),
+        ).rowcount:
+            return item, False
+    stored, indexed = found
+    merged = _merged(stored, item)
+    if merged != stored:
+        # Its names decide what its steps mean, so the next dream reads it again.
+        connection.execute(
+            """WITH renamed AS (
+                   UPDATE items SET title = %(title)s, description = %(description)s, category = %(category)s,
+                                    indexed = false
+                   WHERE key = %(key)s)
+               INSERT INTO pending (item_key) VALUES (%(key)s)""",
+            asdict(merged),
+        )
+    return merged, indexed and merged == stored
+
+
+def _stored_item(connection: Connection, key: str) -> tuple[Item, bool] | None:
+    row = one(connection, f"SELECT {ITEM_COLUMNS}, indexed FROM items i WHERE key = %s", [key])
+    return (item_of(row), row.indexed) if row else None
+
+
+def _merged(stored: Item, given: Item) -> Item:
+    return replace(
+        stored,
+        title=given.title or stored.title,
+        description=given.description or stored.description,
+        category=given.category or stored.category,
+    )
+
+
+def add_attempt(connection: Connection, attempt: AttemptRow) -> bool:
+    """True if it is new. Its item and run must be stored."""
+    actions = [{key: v for key, v in asdict(action).items() if v is not None} for action in attempt.actions]
+    added = connection.execute(
+        """WITH packet AS (
+               (SELECT id, lesson_ids FROM packets WHERE id = %(packet)s)
+               UNION ALL
+               (SELECT id, lesson_ids FROM packets
+                WHERE %(packet)s::text IS NULL AND item_key = %(key)s AND run_id = %(run)s
+                ORDER BY seq DESC LIMIT 1))
+           INSERT INTO attempts (id, run_id, item_key, user_id, environment, target, actions, output,
+                                 packet_id, shown, fingerprint, at)
+           VALUES (%(id)s, %(run)s, %(key)s, %(user)s, %(environment)s, %(target)s, %(actions)s, %(output)s,
+                   (SELECT id FROM packet), (SELECT lesson_ids FROM packet) || %(shown)s::text[],
+                   %(fingerprint)s, coalesce(%(at)s, clock_timestamp()))
+           ON CONFLICT DO NOTHING RETURNING packet_id""",
+        vars(attempt)
+        | {
+            "key": attempt.item.key,
+            "user": attempt.item.user,
+            "actions": Jsonb(actions),
+            "shown": [*attempt.shown],
+        },
+    ).fetchone()
+    if added is None:
+        stored = one(connection, "SELECT fingerprint FROM attempts WHERE id = %s", [attempt.id])
+        _require_same("attempt", attempt.id, stored, (attempt.fingerprint,))
+    elif attempt.packet is not None and added.packet_id is None:
+        raise NotFoundError(f"There is no packet {attempt.packet!r}. Pass one that recall returned, or none.")
+    return added is not None
+
+
+def add_verdict(connection: Connection, attempt: str, verdict: Verdict) -> bool:
+    added = connection.execute(
+        """WITH verdict AS (
+               INSERT INTO verdicts (id, attempt_id, passed, score, verified)
+               SELECT %(id)s, id, %(passed)s, %(score)s, %(verified)s FROM attempts WHERE id = %(attempt)s
+               ON CONFLICT DO NOTHING RETURNING attempt_id)
+           INSERT INTO pending (item_key, attempt_id)
+           SELECT item_key, id FROM attempts JOIN verdict ON attempt_id = id""",
+        vars(verdict) | {"attempt": attempt},
+    ).rowcount
+    if not added:
+        stored = one(
+            connection, "SELECT attempt_id, passed, score, verified FROM verdicts WHERE id = %s", [verdict.id]
+        )
+        _require_attempt(connection, attempt)
+        _require_same(
+            "verdict", verdict.id, stored, (attempt, verdict.passed, verdict.score, verdict.verified)
+        )
+    return bool(added)
+
+
+def add_reflection(connection: Connection, attempt: str, id: str, text: str) -> bool:
+    added = connection.execute(
+        """WITH reflection AS (
+               INSERT INTO reflections (id, attempt_id, user_id, text)
+               SELECT %s, id, user_id, %s FROM attempts WHERE id = %s
+               ON CONFLICT DO NOTHING RETURNING attempt_id)
+           INSERT INTO pending (item_key, attempt_id)
+           SELECT item_key, id FROM attempts JOIN reflection ON attempt_id = id""",
+        [id, text, attempt],
+    ).rowcount
+    if not added:
+        stored = one(connection, "SELECT attempt_id, text FROM reflections WHERE id = %s", [id])
+        _require_attempt(connection, attempt)
+        _require_same("reflection", id, stored, (attempt, text))
+    return bool(added)
+
+
+def add_note(connection: Connection, note: Note) -> bool:
+    added = connection.execute(
+        """WITH note AS (
+               INSERT INTO notes (id, kind, lesson_id, text, procedure, environment, item_key, basis, at)
+               VALUES (%(id)s, %(kind)s, %(lesson)s, %(text)s, %(procedure)s, %(environment)s, %(item)s,
+                       %(basis)s, %(at)s)
+               ON CONFLICT DO NOTHING RETURNING lesson_id)
+           INSERT INTO pending (lesson_id) SELECT lesson_id FROM note""",
+        asdict(note) | {"procedure": list(note.procedure)},
+    ).rowcount
+    if not added:
+        stored = one(
+            connection, "SELECT kind, lesson_id, text, environment FROM notes WHERE id = %s", [note.id]
+        )
+        _require_same("note", note.id, stored, (note.kind, note.lesson, note.text, note.environment))
+    return bool(added)
+
+
+def _require_attempt(connection: Connection, attempt: str) -> None:
+    if one(connection, "SELECT 1 AS found FROM attempts WHERE id = %s", [attempt]) is None:
+        raise NotFoundError(f"There is no attempt {attempt!r} in this skill. Record it first.")
+
+
+def _require_same(what: str, id: str, stored: Any, given: tuple[object, ...]) -> None:
+    if stored is None or tuple(stored) != given:
+        raise ConflictError(
+            f"The {what} {id!r} is already stored with other content. Give this one a new id."
+        )

@@ -1,0 +1,106 @@
+"""Delete a user, an item, an attempt or a lesson from every table."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import LiteralString
+
+from psycopg.types.json import Jsonb
+
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.database import column
+
+
+@dataclass(frozen=True, kw_only=True)
+class Doomed:
+    user: str | None = None
+    items: Collection[str] = ()
+    attempts: Collection[str] = ()
+    reflections: Collection[str] = ()
+    lessons: Collection[str] = ()
+    """Lessons whose notes go."""
+
+
+def items_of(connection: Connection, *, user: str | None, item: str | None) -> list[str]:
+    """An item's id alone means that item for every user."""
+    return column(
+        connection,
+        """SELECT key FROM items WHERE (%(user)s::text IS NULL OR user_id = %(user)s)
+           AND (%(item)s::text IS NULL OR id = %(item)s)""",
+        {"user": user, "item": item},
+    )
+
+
+def attempts_within(connection: Connection, doomed: Doomed) -> dict[str, str]:
+    """Each attempt that goes or loses a reflection, with its item."""
+    rows = connection.execute(
+        """SELECT id, item_key FROM attempts WHERE item_key = ANY(%s) OR id = ANY(%s)
+           OR id IN (SELECT attempt_id FROM reflections WHERE id = ANY(%s))""",
+        [list(doomed.items), list(doomed.attempts), list(doomed.reflections)],
+    )
+    return dict(rows.fetchall())
+
+
+def lessons_ever_from(connection: Connection, items: Collection[str], user: str | None) -> list[str]:
+    """Lessons that ever took text from these items, whatever they rest on today."""
+    return column(
+        connection,
+        """SELECT lesson_id FROM journal WHERE quoted_items && %s::text[] OR user_id = %s
+           UNION SELECT lesson_id FROM notes WHERE item_key = ANY(%s)""",
+        [list(items), user, list(items)],
+    )
+
+
+def delete(
+    connection: Connection, doomed: Doomed, attempts: Collection[str], quoting: Collection[str]
+) -> dict[str, int]:
+    """`quoting` are the lessons whose past texts may hold what goes. Returns how many rows of each kind went."""
+    values = {
+        "user": doomed.user,
+        "items": list(doomed.items),
+        "attempts": list(doomed.attempts),
+        "reflections": list(doomed.reflections),
+        "lessons": list(doomed.lessons),
+        "touched": list(attempts),
+        "quoting": list(quoting),
+    }
+    in_attempts: LiteralString = (
+        "(SELECT id FROM attempts WHERE item_key = ANY(%(items)s) OR id = ANY(%(attempts)s))"
+    )
+    statements: dict[str, LiteralString] = {
+        # A packet stays as a blank, so that its id still resolves.
+        "packets": """UPDATE packets SET text = '', query = '', served = '{}',
+                item_key = CASE WHEN item_key <> ALL(%(items)s) THEN item_key END,
+                environment = CASE WHEN item_key = ANY(%(items)s) THEN '{}' ELSE environment END,
+                user_id = nullif(user_id, %(user)s)
+            WHERE item_key = ANY(%(items)s) OR user_id = %(user)s OR lesson_ids && %(quoting)s::text[]
+               OR EXISTS (SELECT FROM jsonb_each(served->'grounds') WHERE value ?| %(touched)s::text[])
+               OR item_key IN (SELECT item_key FROM attempts WHERE id = ANY(%(attempts)s))""",
+        "verdicts": f"DELETE FROM verdicts WHERE attempt_id IN {in_attempts}",
+        "reflections": f"DELETE FROM reflections WHERE id = ANY(%(reflections)s) OR attempt_id IN {in_attempts}",
+        "events": f"""DELETE FROM events
+            WHERE user_id = %(user)s OR item_key = ANY(%(items)s) OR attempt_id IN {in_attempts}""",
+        "attempts": f"DELETE FROM attempts WHERE id IN {in_attempts}",
+        "notes": """DELETE FROM notes WHERE lesson_id = ANY(%(lessons)s) OR item_key = ANY(%(items)s)
+            OR (kind = 'reworded' AND lesson_id = ANY(%(quoting)s))""",
+        "items": "DELETE FROM items WHERE key = ANY(%(items)s)",
+        "journal_payloads": """UPDATE journal SET text = '', procedure = '{}', why = 'erased', quoted_items = '{}',
+                user_id = nullif(user_id, %(user)s)
+            WHERE lesson_id = ANY(%(quoting)s)""",
+    }
+    counts = {kind: connection.execute(statement, values).rowcount for kind, statement in statements.items()}
+    connection.execute("DELETE FROM item_terms WHERE item_key = ANY(%(items)s)", values)
+    return counts
+
+
+def delete_unused_notes(connection: Connection, lessons: Collection[str]) -> None:
+    """A reason for retiring a lesson may quote it."""
+    connection.execute("DELETE FROM notes WHERE lesson_id = ANY(%s)", [list(lessons)])
+
+
+def keep_receipt(
+    connection: Connection, id: str, kind: str, subject_digest: str, counts: dict[str, int]
+) -> None:
+    connection.execute(
+        "INSERT INTO erasures (id, kind, subject_digest, counts) VALUES (%s, %s, %s, %s)",
+        [id, kind, subject_digest, Jsonb(counts)],
+    )

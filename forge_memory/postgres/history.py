@@ -1,0 +1,94 @@
+"""Read attempts back."""
+
+from collections.abc import Collection
+from typing import Any
+
+from dream.model import Action, Attempt, Item, Reflection
+from forge_memory.postgres.connections import Connection
+
+ITEM_COLUMNS = "i.key, i.id AS item_id, i.title, i.description, i.category, i.user_id"
+
+# `counts` picks the verdicts and reflections that the reader may see.
+_ATTEMPTS = f"""
+    SELECT a.id, a.seq, a.run_id, a.environment, a.target, a.actions, a.output, a.shown, a.at, a.packet_id,
+           {ITEM_COLUMNS}, v.passed, v.score, v.verified, v.seq IS NOT NULL AS judged,
+           ARRAY(SELECT ARRAY[id, text] FROM reflections WHERE attempt_id = a.id AND {{counts}} ORDER BY seq)
+               AS reflections
+    FROM attempts a
+    JOIN items i ON i.key = a.item_key
+    LEFT JOIN LATERAL (
+        SELECT * FROM verdicts WHERE attempt_id = a.id AND {{counts}} ORDER BY seq DESC LIMIT 1) v ON true
+"""
+_NOT_HELD = "dream_id <> ALL (ARRAY(SELECT id FROM dreams WHERE held))"
+DREAMT = f"(dream_id IS NOT NULL AND {_NOT_HELD})"
+_AS_RECORDED = _ATTEMPTS.format(counts="true")
+_AS_DREAMT = _ATTEMPTS.format(counts=DREAMT)
+_AS_RECALLED = _ATTEMPTS.format(counts=f"(dream_id IS NULL OR {_NOT_HELD})")
+
+
+def page(connection: Connection, *, item: str | None, run: str | None, after: int, size: int) -> list[Any]:
+    """Rows in the order of recording, with or without a verdict."""
+    query = f"""{_AS_RECORDED}
+        WHERE a.seq > %(after)s AND (%(item)s::text IS NULL OR i.id = %(item)s)
+          AND (%(run)s::text IS NULL OR a.run_id = %(run)s)
+        ORDER BY a.seq LIMIT %(size)s"""
+    values = {"item": item, "run": run, "after": after, "size": size}
+    return connection.execute(query, values, prepare=False).fetchall()
+
+
+def rows_by_id(connection: Connection, ids: Collection[str]) -> list[Any]:
+    return connection.execute(
+        f"{_AS_RECORDED} WHERE a.id = ANY(%s) ORDER BY a.at, a.id", [list(ids)]
+    ).fetchall()
+
+
+def dreamt_on(connection: Connection, items: Collection[str]) -> list[Attempt]:
+    """The passes and failures on these items, as far as dreams have taken them in."""
+    query = f"{_AS_DREAMT} WHERE a.item_key = ANY(%s)"
+    return _judged(connection.execute(query, [list(items)], prepare=False).fetchall())
+
+
+def for_recall(connection: Connection, ids: Collection[str]) -> list[Attempt]:
+    """The passes and failures among these attempts, whether dreamt or not."""
+    return _judged(connection.execute(f"{_AS_RECALLED} WHERE a.id = ANY(%s)", [list(ids)]).fetchall())
+
+
+def pending_beside(connection: Connection, attempt: str) -> list[Attempt]:
+    """The pending passes and failures on the same item as this attempt, in order."""
+    query = f"""{_AS_RECALLED} WHERE a.id IN (
+                    SELECT attempt_id FROM pending JOIN attempts USING (item_key) WHERE id = %s)
+                ORDER BY a.at, a.id"""
+    return _judged(connection.execute(query, [attempt]).fetchall())
+
+
+def item_of(row: Any) -> Item:
+    return Item(
+        key=row.key,
+        id=row.item_id,
+        title=row.title,
+        description=row.description,
+        category=row.category,
+        user=row.user_id,
+    )
+
+
+def _judged(rows: list[Any]) -> list[Attempt]:
+    return [
+        Attempt(
+            id=row.id,
+            item=item_of(row),
+            run=row.run_id,
+            environment=row.environment,
+            target=row.target,
+            at=row.at,
+            passed=row.passed,
+            score=row.score,
+            verified=row.verified,
+            actions=tuple(Action(**action) for action in row.actions),
+            output=row.output,
+            reflections=tuple(Reflection(id=id, text=text) for id, text in row.reflections),
+            shown=tuple(row.shown),
+        )
+        for row in rows
+        if row.passed is not None
+    ]

@@ -1,0 +1,28 @@
+"""Skill names, and the Postgres names that follow from them."""
+
+import re
+
+from forge_memory._errors import InvalidInputError
+
+ADMIN_ROLE = "forge_admin"
+OWN_DATABASE = "forge_memory"
+
+_RESERVED = {"admin", "public", "information_schema"}
+
+
+def skill_name(given: object) -> str:
+    """The one spelling that is the schema and the graph's group_id."""
+    if not isinstance(given, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,47}", given):
+        raise InvalidInputError(
+            f"{str(given)[:80]!r} cannot name a skill. Use letters, digits, - and _, a letter first, 48 at most."
+        )
+    name = given.lower().replace("-", "_")
+    if name in _RESERVED or name.startswith("pg_"):
+        raise InvalidInputError(
+            f"The name {given!r} is reserved by Postgres or Forge Memory. Choose another."
+        )
+    return name
+
+
+def role_name(skill: str) -> str:
+    return f"forge_{skill}"

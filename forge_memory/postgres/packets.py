@@ -1,0 +1,87 @@
+"""The log of exactly what was served."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from psycopg.types.json import Jsonb
+
+from forge_memory._records import DeadEnd, Lesson, Packet
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.database import column, one
+
+
+def log(
+    connection: Connection,
+    packet: Packet,
+    *,
+    run: str | None,
+    item: str | None,
+    user: str | None,
+    environment: str,
+    query: str,
+    holdout: float,
+    grounds: Mapping[str, list[str]],
+) -> None:
+    """`grounds` names the attempts that the served lessons and dead ends were taken from."""
+    served = {
+        "lessons": [asdict(lesson) for lesson in packet.lessons],
+        "dead_ends": [asdict(dead_end) for dead_end in packet.dead_ends],
+        "grounds": grounds,
+    }
+    connection.execute(
+        """INSERT INTO packets (id, run_id, item_key, user_id, environment, query, text, tokens, lesson_ids,
+                                served, withheld, holdout)
+           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)""",
+        [
+            *(packet.id, run, item, user, environment, query, packet.text, packet.tokens),
+            *([lesson.id for lesson in packet.lessons], Jsonb(served), packet.withheld, holdout),
+        ],
+    )
+
+
+def log_early_lesson(connection: Connection, lesson: str, attempt: str) -> None:
+    connection.execute(
+        """INSERT INTO early_lessons VALUES (%s, %s) ON CONFLICT (id)
+           DO UPDATE SET attempt_id = excluded.attempt_id WHERE early_lessons.attempt_id IS NULL""",
+        [lesson, attempt],
+    )
+
+
+def find(connection: Connection, id: str) -> tuple[Packet, list[str], str | None] | None:
+    """The packet, the attempts that its content was taken from, and the user that it was served to."""
+    row = one(connection, "SELECT * FROM packets WHERE id = %s", [id])
+    if row is None:
+        return None
+    packet = Packet(
+        id=id,
+        text=row.text,
+        tokens=row.tokens,
+        lessons=[Lesson(**lesson) for lesson in row.served.get("lessons", ())],
+        dead_ends=[DeadEnd(**dead_end) for dead_end in row.served.get("dead_ends", ())],
+        withheld=row.withheld,
+    )
+    grounds = [attempt for attempts in row.served.get("grounds", {}).values() for attempt in attempts]
+    return packet, grounds, row.user_id
+
+
+def is_blanked(connection: Connection, id: str) -> bool:
+    return bool(column(connection, "SELECT 1 FROM packets WHERE id = %s AND served = '{}'", [id]))
+
+
+def holdout_outcomes(connection: Connection, run: str | None) -> list[Any]:
+    """For each holdout probability and arm: how many items of a run were tried after a recall, and passed."""
+    return connection.execute(
+        """WITH assigned AS (
+               SELECT run_id, item_key, holdout, withheld FROM packets
+               WHERE holdout > 0 AND holdout < 1 AND (%(run)s::text IS NULL OR run_id = %(run)s)
+               GROUP BY 1, 2, 3, 4),
+           outcome AS (
+               SELECT holdout, withheld, bool_or(v.passed) AS passed
+               FROM assigned JOIN attempts a USING (run_id, item_key),
+                    LATERAL (SELECT passed FROM verdicts WHERE attempt_id = a.id ORDER BY seq DESC LIMIT 1) v
+               GROUP BY run_id, item_key, holdout, withheld)
+           SELECT holdout, withheld, count(passed) AS items, count(*) FILTER (WHERE passed) AS passed
+           FROM outcome GROUP BY 1, 2""",
+        {"run": run},
+    ).fetchall()

@@ -1,0 +1,72 @@
+"""Pick a few different approaches: fewer when one is near certain, none when none applies."""
+
+from collections.abc import Sequence
+
+from dream.environments import relevance
+from dream.model import Action
+from dream.steps import core_of, steps_of
+from dream.words import overlap, term_set
+from forge_memory.recall.gather import Question
+from forge_memory.recall.offers import Offer
+
+_WORTH_SERVING = 0.1
+_NEAR_CERTAIN = 0.8
+_FALLBACK_SHARE = 0.4
+_MOST_BARE_ADVICE = 2
+
+
+def choose(question: Question, offers: Sequence[Offer], limit: int) -> list[Offer]:
+    worthy = [offer for offer in offers if offer.confidence >= _WORTH_SERVING]
+    available = {offer.lesson.id for offer in worthy}
+    ranked = sorted(
+        (offer for offer in worthy if not _replaced(question, offer, available)),
+        key=lambda offer: (offer.lesson.kind != "incident", -offer.confidence, offer.lesson.id),
+    )
+    chosen: list[Offer] = []
+    for offer in ranked:
+        if len(chosen) < limit and _adds_something(offer, chosen):
+            chosen.append(offer)
+    return chosen
+
+
+def _replaced(question: Question, offer: Offer, available: set[str]) -> bool:
+    lesson = offer.lesson
+    if question.environment == "{}" and lesson.state == "live":
+        return False
+    here = [
+        each for each in lesson.superseded if relevance(each.environment, question.environment, lesson) == 1
+    ]
+    if not here:
+        return False
+    # It is still the best there is for an item that it never let down and its successor does not reach.
+    own = [trial.passed for trial in lesson.trials if question.item and trial.item == question.item.key]
+    return not (own and all(own)) or any(each.by in available for each in here)
+
+
+def _adds_something(offer: Offer, chosen: Sequence[Offer]) -> bool:
+    if any(_same_approach(offer, other) for other in chosen):
+        return False
+    # A person's word, and an answer to the very error in hand, are not crowded out by a likely procedure.
+    if offer.lesson.errors or (offer.lesson.kind == "taught" and offer.confidence >= 0.3):
+        return True
+    best = max((each.confidence for each in chosen if not each.lesson.errors), default=0.0)
+    if best >= _NEAR_CERTAIN or offer.confidence < _FALLBACK_SHARE * best:
+        return False
+    bare = sum(not each.fit.example.procedure for each in chosen)
+    return bool(offer.fit.example.procedure) or (best < 0.5 and bare < _MOST_BARE_ADVICE)
+
+
+def _same_approach(one: Offer, other: Offer) -> bool:
+    links = {link.to: link.kind for link in one.lesson.links}
+    first, second = one.fit.example, other.fit.example
+    if first.procedure and second.procedure:
+        mine, theirs = _acting(first.procedure), _acting(second.procedure)
+        if mine == theirs:
+            return True
+        return links.get(other.lesson.id) != "CONFLICTS_WITH" and overlap(mine, theirs) >= 0.5
+    # Two bare texts that contradict each other would cancel out, so only the likelier is served.
+    return other.lesson.id in links or overlap(term_set(first.text), term_set(second.text)) >= 0.6
+
+
+def _acting(procedure: Sequence[str]) -> set[str]:
+    return {step.literal for step in core_of(steps_of(Action(command=step) for step in procedure))}

@@ -1,0 +1,113 @@
+"""Read, from one snapshot, everything that a recall weighs."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from dream.distil import Candidate, candidates
+from dream.errors import errors_of, sounds_outside
+from dream.incidents import find_incidents, tick
+from dream.model import Attempt, Item, Lesson
+from dream.steps import Trace, trace
+from forge_memory._embedding import Vectors
+from forge_memory.postgres import history, lessons, neighbours
+from forge_memory.postgres.connections import Connection
+from forge_memory.recall.cache import LessonCache
+from forge_memory.recall.indexing import item_document, item_terms, term_keys
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    item: Item | None
+    environment: str
+    query: str = ""
+    error: str = ""
+    user: str | None = None
+    run: str | None = None
+
+    @property
+    def extra_words(self) -> str:
+        return f"{self.query}\n{self.error}".strip()
+
+
+@dataclass(frozen=True, slots=True)
+class Neighbour:
+    item: Item | None
+    """None for another user's private item."""
+    cosine: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gathered:
+    neighbours: dict[str, Neighbour]
+    lessons: list[Lesson]
+    cosines: dict[str, float]
+    """Of each lesson's text with the question's."""
+    pending: set[str]
+    """Attempts with evidence that no dream has read, void ones included."""
+    fresh: list[Trace]
+    """Those of them that count."""
+    candidates: list[Candidate]
+    own: list[Trace]
+    """The item's latest attempts that count, in order."""
+    bans: list[tuple[str, str]]
+
+
+def gather(
+    connection: Connection, question: Question, vector_of: Callable[[str], Vectors], cache: LessonCache
+) -> Gathered:
+    item = question.item
+    task = item_document(item) if item else question.query or question.error
+    own = item.key if item else None
+    asked = vector_of(f"{question.extra_words[:600]}\n{task}" if item and question.extra_words else task)
+    task_vector = asked if question.query else vector_of(task)
+    terms = [*(item_terms(item) if item else ()), *term_keys(question.query if item else task)]
+    near = {
+        row.item_key: Neighbour(history.item_of(row) if row.key else None, row.cosine)
+        for row in neighbours.near_items(connection, task_vector, terms, own)
+    }
+
+    to_read = neighbours.attempts_to_read(connection, near, own)
+    pending = {row.id for row in to_read if row.pending}
+    attempts = history.for_recall(connection, [row.id for row in to_read]) if to_read else []
+    excused = _in_unread_incidents(connection, [each for each in attempts if each.id in pending])
+    traces = [trace(each) for each in sorted(attempts, key=lambda each: each.order) if each.id not in excused]
+    by_item: dict[str, list[Trace]] = {}
+    for each in traces:
+        if each.attempt.id in pending:
+            by_item.setdefault(each.attempt.item.key, []).append(each)
+    taught = [candidate for history_of_one in by_item.values() for candidate in candidates(history_of_one)]
+
+    wording = f"{question.extra_words}\n{task}"
+    rows = neighbours.lessons_near(
+        connection,
+        {
+            *near,
+            *filter(None, [own]),
+            *(key for candidate in taught for key in (candidate.id, *candidate.keys)),
+        },
+        asked,
+        [key for user in {None, question.user} for key in term_keys(wording, user)],
+    )
+    found = cache.get({row.id: row.position for row in rows}, functools.partial(lessons.by_id, connection))
+    excused |= {source.attempt for each in found if each.kind == "incident" for source in each.sources}
+    bans = neighbours.bans_on(connection, own) if own else []
+    return Gathered(
+        neighbours=near,
+        lessons=found,
+        cosines={row.id: row.cosine for row in rows},
+        pending=pending,
+        fresh=[each for each in traces if each.attempt.id in pending - excused],
+        candidates=[each for each in taught if each.trace.attempt.id not in excused],
+        own=[each for each in traces if each.attempt.item.key == own and each.attempt.id not in excused],
+        bans=[(ban.action, ban.environment) for ban in bans if ban.attempt_id not in excused],
+    )
+
+
+def _in_unread_incidents(connection: Connection, pending: list[Attempt]) -> set[str]:
+    """An outage must not count against good advice until the next dream, so the plain cases are found now."""
+    suspects = [each.id for each in pending if not each.passed and any(map(sounds_outside, errors_of(each)))]
+    if not suspects:
+        return set()
+    around = history.for_recall(connection, neighbours.pending_around(connection, suspects))
+    return {each.attempt for incident in find_incidents(map(tick, around)) for each in incident}

@@ -1,0 +1,32 @@
+"""The text and the words that items and lessons are found by."""
+
+import re
+from collections.abc import Sequence
+
+from dream.model import Item, Lesson, digest
+from dream.words import terms
+
+_MOST_TERMS = 48
+
+
+def item_document(item: Item) -> str:
+    heading = item.title or re.sub(r"[\W_]+", " ", item.id)
+    # A short title says too little, and a long description would drown a good one.
+    return heading if len(heading) > 24 else f"{heading} {item.description[:300]}".strip()
+
+
+def lesson_document(text: str, procedure: Sequence[str]) -> str:
+    return "\n".join([text, *procedure])[:400]
+
+
+def term_keys(text: str, user: str | None = None) -> list[str]:
+    return [digest("term", user, term) for term in list(dict.fromkeys(terms(text[:4000])))[:_MOST_TERMS]]
+
+
+def item_terms(item: Item) -> list[str]:
+    keys = term_keys(f"{item.title} {item.id}")
+    return [*keys, digest("category", item.category)] if item.category else keys
+
+
+def lesson_terms(lesson: Lesson) -> list[str]:
+    return term_keys("\n".join([*lesson.errors, lesson.text, *lesson.procedure]), lesson.user)

@@ -1,0 +1,122 @@
+"""Weigh each gathered lesson for the item in question."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from dream.environments import relevance
+from dream.errors import shows
+from dream.model import Lesson
+from dream.names import terms_of
+from dream.steps import Trace
+from forge_memory.recall.confidence import on_own_item, pass_rate
+from forge_memory.recall.gather import Gathered, Question
+from forge_memory.recall.nearness import Fit, closeness, fit, text_match
+
+_EXAMPLES_TRIED = 3
+_TOO_FAR = 0.05
+_LINK_REACH = 0.3
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    lesson: Lesson
+    fit: Fit
+    confidence: float
+
+
+def offers(question: Question, gathered: Gathered, lessons: Sequence[Lesson]) -> list[Offer]:
+    close = {key: closeness(question, neighbour) for key, neighbour in gathered.neighbours.items()}
+    if question.item:
+        close[question.item.key] = 1.0
+    servable = [lesson for lesson in lessons if lesson.examples and lesson.state in ("live", "superseded")]
+    fits = {lesson.id: _best_fit(question, gathered, lesson, close) for lesson in servable}
+    found = []
+    for lesson in servable:
+        best = fits[lesson.id]
+        if lesson.procedure and lesson.kind in ("procedure", "taught"):
+            # A lesson like one that applies is worth a look when that one fails.
+            alike = (fits[link.to] for link in lesson.links if link.kind == "SIMILAR_TO" and link.to in fits)
+            reach = _LINK_REACH * max((each.nearness for each in alike), default=0.0)
+            best = best if best.nearness >= reach else Fit(best.example, reach, best.adapted)
+        if best.nearness > _TOO_FAR:
+            found.append(Offer(lesson, best, _confidence(question, gathered, lesson, best, close)))
+    return found
+
+
+def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Mapping[str, float]) -> Fit:
+    if lesson.errors:
+        seen = any(shows(error, text) for error in lesson.errors for text in (question.error, question.query))
+        if not seen:
+            return Fit(lesson.examples[0], 0.0)
+    here = {example.environment for example in lesson.examples}
+    shares = {there: relevance(there, question.environment, lesson) for there in here}
+    near = sorted(
+        (example for example in lesson.examples if example.item and close.get(example.item, 0.0) > _TOO_FAR),
+        key=lambda example: -close[example.item or ""] * (0.5 + shares[example.environment]),
+    )
+    fits = [
+        fit(question, lesson, example, gathered.neighbours[example.item], close[example.item])
+        if example.item in gathered.neighbours
+        else Fit(example, 1.0)
+        for example in near[:_EXAMPLES_TRIED]
+    ]
+    best = _agreed(fits) if fits else Fit(lesson.examples[0], 0.0)
+    if lesson.errors:
+        return Fit(best.example, 1.0, best.adapted)
+    if best.nearness == 1:
+        return best
+    nearness = best.nearness * _frame_share(question, lesson)
+    by_text = text_match(question, lesson, gathered.cosines.get(lesson.id, 0.0))
+    if lesson.sources and question.item is not None:
+        # A learned lesson's items say more about where it applies than its wording does.
+        by_text *= 0.5 if question.query else 0.3 * _frame_share(question, lesson)
+    return Fit(best.example, max(nearness, by_text), best.adapted)
+
+
+def _agreed(fits: list[Fit]) -> Fit:
+    """Examples that come out the same, once fitted, bear each other out."""
+    if own := [each for each in fits if each.nearness == 1]:
+        return own[0]
+    agreeing: dict[tuple[str, ...], list[Fit]] = defaultdict(list)
+    for each in sorted(fits, key=lambda each: -each.nearness):
+        agreeing[each.example.procedure].append(each)
+    best, *rest = max(agreeing.values(), key=lambda group: sum(each.nearness for each in group))
+    doubt = 1 - best.nearness
+    for each in rest:
+        doubt *= 1 - (each.nearness / 2 if each.example.item != best.example.item else 0)
+    return Fit(best.example, min(1 - doubt, 0.99), best.adapted)
+
+
+def _frame_share(question: Question, lesson: Lesson) -> float:
+    """An item that lacks words that all the lesson's items had is probably of another kind."""
+    if question.item is None or question.query or not lesson.frame:
+        return 1.0
+    if len({source.item for source in lesson.sources[:12]}) < 3:
+        return 1.0
+    share = len(terms_of(question.item).intersection(lesson.frame)) / len(lesson.frame)
+    return max(share**3, 0.15)
+
+
+def _confidence(
+    question: Question, gathered: Gathered, lesson: Lesson, best: Fit, close: Mapping[str, float]
+) -> float:
+    key = question.item.key if question.item else None
+    prior = best.nearness * pass_rate(lesson, question.environment, close, key)
+    if not any(trial.passed for trial in lesson.trials) and (
+        lesson.kind != "taught" or best.example.environment != "{}"
+    ):
+        # With no pass to its name, all that places it is where it was written.
+        prior *= max(relevance(each.environment, question.environment, lesson) for each in lesson.examples)
+    own = [trial for trial in lesson.trials if trial.item == key]
+    return on_own_item(lesson, question.environment, own, prior, _retries(question, lesson, gathered.own))
+
+
+def _retries(question: Question, lesson: Lesson, own: Sequence[Trace]) -> int:
+    """How often it failed again on this item in this run, after the failure that its trial counts."""
+    failures = 0
+    for each in reversed(own):
+        if each.attempt.run != question.run or each.attempt.passed:
+            break
+        failures += any(map(each.holds, lesson.patterns))
+    return max(failures - 1, 0)
