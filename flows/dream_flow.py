@@ -1,0 +1,36 @@
+"""The dream pass as a Prefect flow. Prefect sees names, ids and counts, and no stored text."""
+
+from prefect import flow, task
+from prefect.cache_policies import NO_CACHE
+
+from forge_memory import Memory
+
+
+@task(cache_policy=NO_CACHE, persist_result=False)
+def consolidate(skill: str) -> str:
+    """Decide what the new evidence teaches, and publish it. Returns the dream's id."""
+    with Memory(skill, create=False) as memory:
+        return memory._consolidate().id
+
+
+@task(cache_policy=NO_CACHE, persist_result=False)
+def reword(skill: str) -> int:
+    """Have the LLM reword lessons, if one is configured."""
+    with Memory(skill, create=False) as memory:
+        return memory._reword()
+
+
+@task(name="update-graph", cache_policy=NO_CACHE, persist_result=False)
+def update_graph(skill: str) -> bool:
+    """Apply the journal to Neo4j. False, with a warning, if it cannot be reached."""
+    with Memory(skill, create=False) as memory:
+        return memory._update_graph()
+
+
+@flow(name="forge-memory-dream", flow_run_name="dream-{skill}", persist_result=False)
+def dream_flow(skill: str) -> str:
+    """Turn a skill's new evidence into lessons, and bring its graph up to date. Returns the dream's id."""
+    dream_id = consolidate(skill)
+    reword(skill)
+    update_graph(skill)
+    return dream_id

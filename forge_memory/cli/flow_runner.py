@@ -1,0 +1,114 @@
+"""Run the dream flow from the command line, with Prefect kept quiet and inside our home."""
+
+import contextlib
+import importlib.util
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from forge_memory._bundled import bundled_folder
+from forge_memory._errors import UnavailableError
+from forge_memory._settings import Settings, silence_telemetry
+from forge_memory.stack.files import explaining_os_errors, locked, make_private_folder
+
+_MODULE = "forge_memory.flows.dream_flow"
+_SERVER_APP = "prefect.server.api.server:create_app"
+_OWNER = "FORGE_MEMORY_PREFECT_OWNER"
+_DEFAULTS = {
+    # The command reports what happened. Prefect would add a line for each step, and tracebacks.
+    "PREFECT_LOGGING_LEVEL": "CRITICAL",
+    "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
+    "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
+    "PREFECT_SERVER_ALLOW_EPHEMERAL_MODE": "true",
+    "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+}
+
+
+def run_dream_flow(settings: Settings, skill: str) -> str:
+    """Returns the dream's id. Prefect reads its settings once, so call this before anything imports it."""
+    home = settings.home / "prefect"
+    _configure(home)
+    # Importing Prefect sends warnings to its log, where the user would not see that the graph is behind.
+    show_warning = warnings.showwarning
+    with contextlib.redirect_stdout(sys.stderr):
+        flow = _load_flow()
+        warnings.showwarning = show_warning
+        with _prefect_server(home):
+            return flow(skill)
+
+
+def _configure(home: Path) -> None:
+    silence_telemetry()
+    if not os.environ.get("PREFECT_HOME"):
+        with explaining_os_errors(home):
+            make_private_folder(home)
+        os.environ["PREFECT_HOME"] = str(home)
+    for name, value in _DEFAULTS.items():
+        os.environ.setdefault(name, value)
+    # A proxy cannot reach the temporary server, and should not hear of it.
+    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+    if exempt != "*":
+        os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"{exempt},127.0.0.1".lstrip(",")
+
+
+def _load_flow() -> Callable[[str], str]:
+    """By path: a checkout keeps `flows/` outside the package, and a user's project may have its own."""
+    spec = importlib.util.spec_from_file_location(_MODULE, bundled_folder("flows") / "dream_flow.py")
+    assert spec and spec.loader
+    module = sys.modules[_MODULE] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    flow: Callable[[str], str] = module.dream_flow
+    return flow
+
+
+@contextlib.contextmanager
+def _prefect_server(home: Path) -> Iterator[None]:
+    """The user's own server, or else a temporary one. Those share a SQLite file, so they take turns."""
+    from prefect.settings import get_current_settings
+
+    if get_current_settings().api.url:
+        _reach("Check PREFECT_API_URL, or unset it to use a temporary server.")
+        yield
+        return
+    with locked(home):
+        _stop_abandoned_servers(home)
+        os.environ[_OWNER] = str(home)
+        try:
+            _reach(f"If its database in {os.environ['PREFECT_HOME']} is damaged, delete that folder.")
+            yield
+        finally:
+            _stop_temporary_server()
+
+
+def _reach(advice: str) -> None:
+    from prefect import get_client
+
+    try:
+        with get_client(sync_client=True) as client:
+            client.hello()
+    except Exception as error:  # Prefect passes on whatever its HTTP client or its subprocess raised.
+        raise UnavailableError(f"Prefect's server is unavailable: {error}. {advice}") from error
+
+
+def _stop_temporary_server() -> None:
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+    from prefect.server.api.server import SubprocessASGIServer
+
+    # Task runs reach the server as events, which a background thread sends.
+    EventsWorker.drain_all()
+    APILogWorker.drain_all()
+    SubprocessASGIServer().stop()
+
+
+def _stop_abandoned_servers(home: Path) -> None:
+    """A command that is killed leaves its server running. With the lock in hand, no live command has one."""
+    import psutil
+
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if _SERVER_APP in process.cmdline() and process.environ().get(_OWNER) == str(home):
+                process.kill()

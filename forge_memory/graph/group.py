@@ -1,0 +1,82 @@
+"""Cypher that reads or deletes parts of one group, and needs no Graphiti."""
+
+from collections.abc import Collection
+
+from neo4j import Session, Transaction
+
+from dream.model import Item
+from forge_memory._errors import ForgeMemoryError
+from forge_memory.graph.ids import lesson_uuid, skill_uuid
+
+_NODES_PER_DELETE = 2000
+
+
+class DamagedGroupError(ForgeMemoryError):
+    """The group lacks a node that its marker vouches for, or has one twice."""
+
+
+def delete(session: Session, skill: str) -> None:
+    # The marker goes first, so that a group that is half deleted is never taken for a whole one.
+    session.run("MATCH (skill:Entity {uuid: $uuid}) DETACH DELETE skill", uuid=skill_uuid(skill)).consume()
+    # A stock client may have added communities and sagas, which quote the rest.
+    for label in ("Episodic", "Entity", "Community", "Saga"):
+        query = f"MATCH (node:{label} {{group_id: $skill}}) WITH node LIMIT $most DETACH DELETE node"
+        while session.run(query, skill=skill, most=_NODES_PER_DELETE).consume().counters.nodes_deleted:
+            pass
+
+
+def items(session: Session, skill: str) -> list[Item]:
+    rows = session.run(
+        """MATCH (item:Entity:Item {group_id: $skill})
+           RETURN item.key AS key, item.id AS id, item.title AS title, item.category AS category""",
+        skill=skill,
+    )
+    return [Item(**row) for row in rows.data()]
+
+
+def vectors(transaction: Transaction, edges: Collection[str]) -> dict[str, list[float]]:
+    rows = transaction.run(
+        "MATCH ()-[edge:RELATES_TO]->() WHERE edge.uuid IN $edges RETURN edge.uuid, edge.fact_embedding",
+        edges=list(edges),
+    )
+    return {uuid: vector for uuid, vector in rows if vector}
+
+
+def detach_lessons(transaction: Transaction, skill: str, lessons: Collection[str]) -> list[str]:
+    """Delete the edges that these lessons own. Returns the episodes that were their evidence."""
+    uuids = [lesson_uuid(skill, id) for id in lessons]
+    transaction.run(
+        """UNWIND $uuids AS uuid
+           MATCH (lesson:Entity {uuid: uuid})-[edge:RELATES_TO]-() WHERE edge.lesson = lesson.name
+           DELETE edge""",
+        uuids=uuids,
+    ).consume()
+    rows = transaction.run(
+        """UNWIND $uuids AS uuid
+           MATCH (:Entity {uuid: uuid})<-[mention:MENTIONS]-(episode)
+           DELETE mention RETURN DISTINCT episode.uuid""",
+        uuids=uuids,
+    )
+    return [row[0] for row in rows]
+
+
+def delete_lessons(transaction: Transaction, skill: str, lessons: Collection[str]) -> None:
+    transaction.run(
+        "UNWIND $uuids AS uuid MATCH (lesson:Entity {uuid: uuid}) DETACH DELETE lesson",
+        uuids=[lesson_uuid(skill, id) for id in lessons],
+    ).consume()
+
+
+def delete_orphans(transaction: Transaction, skill: str, episodes: Collection[str]) -> None:
+    """Those of these episodes that no lesson rests on, then items and environments with no edge left."""
+    transaction.run(
+        """UNWIND $uuids AS uuid
+           MATCH (episode:Episodic {uuid: uuid}) WHERE NOT (episode)-[:MENTIONS]->(:Lesson)
+           DETACH DELETE episode""",
+        uuids=list(episodes),
+    ).consume()
+    transaction.run(
+        """MATCH (node:Entity {group_id: $skill}) WHERE (node:Item OR node:Environment) AND NOT (node)--()
+           DELETE node""",
+        skill=skill,
+    ).consume()

@@ -1,0 +1,49 @@
+"""The Skill node, which records how much of the journal its group holds."""
+
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+
+from neo4j import Session, Transaction
+
+from forge_memory._errors import UnavailableError
+from forge_memory.graph.ids import skill_uuid
+
+LAYOUT = 1
+"""Raise this when the graph's shape changes: the next sync then rebuilds each group."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Marker:
+    instance: str
+    layout: int = LAYOUT
+    dream: int = 0
+    position: int = 0
+    position_at: datetime | None = None
+    """When that entry was written. After a restore from backup, another may have its position."""
+
+
+def read(session: Session, skill: str) -> Marker | None:
+    row = session.run(
+        """MATCH (skill:Entity {uuid: $uuid})
+           RETURN skill {.instance, .layout, .dream, .position, .position_at} AS marker LIMIT 1""",
+        uuid=skill_uuid(skill),
+    ).single()
+    if row is None:
+        return None
+    at = row["marker"]["position_at"]
+    return Marker(**row["marker"] | {"position_at": at.to_native() if at else None})
+
+
+def move(transaction: Transaction, skill: str, old: Marker, new: Marker) -> None:
+    """Refuses if the marker has moved, as it can when a writer loses its connection to Postgres."""
+    moved = transaction.run(
+        # The first SET locks the node, so that what is compared cannot change before the commit.
+        """MATCH (skill:Entity {uuid: $uuid}) SET skill.uuid = $uuid
+           WITH skill WHERE skill.instance = $old.instance AND skill.position = $old.position
+           SET skill += $new RETURN skill.uuid""",
+        uuid=skill_uuid(skill),
+        old={"instance": old.instance, "position": old.position},
+        new=asdict(new) | {"position_at": new.position_at and new.position_at.astimezone(UTC)},
+    )
+    if not list(moved):
+        raise UnavailableError(f"Another process changed the graph of {skill!r} in mid-write. Try again.")

@@ -1,0 +1,135 @@
+"""Find lessons by Graphiti's hybrid search: its keyword leg and its cosine leg, fused by rank."""
+
+import math
+import re
+from datetime import UTC, datetime
+from typing import Any, cast
+
+from neo4j import Record
+
+from dream.words import STOP_WORDS, stem, terms, words
+from forge_memory._embedding import embedder_for
+from forge_memory._settings import Settings
+from forge_memory.graph.connection import graph_session
+from forge_memory.graph.graphiti import (
+    BlockingDriver,
+    ComparisonOperator,
+    DateFilter,
+    EntityEdge,
+    SearchFilters,
+    edge_fulltext_search,
+    edge_similarity_search,
+    finish,
+    rrf,
+)
+from forge_memory.graph.ids import version_uuid
+from forge_memory.graph.timeline import timeline
+from forge_memory.postgres import graph_feed
+from forge_memory.postgres.database import Database
+from forge_memory.postgres.names import skill_name
+
+_LEAST_COSINE = 0.3
+_ENOUGH_SHARED_TERMS = 3
+# Graphiti drops its keyword leg in silence at about 127 words.
+_MOST_KEYWORDS = 64
+_LONGEST_KEYWORD = 64
+_SHORTEST_PREFIX = 4
+_MOST_HITS = 10_000
+# Lucene's tokenizer keeps names such as sshd_config and nginx.conf whole.
+_COMPOUND = re.compile(r"[^\W_]+(?:[._][^\W_]+)+")
+
+
+def search(
+    database: Database,
+    settings: Settings,
+    query: str,
+    *,
+    valid_at: datetime | None,
+    known_at: datetime | None,
+    limit: int,
+) -> list[tuple[str, int]]:
+    """Lesson ids with their versions, best first. The filters let through at most one version of each."""
+    keywords = _keywords(query)
+    if not keywords or limit < 1:
+        return []
+    groups = [skill_name(database.skill)]  # Never empty, which would mean every group.
+    filters = _filters(database, valid_at, known_at)
+    vector = embedder_for(settings).embed([query])[0].tolist()
+    depth = min(2 * limit + 10, _MOST_HITS)
+    least_score = (1 + _LEAST_COSINE) / 2  # Neo4j scales a cosine to lie between 0 and 1.
+    with graph_session(settings, read_only=True) as session, session.begin_transaction() as transaction:
+        driver = cast(Any, _KeywordDriver(transaction))
+        by_words = finish(edge_fulltext_search(driver, " ".join(keywords), filters, groups, depth))
+        driver = cast(Any, BlockingDriver(transaction))
+        by_meaning = finish(
+            edge_similarity_search(driver, vector, None, None, filters, groups, depth, least_score)
+        )
+    near, asked = {edge.uuid for edge in by_meaning}, set(terms(query))
+    by_words = [edge for edge in by_words if edge.uuid in near or _shares_enough(edge, asked)]
+    found = {edge.uuid: edge.attributes for edge in (*by_words, *by_meaning)}
+    ranked, _ = rrf([[edge.uuid for edge in leg] for leg in (by_meaning, by_words)])
+    return [(found[uuid]["lesson"], found[uuid]["version"]) for uuid in ranked[:limit]]
+
+
+def _keywords(query: str) -> list[str]:
+    """Lower-case words, which Lucene cannot take for syntax. The long ones tend to be the rare ones."""
+    candidates = dict.fromkeys([*_COMPOUND.findall(query.lower()), *words(query)])
+    usable = (word[:_LONGEST_KEYWORD] for word in candidates if word not in STOP_WORDS)
+    return sorted(usable, key=len, reverse=True)[:_MOST_KEYWORDS]
+
+
+def _shares_enough(edge: EntityEdge, asked: set[str]) -> bool:
+    """One stray word of a longer query does not make a lesson relevant."""
+    return len(asked.intersection(terms(edge.fact))) >= min(math.ceil(len(asked) / 2), _ENOUGH_SHARED_TERMS)
+
+
+class _KeywordDriver(BlockingDriver):
+    """Mends three things in Graphiti's keyword query.
+
+    It cuts the index's hits to the limit before it filters them, so past versions would crowd out the wanted
+    ones. It looks for the words in `name` and `group_id` too, so the skill's name would match every edge. And
+    the index has no stemmer, so `sudoers` would miss `sudoers.d`.
+    """
+
+    async def run(self, cypher: str, /, **parameters: Any) -> list[Record]:
+        scope, _, bracketed = parameters["query"].partition(" AND ")
+        keywords = bracketed.strip("()").split()
+        prefixes = [f"{root}*" for root in map(stem, keywords) if len(root) >= _SHORTEST_PREFIX]
+        parameters["query"] = f"{scope} AND fact:({' '.join([*keywords, *prefixes])})"
+        return await super().run(cypher.replace(", {limit: $limit})", ")"), **parameters)
+
+
+def _filters(database: Database, valid_at: datetime | None, known_at: datetime | None) -> SearchFilters:
+    filters = SearchFilters(edge_types=["LESSON"])
+    if valid_at and known_at:
+        # An edge holds only today's view of when it stopped being true. The journal has each earlier view.
+        filters.edge_uuids = _true_as_then_known(database, valid_at, known_at)
+    elif valid_at:
+        filters.valid_at, filters.invalid_at = _begun_by(valid_at), _not_ended_by(valid_at)
+    elif known_at:
+        filters.created_at, filters.expired_at = _begun_by(known_at), _not_ended_by(known_at)
+    else:
+        filters.expired_at = [[DateFilter(comparison_operator=ComparisonOperator.is_null)]]
+    return filters
+
+
+def _begun_by(moment: datetime) -> list[list[DateFilter]]:
+    return [[DateFilter(date=moment.astimezone(UTC), comparison_operator=ComparisonOperator.less_than_equal)]]
+
+
+def _not_ended_by(moment: datetime) -> list[list[DateFilter]]:
+    return [
+        [DateFilter(date=moment.astimezone(UTC), comparison_operator=ComparisonOperator.greater_than)],
+        [DateFilter(comparison_operator=ComparisonOperator.is_null)],
+    ]
+
+
+def _true_as_then_known(database: Database, valid_at: datetime, known_at: datetime) -> list[str]:
+    with database.transaction(snapshot=True) as connection:
+        known = graph_feed.versions_known_at(connection, known_at)
+    return [
+        version_uuid(database.skill, version.entry.lesson_id, version.entry.version)
+        for since, entries in known
+        for version in timeline(entries, since)
+        if version.is_true_at(valid_at)
+    ]

@@ -1,0 +1,229 @@
+"""The nodes and edges that stand for lessons. docs/graph.md describes them."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+
+from dream.model import CUT, NEVER, Action, Item, describe, facts_of
+from forge_memory.graph.graphiti import EntityEdge, EntityNode, EpisodeType, EpisodicEdge, EpisodicNode
+from forge_memory.graph.ids import lesson_uuid, skill_uuid, uuid_of, version_uuid
+from forge_memory.graph.marker import Marker
+from forge_memory.graph.timeline import Version
+from forge_memory.postgres.graph_feed import StoredAttempt, StoredLesson
+
+_LONGEST_CONTENT = 4000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Surroundings:
+    """What lessons may point to. Whatever is private or erased is absent, and gets no edge."""
+
+    lessons: frozenset[str]
+    items: Mapping[str, Item]
+    attempts: Mapping[str, StoredAttempt]
+
+
+class Subgraph:
+    """Collects one write. Everything in it follows from Postgres alone, so a rebuild gives the same."""
+
+    def __init__(self, skill: str) -> None:
+        self.skill = skill
+        self.entities: dict[str, EntityNode] = {}
+        self.episodes: dict[str, EpisodicNode] = {}
+        self.edges: list[EntityEdge] = []
+        self.mentions: list[EpisodicEdge] = []
+        self.roles: dict[str, dict[str, bool | None]] = {}
+        """By the uuid of a mention, what its attempt was to its lesson."""
+
+    def add_skill(self, marker: Marker) -> None:
+        self._entity(skill_uuid(self.skill), "Skill", self.skill, "", asdict(marker))
+
+    def add_item(self, item: Item) -> str:
+        attributes = {"id": item.id, "key": item.key, "title": item.title, "category": item.category}
+        return self._entity(uuid_of(self.skill, "Item", item.key), "Item", item.id, item.title, attributes)
+
+    def add_lesson(self, stored: StoredLesson, vector: list[float]) -> None:
+        lesson, example = stored.lesson, stored.lesson.examples[0]
+        attributes = {
+            "id": lesson.id,
+            "kind": lesson.kind,
+            "state": lesson.state,
+            "reason": lesson.reason,
+            "version": stored.version,
+            "since": lesson.since.astimezone(UTC),
+            "text": lesson.text,
+            "procedure": list(lesson.procedure),
+            "recovered": list(example.recovered),
+            "matters": list(example.matters),
+            "aliases": list(lesson.aliases),
+            "separating_facts": list(lesson.separating_facts),
+            "passes": sum(each.passes for each in lesson.standings),
+            "failures": sum(each.failures for each in lesson.standings),
+        }
+        uuid = lesson_uuid(self.skill, lesson.id)
+        self._entity(uuid, "Lesson", lesson.id, lesson.text, attributes, stored.created_at, vector)
+
+    def add_version(self, version: Version, vector: list[float]) -> None:
+        entry = version.entry
+        self.edges.append(
+            EntityEdge(
+                uuid=version_uuid(self.skill, entry.lesson_id, entry.version),
+                group_id=self.skill,
+                source_node_uuid=skill_uuid(self.skill),
+                target_node_uuid=lesson_uuid(self.skill, entry.lesson_id),
+                name="LESSON",
+                fact="\n".join([entry.text, *entry.procedure]),
+                fact_embedding=vector,
+                valid_at=version.valid_at,
+                invalid_at=version.invalid_at,
+                created_at=entry.at.astimezone(UTC),
+                expired_at=version.expired_at,
+                attributes={
+                    "lesson": entry.lesson_id,
+                    "version": entry.version,
+                    "dream": entry.dream_id,
+                    "what": entry.what,
+                    "why": entry.why,
+                },
+            )
+        )
+
+    def add_relations(self, stored: StoredLesson, around: Surroundings) -> None:
+        self._add_standings(stored)
+        self._add_items(stored, around.items)
+        self._add_other_lessons(stored, around.lessons)
+        self._add_attempts(stored, around)
+
+    def _add_standings(self, stored: StoredLesson) -> None:
+        for standing in stored.lesson.standings:
+            record = asdict(standing) | {"environment": describe(standing.environment)}
+            self._relate(stored, "EVIDENCE_IN", self._environment(standing.environment), record)
+
+    def _add_items(self, stored: StoredLesson, items: Mapping[str, Item]) -> None:
+        for key in sorted(stored.lesson.quoted_items & items.keys()):
+            self._relate(stored, "LEARNED_ON", self.add_item(items[key]), {})
+        outcomes = Counter((trial.item, trial.passed) for trial in stored.lesson.trials)
+        for key in sorted({key for key, _ in outcomes} & items.keys()):
+            record = {"passes": outcomes[key, True], "failures": outcomes[key, False]}
+            self._relate(stored, "TRIED_ON", self.add_item(items[key]), record)
+
+    def _add_other_lessons(self, stored: StoredLesson, present: frozenset[str]) -> None:
+        lesson = stored.lesson
+        for each in lesson.superseded:
+            if each.by in present:
+                said = {"environment": describe(each.environment), "reason": each.reason}
+                successor = lesson_uuid(self.skill, each.by)
+                self._relate(stored, "SUPERSEDES", successor, said, inward=True, within=each.environment)
+        for link in lesson.links:
+            # Both lessons hold the link, and one edge is enough.
+            if link.to in present and lesson.id < link.to:
+                self._relate(stored, link.kind, lesson_uuid(self.skill, link.to), {})
+        if lesson.merged_into and lesson.merged_into in present:
+            self._relate(stored, "MERGED_INTO", lesson_uuid(self.skill, lesson.merged_into), {})
+
+    def _add_attempts(self, stored: StoredLesson, around: Surroundings) -> None:
+        lesson = stored.lesson
+        sources = {source.attempt for source in lesson.sources}
+        outcomes = {trial.attempt: trial.passed for trial in lesson.trials}
+        for id in sorted(sources.union(outcomes) & around.attempts.keys()):
+            attempt = around.attempts[id]
+            episode = self._episode(attempt, around.items[attempt.item])
+            mention = self._mention(episode, lesson_uuid(self.skill, lesson.id))
+            self.roles[mention] = {"source": id in sources, "passed": outcomes.get(id)}
+
+    def _environment(self, environment: str) -> str:
+        facts = [f"{key}={value}" for key, value in facts_of(environment).items()]
+        uuid = uuid_of(self.skill, "Environment", environment)
+        return self._entity(uuid, "Environment", describe(environment), "", {"facts": facts})
+
+    def _episode(self, attempt: StoredAttempt, item: Item) -> EpisodicNode:
+        """No verdict or reflection: those can change or be erased while its lessons stay the same."""
+        uuid = uuid_of(self.skill, "attempt", attempt.id, attempt.seq)
+        if uuid not in self.episodes:
+            self.episodes[uuid] = EpisodicNode(
+                uuid=uuid,
+                group_id=self.skill,
+                name=attempt.id,
+                source=EpisodeType.text,
+                source_description=attempt.run,
+                content=_content(attempt.actions),
+                valid_at=attempt.at.astimezone(UTC),
+                created_at=attempt.recorded_at.astimezone(UTC),
+            )
+            self._mention(self.episodes[uuid], self.add_item(item))
+            self._mention(self.episodes[uuid], self._environment(attempt.environment))
+        return self.episodes[uuid]
+
+    def _entity(
+        self,
+        uuid: str,
+        label: str,
+        name: str,
+        summary: str,
+        attributes: Mapping[str, object],
+        created_at: datetime = NEVER,
+        vector: list[float] | None = None,
+    ) -> str:
+        if uuid not in self.entities:
+            self.entities[uuid] = EntityNode(
+                uuid=uuid,
+                group_id=self.skill,
+                labels=[label],
+                name=name,
+                summary=summary,
+                name_embedding=vector,
+                created_at=created_at.astimezone(UTC),
+                attributes=dict(attributes),
+            )
+        return uuid
+
+    def _relate(
+        self,
+        owner: StoredLesson,
+        name: str,
+        other: str,
+        attributes: Mapping[str, object],
+        *,
+        inward: bool = False,
+        within: str = "",
+    ) -> None:
+        """With no fact and no vector, such an edge never takes a lesson's place in a search."""
+        own = lesson_uuid(self.skill, owner.lesson.id)
+        source, target = (other, own) if inward else (own, other)
+        self.edges.append(
+            EntityEdge(
+                uuid=uuid_of(self.skill, name, source, target, within),
+                group_id=self.skill,
+                source_node_uuid=source,
+                target_node_uuid=target,
+                name=name,
+                fact="",
+                created_at=owner.changed_at.astimezone(UTC),
+                attributes={"lesson": owner.lesson.id, **attributes},
+            )
+        )
+
+    def _mention(self, episode: EpisodicNode, entity: str) -> str:
+        uuid = uuid_of(self.skill, "MENTIONS", episode.uuid, entity)
+        self.mentions.append(
+            EpisodicEdge(
+                uuid=uuid,
+                group_id=self.skill,
+                source_node_uuid=episode.uuid,
+                target_node_uuid=entity,
+                created_at=episode.created_at,
+            )
+        )
+        return uuid
+
+
+def _content(actions: Sequence[Action]) -> str:
+    text = "\n".join(
+        action.command
+        if action.command is not None
+        else f"{action.tool}({json.dumps(action.args, ensure_ascii=False, sort_keys=True)})"
+        for action in actions
+    )
+    return text if len(text) <= _LONGEST_CONTENT else f"{text[:_LONGEST_CONTENT]} {CUT}"

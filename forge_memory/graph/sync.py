@@ -1,0 +1,98 @@
+"""Bring a skill's group up to date with Postgres. Graphiti is imported only when there is work for it."""
+
+from dataclasses import replace
+
+from neo4j import Session
+
+from forge_memory._embedding import embedder_for
+from forge_memory._settings import Settings
+from forge_memory.graph import group, marker
+from forge_memory.graph.connection import graph_session
+from forge_memory.graph.marker import LAYOUT, Marker
+from forge_memory.postgres import graph_feed
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.database import Database
+from forge_memory.postgres.graph_feed import Head
+from forge_memory.postgres.names import skill_name
+
+LESSONS_PER_WRITE = 200
+
+
+def sync(database: Database, settings: Settings, *, rebuild: bool = False) -> int:
+    """Returns how many lessons were written or removed."""
+    with graph_session(settings) as session:
+        try:
+            return _catch_up(database, settings, session, rebuild)
+        except group.DamagedGroupError:
+            return _catch_up(database, settings, session, rebuild=True)
+
+
+def drop_group(settings: Settings, skill: str) -> None:
+    with graph_session(settings) as session:
+        group.delete(session, skill_name(skill))
+
+
+def _catch_up(database: Database, settings: Settings, session: Session, rebuild: bool) -> int:
+    """Each round is one snapshot of Postgres and one write, which also moves the marker."""
+    skill, written = database.skill, 0
+    while True:
+        with database.transaction(snapshot=True) as connection:
+            if not graph_feed.become_writer(connection, skill):
+                graph_feed.wait_for_writer(connection, skill)
+                continue
+            head, reached = graph_feed.head(connection), marker.read(session, skill)
+            if rebuild or reached is None or not _is_of_this_journal(reached, head, connection):
+                reached, rebuild = _start_over(session, skill, head), False
+            if reached.position == head.position:
+                if reached.dream != head.dream:
+                    _follow_renamed_items(session, connection, skill, reached, head)
+                return written
+            written += _write_batch(session, connection, skill, settings, reached)
+
+
+def _is_of_this_journal(reached: Marker, head: Head, connection: Connection) -> bool:
+    return (
+        (reached.instance, reached.layout) == (head.instance, LAYOUT)
+        and reached.position <= head.position
+        and reached.position_at == graph_feed.time_of(connection, reached.position)
+    )
+
+
+def _start_over(session: Session, skill: str, head: Head) -> Marker:
+    from forge_memory.graph import writer
+
+    writer.create_indexes(session)
+    group.delete(session, skill)
+    start = Marker(instance=head.instance, dream=head.dream)
+    with session.begin_transaction() as transaction:
+        writer.write_marker(transaction, skill, start)
+    return start
+
+
+def _write_batch(
+    session: Session, connection: Connection, skill: str, settings: Settings, reached: Marker
+) -> int:
+    from forge_memory.graph import writer
+
+    changed = graph_feed.changed_after(connection, reached.position, LESSONS_PER_WRITE)
+    batch = graph_feed.lessons(connection, changed)
+    position = batch[-1].position
+    moved = replace(reached, position=position, position_at=graph_feed.time_of(connection, position))
+    with session.begin_transaction() as transaction:
+        marker.move(transaction, skill, reached, moved)
+        writer.replace_lessons(transaction, connection, skill, embedder_for(settings), batch)
+    return len(batch)
+
+
+def _follow_renamed_items(
+    session: Session, connection: Connection, skill: str, reached: Marker, head: Head
+) -> None:
+    """A new title leads to a dream, but need not change any lesson."""
+    held = group.items(session, skill)
+    renamed = set(graph_feed.items(connection, [item.key for item in held]).values()).difference(held)
+    with session.begin_transaction() as transaction:
+        marker.move(transaction, skill, reached, replace(reached, dream=head.dream))
+        if renamed:
+            from forge_memory.graph import writer
+
+            writer.write_items(transaction, skill, renamed)

@@ -1,0 +1,192 @@
+"""Write to the graph with Graphiti's bulk writer."""
+
+import time
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, cast
+
+from neo4j import Record, Session, Transaction
+from neo4j.exceptions import ClientError, TransientError
+
+from dream.model import Item
+from forge_memory._embedding import Embedder
+from forge_memory.graph import group
+from forge_memory.graph.graphiti import INDEXES, BlockingDriver, add_nodes_and_edges_bulk_tx, finish
+from forge_memory.graph.ids import version_uuid
+from forge_memory.graph.marker import Marker
+from forge_memory.graph.shape import Subgraph, Surroundings
+from forge_memory.graph.timeline import Version, timeline
+from forge_memory.postgres import graph_feed
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.graph_feed import StoredLesson
+from forge_memory.recall.indexing import lesson_document
+
+_INDEX_TRIES = 5
+# The bulk writer insists on a vector. Where none is wanted it gets this, which is removed before the commit.
+_NO_VECTOR = [1.0]
+
+
+def create_indexes(session: Session) -> None:
+    """Graphiti's own indexes, which all groups share."""
+    present = {row["name"] for row in session.run("SHOW INDEXES YIELD name")}
+    for statement in INDEXES:
+        if statement.partition(" INDEX ")[2].split()[0] not in present:
+            _create_index(session, statement)
+    session.run("CALL db.awaitIndexes()").consume()
+
+
+def _create_index(session: Session, statement: str) -> None:
+    """Two skills' first writers may race: the loser meets a deadlock, or an index that exists after all."""
+    for tries in range(1, _INDEX_TRIES + 1):
+        try:
+            session.run(statement).consume()
+            return
+        except ClientError as error:
+            if "AlreadyExists" not in (error.code or ""):
+                raise
+            return
+        except TransientError:
+            if tries == _INDEX_TRIES:
+                raise
+            time.sleep(0.1 * tries)
+
+
+def write_marker(transaction: Transaction, skill: str, marker: Marker) -> None:
+    subgraph = Subgraph(skill)
+    subgraph.add_skill(marker)
+    _save(transaction, subgraph)
+
+
+def write_items(transaction: Transaction, skill: str, items: Iterable[Item]) -> None:
+    subgraph = Subgraph(skill)
+    for item in items:
+        subgraph.add_item(item)
+    _save(transaction, subgraph)
+
+
+def replace_lessons(
+    transaction: Transaction,
+    connection: Connection,
+    skill: str,
+    embedder: Embedder,
+    batch: Sequence[StoredLesson],
+) -> None:
+    """Make the graph say of these lessons what Postgres says now. They are in the journal's order."""
+    kept = [stored for stored in batch if stored.lesson.text]
+    neighbours = graph_feed.positions(connection, {id for stored in kept for id in _pointed_to(stored)})
+    # An edge needs both its ends, and these lessons' own turn is still to come.
+    ahead = graph_feed.lessons(connection, [id for id, at in neighbours.items() if at > batch[-1].position])
+    entries = graph_feed.versions(connection, [stored.lesson.id for stored in kept])
+    versions = [
+        version
+        for stored in kept
+        for version in timeline(entries.get(stored.lesson.id, []), stored.lesson.since)
+    ]
+    vectors = _vectors(transaction, skill, embedder, [*kept, *ahead], versions)
+    around = _surroundings(connection, kept, neighbours)
+
+    subgraph = Subgraph(skill)
+    for stored in (*kept, *ahead):
+        subgraph.add_lesson(stored, vectors[lesson_document(stored.lesson.text, stored.lesson.procedure)])
+    for version in versions:
+        subgraph.add_version(version, vectors[_document(version)])
+    for stored in kept:
+        subgraph.add_relations(stored, around)
+
+    former_evidence = group.detach_lessons(transaction, skill, [stored.lesson.id for stored in batch])
+    group.delete_lessons(transaction, skill, [stored.lesson.id for stored in batch if not stored.lesson.text])
+    _save(transaction, subgraph)
+    group.delete_orphans(transaction, skill, set(former_evidence) - subgraph.episodes.keys())
+
+
+def _pointed_to(stored: StoredLesson) -> list[str]:
+    lesson = stored.lesson
+    heirs = [lesson.merged_into] if lesson.merged_into else []
+    return [*heirs, *(link.to for link in lesson.links), *(each.by for each in lesson.superseded)]
+
+
+def _surroundings(
+    connection: Connection, batch: Sequence[StoredLesson], neighbours: Collection[str]
+) -> Surroundings:
+    lessons = [stored.lesson for stored in batch]
+    attempts = graph_feed.attempts(
+        connection,
+        {source.attempt for lesson in lessons for source in lesson.sources}
+        | {trial.attempt for lesson in lessons for trial in lesson.trials},
+    )
+    items = graph_feed.items(connection, {key for lesson in lessons for key in lesson.items})
+    return Surroundings(
+        lessons=frozenset(neighbours),
+        items=items,
+        attempts={id: attempt for id, attempt in attempts.items() if attempt.item in items},
+    )
+
+
+def _document(version: Version) -> str:
+    return lesson_document(version.entry.text, version.entry.procedure)
+
+
+def _vectors(
+    transaction: Transaction,
+    skill: str,
+    embedder: Embedder,
+    lessons: Sequence[StoredLesson],
+    versions: Sequence[Version],
+) -> dict[str, list[float]]:
+    """By document: from Postgres for current versions, from the graph for past ones, and else made anew."""
+    current = [(lesson_document(each.lesson.text, each.lesson.procedure), each.vector) for each in lessons]
+    vectors = {document: vector for document, vector in current if vector}
+    past = {
+        version_uuid(skill, version.entry.lesson_id, version.entry.version): _document(version)
+        for version in versions
+        if _document(version) not in vectors
+    }
+    vectors |= {past[uuid]: vector for uuid, vector in group.vectors(transaction, past).items()}
+    missing = sorted({*past.values(), *(document for document, _ in current)} - vectors.keys())
+    if missing:
+        vectors.update(zip(missing, embedder.embed(missing).tolist(), strict=True))
+    return vectors
+
+
+class _SteadyDriver(BlockingDriver):
+    async def run(self, cypher: str, /, **parameters: Any) -> list[Record]:
+        # Graphiti stores a node's labels in the order of a set, which differs between processes.
+        for node in parameters.get("nodes", ()):
+            node["labels"].sort()
+        return await super().run(cypher, **parameters)
+
+
+def _save(transaction: Transaction, subgraph: Subgraph) -> None:
+    episodes, entities = list(subgraph.episodes.values()), list(subgraph.entities.values())
+    plain_nodes = [node for node in entities if node.name_embedding is None]
+    plain_edges = [edge for edge in subgraph.edges if edge.fact_embedding is None]
+    for node in plain_nodes:
+        node.name_embedding = _NO_VECTOR
+    for edge in plain_edges:
+        edge.fact_embedding = _NO_VECTOR
+
+    driver = cast(Any, _SteadyDriver(transaction))
+    no_embedder = cast(Any, None)
+    finish(
+        add_nodes_and_edges_bulk_tx(
+            driver, episodes, subgraph.mentions, entities, subgraph.edges, no_embedder, driver
+        )
+    )
+    # Graphiti skips an edge in silence if one of its ends is missing.
+    expected = len(episodes) + len(entities) + len(subgraph.mentions) + len(subgraph.edges)
+    if driver.rows != expected:
+        raise group.DamagedGroupError(
+            f"Neo4j wrote {driver.rows} of {expected} nodes and edges for the skill {subgraph.skill!r}."
+        )
+
+    transaction.run(
+        "MATCH (node:Entity) WHERE node.uuid IN $uuids REMOVE node.name_embedding",
+        uuids=[node.uuid for node in plain_nodes],
+    ).consume()
+    transaction.run(
+        "MATCH ()-[edge:RELATES_TO]->() WHERE edge.uuid IN $uuids REMOVE edge.fact_embedding",
+        uuids=[edge.uuid for edge in plain_edges],
+    ).consume()
+    transaction.run(
+        "UNWIND $roles AS each MATCH ()-[mention:MENTIONS {uuid: each.uuid}]->() SET mention += each.role",
+        roles=[{"uuid": uuid, "role": role} for uuid, role in subgraph.roles.items()],
+    ).consume()

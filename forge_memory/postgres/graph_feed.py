@@ -1,0 +1,166 @@
+"""What the graph is made from. Private rows stay out by row-level security, and again by each filter."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from dream.model import Action, Item, Lesson
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.database import column, one
+from forge_memory.postgres.lessons import Entry, decode
+
+_LOCK_KEY = "hashtextextended('forge-memory graph ' || %s, 0)"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Head:
+    """How far a skill has come: its latest dream, and the last journal entry about a shared lesson."""
+
+    instance: str
+    dream: int
+    position: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredLesson:
+    lesson: Lesson
+    version: int
+    position: int
+    created_at: datetime
+    changed_at: datetime
+    vector: list[float] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredAttempt:
+    """The parts of an attempt that never change. `seq` tells it from an erased one with the same id."""
+
+    id: str
+    seq: int
+    item: str
+    run: str
+    environment: str
+    actions: tuple[Action, ...]
+    at: datetime
+    recorded_at: datetime
+
+
+def become_writer(connection: Connection, skill: str) -> bool:
+    """Whether this transaction is now the graph's only writer for the skill.
+
+    It does not wait, because the transaction's snapshot would be older than what the other writer wrote.
+    """
+    return bool(one(connection, f"SELECT pg_try_advisory_xact_lock({_LOCK_KEY})", [skill])[0])
+
+
+def wait_for_writer(connection: Connection, skill: str) -> None:
+    connection.execute(f"SELECT pg_advisory_xact_lock({_LOCK_KEY})", [skill])
+
+
+def head(connection: Connection) -> Head:
+    row = one(
+        connection,
+        """SELECT instance::text, (SELECT coalesce(max(number), 0) FROM dreams) AS dream,
+                  (SELECT coalesce(max(position), 0) FROM lessons WHERE user_id IS NULL) AS position
+           FROM skill""",
+    )
+    return Head(**row._asdict())
+
+
+def time_of(connection: Connection, position: int) -> datetime | None:
+    row = one(connection, "SELECT at FROM journal WHERE position = %s", [position])
+    return row.at if row else None
+
+
+def changed_after(connection: Connection, position: int, limit: int) -> list[str]:
+    """Passes lock the journal, so positions commit in order and none can turn up behind this one."""
+    return column(
+        connection,
+        "SELECT id FROM lessons WHERE position > %s AND user_id IS NULL ORDER BY position LIMIT %s",
+        [position, limit],
+    )
+
+
+def positions(connection: Connection, lessons: Collection[str]) -> dict[str, int]:
+    """The last journal entry of each of these lessons that still has a text."""
+    rows = connection.execute(
+        "SELECT id, position FROM lessons WHERE id = ANY(%s) AND user_id IS NULL AND text <> ''",
+        [list(lessons)],
+    )
+    return dict(rows.fetchall())
+
+
+def lessons(connection: Connection, ids: Collection[str]) -> list[StoredLesson]:
+    """In the order of their last changes."""
+    rows = connection.execute(
+        """SELECT body::text, version, position, embedding::real[] AS vector, created_at, changed_at
+           FROM lessons l LEFT JOIN lesson_vectors ON lesson_id = id,
+                LATERAL (SELECT min(at) AS created_at, max(at) AS changed_at
+                         FROM journal j WHERE j.lesson_id = l.id) times
+           WHERE id = ANY(%s) AND user_id IS NULL ORDER BY position""",
+        [list(ids)],
+    )
+    return [
+        StoredLesson(
+            lesson=decode(row.body),
+            version=row.version,
+            position=row.position,
+            created_at=row.created_at,
+            changed_at=row.changed_at,
+            vector=row.vector,
+        )
+        for row in rows
+    ]
+
+
+def versions(connection: Connection, lessons: Collection[str]) -> dict[str, list[Entry]]:
+    return _by_lesson(
+        connection.execute(
+            """SELECT * FROM journal WHERE lesson_id = ANY(%s) AND new_version AND user_id IS NULL
+               ORDER BY position""",
+            [list(lessons)],
+        )
+    )
+
+
+def versions_known_at(connection: Connection, moment: datetime) -> list[tuple[datetime, list[Entry]]]:
+    """For each lesson, the time of its first evidence and the versions that had been concluded by then."""
+    known = _by_lesson(
+        connection.execute(
+            "SELECT * FROM journal WHERE at <= %s AND new_version AND user_id IS NULL ORDER BY position",
+            [moment],
+        )
+    )
+    rows = connection.execute(
+        "SELECT id, body->>'since' AS since FROM lessons WHERE id = ANY(%s) AND user_id IS NULL",
+        [list(known)],
+    )
+    return [(datetime.fromisoformat(row.since), known[row.id]) for row in rows]
+
+
+def items(connection: Connection, keys: Collection[str]) -> dict[str, Item]:
+    rows = connection.execute(
+        "SELECT key, id, title, category FROM items WHERE key = ANY(%s) AND user_id IS NULL", [list(keys)]
+    )
+    return {row.key: Item(**row._asdict()) for row in rows}
+
+
+def attempts(connection: Connection, ids: Collection[str]) -> dict[str, StoredAttempt]:
+    rows = connection.execute(
+        """SELECT id, seq, item_key AS item, run_id AS run, environment, actions, at, recorded_at
+           FROM attempts WHERE id = ANY(%s) AND user_id IS NULL""",
+        [list(ids)],
+    )
+    return {
+        row.id: StoredAttempt(**row._asdict() | {"actions": tuple(Action(**each) for each in row.actions)})
+        for row in rows
+    }
+
+
+def _by_lesson(rows: Iterable[Any]) -> dict[str, list[Entry]]:
+    entries = defaultdict(list)
+    for row in rows:
+        entries[row.lesson_id].append(Entry(**row._asdict()))
+    return dict(entries)
