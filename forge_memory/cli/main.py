@@ -7,7 +7,7 @@ import warnings
 import click
 
 from forge_memory._errors import ForgeMemoryError
-from forge_memory.cli import dreams, graph, lessons, skills, stack
+from forge_memory.cli import dreams, graph, history, lessons, skills, stack
 from forge_memory.cli.output import notice
 
 
@@ -17,7 +17,14 @@ def cli() -> None:
     """Memory for agents: what was done, what the verifier said, and what worked."""
 
 
-for command in (*stack.COMMANDS, skills.skill, *lessons.COMMANDS, *dreams.COMMANDS, graph.cypher):
+for command in (
+    *stack.COMMANDS,
+    skills.skill,
+    *lessons.COMMANDS,
+    *dreams.COMMANDS,
+    *history.COMMANDS,
+    graph.cypher,
+):
     cli.add_command(command)
 
 

@@ -114,7 +114,16 @@ _TABLES = {
         user_id text,
         kind text NOT NULL,
         data jsonb NOT NULL,
+        -- The file and line that it came from, and what the line held besides its data.
+        origin jsonb NOT NULL DEFAULT '{}',
         at timestamptz
+    """,
+    # Each one-shot migration from another store, with its files and their checksums.
+    "migrations": """
+        id text PRIMARY KEY,
+        sources jsonb NOT NULL,
+        started_at timestamptz NOT NULL DEFAULT now(),
+        verified_at timestamptz
     """,
     # Each write adds a row here in its own transaction, and the dream that saw the row deletes it.
     "pending": """
@@ -188,7 +197,10 @@ _TABLES = {
     "item_keys": 'key text COLLATE "C" NOT NULL, item_key text NOT NULL, PRIMARY KEY (key, item_key)',
     "item_terms": 'key text COLLATE "C" NOT NULL, item_key text NOT NULL, PRIMARY KEY (key, item_key)',
     "lesson_keys": 'key text COLLATE "C" NOT NULL, lesson_id text NOT NULL, PRIMARY KEY (key, lesson_id)',
-    "item_vectors": "item_key text PRIMARY KEY REFERENCES items ON DELETE CASCADE, embedding vector(384) NOT NULL",
+    "item_vectors": """
+        item_key text PRIMARY KEY REFERENCES items ON DELETE CASCADE,
+        embedding vector(384) NOT NULL
+    """,
     "lesson_vectors": "lesson_id text PRIMARY KEY, embedding vector(384) NOT NULL",
 }
 
@@ -222,6 +234,9 @@ _INDEXES = (
     "lesson_vectors USING hnsw (embedding vector_ip_ops)",
 )
 
+# A row that a migration adds is stamped with it, so that a rollback takes no other.
+_MIGRATED = ("runs", "items", "attempts", "verdicts", "reflections", "notes", "bans", "events")
+
 _PRIVATE = ("items", "packets", "attempts", "reflections", "bans", "events", "journal", "lessons")
 
 
@@ -230,6 +245,11 @@ def upgrade() -> None:
         op.execute(f"CREATE TABLE {table} ({columns}\n)")
     for index in _INDEXES:
         op.execute(f"CREATE INDEX ON {index}")
+    for table in _MIGRATED:
+        op.execute(
+            f"""ALTER TABLE {table} ADD migration_id text
+                DEFAULT nullif(current_setting('forge.migration_id', true), '')"""
+        )
     for table in _PRIVATE:
         op.execute(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY")
         op.execute(

@@ -1,0 +1,130 @@
+"""The attempts JSONL. Every other format is turned into its records, so all pass the same checks."""
+
+import json
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+from dream import model
+from dream.reflections import advice_id
+from forge_memory import _inputs
+from forge_memory._errors import InvalidInputError
+from forge_memory._runs import first_verdict_id
+from forge_memory.importers import spellings
+from forge_memory.importers.drafts import Draft
+from forge_memory.postgres.episodes import AttemptRow, Verdict
+
+FIELDS = frozenset(
+    {"id", "run", "environment", "target", "item", "title", "description", "category", "user", "at"}
+    | {"actions", "output", "passed", "void", "score", "verified", "reflection", "reflections", "shown"}
+)
+DEFAULT_RUN = "imported"
+
+
+class Occurrences:
+    """Counts equal records, on disk: there may be more of them than fit in memory."""
+
+    def __init__(self) -> None:
+        self._scratch = sqlite3.connect("")
+        self._scratch.execute("CREATE TABLE seen (key TEXT PRIMARY KEY, times INTEGER) WITHOUT ROWID")
+
+    def count(self, key: str) -> int:
+        self._scratch.execute(
+            "INSERT INTO seen VALUES (?, 1) ON CONFLICT (key) DO UPDATE SET times = times + 1", [key]
+        )
+        return int(self._scratch.execute("SELECT times FROM seen WHERE key = ?", [key]).fetchone()[0])
+
+    def close(self) -> None:
+        self._scratch.close()
+
+
+def draft_of(record: Mapping[str, Any], environment: Mapping[str, str], seen: Occurrences) -> Draft:
+    """With no id of its own, a record is known by its content and by how many equal ones came before it."""
+    if _blank(record.get("item")) is None:
+        raise InvalidInputError('The field "item", the id of the task, is missing.')
+    item = _inputs.item(
+        _name(record["item"]),
+        _prose(record.get("title")),
+        _prose(record.get("description")),
+        _prose(record.get("category")),
+        _name(record.get("user")),
+    )
+    run = _name(record.get("run"))
+    row = AttemptRow(
+        id="",
+        run=DEFAULT_RUN if run is None else _inputs.identifier(run, "run"),
+        item=item,
+        environment=model.environment_of(
+            _inputs.facts(_blank(record.get("environment"))) | dict(environment)
+        ),
+        target=_inputs.optional_identifier(_name(record.get("target")), "target"),
+        actions=_inputs.actions(_actions(record.get("actions"))),
+        output=_inputs.output(_prose(record.get("output"))),
+        at=spellings.moment(record.get("at"), "at"),
+        shown=[*dict.fromkeys(advice_id(text, item.user) for text in _texts(record, "shown"))],
+        fingerprint="",
+    )
+    verdict = verdict_of(record, "")
+    reflections = [*_texts(record, "reflection"), *_texts(record, "reflections")]
+    fingerprint = model.digest(
+        item.key, row.run, row.environment, row.target, row.output, str(row.at), [*map(asdict, row.actions)]
+    )
+    id = _inputs.optional_identifier(_name(record.get("id")), "id")
+    if id is None:
+        content = model.digest(fingerprint, verdict and asdict(verdict))
+        id = f"A-{model.digest(content, seen.count(content))}"
+    return Draft(
+        attempt=replace(row, id=id, fingerprint=fingerprint),
+        verdicts=[replace(verdict, id=first_verdict_id(id))] if verdict else [],
+        reflections=reflections,
+    )
+
+
+def verdict_of(record: Mapping[str, Any], id: str) -> Verdict | None:
+    passed = spellings.boolean(record.get("passed"), "passed")
+    void = spellings.boolean(record.get("void"), "void")
+    score = _inputs.fraction(spellings.number(record.get("score"), "score"), "score")
+    if void and passed is not None:
+        raise InvalidInputError("A verdict is passed, failed or void, and only one of them.")
+    if passed is None and not void:
+        if score is not None:
+            raise InvalidInputError('A score is part of a verdict. Give "passed" too.')
+        return None
+    verified = spellings.boolean(record.get("verified"), "verified") is not False
+    return Verdict(id=id, passed=passed, score=score, verified=verified)
+
+
+def _blank(value: Any) -> Any:
+    """Tables write a missing value as an empty cell or as NaN."""
+    is_blank = not value.strip() if isinstance(value, str) else spellings.is_nothing(value)
+    return None if is_blank else value
+
+
+def _name(value: Any) -> Any:
+    # A column of integers with a gap in it comes out of pandas as floats.
+    return int(value) if isinstance(value, float) and value.is_integer() else _blank(value)
+
+
+def _prose(value: Any) -> str | None:
+    if isinstance(value, str) or _blank(value) is None:
+        return value if isinstance(value, str) else None
+    return json.dumps(_inputs.data(value, "A field"), ensure_ascii=False)
+
+
+def _actions(value: Any) -> Any:
+    given = [value] if isinstance(value, Mapping) else _blank(value)
+    if not isinstance(given, list):
+        return [] if given is None else given
+    return [
+        {**each, **{key: spellings.boolean(each[key], key) for key in ("ok", "read_only") if key in each}}
+        if isinstance(each, Mapping)
+        else each
+        for each in given
+    ]
+
+
+def _texts(record: Mapping[str, Any], field: str) -> list[str]:
+    given = record.get(field)
+    values = given if isinstance(given, list) else [given]
+    return [_inputs.text(each, field) for each in values if _blank(each) is not None]

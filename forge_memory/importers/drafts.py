@@ -1,0 +1,69 @@
+"""Attempts on their way in, and how they are stored so that a repeat adds nothing."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from forge_memory._errors import ConflictError
+from forge_memory._runs import reflection_id
+from forge_memory._skill import Skill
+from forge_memory.postgres import episodes, imports
+from forge_memory.postgres.connections import Connection
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    attempt: episodes.AttemptRow
+    verdicts: Sequence[episodes.Verdict] = ()
+    reflections: Sequence[str] = ()
+    judged_at: datetime | None = None
+
+    @property
+    def outcome(self) -> str:
+        if not self.verdicts:
+            return "without_verdict"
+        return {True: "passed", False: "failed", None: "void"}[self.verdicts[-1].passed]
+
+
+class Writer:
+    def __init__(self, skill: Skill) -> None:
+        self.skill = skill
+        self.added: Counter[str] = Counter()
+
+    def store(self, connection: Connection, drafts: Sequence[Draft]) -> dict[int, ConflictError]:
+        """Returns, by position, the drafts whose id is already stored with other content."""
+        imports.take_turn(connection)
+        stored = imports.stored_attempts(connection, [draft.attempt.id for draft in drafts])
+        new = [draft.attempt for draft in drafts if draft.attempt.id not in stored]
+        for first in {attempt.run: attempt for attempt in reversed(new)}.values():
+            run = episodes.RunRow(
+                id=first.run, environment=first.environment, target=first.target, started_at=first.at
+            )
+            episodes.open_run(connection, run)
+        for item in dict.fromkeys(attempt.item for attempt in new):
+            self.skill.store_attempted(connection, item)
+        conflicts = {}
+        times: dict[str, datetime] = {}
+        for position, draft in enumerate(drafts):
+            try:
+                added = self._store(connection, draft)
+            except ConflictError as error:
+                conflicts[position] = error
+                continue
+            if when := draft.judged_at or draft.attempt.at:
+                times |= dict.fromkeys(added, when)
+        imports.backdate(connection, times)
+        return conflicts
+
+    def _store(self, connection: Connection, draft: Draft) -> list[str]:
+        """The ids of the verdicts and reflections that are new."""
+        id = draft.attempt.id
+        is_new = episodes.add_attempt(connection, draft.attempt)
+        verdicts = [each.id for each in draft.verdicts if episodes.add_verdict(connection, id, each)]
+        texts = {reflection_id(id, text): text for text in draft.reflections}
+        reflections = [
+            key for key, text in texts.items() if episodes.add_reflection(connection, id, key, text)
+        ]
+        self.added.update(attempts=int(is_new), verdicts=len(verdicts), reflections=len(reflections))
+        return [*verdicts, *reflections]

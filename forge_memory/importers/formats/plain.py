@@ -1,0 +1,18 @@
+"""The attempts JSONL itself."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from forge_memory.importers import spellings
+
+NAME = "attempts"
+
+
+def recognises(record: Mapping[str, Any]) -> bool:
+    names = {name.strip().lower() for name in record}
+    return "item" in names or {"actions", "passed"} <= names
+
+
+def attempts(record: Mapping[str, Any], path: Path) -> list[dict[str, Any]]:
+    return [spellings.fields(record)]
