@@ -10,11 +10,12 @@ from dream.model import Item
 from dream.names import VERBS
 from dream.words import STOP_WORDS, WORD, words
 
-_LONGEST_NAME = 6
+_LONGEST_NAME = 10
 _MOST_WORDS = 200
 _JOINT = re.compile(r"[-_./@:+ ]")
 # A name goes into a command that someone may run, so it must not be able to act as shell syntax.
 _SAFE_NAME = re.compile(r"\w(?:[\w./@:+ -]*\w)?")
+_IN_FLAG = re.compile(r"\s-[\w-]*$")
 _VALUE = re.compile(r"[/\w][\w./@:+-]*\w|\w")
 
 
@@ -30,7 +31,8 @@ class Swap:
         if " " in new and " " not in found:
             return None
         if WORD.findall(found) == WORD.findall(self.old):
-            return new
+            # A title may capitalise a name that no command does.
+            return new.lower() if found.islower() and new.istitle() else new
         if found.isupper() or found.islower():
             return new.upper() if found.isupper() else new.lower()
         return joint.join(word.capitalize() for word in WORD.findall(self.new))
@@ -62,14 +64,27 @@ class Swaps:
         done = 0
         for index, token in enumerate(tokens):
             start, first = token.start(), token[0].lower()
-            if start < done or text[max(start - 2, 0) : start] == " -":
+            if start < done or _IN_FLAG.search(text, max(start - 40, 0), start):
                 continue
-            for name, swap in present:
-                end = _end_of(name, tokens[index : index + _LONGEST_NAME]) if name.startswith(first) else None
-                if end and (new := swap.spelled_like(text[start:end])):
-                    done = end
-                    yield start, end, swap, new
-                    break
+            following = tokens[index : index + _LONGEST_NAME]
+            matches = [
+                (end, swap, new)
+                for name, swap in present
+                if name.startswith(first)
+                and (end := _end_of(name, following))
+                and (new := swap.spelled_like(text[start:end]))
+            ]
+            if matches:
+                # The longest name wins, and then one that is spelled here as it is in the item.
+                done, swap, new = max(matches, key=lambda match: (match[0], match[1].old == text[start : match[0]]))
+                if not _is_listed_beside(new, text, start, done):
+                    yield start, done, swap, new
+
+
+def _is_listed_beside(new: str, text: str, start: int, end: int) -> bool:
+    """A line that already names both items is a list of such names, and right as it is."""
+    line = f"{text[max(start - 200, 0) : start].rpartition(chr(10))[2]} {text[end : end + 200].partition(chr(10))[0]}"
+    return not new.isdigit() and new in re.split(r"""[\s,"'()]+""", line)[1:]
 
 
 def _end_of(name: str, tokens: list[re.Match[str]]) -> int | None:
@@ -90,12 +105,13 @@ def _squash(text: str) -> str:
 
 @functools.lru_cache(maxsize=8192)
 def swaps_between(source: Item, target: Item) -> Swaps:
-    """The names in which two items differ, longest first, by aligning their ids, titles and descriptions."""
+    """The names in which two items differ, by aligning their ids, titles and descriptions."""
     if source.key == target.key:
         return Swaps()
+    # An id is often a slug, so of two spellings of a name the title's comes first.
     found = [
-        *(Swap(*pair) for pair in _differences(source.id, target.id, WORD)),
         *(Swap(*pair) for pair in _differences(source.title, target.title, _VALUE)),
+        *(Swap(*pair) for pair in _differences(source.id, target.id, WORD)),
         *(Swap(*pair) for pair in _differences(source.title, target.title, WORD)),
         *(
             Swap(old, new)
@@ -103,14 +119,15 @@ def swaps_between(source: Item, target: Item) -> Swaps:
             if re.search(r"[\d/_.]|[a-z][A-Z]", old) and " " not in old
         ),
     ]
-    usable = [swap for swap in dict.fromkeys(found) if _is_name(swap.old) and _is_name(swap.new)]
-    return Swaps(tuple(sorted(usable, key=lambda swap: -len(_squash(swap.old)))))
+    return Swaps(tuple(filter(_is_of_names, dict.fromkeys(found))))
 
 
-def _is_name(text: str) -> bool:
-    parts = words(text)
-    plain = all(part in STOP_WORDS or part in VERBS for part in parts) and not text.isupper()
-    return bool(_SAFE_NAME.fullmatch(text)) and ".." not in text and len(parts) <= _LONGEST_NAME and not plain
+def _is_of_names(swap: Swap) -> bool:
+    both = swap.old, swap.new
+    safe = all(_SAFE_NAME.fullmatch(name) and ".." not in name for name in both)
+    plain = [set(words(name)) <= STOP_WORDS | VERBS and not name.isupper() for name in both]
+    is_verb = swap.old.lower() in VERBS - {"all"}
+    return safe and not (all(plain) or is_verb) and max(len(words(name)) for name in both) <= _LONGEST_NAME
 
 
 def _differences(old: str, new: str, token: re.Pattern[str]) -> Iterator[tuple[str, str]]:

@@ -15,7 +15,7 @@ def change_between(before: Lesson | None, after: Lesson) -> Change | None:
     if before == after:
         return None
     if after.state not in ("live", "superseded") and (before is None or before.state != after.state):
-        return Change(what=after.state, why=after.reason, lesson=after, new_version=True)  # type: ignore[arg-type]
+        return Change(what=after.state, why=after.reason, lesson=after, new_version=True)
     was = {each.environment for each in before.superseded} if before else set()
     if after.state in ("live", "superseded"):
         if fresh := [each for each in after.superseded if each.environment not in was]:

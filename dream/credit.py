@@ -74,19 +74,18 @@ def _once_each(lesson: Lesson, trials: list[Trial]) -> tuple[Trial, ...]:
     later pass may be due to anything that the agent learned in between.
     """
     in_order = sorted(trials, key=lambda trial: (trial.at, trial.attempt))
-    alone: dict[str, int] = defaultdict(int)
-    for trial in in_order:
-        if not trial.padded:
-            alone[trial.environment] += 1 if trial.passed else -1
     chosen: dict[tuple[str, str, str], Trial] = {}
     for trial in in_order if lesson.patterns else reversed(in_order):
-        # A pass that also did other things speaks for the lesson only where it is known to work alone.
-        if trial.padded and trial.passed and alone[trial.environment] <= 0:
-            continue
         key = trial.item, trial.run, trial.environment
         if not trial.padded or key not in chosen or chosen[key].padded:
             chosen[key] = trial
-    return tuple(sorted(chosen.values(), key=lambda trial: (trial.at, trial.attempt)))
+    lead: dict[str, int] = defaultdict(int)
+    for trial in chosen.values():
+        if trial.kin and not trial.padded:
+            lead[trial.environment] += 1 if trial.passed else -1
+    # A pass that also did other things speaks for the lesson only where it is known to work alone.
+    counted = (t for t in chosen.values() if not (t.padded and t.passed) or lead[t.environment] > 0)
+    return tuple(sorted(counted, key=lambda trial: (trial.at, trial.attempt)))
 
 
 def _standings(trials: Sequence[Trial]) -> tuple[Standing, ...]:

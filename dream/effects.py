@@ -23,7 +23,7 @@ _UNMISTAKABLE = vocabulary(
 _WRAPPERS = vocabulary("sudo time timeout nice xargs command env")
 _READING_VERBS = {
     "git": "status log diff show blame grep ls-files rev-parse describe",
-    "systemctl": "status show cat is-active is-enabled is-failed list-units list-unit-files list-timers",
+    "systemctl": "list status show cat is-active is-enabled is-failed list-units list-unit-files list-timers",
     "docker": "ps logs images inspect version info",
     "kubectl": "get describe logs top version",
     "go": "test version vet",

@@ -29,6 +29,10 @@ class Tick:
     approach: str
     errors: tuple[str, ...]
 
+    @property
+    def sounds_outside(self) -> bool:
+        return any(error[0] == _OUTSIDE for error in self.errors)
+
 
 def tick(attempt: Attempt, approach: str = "") -> Tick:
     return Tick(

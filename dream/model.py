@@ -23,6 +23,11 @@ def digest(*parts: object) -> str:
     return hashlib.blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=8).hexdigest()
 
 
+def item_key(id: str, user: str | None) -> str:
+    """Two users' private items with one id are two items."""
+    return digest("item", user, id)
+
+
 def environment_of(facts: Mapping[str, str]) -> str:
     """An environment is its facts as canonical JSON, so that it is its own key."""
     return json.dumps(dict(facts), sort_keys=True, ensure_ascii=False)
@@ -222,7 +227,7 @@ class Lesson:
     @property
     def quoted_items(self) -> frozenset[str]:
         """The keys of the items that its text and steps may come from."""
-        return frozenset(each.item for each in (*self.examples, *self.sources) if each.item)
+        return frozenset({each.item for each in self.examples if each.item} | {each.item for each in self.sources})
 
     @property
     def items(self) -> frozenset[str]:

@@ -22,6 +22,7 @@ def names_of(item: Item) -> frozenset[str]:
     return frozenset(words(f"{item.id} {item.title}")) - STOP_WORDS - VERBS
 
 
+@functools.lru_cache(maxsize=8192)
 def terms_of(item: Item) -> frozenset[str]:
     """What an item is about. Numbers and hashes tell items apart but say nothing of their kind."""
     found = term_set(f"{item.id} {item.title}")

@@ -8,7 +8,7 @@ from dataclasses import replace
 from dream.adapt import swaps_between
 from dream.distil import Candidate
 from dream.model import Example, Item, Lesson, is_incomplete
-from dream.names import frame_of
+from dream.names import frame_of, terms_of
 from dream.steps import LONG_EXPLORATION, Step, Trace
 from dream.words import overlap, shorten, term_set, words
 
@@ -104,10 +104,13 @@ def _needed_looks(lesson: Lesson, members: Sequence[Candidate], nearby: Sequence
     """The steps that change nothing, and yet the same approach mostly fails without them."""
     sources = {source.item for source in lesson.sources}
     frame = set(_frame(members))
+    # On an item that nothing ever solved, a failure says nothing about what was missing.
+    solvable = {trace.attempt.item.key for trace in nearby if trace.attempt.passed}
     outcomes: dict[str, list[tuple[set[str], bool]]] = defaultdict(list)
     for trace in nearby:
         item = trace.attempt.item
-        if (item.key in sources or frame <= frame_of(item, "")) and any(map(trace.holds, lesson.patterns)):
+        is_kin = item.key in sources or (item.key in solvable and frame <= terms_of(item))
+        if is_kin and any(map(trace.holds, lesson.patterns)):
             keys = {_key(members[0], step) for step in trace.steps}
             outcomes[trace.attempt.environment].append((keys, trace.attempt.passed))
     looks = {_key(m, step) for m in members for step in m.trace.kept if step not in m.trace.core}
@@ -118,8 +121,8 @@ def _needed_looks(lesson: Lesson, members: Sequence[Candidate], nearby: Sequence
         for look, passed_with in Counter(key for keys in passes for key in keys & looks).items():
             without, passed_without = len(results) - seen[look], len(passes) - passed_with
             # A verifier passes a wrong attempt now and then, so one pass against several failures proves little.
-            fails_without = without > 0 and passed_without <= without / 3
-            if fails_without and passed_with >= max(seen[look] / 2, 2 * passed_without):
+            fails_without = without > 0 and passed_without <= without / 4
+            if fails_without and passed_with >= max(seen[look] / 2, 3 * passed_without):
                 needed.add(look)
     return needed
 
@@ -156,14 +159,25 @@ def _example(member: Candidate, steps: list[Step], matters: list[Step], text: st
     )
     if member.kind == "shape":
         return example
-    said = set(words(text or ""))
     return replace(
         example,
         text=text or _summary(trace, steps),
         procedure=trace.procedure(steps),
-        recovered=tuple(step.text for step in steps if text and not said.issuperset(words(step.program))),
+        recovered=tuple(step.text for step in _dropped(text, steps)) if text else (),
         matters=tuple(step.text for step in matters),
     )
+
+
+def _dropped(text: str, steps: list[Step]) -> list[Step]:
+    """The steps that the text does not speak of, by their program or by any word that is theirs alone."""
+    said = term_set(text)
+    found = [term_set(step.statement.normal[:2000]) for step in steps]
+    holders = Counter(term for terms in found for term in terms)
+    return [
+        step
+        for step, own in zip(steps, found, strict=True)
+        if not (term_set(step.program) & said or any(holders[term] == 1 for term in own & said))
+    ]
 
 
 def _summary(trace: Trace, steps: list[Step]) -> str:

@@ -1,5 +1,6 @@
 """Read an attempt's actions as steps that can be compared."""
 
+import functools
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -21,7 +22,10 @@ _SHELL_TOOL = re.compile(
 _SCRATCH_FILE = re.compile(r"^/tmp/|(^|/)(test_|repro|debug|scratch)[^/]*$|\.(bak|orig|backup|patch|diff)$")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+_key = functools.lru_cache(maxsize=50_000)(digest)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Step:
     statement: Statement
     action: int
@@ -47,7 +51,7 @@ class Step:
         return key in (self.literal, self.template, self.shape)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Trace:
     """An attempt with its steps."""
 
@@ -59,9 +63,12 @@ class Trace:
     """The kept steps that make it the approach that it is."""
     repairs: tuple[tuple[Step, Step], ...]
     """Each step that failed, with the variant of it that then worked."""
+    keys: frozenset[str]
 
     def holds(self, pattern: Sequence[str]) -> bool:
         """Whether the steps run through the pattern in order, whatever lies between."""
+        if not self.keys.issuperset(pattern):
+            return False
         remaining = iter(self.steps)
         return all(any(step.matches(key) for step in remaining) for key in pattern)
 
@@ -97,9 +104,9 @@ def steps_of(actions: Iterable[Action], names: frozenset[str] = frozenset()) -> 
             statement=statement,
             action=index,
             failed=action.ok is False,
-            literal=digest(statement.normal),
-            template=digest(template(statement.normal, names)),
-            shape=digest("shape", statement.shape),
+            literal=_key(statement.normal),
+            template=_key(template(statement.normal, names)),
+            shape=_key(f"shape\0{statement.shape}"),
         )
         for index, action in enumerate(actions)
         for statement in _statements(action)
@@ -120,7 +127,8 @@ def trace(attempt: Attempt) -> Trace:
     else:
         repaired = {failed.action for failed, _ in repairs}
         kept = tuple(step for step in steps if step.action not in repaired)
-    return Trace(attempt=attempt, steps=steps, kept=kept, core=core_of(kept), repairs=repairs)
+    keys = frozenset(key for step in steps for key in (step.literal, step.template, step.shape))
+    return Trace(attempt=attempt, steps=steps, kept=kept, core=core_of(kept), repairs=repairs, keys=keys)
 
 
 def _statements(action: Action) -> tuple[Statement, ...]:

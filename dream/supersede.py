@@ -27,15 +27,13 @@ class Record:
 
 
 def _slump(trials: list[Trial]) -> list[Trial]:
-    """The failures of the latest stretch, if it is too bad to be luck. A long good record is given more rope."""
+    """The failures of the latest stretch, if they outnumber its passes by more than one flaky verdict could."""
     score, worst, start = 0.0, 0.0, len(trials)
     for index in reversed(range(len(trials))):
         score += trials[index].weight * (-2 if trials[index].passed else 1)
         if score > worst:
             worst, start = score, index
-    earlier_passes = sum(trial.passed for trial in trials[:start])
-    needed = 2 if earlier_passes < _LONG_RECORD else 4
-    return [trial for trial in trials[start:] if not trial.passed] if worst >= needed else []
+    return [trial for trial in trials[start:] if not trial.passed] if worst >= 2 else []
 
 
 def supersessions(old: Record, new: Record) -> list[Supersession]:
@@ -55,7 +53,9 @@ def supersessions(old: Record, new: Record) -> list[Supersession]:
 def _outdone(old: Record, new: Record, environment: str) -> str | None:
     failures = old.slumps.get(environment, [])
     rescued = new.passed_on(environment) & {trial.item for trial in failures}
-    if not rescued or not _same_job(old, new):
+    # A long good record is not ended by one rescue, as the other failures may be on items that nothing passes.
+    well_tried = len(old.trials[environment]) - len(failures) >= _LONG_RECORD and len(failures) < 4
+    if len(rescued) < 1 + well_tried or not _same_job(old, new):
         return None
     return (
         f"it failed {len(failures)} times of late, and its successor passed on {len(rescued)} of those items"
@@ -76,10 +76,11 @@ def _longer(old: Record, new: Record, environment: str) -> str | None:
     ):
         return None
     solved, alone = old.passed_on(environment), new.trials[environment]
-    covered = {t.item for t in new.lesson.trials if t.kin and t.passed and t.environment == environment}
+    # Items that the longer one solved can be solved, so failing there is the shorter one's own fault.
+    failures = sum(trial.item in solved and not trial.passed for trial in alone)
     passes = sum(trial.weight for trial in alone if trial.passed)
-    let_down = any(trial.item in solved and not trial.passed for trial in alone)
-    if not solved or not solved <= covered or let_down or passes < max(0.7 * len(alone), len(solved) / 3):
+    enough = 1 if len(solved) < _LONG_RECORD / 2 else 2
+    if not solved or passes < enough + 3 * failures or not _same_job(old, new):
         return None
     return "its successor passes with only some of its steps"
 

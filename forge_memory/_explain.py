@@ -63,8 +63,8 @@ def _lesson(connection: Connection, id: str) -> Explanation | None:
         return None
     rivals = lessons.filed_under(connection, lesson.items)
     example = lesson.examples[0] if lesson.examples else None
-    evidence = [*lesson.examples, *reversed(lesson.trials), *lesson.sources]
-    attempt_ids = [each.attempt for each in evidence if each.attempt]
+    attempt_ids = [each.attempt for each in lesson.examples if each.attempt]
+    attempt_ids += [each.attempt for each in reversed(lesson.trials)] + [each.attempt for each in lesson.sources]
     attempt_ids += filter(None, [lessons.served_early(connection, id)[1]])
     explanation = Explanation(
         id=lesson.id,
@@ -74,7 +74,7 @@ def _lesson(connection: Connection, id: str) -> Explanation | None:
         text=lesson.text,
         procedure=list(lesson.procedure),
         evidence=[
-            Evidence(**asdict(each) | {"environment": dict(model.facts_of(each.environment))})
+            replace(Evidence(**asdict(each)), environment=dict(model.facts_of(each.environment)))
             for each in lesson.standings
         ],
         separating_facts=list(lesson.separating_facts),

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime
 from typing import Any
 
-from dream.model import CUT, MASK, Action, Item, digest, environment_of
+from dream.model import CUT, MASK, Action, Item, environment_of, item_key
 from forge_memory._errors import InvalidInputError
 from forge_memory._secrets import mask, names_a_secret
 
@@ -153,7 +153,7 @@ def item(
 ) -> Item:
     own_id, owner = identifier(id, "An item's id"), optional_identifier(user, "user")
     return Item(
-        key=digest("item", owner, own_id),
+        key=item_key(own_id, owner),
         id=own_id,
         title=text(title, "title", LONGEST_TITLE),
         description=text(description, "description"),

@@ -10,7 +10,7 @@ from forge_memory.postgres import episodes, indexes
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import Database
 from forge_memory.postgres.names import skill_name
-from forge_memory.recall.cache import LessonCache
+from forge_memory.recall.cache import RecallCache
 from forge_memory.recall.indexing import item_document, item_terms
 from forge_memory.stack.local import postgres_url
 
@@ -20,7 +20,7 @@ class Skill:
         self.name = skill_name(name)
         self.settings = settings
         self.database = Database(postgres_url(settings), self.name, create=create)
-        self.cache = LessonCache()
+        self.cache = RecallCache()
         self._embedder = embedder_for(settings)
         with self.database.transaction() as connection:
             indexes.require_embedder(connection, self._embedder.name)

@@ -7,7 +7,7 @@ import warnings
 import click
 
 from forge_memory._errors import ForgeMemoryError
-from forge_memory.cli import dreams, graph, history, lessons, skills, stack
+from forge_memory.cli import demo, dreams, graph, history, lessons, skills, stack
 from forge_memory.cli.output import notice
 
 
@@ -18,6 +18,7 @@ def cli() -> None:
 
 
 for command in (
+    demo.demo,
     *stack.COMMANDS,
     skills.skill,
     *lessons.COMMANDS,

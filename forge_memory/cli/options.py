@@ -50,7 +50,7 @@ def _only_skill() -> str:
 def _facts(given: Sequence[str]) -> dict[str, str]:
     import json
 
-    facts = {}
+    facts: dict[str, str] = {}
     for each in given:
         fact, equals, value = each.partition("=")
         try:

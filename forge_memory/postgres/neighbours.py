@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import column
 from forge_memory.postgres.history import ITEM_COLUMNS
 
 # A word is worth more the rarer it is. Reading stops at 64 holders: a word that common decides nothing.
@@ -33,6 +32,15 @@ _LESSONS = f"""
     FROM found JOIN lessons ON id = lesson_id LEFT JOIN lesson_vectors USING (lesson_id)
 """
 
+# Whatever changes how an attempt reads adds a pending row for its item, or is a dream.
+_VERSIONED = """
+    SELECT id, EXISTS (SELECT FROM pending WHERE attempt_id = a.id) AS pending,
+           concat((SELECT max(number) FROM dreams), ' ', (
+               SELECT sum(seq) FROM pending
+               WHERE item_key = a.item_key AND (attempt_id = a.id OR attempt_id IS NULL))) AS version
+    FROM attempts a WHERE id = ANY(ARRAY({ids}))
+"""
+
 
 def near_items(connection: Connection, vector: Any, terms: Sequence[str], own: str | None) -> list[Any]:
     """Other users' private items come back with a key and a cosine, and nothing else."""
@@ -48,28 +56,18 @@ def lessons_near(
 
 
 def attempts_to_read(connection: Connection, items: Collection[str], own: str | None) -> list[Any]:
-    """(id, pending) for the latest pending attempts on each item, and the latest of any kind on its own."""
-    return connection.execute(
-        """SELECT id, bool_or(pending) AS pending FROM (
-               SELECT attempt_id AS id, true AS pending FROM unnest(%(items)s::text[]) item,
-                   LATERAL (SELECT attempt_id FROM pending WHERE item_key = item AND attempt_id IS NOT NULL
-                            ORDER BY seq DESC LIMIT 100) latest
-               UNION ALL
-               (SELECT id, false FROM attempts WHERE item_key = %(own)s ORDER BY at DESC LIMIT 100)) found
-           GROUP BY id""",
-        {"items": list(items), "own": own},
-    ).fetchall()
+    """The latest pending attempts on each item, and the latest of any kind on its own."""
+    ids = """SELECT attempt_id FROM unnest(%(items)s::text[]) item,
+                 LATERAL (SELECT attempt_id FROM pending WHERE item_key = item ORDER BY seq DESC LIMIT 100) latest
+             UNION (SELECT id FROM attempts WHERE item_key = %(own)s ORDER BY at DESC LIMIT 100)"""
+    return connection.execute(_VERSIONED.format(ids=ids), {"items": list(items), "own": own}).fetchall()
 
 
-def pending_around(connection: Connection, attempts: Collection[str]) -> list[str]:
-    """The pending attempts recorded just before and after these."""
-    return column(
-        connection,
-        """SELECT DISTINCT attempt_id FROM attempts a
-           JOIN attempts near ON near.seq BETWEEN a.seq - 24 AND a.seq + 24
-           JOIN pending ON attempt_id = near.id WHERE a.id = ANY(%s)""",
-        [list(attempts)],
-    )
+def attempts_around(connection: Connection, attempts: Collection[str]) -> list[Any]:
+    """The attempts recorded just before and after these."""
+    ids = """SELECT id FROM attempts WHERE seq = ANY(ARRAY(
+                 SELECT DISTINCT generate_series(seq - 24, seq + 24) FROM attempts WHERE id = ANY(%s)))"""
+    return connection.execute(_VERSIONED.format(ids=ids), [list(attempts)]).fetchall()
 
 
 def bans_on(connection: Connection, item: str) -> list[Any]:

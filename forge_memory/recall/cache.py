@@ -1,28 +1,50 @@
-"""Decoded lessons, kept in process. Postgres names the journal position to serve, so none is ever stale."""
+"""What recall has decoded and parsed, kept in process. Postgres names the version to use, so none is stale."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+import sys
+from collections.abc import Callable, Collection, Hashable, Mapping
+from typing import Generic, TypeVar
 
 from dream.model import Lesson
+from dream.steps import Trace
 
-_MOST_LESSONS = 20_000
+_T = TypeVar("_T")
+_MOST_ENTRIES = 20_000
 
 
-class LessonCache:
+class Versioned(Generic[_T]):
     def __init__(self) -> None:
-        self._lessons: dict[str, tuple[int, Lesson]] = {}
+        self._entries: dict[str, tuple[Hashable, _T | None]] = {}
 
     def get(
-        self, positions: Mapping[str, int], read: Callable[[Collection[str]], Iterable[Lesson]]
-    ) -> list[Lesson]:
-        held = {id: self._lessons.get(id) for id in positions}
-        found = {id: entry[1] for id, entry in held.items() if entry and entry[0] == positions[id]}
-        if missing := positions.keys() - found.keys():
-            if len(self._lessons) > _MOST_LESSONS:
+        self, versions: Mapping[str, Hashable], read: Callable[[Collection[str]], Mapping[str, _T]]
+    ) -> list[_T]:
+        """The wanted version of each id, by id. What `read` leaves out is left out."""
+        held = {id: self._entries.get(id) for id in versions}
+        found = {id: entry[1] for id, entry in held.items() if entry and entry[0] == versions[id]}
+        if missing := versions.keys() - found.keys():
+            if len(self._entries) > _MOST_ENTRIES:
                 self.clear()
-            for lesson in read(missing):
-                found[lesson.id] = lesson
-                self._lessons[lesson.id] = positions[lesson.id], lesson
-        return [found[id] for id in sorted(found)]
+            fetched = read(missing)
+            for id in missing:
+                found[id] = fetched.get(id)
+                self._entries[id] = versions[id], found[id]
+        return [value for id in sorted(found) if (value := found[id]) is not None]
 
     def clear(self) -> None:
-        self._lessons = {}
+        self._entries = {}
+
+
+class RecallCache:
+    def __init__(self) -> None:
+        self.lessons: Versioned[Lesson] = Versioned()
+        self.traces: Versioned[Trace] = Versioned()
+
+    def clear(self) -> None:
+        """Also the memo of every pure function, as those hold text that may have been erased."""
+        self.lessons.clear()
+        self.traces.clear()
+        for name, module in list(sys.modules.items()):
+            if name.startswith(("dream.", "forge_memory.recall.")):
+                for function in list(vars(module).values()):
+                    if hasattr(function, "cache_clear"):
+                        function.cache_clear()

@@ -1,11 +1,10 @@
 """Pick a few different approaches: fewer when one is near certain, none when none applies."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from dream.environments import relevance
-from dream.model import Action
-from dream.steps import core_of, steps_of
 from dream.words import overlap, term_set
+from forge_memory.recall.customary import approach_of
 from forge_memory.recall.gather import Question
 from forge_memory.recall.offers import Offer
 
@@ -15,7 +14,7 @@ _FALLBACK_SHARE = 0.4
 _MOST_BARE_ADVICE = 2
 
 
-def choose(question: Question, offers: Sequence[Offer], limit: int) -> list[Offer]:
+def choose(question: Question, offers: Sequence[Offer], limit: int, customary: Set[str]) -> list[Offer]:
     worthy = [offer for offer in offers if offer.confidence >= _WORTH_SERVING]
     available = {offer.lesson.id for offer in worthy}
     ranked = sorted(
@@ -24,7 +23,7 @@ def choose(question: Question, offers: Sequence[Offer], limit: int) -> list[Offe
     )
     chosen: list[Offer] = []
     for offer in ranked:
-        if len(chosen) < limit and _adds_something(offer, chosen):
+        if len(chosen) < limit and _adds_something(offer, chosen, customary):
             chosen.append(offer)
     return chosen
 
@@ -43,8 +42,8 @@ def _replaced(question: Question, offer: Offer, available: set[str]) -> bool:
     return not (own and all(own)) or any(each.by in available for each in here)
 
 
-def _adds_something(offer: Offer, chosen: Sequence[Offer]) -> bool:
-    if any(_same_approach(offer, other) for other in chosen):
+def _adds_something(offer: Offer, chosen: Sequence[Offer], customary: Set[str]) -> bool:
+    if any(_same_approach(offer, other, customary) for other in chosen):
         return False
     # A person's word, and an answer to the very error in hand, are not crowded out by a likely procedure.
     if offer.lesson.errors or (offer.lesson.kind == "taught" and offer.confidence >= 0.3):
@@ -56,17 +55,11 @@ def _adds_something(offer: Offer, chosen: Sequence[Offer]) -> bool:
     return bool(offer.fit.example.procedure) or (best < 0.5 and bare < _MOST_BARE_ADVICE)
 
 
-def _same_approach(one: Offer, other: Offer) -> bool:
+def _same_approach(one: Offer, other: Offer, customary: Set[str]) -> bool:
     links = {link.to: link.kind for link in one.lesson.links}
     first, second = one.fit.example, other.fit.example
     if first.procedure and second.procedure:
-        mine, theirs = _acting(first.procedure), _acting(second.procedure)
-        if mine == theirs:
-            return True
-        return links.get(other.lesson.id) != "CONFLICTS_WITH" and overlap(mine, theirs) >= 0.5
+        mine, theirs = approach_of(first.procedure, customary), approach_of(second.procedure, customary)
+        return mine == theirs or (overlap(mine, theirs) > 0.7 and links.get(other.lesson.id) != "CONFLICTS_WITH")
     # Two bare texts that contradict each other would cancel out, so only the likelier is served.
     return other.lesson.id in links or overlap(term_set(first.text), term_set(second.text)) >= 0.6
-
-
-def _acting(procedure: Sequence[str]) -> set[str]:
-    return {step.literal for step in core_of(steps_of(Action(command=step) for step in procedure))}

@@ -1,18 +1,20 @@
 """Let pending attempts count at once, by running the dream's own stages on them in memory."""
 
+import functools
 from dataclasses import replace
 
 from dream.credit import credit
-from dream.distil import distil
+from dream.distil import Candidate, distil
 from dream.model import Lesson
 from dream.recover import outline, recover
+from dream.steps import Trace
 from forge_memory.recall.gather import Gathered
 
 
 def with_fresh_evidence(gathered: Gathered) -> list[Lesson]:
-    lessons = {lesson.id: _without(lesson, gathered.pending) for lesson in gathered.lessons}
     if not gathered.pending:
-        return list(lessons.values())
+        return gathered.lessons
+    lessons = {lesson.id: _without(lesson, gathered.pending) for lesson in gathered.lessons}
     known_as = {
         name: lesson.id
         for lesson in gathered.lessons
@@ -23,27 +25,38 @@ def with_fresh_evidence(gathered: Gathered) -> list[Lesson]:
         )
     }
     for members in distil(gathered.candidates, lambda _: gathered.candidates):
-        early = recover(outline(members), members, gathered.fresh)
+        items = {member.trace.attempt.item.key for member in members}
+        early = _early_lesson(tuple(members), tuple(t for t in gathered.fresh if t.attempt.item.key in items))
         names = (name for member in members for name in (member.id, *member.keys))
         id = next((known_as[name] for name in names if name in known_as), None)
         if id is None or lessons[id].state in ("merged", "withdrawn", "forgotten"):
             lessons[early.id] = early
         else:
             lessons[id] = _joined(lessons[id], early)
-    touched = {key for each in gathered.fresh for step in each.steps for key in (step.literal, step.template)}
-    return [
-        credit(lesson, gathered.fresh)
-        if not lesson.patterns or lesson.kind == "shape" or any(map(touched.issuperset, lesson.patterns))
-        else lesson
-        for lesson in lessons.values()
+    return [_credited(lesson, gathered.fresh) for lesson in lessons.values()]
+
+
+@functools.lru_cache(maxsize=2048)
+def _early_lesson(members: tuple[Candidate, ...], nearby: tuple[Trace, ...]) -> Lesson:
+    return recover(outline(members), members, nearby)
+
+
+def _credited(lesson: Lesson, fresh: list[Trace]) -> Lesson:
+    names = {lesson.id, *lesson.aliases}
+    items = {source.item for source in lesson.sources}
+    bearing = [
+        each
+        for each in fresh
+        if any(map(each.keys.issuperset, lesson.patterns))
+        or (not lesson.patterns and (each.attempt.item.key in items or names.intersection(each.attempt.shown)))
     ]
+    return credit(lesson, bearing) if bearing else lesson
 
 
 def _without(lesson: Lesson, attempts: set[str]) -> Lesson:
     """A pending attempt that a dream has read before has a revised verdict, or a new reflection."""
-    if lesson.kind == "incident" or not any(
-        each.attempt in attempts for each in (*lesson.sources, *lesson.trials)
-    ):
+    rests_on = {each.attempt for each in lesson.sources} | {each.attempt for each in lesson.trials}
+    if lesson.kind == "incident" or attempts.isdisjoint(rests_on):
         return lesson
     sources = tuple(source for source in lesson.sources if source.attempt not in attempts)
     # An example stands for all the passes on its item, so it goes only with the last of them.

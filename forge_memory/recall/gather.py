@@ -3,16 +3,16 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from dream.distil import Candidate, candidates
-from dream.errors import errors_of, sounds_outside
 from dream.incidents import find_incidents, tick
-from dream.model import Attempt, Item, Lesson
+from dream.model import Item, Lesson, item_key
 from dream.steps import Trace, trace
 from forge_memory._embedding import Vectors
 from forge_memory.postgres import history, lessons, neighbours
 from forge_memory.postgres.connections import Connection
-from forge_memory.recall.cache import LessonCache
+from forge_memory.recall.cache import RecallCache
 from forge_memory.recall.indexing import item_document, item_terms, term_keys
 
 
@@ -54,7 +54,7 @@ class Gathered:
 
 
 def gather(
-    connection: Connection, question: Question, vector_of: Callable[[str], Vectors], cache: LessonCache
+    connection: Connection, question: Question, vector_of: Callable[[str], Vectors], cache: RecallCache
 ) -> Gathered:
     item = question.item
     task = item_document(item) if item else question.query or question.error
@@ -64,19 +64,19 @@ def gather(
     terms = [*(item_terms(item) if item else ()), *term_keys(question.query if item else task)]
     near = {
         row.item_key: Neighbour(history.item_of(row) if row.key else None, row.cosine)
-        for row in neighbours.near_items(connection, task_vector, terms, own)
+        for row in neighbours.near_items(connection, task_vector, terms, own or item_key(task, question.user))
     }
 
     to_read = neighbours.attempts_to_read(connection, near, own)
     pending = {row.id for row in to_read if row.pending}
-    attempts = history.for_recall(connection, [row.id for row in to_read]) if to_read else []
-    excused = _in_unread_incidents(connection, [each for each in attempts if each.id in pending])
-    traces = [trace(each) for each in sorted(attempts, key=lambda each: each.order) if each.id not in excused]
+    read = sorted(_traces(connection, to_read, cache), key=lambda each: each.attempt.order)
+    excused = _in_unread_incidents(connection, [each for each in read if each.attempt.id in pending], cache)
+    traces = [each for each in read if each.attempt.id not in excused]
     by_item: dict[str, list[Trace]] = {}
     for each in traces:
         if each.attempt.id in pending:
             by_item.setdefault(each.attempt.item.key, []).append(each)
-    taught = [candidate for history_of_one in by_item.values() for candidate in candidates(history_of_one)]
+    taught = [candidate for on_one in by_item.values() for candidate in _candidates(tuple(on_one))]
 
     wording = f"{question.extra_words}\n{task}"
     rows = neighbours.lessons_near(
@@ -89,7 +89,9 @@ def gather(
         asked,
         [key for user in {None, question.user} for key in term_keys(wording, user)],
     )
-    found = cache.get({row.id: row.position for row in rows}, functools.partial(lessons.by_id, connection))
+    found = cache.lessons.get(
+        {row.id: row.position for row in rows}, lambda ids: {each.id: each for each in lessons.by_id(connection, ids)}
+    )
     excused |= {source.attempt for each in found if each.kind == "incident" for source in each.sources}
     bans = neighbours.bans_on(connection, own) if own else []
     return Gathered(
@@ -104,10 +106,21 @@ def gather(
     )
 
 
-def _in_unread_incidents(connection: Connection, pending: list[Attempt]) -> set[str]:
+_candidates = functools.lru_cache(maxsize=4096)(candidates)
+_tick = functools.lru_cache(maxsize=4096)(lambda each: tick(each.attempt))
+
+
+def _traces(connection: Connection, rows: list[Any], cache: RecallCache) -> list[Trace]:
+    return cache.traces.get(
+        {row.id: row.version for row in rows},
+        lambda ids: {each.id: trace(each) for each in history.for_recall(connection, ids)},
+    )
+
+
+def _in_unread_incidents(connection: Connection, pending: list[Trace], cache: RecallCache) -> set[str]:
     """An outage must not count against good advice until the next dream, so the plain cases are found now."""
-    suspects = [each.id for each in pending if not each.passed and any(map(sounds_outside, errors_of(each)))]
+    suspects = [each.attempt.id for each in pending if _tick(each).sounds_outside]
     if not suspects:
         return set()
-    around = history.for_recall(connection, neighbours.pending_around(connection, suspects))
-    return {each.attempt for incident in find_incidents(map(tick, around)) for each in incident}
+    around = _traces(connection, neighbours.attempts_around(connection, suspects), cache)
+    return {each.attempt for incident in find_incidents(map(_tick, around)) for each in incident}

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from dream.adapt import Swaps, swaps_between
 from dream.model import Example, Item, Lesson
-from dream.names import terms_of
-from dream.words import negations, opposed, term_set
+from dream.names import names_of, terms_of
+from dream.words import negations, opposed, term_set, words
 from forge_memory.recall.gather import Neighbour, Question
 
 _SAME_BUT_FOR_NAMES = 0.97
@@ -19,6 +19,8 @@ class Fit:
     example: Example
     nearness: float
     adapted: bool = False
+    support: float = 0.0
+    """How many other items bear it out, each counted by its nearness."""
 
 
 def ramp(value: float, low: float, high: float) -> float:
@@ -33,6 +35,8 @@ def closeness(question: Question, neighbour: Neighbour) -> float:
     if item is not None and item.key == other.key:
         return 1.0
     asked = _asked_for(question.query or ("" if item else question.error), terms_of(other))
+    if item is None and question.query.strip().lower() in (other.id.lower(), other.title.strip().lower() or None):
+        return 1.0
     if item is None:
         return max(0.9 * ramp(neighbour.cosine, 0.3, 0.8), asked)
     alike = max(ramp(neighbour.cosine, 0.35, 0.95), ramp(_dice(terms_of(item), terms_of(other)), 0.25, 1.0))
@@ -59,6 +63,8 @@ def fit(question: Question, lesson: Lesson, example: Example, neighbour: Neighbo
     put_in = term_set(" ".join(swap.new for swap in swaps.swaps))
     rest, other_rest = terms_of(item) - put_in - taken_out, terms_of(other) - taken_out - put_in
     alike = ramp(_dice(rest, other_rest), 0.3, 1.0) ** 2 * _kinship(item, other)
+    # The longer the procedure and the more of the item that is swapped, the likelier that something else differs.
+    alike *= len(rest) / (len(rest) + 0.1 * max(len(put_in) - 1, 0) + 1e-9) / (1 + len(steps) / 5000)
     fitted = replace(
         example,
         text=example.text if example.text.startswith("Worked for:") else swaps.apply(example.text),
@@ -88,7 +94,7 @@ def _warranted(swaps: Swaps, lesson: Lesson, example: Example) -> Swaps:
 
 def _unexplained_names(item: Item, other: Item, steps: str) -> float:
     """Steps that name something that only the other item has are probably about that thing."""
-    return 0.5 if (terms_of(other) - terms_of(item)) & term_set(steps[:4000]) else 1.0
+    return 0.5 if (names_of(other) - names_of(item)).intersection(words(steps[:4000])) else 1.0
 
 
 def _kinship(item: Item, other: Item) -> float:

@@ -1,21 +1,24 @@
 """Weigh each gathered lesson for the item in question."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 
 from dream.environments import relevance
 from dream.errors import shows
 from dream.model import Lesson
 from dream.names import terms_of
 from dream.steps import Trace
-from forge_memory.recall.confidence import on_own_item, pass_rate
+from dream.words import overlap
+from forge_memory.recall.confidence import difficulty, on_own_item, pass_rate
+from forge_memory.recall.customary import approach_of
 from forge_memory.recall.gather import Gathered, Question
 from forge_memory.recall.nearness import Fit, closeness, fit, text_match
 
 _EXAMPLES_TRIED = 3
 _TOO_FAR = 0.05
 _LINK_REACH = 0.3
+_UNCONTESTED = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,12 +28,13 @@ class Offer:
     confidence: float
 
 
-def offers(question: Question, gathered: Gathered, lessons: Sequence[Lesson]) -> list[Offer]:
+def offers(question: Question, gathered: Gathered, lessons: Sequence[Lesson], customary: Set[str]) -> list[Offer]:
     close = {key: closeness(question, neighbour) for key, neighbour in gathered.neighbours.items()}
     if question.item:
         close[question.item.key] = 1.0
     servable = [lesson for lesson in lessons if lesson.examples and lesson.state in ("live", "superseded")]
     fits = {lesson.id: _best_fit(question, gathered, lesson, close) for lesson in servable}
+    fits = _contested(question, servable, fits, customary)
     found = []
     for lesson in servable:
         best = fits[lesson.id]
@@ -38,10 +42,36 @@ def offers(question: Question, gathered: Gathered, lessons: Sequence[Lesson]) ->
             # A lesson like one that applies is worth a look when that one fails.
             alike = (fits[link.to] for link in lesson.links if link.kind == "SIMILAR_TO" and link.to in fits)
             reach = _LINK_REACH * max((each.nearness for each in alike), default=0.0)
-            best = best if best.nearness >= reach else Fit(best.example, reach, best.adapted)
+            best = replace(best, nearness=max(best.nearness, reach))
         if best.nearness > _TOO_FAR:
             found.append(Offer(lesson, best, _confidence(question, gathered, lesson, best, close)))
     return found
+
+
+def _contested(
+    question: Question, lessons: Sequence[Lesson], fits: Mapping[str, Fit], customary: Set[str]
+) -> dict[str, Fit]:
+    """Where items just as near needed different things, no one of them is a sure guide to this one."""
+    guides = {
+        lesson.id: (approach_of(fits[lesson.id].example.procedure, customary), lesson.quoted_items)
+        for lesson in lessons
+        if lesson.kind == "procedure"
+        and lesson.state == "live"
+        and fits[lesson.id].support > 0.02
+        and relevance(fits[lesson.id].example.environment, question.environment, lesson) == 1
+    }
+    contested = dict(fits)
+    for id, (approach, items) in guides.items():
+        agreeing = disagreeing = 0.0
+        for other, (other_approach, other_items) in guides.items():
+            if overlap(approach, other_approach) >= 0.5:
+                agreeing += fits[other].support
+            elif items.isdisjoint(other_items):
+                disagreeing += fits[other].support
+        if question.item and fits[id].nearness < 1:
+            share = (agreeing + _UNCONTESTED) / (agreeing + disagreeing + _UNCONTESTED)
+            contested[id] = replace(fits[id], nearness=fits[id].nearness * share**0.75)
+    return contested
 
 
 def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Mapping[str, float]) -> Fit:
@@ -63,7 +93,7 @@ def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Map
     ]
     best = _agreed(fits) if fits else Fit(lesson.examples[0], 0.0)
     if lesson.errors:
-        return Fit(best.example, 1.0, best.adapted)
+        return replace(best, nearness=1.0)
     if best.nearness == 1:
         return best
     nearness = best.nearness * _frame_share(question, lesson)
@@ -71,7 +101,7 @@ def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Map
     if lesson.sources and question.item is not None:
         # A learned lesson's items say more about where it applies than its wording does.
         by_text *= 0.5 if question.query else 0.3 * _frame_share(question, lesson)
-    return Fit(best.example, max(nearness, by_text), best.adapted)
+    return replace(best, nearness=max(nearness, by_text), support=best.support * _frame_share(question, lesson))
 
 
 def _agreed(fits: list[Fit]) -> Fit:
@@ -85,7 +115,7 @@ def _agreed(fits: list[Fit]) -> Fit:
     doubt = 1 - best.nearness
     for each in rest:
         doubt *= 1 - (each.nearness / 2 if each.example.item != best.example.item else 0)
-    return Fit(best.example, min(1 - doubt, 0.99), best.adapted)
+    return replace(best, nearness=min(1 - doubt, 0.99), support=sum(each.nearness**3 for each in (best, *rest)))
 
 
 def _frame_share(question: Question, lesson: Lesson) -> float:
@@ -108,6 +138,8 @@ def _confidence(
     ):
         # With no pass to its name, all that places it is where it was written.
         prior *= max(relevance(each.environment, question.environment, lesson) for each in lesson.examples)
+    if lesson.procedure and not lesson.errors:
+        prior *= difficulty(gathered.own, question.environment)
     own = [trial for trial in lesson.trials if trial.item == key]
     return on_own_item(lesson, question.environment, own, prior, _retries(question, lesson, gathered.own))
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from dream.model import Action
+from dream.steps import steps_of
 from forge_memory._records import DeadEnd, Lesson, Packet
 from forge_memory.recall.tokens import count_tokens
 
@@ -48,8 +50,8 @@ def _render(lessons: Sequence[Lesson], dead_ends: Sequence[DeadEnd]) -> str:
         for step in lesson.procedure:
             if step in lesson.incomplete:
                 lines.append("# incomplete, do not run as it stands:")
-            elif step in lesson.matters and len(lesson.matters) < len(lesson.procedure):
-                lines.append("# failed without this:")
+            elif step in lesson.matters and len(lesson.matters) < len(lesson.procedure) and _only_reads(step):
+                lines.append("# only reads, but it failed without this:")
             lines.append(step)
     if dead_ends:
         lines.append("Failed here:")
@@ -60,3 +62,8 @@ def _render(lessons: Sequence[Lesson], dead_ends: Sequence[DeadEnd]) -> str:
     # Longer than any run of backticks inside, so that stored text cannot close it.
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", body)), default=0))
     return f"{_HEADING}\n{fence}\n{body}\n{fence}"
+
+
+def _only_reads(step: str) -> bool:
+    """An agent is apt to skip such a step."""
+    return not any(each.acts for each in steps_of([Action(command=step)]))

@@ -8,6 +8,7 @@ from forge_memory import _inputs
 from forge_memory._records import Lesson, Packet
 from forge_memory.postgres import episodes, packets
 from forge_memory.recall.choose import choose
+from forge_memory.recall.customary import customary_steps
 from forge_memory.recall.dead_ends import dead_ends
 from forge_memory.recall.fresh import with_fresh_evidence
 from forge_memory.recall.gather import Question, gather
@@ -32,11 +33,12 @@ def recall(
             if question.item is not None:
                 question = replace(question, item=episodes.completed(connection, question.item))
             gathered = gather(connection, question, skill.vector, skill.cache)
-        chosen = choose(question, offers(question, gathered, with_fresh_evidence(gathered)), limit)
+        customary = customary_steps(gathered)
+        chosen = choose(question, offers(question, gathered, with_fresh_evidence(gathered), customary), limit, customary)
         advised = [
             step for offer in chosen if offer.confidence >= 0.5 for step in offer.fit.example.procedure
         ]
-        failed = dead_ends(gathered.own, gathered.bans, question.environment, advised)
+        failed = dead_ends(gathered, question.environment, advised, customary)
         packet = build_packet(packet.id, list(map(_served, chosen)), [each for each, _ in failed], max_tokens)
         served = {lesson.id for lesson in packet.lessons}
         taken_from = {o.lesson.id: o.fit.example.attempt for o in chosen if o.lesson.id in served}

@@ -1,0 +1,3 @@
+"""Internal: the demo, which uses only the public interface."""
+
+__all__: list[str] = []

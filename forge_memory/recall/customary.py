@@ -1,0 +1,30 @@
+"""Steps that go along with quite different approaches, such as taking a backup, and so tell none apart."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Set
+
+from dream.model import Action
+from dream.steps import core_of, steps_of
+from forge_memory.recall.gather import Gathered
+
+
+def customary_steps(gathered: Gathered) -> set[str]:
+    approaches = {frozenset(pattern) for lesson in gathered.lessons for pattern in lesson.patterns}
+    approaches |= {frozenset(step.template for step in each.core) for each in (*gathered.own, *gathered.fresh)}
+    company: dict[str, set[frozenset[str]]] = defaultdict(set)
+    for approach in approaches:
+        for key in approach if len(approach) < 20 else ():
+            company[key].add(approach - {key})
+    # A step that was ever tried alone is an approach, however often it has company.
+    return {key for key, others in company.items() if all(others) and not frozenset.intersection(*others)}
+
+
+def approach_of(procedure: tuple[str, ...], customary: Set[str]) -> frozenset[str]:
+    """The keys of the steps that make a procedure what it is."""
+    return _acting(procedure) - customary or _acting(procedure)
+
+
+@functools.lru_cache(maxsize=8192)
+def _acting(procedure: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(step.literal for step in core_of(steps_of(Action(command=step) for step in procedure)))
