@@ -25,11 +25,13 @@ from forge_memory._records import (
     Packet,
     Receipt,
 )
+from forge_memory.facts.records import Fact, FactContext, FactExplanation
 
 if TYPE_CHECKING:
     from forge_memory._async import AsyncMemory
     from forge_memory._memory import Memory
     from forge_memory._runs import Attempt, Item, Run
+    from forge_memory.facts.client import Facts
 
 __all__ = [
     "AccessError",
@@ -40,6 +42,10 @@ __all__ = [
     "DeadEnd",
     "DreamReport",
     "Explanation",
+    "Fact",
+    "FactContext",
+    "FactExplanation",
+    "Facts",
     "ForgeMemoryError",
     "InvalidInputError",
     "Item",
@@ -55,7 +61,14 @@ __all__ = [
 ]
 
 # Loaded on first use, so that `forge-memory --help` does not wait for the database driver.
-_LAZY = {"AsyncMemory": "_async", "Memory": "_memory", "Attempt": "_runs", "Item": "_runs", "Run": "_runs"}
+_LAZY = {
+    "AsyncMemory": "_async",
+    "Memory": "_memory",
+    "Facts": "facts.client",
+    "Attempt": "_runs",
+    "Item": "_runs",
+    "Run": "_runs",
+}
 
 if not TYPE_CHECKING:
 

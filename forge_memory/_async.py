@@ -11,6 +11,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 from forge_memory._memory import Memory
 from forge_memory._records import AttemptRecord
 from forge_memory._runs import Attempt, Item, Run
+from forge_memory.facts.client import Facts
 from forge_memory.postgres.names import skill_name
 
 _T = TypeVar("_T")
@@ -124,6 +125,25 @@ class AsyncAttempts:
         return asyncio.to_thread(lambda: list(self._read())).__await__()
 
 
+class AsyncFacts(Handle[Facts]):
+    remember = threaded(Facts.remember)
+    remember_many = threaded(Facts.remember_many)
+    correct = threaded(Facts.correct)
+    search = threaded(Facts.search)
+    context = threaded(Facts.context)
+    list = threaded(Facts.list)
+    why = threaded(Facts.why)
+    audit = threaded(Facts.audit)
+    confirm = threaded(Facts.confirm)
+    archive = threaded(Facts.archive)
+    restore = threaded(Facts.restore)
+    mark_useful = threaded(Facts.mark_useful)
+    link = threaded(Facts.link)
+    approve = threaded(Facts.approve)
+    reject = threaded(Facts.reject)
+    forget = threaded(Facts.forget)
+
+
 class AsyncMemory(Handle[Memory]):
     """`Memory`, with `await`. It connects on first use."""
 
@@ -133,6 +153,8 @@ class AsyncMemory(Handle[Memory]):
 
     run = deferred(Memory.run, AsyncRun)
     attempt = deferred(Memory.attempt, AsyncAttempt)
+    facts = deferred(Memory.facts, AsyncFacts)
+    inbox = threaded(Memory.inbox)
     recall = threaded(Memory.recall)
     dream = threaded(Memory.dream)
     revert = threaded(Memory.revert)

@@ -9,9 +9,11 @@ from forge_memory._errors import InvalidInputError, NotFoundError
 from forge_memory._explain import current_lesson
 from forge_memory._records import Receipt
 from forge_memory._skill import Skill
+from forge_memory.facts.cache import indexes_of
 from forge_memory.postgres import dreams, erasure, lessons
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.erasure import Doomed
+from forge_memory.postgres.facts import control
 
 _ERASED = "what it rested on was erased"
 
@@ -22,7 +24,9 @@ def forget(skill: Skill, subject: dict[str, str], *, dry_run: bool) -> Receipt:
             "Name one thing to forget: user=, item=, attempt= or lesson= (or a user's item)."
         )
     with exclusive_pass(skill) as this:
+        facts = control.erase_user(this.connection, subject["user"]) if subject.keys() == {"user"} else {}
         receipt = _erase(this, _doomed(this.connection, subject))
+        receipt = replace(receipt, removed=receipt.removed | facts)
         if dry_run:
             this.connection.rollback()
             return replace(receipt, dry_run=True)
@@ -30,6 +34,7 @@ def forget(skill: Skill, subject: dict[str, str], *, dry_run: bool) -> Receipt:
             this.connection, receipt.id, " ".join(subject), model.digest(subject), receipt.removed
         )
     skill.clear_caches()
+    indexes_of(skill).clear()
     return replace(receipt, graph_updated=update_graph(skill))
 
 

@@ -10,6 +10,10 @@ from forge_memory._records import AttemptRecord, DreamReport, Explanation, Lesso
 from forge_memory._runs import LONGEST_QUERY, ActionInput, Attempt, Run
 from forge_memory._settings import Settings
 from forge_memory._skill import Skill
+from forge_memory.facts import upkeep
+from forge_memory.facts.cache import indexes_of
+from forge_memory.facts.client import Facts
+from forge_memory.facts.records import Fact, Upkeep
 from forge_memory.postgres import episodes, history
 from forge_memory.recall.gather import Question
 from forge_memory.recall.serve import recall
@@ -85,11 +89,20 @@ class Memory:
         )
         return recall(self._skill, question, limit=limit, max_tokens=max_tokens)
 
+    def facts(self, user: str | None = None, *, agent: str | None = None, gate: bool = False) -> Facts:
+        """One user's facts or, with no user, the skill's own. With `gate`, writes wait for approval."""
+        return Facts(self._skill, user, agent=agent, gate=gate)
+
+    def inbox(self, *, user: str | None = None) -> list[Fact]:
+        """Proposed and disputed facts that wait for a person, oldest first: of every user, or of one."""
+        return upkeep.inbox(self._skill, _inputs.optional_identifier(user, "user"))
+
     def dream(self, *, dry_run: bool = False) -> DreamReport:
         """Turn what is new into lessons, and bring the graph up to date. A dry run changes nothing."""
         report = self._consolidate(dry_run=dry_run)
         if not dry_run:
             self._reword()
+            self._tend_facts()
             self._update_graph()
         return report
 
@@ -160,6 +173,7 @@ class Memory:
     def close(self) -> None:
         """Free the caches. Connections belong to the process, and idle ones close by themselves."""
         self._skill.clear_caches()
+        indexes_of(self._skill).clear()
 
     def __enter__(self) -> Self:
         return self
@@ -167,13 +181,16 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    # The three steps of a dream, which the Prefect flow runs as tasks.
+    # The steps of a dream, which the Prefect flow runs as tasks.
 
     def _consolidate(self, *, dry_run: bool = False, without: Collection[str] = ()) -> DreamReport:
         return _dreaming.consolidate(self._skill, dry_run=dry_run, without=without)
 
     def _reword(self) -> int:
         return _rewording.reword(self._skill)
+
+    def _tend_facts(self) -> Upkeep:
+        return upkeep.tend(self._skill)
 
     def _update_graph(self) -> bool:
         return _dreaming.update_graph(self._skill)

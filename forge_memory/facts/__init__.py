@@ -1,0 +1,3 @@
+"""Internal: facts. Reach them through `Memory.facts`."""
+
+__all__: list[str] = []

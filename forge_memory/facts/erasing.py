@@ -1,0 +1,56 @@
+"""Take statements out of a user's log for good."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
+from forge_memory import _inputs
+from forge_memory.facts import intake
+from forge_memory.facts.entries import Entry
+from forge_memory.facts.ledger import Ledger
+from forge_memory.facts.records import Fact
+from forge_memory.postgres.facts import control, log
+
+
+def erase_facts(ledger: Ledger, facts: Collection[Fact]) -> dict[str, int]:
+    """What an erased fact had replaced stays replaced. Returns how many rows of each kind went."""
+    doomed = {fact.id for fact in facts}
+    for thread in {fact.thread for fact in facts}:
+        for old in ledger.facts(thread):
+            if old.superseded_by in doomed and old.id not in doomed:
+                until = None if old.state == "superseded" else old.valid_until
+                id = _inputs.id_or_new(None, "M")
+                ledger.add(Entry(id=id, op="close", thread=thread, target=old.id, valid_until=until))
+    ids = {id for fact in facts for id in fact.statements}
+    control.bury(ledger.connection, ledger.user, ids)
+    return {"facts": len(facts), **erase_statements(ledger, ids)}
+
+
+def erase_statements(ledger: Ledger, ids: Collection[str]) -> dict[str, int]:
+    """As if they had never been made."""
+    linking = log.links_to(ledger.connection, ledger.user, ids)
+    threads = {each.thread for each in (*ledger.look_up(ids).values(), *linking)}
+    removed: Counter[str] = Counter(fact_entries=0)
+    for thread in threads:
+        entries = ledger.entries(thread)
+        gone = {*ids, *(each.id for each in linking)}
+        for each in entries:  # In order, so that the decision on a proposed erasure goes with it.
+            if each.op != "state" and each.target in gone:
+                gone.add(each.id)
+        # A fragment was completed with words of the statement that it acted on.
+        kept = [_alone(each) if each.target in gone else each for each in entries if each.id not in gone]
+        removed["fact_entries"] += len(entries) - len(kept)
+        ledger.rewrite(thread, kept)
+    return dict(removed)
+
+
+def reaches_graph(ledger: Ledger, fact: Fact) -> bool:
+    """The graph holds only threads with an entity or a link."""
+    entries = ledger.entries(fact.thread)
+    linked = log.links_to(ledger.connection, ledger.user, [each.id for each in entries])
+    return bool(linked) or any(each.entities or each.op == "link" for each in entries)
+
+
+def _alone(entry: Entry) -> Entry:
+    own = intake.worded(entry)
+    return replace(entry, target=None, normalized=own.normalized, gist=own.gist)

@@ -1,0 +1,62 @@
+"""How much a statement, and several of them, should be believed."""
+
+from collections.abc import Iterable
+
+from forge_memory.facts.entries import Entry
+from forge_memory.facts.terms import fold
+
+DEFAULT_RELIABILITY = {"observation": 0.9, "claim": 0.8, "inference": 0.8}
+DECISIVE = 2.5
+"""The ratio of odds at which one side of a disagreement outweighs the other."""
+CONFIRMED = 0.99
+
+_TENTATIVE = 0.55
+_CREDIBLE = 0.7
+# However many sources agree, they multiply the odds of the best one by no more than this.
+_MOST_CORROBORATION = 8
+
+
+def reliability(statement: Entry) -> float:
+    return DEFAULT_RELIABILITY[statement.basis] if statement.reliability is None else statement.reliability
+
+
+def is_tentative(statement: Entry) -> bool:
+    return statement.hedged or statement.basis == "inference"
+
+
+def strength(statement: Entry) -> float:
+    if statement.confidence is None:
+        chance = reliability(statement) * (_TENTATIVE if is_tentative(statement) else 1)
+    else:
+        chance = statement.confidence * (1 if statement.reliability is None else statement.reliability)
+    return min(max(chance, 0.01), 0.97)
+
+
+def odds(chance: float) -> float:
+    return chance / (1 - chance)
+
+
+def source_of(statement: Entry) -> str:
+    """Statements that name no source share one."""
+    return fold(statement.source) if statement.source else ""
+
+
+def support(statements: Iterable[Entry]) -> float:
+    """The odds that they give together. Each source counts once, at its strongest."""
+    best: dict[str, float] = {}
+    for each in statements:
+        best[source_of(each)] = max(best.get(source_of(each), 0), strength(each))
+    if not best:
+        return 0.0
+    all_wrong = 1.0
+    for chance in best.values():
+        all_wrong *= 1 - chance
+    return min(odds(1 - max(all_wrong, 0.001)), _MOST_CORROBORATION * odds(max(best.values())))
+
+
+def may_replace(new: Entry, old: Iterable[Entry]) -> bool:
+    """Whether a statement is good enough to end or correct what others stated."""
+    old = list(old)
+    if is_tentative(new) and not all(map(is_tentative, old)):
+        return False
+    return strength(new) >= _CREDIBLE or DECISIVE * odds(strength(new)) > odds(max(map(strength, old)))

@@ -1,0 +1,279 @@
+"""One write to one user's log: lock, decide, append, and derive again the threads that it touched."""
+
+import contextlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from dream.model import digest
+from forge_memory import _inputs
+from forge_memory._errors import ConflictError, NotFoundError
+from forge_memory._skill import Skill
+from forge_memory.facts import intake, matching
+from forge_memory.facts.cache import indexes_of
+from forge_memory.facts.decay import as_of, is_live
+from forge_memory.facts.derive import derive
+from forge_memory.facts.entries import UNDATED, Entry
+from forge_memory.facts.filing import Filing, keys_of
+from forge_memory.facts.index import Index, document
+from forge_memory.facts.records import BELIEVED, Fact
+from forge_memory.facts.timeline import same_value
+from forge_memory.facts.wording import read
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.facts import log, projection
+
+_TICK = timedelta(microseconds=1)
+
+
+@contextlib.contextmanager
+def writing(skill: Skill, user: str, entries: int = 1) -> Iterator["Ledger"]:
+    """Commits on leaving; on an error nothing is stored."""
+    with skill.database.transaction(user=user) as connection:
+        ledger = Ledger(skill, connection, user, entries)
+        yield ledger
+        rows = ledger.save()
+    if ledger.deleted:
+        indexes_of(skill).drop(user)
+    else:
+        indexes_of(skill).written(user, ledger.before, ledger.version, rows)
+
+
+class Ledger:
+    """Holds the user's lock from when it is made until its transaction ends."""
+
+    def __init__(self, skill: Skill, connection: Connection, user: str, entries: int = 1) -> None:
+        self.connection = connection
+        self.user = user
+        self.before = log.lock(connection, user, max(entries, 1))
+        self.now = self.before.now
+        self.version = self.before.version + max(entries, 1)
+        self.deleted = False
+        self._skill = skill
+        self._position = self.before.version
+        self._threads: dict[str, list[Entry]] = {}
+        self._stored: set[str] = set()
+        """The threads that had entries before this write."""
+        self._entries: dict[str, Entry] = {}
+        self._derived: dict[str, list[Fact]] = {}
+        self._new: list[Entry] = []
+        self._touched: set[str] = set()
+        self._unfiled: set[str] = set()
+        self._filing = Filing()
+        self._filed: dict[str, Fact] = {}
+
+    def load(self, threads: Iterable[str]) -> None:
+        if missing := set(threads) - self._threads.keys():
+            self._threads.update({thread: [] for thread in missing})
+            for entry in log.of_threads(self.connection, self.user, missing):
+                self._threads[entry.thread].append(entry)
+                self._entries[entry.id] = entry
+                self._stored.add(entry.thread)
+
+    def look_up(self, ids: Collection[str]) -> dict[str, Entry]:
+        if missing := set(ids) - self._entries.keys():
+            self.load(entry.thread for entry in log.by_id(self.connection, self.user, missing))
+        return {id: self._entries[id] for id in ids if id in self._entries}
+
+    def entries(self, thread: str) -> Sequence[Entry]:
+        self.load([thread])
+        return self._threads[thread]
+
+    def facts(self, thread: str) -> list[Fact]:
+        if thread not in self._derived:
+            self._derived[thread] = derive(self.entries(thread), self.user or None)
+        return self._derived[thread]
+
+    def fact(self, id: str) -> Fact:
+        """The fact that holds this statement."""
+        entry = self.look_up([id]).get(id)
+        for fact in self.facts(entry.thread) if entry else ():
+            if id in fact.statements:
+                return fact
+        raise missing(id, self.user)
+
+    def shown(self, ids: Sequence[str]) -> list[Fact]:
+        threads = {self._entries[id].thread for id in ids}
+        holders = {id: fact for thread in threads for fact in self.facts(thread) for id in fact.statements}
+        return [as_of(holders[id], self.now) for id in ids]
+
+    def remember(self, statements: Sequence[Entry], *, given_ids: Collection[str] = ()) -> list[str]:
+        """Returns, for each, the id that it is logged under. Only `given_ids` can be retries."""
+        self.look_up(given_ids)
+        self.load(each.thread for each in statements if each.key)
+        ids = []
+        for each in statements:
+            intake.require_past(each, self.now)
+            if not self.is_retry(each):
+                each = self._placed(self._dated(each))
+                each = (each.proposed and self._already_proposed(each, given_ids)) or self.add(each)
+            ids.append(each.id)
+        return ids
+
+    def admit(self, proposal: Entry, agent: str | None) -> str:
+        """Approve a statement with no key. What it is about may have been let in since it was proposed."""
+        placed = self._placed(intake.worded(replace(proposal, key=None)))
+        if placed.thread not in (proposal.thread, intake.worded(replace(proposal, key=None)).thread):
+            self.rewrite(
+                proposal.thread, [each for each in self.entries(proposal.thread) if each != proposal]
+            )
+            self.load([placed.thread])
+            self.add(placed)
+        self.mark("approve", self.fact(proposal.id), agent=agent)
+        return proposal.id
+
+    def is_retry(self, entry: Entry) -> bool:
+        stored = self._entries.get(entry.id)
+        if stored and stored.fingerprint != entry.fingerprint:
+            raise ConflictError(
+                f"The fact {entry.id!r} is already stored with other content. Give this one a new id, "
+                "or use `correct`."
+            )
+        return stored is not None
+
+    def add(self, entry: Entry) -> Entry:
+        self._position += 1
+        entry = replace(self._dated(entry), position=self._position, recorded_at=self.now)
+        self._threads.setdefault(entry.thread, []).append(entry)
+        self._entries[entry.id] = entry
+        self._new.append(entry)
+        self.touch(entry.thread)
+        return entry
+
+    def mark(
+        self,
+        op: str,
+        fact: Fact,
+        *,
+        agent: str | None = None,
+        source: str | None = None,
+        text: str = "",
+        value: str | None = None,
+    ) -> Entry:
+        self.load([fact.thread])
+        id = _inputs.id_or_new(None, "M")
+        return self.add(
+            Entry(
+                id=id,
+                op=op,
+                thread=fact.thread,
+                target=fact.id,
+                agent=agent,
+                source=source,
+                text=text,
+                value=value,
+            )
+        )
+
+    def rewrite(self, thread: str, entries: Sequence[Entry]) -> None:
+        """For erasure, and to move a proposal to the thread that it turns out to belong to."""
+        kept = {each.id: each for each in entries}
+        gone = [each.id for each in self.entries(thread) if kept.get(each.id) != each]
+        log.delete(self.connection, self.user, gone)
+        self._new = [each for each in self._new if each.id not in gone]
+        for id in gone:
+            del self._entries[id]
+            if id in kept:
+                self._entries[id] = kept[id]
+                self._new.append(kept[id])
+        self._threads[thread] = list(entries)
+        self.deleted = True
+        self.touch(thread)
+
+    def touch(self, thread: str) -> None:
+        self._derived.pop(thread, None)
+        self._touched.add(thread)
+        self._unfiled.add(thread)
+
+    def save(self) -> list[projection.Row]:
+        """Store the new entries, and the facts that changed. Returns those."""
+        log.append(self.connection, self.user, self._new)
+        known = self._touched & self._stored
+        old = (
+            {row.fact.id: row for row in projection.of_threads(self.connection, self.user, known)}
+            if known
+            else {}
+        )
+        changed: list[projection.Row] = []
+        unembedded: list[int] = []
+        for fact in sorted(
+            (f for thread in self._touched for f in self.facts(thread)), key=lambda f: f.position
+        ):
+            before, live = old.pop(fact.id, None), is_live(fact, self.now)
+            vector = before.vector if live and before and document(before.fact) == document(fact) else None
+            if not before or before.fact != fact or live != (before.vector is not None):
+                unembedded += [len(changed)] if live and vector is None else []
+                changed.append(projection.Row(fact, keys_of(fact), vector))
+        vectors = self._skill.embed([document(changed[at].fact) for at in unembedded])
+        for at, vector in zip(unembedded, vectors, strict=True):
+            changed[at] = changed[at]._replace(vector=vector)
+        if old:
+            projection.delete(self.connection, self.user, old)
+            self.deleted = True
+        if self.deleted or self._position > self.version:
+            self.version = max(self.version, self._position)
+            log.set_version(self.connection, self.user, self.version, new_epoch=self.deleted)
+        projection.store(self.connection, self.user, self.version, changed)
+        return changed
+
+    def _dated(self, entry: Entry) -> Entry:
+        if entry.at != UNDATED:
+            return replace(entry, at=self.now) if entry.at > self.now else entry
+        if entry.batch is None:  # The rows of a file say nothing of which came later.
+            self.now += _TICK
+        return replace(entry, at=self.now)
+
+    def _placed(self, entry: Entry) -> Entry:
+        if entry.target:
+            return entry
+        if entry.key is None:
+            alone = entry.thread
+            entry = matching.attach(entry, self._candidates(entry))
+            if entry.thread == alone and entry.proposed and entry.position == 0:
+                entry = replace(entry, thread=digest("proposal", entry.gist))
+                self.load([entry.thread])
+                return entry
+            if entry.thread == alone:
+                return entry
+            return replace(
+                entry, key=next((each.key for each in self.entries(entry.thread) if each.key), None)
+            )
+        if entry.act != "correct":
+            return entry
+        # It takes back what was believed when it was said.
+        said = [each for each in self.entries(entry.thread) if each.at <= entry.at]
+        rivals = [
+            fact
+            for fact in derive(said)
+            if fact.state in BELIEVED
+            and not fact.superseded_by
+            and not same_value(entry, self._entries[fact.id])
+        ]
+        if not rivals or (entry.valid_from and not read(entry.text).forceful):
+            return replace(entry, act="state")
+        target = max(rivals, key=lambda fact: (entry.source in fact.sources, fact.confidence, fact.position))
+        return matching.aimed_at(entry, target)
+
+    def _already_proposed(self, entry: Entry, given_ids: Collection[str]) -> Entry | None:
+        if entry.id in given_ids or entry.thread not in self._threads:
+            return None
+        waiting = [self._entries[f.id] for f in self.facts(entry.thread) if f.state == "proposed"]
+        return next((each for each in waiting if each.fingerprint == entry.fingerprint), None)
+
+    def _candidates(self, entry: Entry) -> list[Fact]:
+        wanted = matching.lookup_keys(read(entry.normalized))
+        while self._unfiled:
+            for fact in self.facts(self._unfiled.pop()):
+                self._filed[fact.id] = fact
+                self._filing.add(fact.id, keys_of(fact))
+
+        def stored(index: Index) -> list[Fact]:
+            return [index.fact(index.slots[id]) for id in index.filing.find(wanted)]
+
+        found = indexes_of(self._skill).use(self.connection, self.user, self.before, stored)
+        found = [fact for fact in found if fact.thread not in self._touched]
+        return found + [self._filed[id] for id in self._filing.find(wanted)]
+
+
+def missing(id: str, user: str) -> NotFoundError:
+    whose = f"the user {user!r}" if user else "the skill itself (no user was given)"
+    return NotFoundError(f"There is no fact {id!r} for {whose}. Check the id and the user.")

@@ -1,0 +1,146 @@
+"""What is done to a fact that exists: correct, mark, link, approve, reject and erase it."""
+
+from dataclasses import replace
+
+from dream.model import digest
+from forge_memory import _inputs
+from forge_memory._errors import ConflictError, InvalidInputError
+from forge_memory._records import Receipt
+from forge_memory._skill import Skill
+from forge_memory.facts import intake, matching
+from forge_memory.facts.entries import Entry
+from forge_memory.facts.erasing import erase_facts, reaches_graph
+from forge_memory.facts.evidence import may_replace
+from forge_memory.facts.ledger import Ledger
+from forge_memory.facts.records import Fact, Link
+from forge_memory.facts.terms import fold
+from forge_memory.postgres import erasure
+from forge_memory.postgres.facts import control
+
+
+def correction(ledger: Ledger, id: str, entry: Entry) -> Entry:
+    target = _admitted(ledger, id, "corrected")
+    if entry.key and target.key and fold(entry.key) != fold(target.key):
+        raise InvalidInputError(
+            f"A correction keeps the key {target.key!r}. For another key, use `remember`."
+        )
+    if entry.key and not target.key:
+        raise InvalidInputError(
+            "A fact without a key cannot gain one. Forget it, and remember it with the key."
+        )
+    first = ledger.look_up([target.id])[target.id]
+    corrected = replace(
+        entry,
+        act="correct",
+        thread=target.thread,
+        unkeyed=False,
+        fingerprint=digest(entry.fingerprint, id),
+        key=target.key,
+        kind=entry.kind or first.kind,
+        source=entry.source or target.source,
+        session=entry.session or target.session,
+        importance=target.importance if entry.importance is None else entry.importance,
+        valid_until=entry.valid_until or (None if entry.valid_from else first.valid_until),
+        tags=entry.tags or tuple(target.tags),
+        entities=entry.entities or tuple(target.entities),
+    )
+    if entry.source is None and entry.reliability is None and may_replace(first, [entry]):
+        corrected = replace(corrected, reliability=first.reliability)
+    return matching.aimed_at(corrected, target)
+
+
+def mark(ledger: Ledger, op: str, id: str, agent: str | None) -> Fact:
+    fact = _admitted(ledger, id, "used" if op == "use" else f"{op.rstrip('e')}ed")
+    ledger.mark(op, fact, agent=agent)
+    return ledger.shown([fact.id])[0]
+
+
+def link(ledger: Ledger, id: str, type: str, to: str, agent: str | None) -> Fact:
+    fact, other = _admitted(ledger, id, "linked"), _admitted(ledger, to, "linked")
+    if Link(type, other.id) not in fact.links:
+        ledger.mark("link", fact, agent=agent, text=type, value=other.id)
+    return ledger.shown([fact.id])[0]
+
+
+def approve(ledger: Ledger, id: str, text: str | None, value: object, agent: str | None) -> Fact | Receipt:
+    fact, entry = ledger.fact(id), ledger.look_up([id])[id]
+    edited = text is not None or value is not None
+    if entry.proposed and not fact.proposes and not edited:
+        return ledger.shown([id])[0]  # A retry.
+    _require_waiting(fact)
+    if entry.op == "erase":
+        if edited:
+            raise InvalidInputError("A proposal to forget cannot be edited. Approve or reject it.")
+        return erase(ledger, entry.target or "", agent)
+    if not edited and (entry.target or not entry.unkeyed):
+        ledger.mark("approve", fact, agent=agent)
+        return ledger.shown([id])[0]
+    if not edited:
+        return ledger.shown([ledger.admit(entry, agent)])[0]
+    given = {name: getattr(entry, name) for name in intake.FIELDS if name != "id"}
+    wording = entry.text if text is None else _inputs.required_text(text, "text")
+    new = intake.statement(given | {"text": wording, "value": value})
+    if entry.act == "correct" and entry.target:
+        new = correction(ledger, entry.target, replace(new, key=None))
+    ledger.mark("reject", fact, agent=agent, text=f"a reviewer edited it into {new.id}")
+    return ledger.shown(ledger.remember([new]))[0]
+
+
+def reject(ledger: Ledger, id: str, reason: str, agent: str | None) -> Fact:
+    fact = ledger.fact(id)
+    if fact.state != "rejected":
+        _require_waiting(fact)
+        ledger.mark("reject", fact, agent=agent, text=reason)
+    return ledger.shown([id])[0]
+
+
+def propose_erasure(ledger: Ledger, id: str, agent: str | None) -> Fact:
+    fact = ledger.fact(id)
+    for each in ledger.facts(fact.thread):
+        if (each.state, each.proposes, each.target) == ("proposed", "forget", fact.id):
+            return ledger.shown([each.id])[0]
+    entry = Entry(
+        id=_inputs.id_or_new(None, "F"),
+        op="erase",
+        thread=fact.thread,
+        target=fact.id,
+        agent=agent,
+        proposed=True,
+    )
+    return ledger.shown([ledger.add(entry).id])[0]
+
+
+def erase(ledger: Ledger, id: str, agent: str | None) -> Receipt:
+    retried = not ledger.look_up([id]) and control.is_buried(ledger.connection, ledger.user, id)
+    doomed = [] if retried else [ledger.fact(id)]
+    graphed = retried or reaches_graph(ledger, doomed[0])
+    removed = erase_facts(ledger, doomed)
+    receipt = Receipt(
+        id=_inputs.id_or_new(None, "E"),
+        removed=removed,
+        lessons_forgotten=[],
+        lessons_rederived=[],
+        graph_updated=not graphed,
+    )
+    erasure.keep_receipt(ledger.connection, receipt.id, "fact", digest(ledger.user, id), removed)
+    control.audit(ledger.connection, ledger.user, "forget", receipt.id, agent)
+    return receipt
+
+
+def try_erasing(skill: Skill, user: str, id: str) -> Receipt:
+    with skill.database.transaction(user=user) as connection:
+        receipt = erase(Ledger(skill, connection, user), id, None)
+        connection.rollback()
+    return replace(receipt, dry_run=True, graph_updated=False)
+
+
+def _admitted(ledger: Ledger, id: str, done: str) -> Fact:
+    fact = ledger.fact(id)
+    if fact.proposes:
+        raise ConflictError(f"The fact {id!r} is {fact.state}, and cannot be {done} unless it is approved.")
+    return fact
+
+
+def _require_waiting(fact: Fact) -> None:
+    if fact.state != "proposed":
+        raise ConflictError(f"The fact {fact.id!r} is not waiting for approval: it is {fact.state}.")

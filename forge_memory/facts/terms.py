@@ -1,0 +1,34 @@
+"""Split text in any language into the terms that search matches."""
+
+import itertools
+import re
+import unicodedata
+
+from dream.words import STOP_WORDS, stem
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: spaces do not mark their words.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+# Python's \w leaves out the vowel signs of Indic scripts.
+_RUN = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+
+
+def tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").split())
+
+
+def fold(text: str) -> str:
+    """Equal for two spellings of one key, value or name."""
+    return tidy(text).casefold().rstrip(".!。 ")
+
+
+def search_terms(text: str) -> list[str]:
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+    found: list[str] = []
+    for unspaced, word in _RUN.findall(text):
+        if unspaced:
+            found += [*unspaced, *map("".join, itertools.pairwise(unspaced))]
+        elif word == "A" or word.casefold() not in STOP_WORDS:  # "Host A" is not "Host B".
+            found.append(stem(word.casefold()))
+    return found

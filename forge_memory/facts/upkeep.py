@@ -1,0 +1,106 @@
+"""Work on every user's facts: the inbox, upkeep, retention rules and repair."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from forge_memory import _inputs
+from forge_memory._errors import InvalidInputError
+from forge_memory._skill import Skill
+from forge_memory.facts.decay import as_of, is_live
+from forge_memory.facts.derive import UPKEEP
+from forge_memory.facts.erasing import erase_facts
+from forge_memory.facts.lapsing import to_archive, to_erase
+from forge_memory.facts.ledger import writing
+from forge_memory.facts.records import Fact, RetentionRule, Upkeep
+from forge_memory.postgres.facts import control, log, projection
+
+RETAINED_STATES = ("archived", "historical", "superseded", "rejected", "proposed", "any")
+_LONGEST_RETENTION = 365_000
+
+
+def users(skill: Skill) -> list[str | None]:
+    """Those who have facts. None is the skill itself."""
+    with skill.database.transaction(all_users=True) as connection:
+        return [user or None for user in log.users(connection)]
+
+
+def inbox(skill: Skill, user: str | None = None) -> list[Fact]:
+    with skill.database.transaction(user=user, all_users=user is None) as connection:
+        now = log.stamp(connection, "").now
+        facts = [as_of(fact, now) for fact in projection.waiting(connection, user)]
+    facts = [fact for fact in facts if fact.state != "historical"]
+    return sorted(facts, key=lambda fact: (fact.created_at, fact.user or "", fact.position))
+
+
+def retention_rules(skill: Skill) -> list[RetentionRule]:
+    with skill.database.transaction() as connection:
+        return control.retention_rules(connection)
+
+
+def set_retention(skill: Skill, state: str, days: int | None, kind: str | None = None) -> None:
+    """None for `days` removes the rule."""
+    if state not in RETAINED_STATES:
+        raise InvalidInputError(
+            f"state must be one of {', '.join(RETAINED_STATES)}, not {str(state)[:40]!r}."
+        )
+    if days is not None and _inputs.count(days, "days") > _LONGEST_RETENTION:
+        raise InvalidInputError(
+            f"days can be {_LONGEST_RETENTION:,} at most. With no rule, facts are kept for ever."
+        )
+    kind = (_inputs.optional_identifier(kind, "kind") or "").strip().lower()
+    with skill.database.transaction() as connection:
+        control.set_retention(connection, state, kind, days)
+        control.audit(connection, "", "set retention", f"{state} {kind or 'facts'}: {days} days")
+
+
+def tend(skill: Skill, *, dry_run: bool = False) -> Upkeep:
+    """Apply the retention rules, archive what has faded or expired, and drop vectors that are not live."""
+    rules = retention_rules(skill)
+    done = [_tend(skill, user or "", rules, dry_run) for user in users(skill)]
+    return Upkeep(archived=sum(n for n, _ in done), erased=sum(n for _, n in done), dry_run=dry_run)
+
+
+def rebuild(skill: Skill) -> int:
+    """Derive every fact again from the log. Returns how many there are."""
+    count = 0
+    for user in users(skill):
+        with writing(skill, user or "") as ledger:
+            threads = {each.thread for each in log.whole(ledger.connection, ledger.user)}
+            projection.delete(ledger.connection, ledger.user)
+            ledger.load(threads)
+            ledger.deleted = True
+            for thread in threads:
+                ledger.touch(thread)
+                count += len(ledger.facts(thread))
+    return count
+
+
+def _tend(skill: Skill, user: str, rules: Sequence[RetentionRule], dry_run: bool) -> tuple[int, int]:
+    """Looks first without the lock, so that a user with nothing due keeps their version and caches."""
+    threads: dict[str, list[Fact]] = defaultdict(list)
+    with skill.database.transaction(user=user, snapshot=True) as connection:
+        now = log.stamp(connection, user).now
+        stored = projection.without_vectors(connection, user)
+    for fact, _ in stored:
+        threads[fact.thread].append(fact)
+    due = {fact.thread for fact, embedded in stored if embedded != is_live(fact, now)}
+    due |= {
+        thread for thread, facts in threads.items() if to_archive(facts, now) or to_erase(facts, rules, now)
+    }
+    if dry_run or not due:
+        erased = {fact.id for thread in due for fact in to_erase(threads[thread], rules, now)}
+        return sum(f.id not in erased for thread in due for f in to_archive(threads[thread], now)), len(
+            erased
+        )
+    with writing(skill, user) as ledger:
+        ledger.load(due)
+        doomed = [fact for thread in due for fact in to_erase(ledger.facts(thread), rules, ledger.now)]
+        if doomed:
+            erase_facts(ledger, doomed)
+            control.audit(ledger.connection, user, "retention", f"{len(doomed)} erased", UPKEEP)
+        faded = [fact for thread in sorted(due) for fact in to_archive(ledger.facts(thread), ledger.now)]
+        for fact in faded:
+            ledger.mark("archive", fact, source=UPKEEP)
+        for thread in due:
+            ledger.touch(thread)
+    return len(faded), len(doomed)

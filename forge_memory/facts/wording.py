@@ -1,0 +1,201 @@
+"""What a statement's wording says beyond its content: a correction, a change, a hedge, or mere noise."""
+
+import functools
+import re
+from dataclasses import dataclass, replace
+
+from forge_memory.facts import lexicon
+from forge_memory.facts.frames import Frame, content, frame_of, tokens, value_frame, verb_position
+from forge_memory.facts.terms import fold, tidy
+
+_LONGEST_READ = 300
+
+
+def _any_of(phrases: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\w-])(?:{'|'.join(map(str.strip, phrases.split(';')))})(?![\w-])", re.I)
+
+
+_CORRECTS = _any_of(
+    r"""(?:what )?(?:I|we) meant(?: to (?:say|write|type))?(?: was)?(?! to)(?: that)?;
+    correction(?= ?[:,-]); ^I mean;
+    (?:I|we) (?:misspoke|mistyped|misread|misremembered|made (?:a|an) (?:mistake|error|typo)|stand corrected);
+    (?:I|we|that|this|it) (?:was|were|is) (?:wrong|mistaken|incorrect|false)(?: about)?;
+    (?:that|this|it) (?:was|is) (?:a mistake|a typo|an error);
+    (?:I|we) (?:got|had) (?:that|it|this) wrong; (?:I|we) mixed (?:that|it|them|things) up;
+    my (?:mistake|bad|error); (?:scratch|strike|ignore|forget|disregard) that; make that;
+    let me correct (?:that|myself); to correct (?:that|myself); (?:I|we) should have (?:said|written);
+    typo(?= ?[:,-]); ^oops; ^whoops; ^erratum"""
+)
+_REVISES = _any_of(
+    r"""actually; in fact; in reality; (?:as )?(?:it )?turn(?:s|ed) out(?: that| to)?; after all; ^no(?=,);
+    ^(?:no,? )?wait; ^(?:sorry|apologies)(?= ?[,:-]);
+    (?:on|after) (?:checking|a closer look|second thought); (?:I|we) (?:re|double-)checked"""
+)
+_ENDS = _any_of(r"no longer; any ?more; any longer; (?<!is )(?<!am )(?<!are )used to")
+_CHANGES = _any_of(
+    r"""(?:from )?now(?: on)?; nowadays; these days; going forward; henceforth; ^update(?= ?[:,-]);
+    (?:has|have) since(?= );
+    (?:as of|effective|starting|since) (?:from )?(?:(?:this|last) \w+|\w+day|\w+ \d+|\d[\w-]*)"""
+)
+_HEDGES = _any_of(
+    r"""(?:I|we) (?:think|believe|guess|suspect|suppose|assume|reckon|heard|hear|doubt)(?: that)?; maybe;
+    perhaps; probably; possibly; apparently; allegedly; reportedly; supposedly; presumably; (?:un)?likely;
+    (?-i:might|may|could)(?! not have); (?:I am )?not (?:\w+ )?(?:sure|certain)(?: but| if| whether)?;
+    (?:it )?(?:seems?|appears?)(?: to| that| like); it seems; rumou?r has it(?: that)?;
+    (?:if I (?:recall|remember)(?: correctly| right)?); iirc; afaik; as far as I know;
+    (?:thinking (?:of|about)|considering); unconfirmed; ^if; (?:pretty|fairly) sure;
+    (?:someone|somebody) (?:said|told me)"""
+)
+_ADDS = _any_of(r"also; too(?=\W*$); as well; another; in addition; additionally; a second")
+_ASIDES = _any_of(
+    r"""just; recently; currently; still; again; finally; already; really; definitely; officially; today;
+    yesterday; instead; (?:last|this) (?:week|month|year|night|morning|spring|summer|autumn|fall|winter);
+    \w+ (?:days?|weeks?|months?|years?) ago; at the moment; by the way; fyi; btw; please note(?: that)?;
+    heads up; ^(?:oh|ok|okay|well|so|hey|note|sorry|yes)(?=[,:]); according to [^,]{1,40}(?=,|$);
+    ^[^,]{0,40}? (?:confirms?|confirmed|shows?|showed|says?|said) that"""
+)
+_DENIED = re.compile(
+    r"(?:(?:[,;(]| -| and| but) ?not|,? (?:instead of|rather than)|, (?:up|down) from) ([^,;()]+)\)?", re.I
+)
+_CLAUSE_END = re.compile(r"[;!:,.](?:\s|$)(?!\d{4}\b)|\s[-–—]+\s|[–—]|\s(?:but|and|because|so)\s")
+_CONTRACTIONS = (
+    (r"\bcan't|\bcannot", "can not"),
+    (r"\bwon't", "will not"),
+    (r"n't\b", " not"),
+    (r"'m\b", " am"),
+    (r"'re\b", " are"),
+    (r"'ve\b", " have"),
+    (r"'ll\b", " will"),
+    (r"\b(it|that|he|she|there)'s", r"\1 is"),
+)
+_PLEASANTRY = re.compile(
+    r"(?:(?:ok(?:ay)?|k|thanks?|thank you|thx|ty|hi|hello|hey|bye|goodbye|yes|yeah|yep|no|nope|sure|lol|"
+    r"(?:ha)+|hm+|"
+    r"u[mh]+|oh|ah|cool|great|nice|good|fine|got it|sounds good|please|sorry|so much|very much|a lot|there|"
+    r"morning|night|see you|never mind|you're welcome|alright|right|wow)\b\W*)+"
+)
+_QUESTION = re.compile(
+    r"(?:who|what|when|where|why|how|which|is|are|do|does|did|can|could|will|would|should)\b[^.!:,]*\?"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    act: str = "state"
+    """state, change or correct."""
+    forceful: bool = False
+    """The wording takes something back for certain: "I meant", but not "actually"."""
+    hedged: bool = False
+    additive: bool = False
+    frame: Frame | None = None
+    """None where the text is too long, says several things, or has no verb and no cue."""
+    fragment: tuple[str, ...] = ()
+    """The words of a value whose subject is left to the conversation."""
+    denied: frozenset[str] = frozenset()
+    asserted: frozenset[str] = frozenset()
+    gist: str = ""
+
+
+def noise(text: str) -> str | None:
+    """Why the text states nothing, if it does not."""
+    plain = fold(text)
+    if not any(map(str.isalnum, plain)):
+        return "it has no words"
+    if len(plain) < 60 and _PLEASANTRY.fullmatch(plain):
+        return "it is only a greeting or an acknowledgement"
+    if _QUESTION.fullmatch(plain):
+        return "it is a question, not a statement"
+    return None
+
+
+@functools.lru_cache(maxsize=20_000)
+def read(text: str) -> Reading:
+    text = tidy(text)
+    if len(text) > _LONGEST_READ:
+        return Reading(
+            hedged=bool(_HEDGES.match(text)), gist=fold(text), asserted=content(tokens(text[:2_000]))
+        )
+    for short, long in _CONTRACTIONS:
+        text = re.sub(short, long, text, flags=re.I)
+    plain, hedges = _HEDGES.subn(" ", text)
+    hedgeless = " ".join(word for word in tokens(plain.casefold()) if word not in ("the", "an"))
+    plain, corrections = _CORRECTS.subn(",", plain.strip())
+    plain, revisions = _REVISES.subn(" ", plain.strip(" ,:"))
+    plain, changes = _CHANGES.subn(" ", plain.strip(" ,:"))
+    plain, endings = _ENDS.subn(lambda cue: " " if cue[0].lower().startswith("any") else " not ", plain)
+    plain, additions = _ADDS.subn(" ", plain)
+    instead = bool(re.search(r"\binstead\b", plain, re.I))
+    denied = frozenset[str]().union(*(value_frame(tokens(each)).value for each in _DENIED.findall(plain)))
+    plain = _ASIDES.sub(" ", _DENIED.sub(",", plain).strip(" ,:"))
+    cued = bool(corrections or revisions or changes or endings or instead or denied)
+    frame, fragment, dropped = _main_clause(plain, cued)
+    denied |= dropped | (frame.former if frame else frozenset())
+    if corrections:
+        act = "correct"
+    elif changes or endings or instead or (frame and frame.changes):
+        act = "change"
+    else:
+        act = "correct" if revisions or (denied and frame) else "state"
+    return Reading(
+        act=act,
+        forceful=bool(corrections or instead),
+        hedged=bool(hedges),
+        additive=bool(additions),
+        frame=frame,
+        fragment=fragment,
+        denied=denied,
+        asserted=content(tokens(plain)) - (denied - frame.value if frame else denied),
+        gist=_gist(frame) if frame and frame.single and frame.subject else hedgeless,
+    )
+
+
+def _gist(frame: Frame) -> str:
+    return f"{sorted(frame.topic)} {'not ' * frame.negated}{sorted(frame.value)}"
+
+
+def _main_clause(text: str, cued: bool) -> tuple[Frame | None, tuple[str, ...], frozenset[str]]:
+    """The one thing stated, its words if it lacks a subject, and the values that the text takes back."""
+    stated: list[tuple[Frame, list[str]]] = []
+    loose: list[list[str]] = []
+    subject = ["I"]
+    for clause in _CLAUSE_END.split(text):
+        words = _negation_after_helper(tokens(clause))
+        if not words:
+            continue
+        if words[0].lower() in ("it", "he", "she", "they", "that") and (stated or loose):
+            words = [*(subject if stated else loose.pop()), *words[1:]]
+        if frame := frame_of(words, subject):
+            subject = words[: verb_position(words)] or subject
+            stated.append((frame, words))
+        else:
+            loose.append(words)
+    affirmed = [each for each in stated if not each[0].negated]
+    taken_back = frozenset[str]().union(*(frame.value for frame, _ in stated if frame.negated))
+    if not stated:
+        return (value_frame(loose[0]), tuple(loose[0]), taken_back) if cued and len(loose) == 1 else _UNREAD
+    if len(stated) == 1 and loose:
+        frame = stated[0][0]
+        if frame.negated and len(loose) == 1 and (other := value_frame(loose[0])).types == frame.types:
+            return replace(frame, value=other.value, negated=False), (), taken_back  # "Not X but Y."
+        if not cued and not frame.changes:
+            return _UNREAD  # A list, perhaps: "in Paris and Rome".
+    if len(affirmed or stated) > 1:
+        return _UNREAD
+    frame, words = (affirmed or stated)[0]
+    if affirmed and any(each.changes for each, _ in stated):
+        frame = replace(frame, changes=True)
+    if len(stated) > 1 and not (cued or frame.changes) and stated[0][0].topic != stated[1][0].topic:
+        return _UNREAD
+    value = [] if frame.subject else words[(verb_position(words) or 0) + 1 :]
+    return frame, tuple(value), taken_back if affirmed else frozenset()
+
+
+_UNREAD: tuple[None, tuple[str, ...], frozenset[str]] = None, (), frozenset()
+
+
+def _negation_after_helper(words: list[str]) -> list[str]:
+    """ "Ana not works" (from "no longer works") becomes "Ana does not works", whose verb is plain to see."""
+    for at, word in enumerate(words):
+        if at and word in ("not", "never") and words[at - 1].lower() not in lexicon.AUXILIARIES:
+            return [*words[:at], "does", *words[at:]]
+    return words
