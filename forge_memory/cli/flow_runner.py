@@ -19,6 +19,7 @@ _OWNER = "FORGE_MEMORY_PREFECT_OWNER"
 _DEFAULTS = {
     # The command reports what happened. Prefect would add a line for each step, and tracebacks.
     "PREFECT_LOGGING_LEVEL": "CRITICAL",
+    "PREFECT_LOGGING_ROOT_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
     "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
     "PREFECT_SERVER_ALLOW_EPHEMERAL_MODE": "true",

@@ -23,6 +23,10 @@ logging.getLogger("neo4j").addHandler(logging.NullHandler())
 def graph_session(settings: Settings, *, read_only: bool = False) -> Iterator[Session]:
     """A connection of the caller's own, so that threads and forked children have nothing to share."""
     address = Neo4jAddress.parse(neo4j_url(settings))
+    if not address.scheme.startswith(("bolt", "neo4j")):
+        raise InvalidInputError(
+            f"FORGE_MEMORY_NEO4J_URL should begin with bolt:// or neo4j://, not {address.scheme}://."
+        )
     try:
         with GraphDatabase.driver(
             str(address),

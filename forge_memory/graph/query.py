@@ -22,7 +22,7 @@ def read_rows(
     try:
         with session.begin_transaction() as transaction:
             result = transaction.run(cypher, dict(parameters))
-            columns, rows = list(result.keys()), [_plain(dict(record.items())) for record in result]
+            columns, rows = list(result.keys()), [_plain(dict(record)) for record in result]
             transaction.rollback()
     except ClientError as error:
         if (error.code or "").endswith((".AccessMode", ".Forbidden", ".ForbiddenOnReadOnlyDatabase")):

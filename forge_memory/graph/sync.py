@@ -1,5 +1,8 @@
 """Bring a skill's group up to date with Postgres. Graphiti is imported only when there is work for it."""
 
+import contextlib
+import time
+from collections.abc import Iterator
 from dataclasses import replace
 
 from neo4j import Session
@@ -16,6 +19,7 @@ from forge_memory.postgres.graph_feed import Head
 from forge_memory.postgres.names import skill_name
 
 LESSONS_PER_WRITE = 200
+_SECONDS_BETWEEN_TRIES = 0.05
 
 
 def sync(database: Database, settings: Settings, *, rebuild: bool = False) -> int:
@@ -36,10 +40,7 @@ def _catch_up(database: Database, settings: Settings, session: Session, rebuild:
     """Each round is one snapshot of Postgres and one write, which also moves the marker."""
     skill, written = database.skill, 0
     while True:
-        with database.transaction(snapshot=True) as connection:
-            if not graph_feed.become_writer(connection, skill):
-                graph_feed.wait_for_writer(connection, skill)
-                continue
+        with _as_only_writer(database) as connection:
             head, reached = graph_feed.head(connection), marker.read(session, skill)
             if rebuild or reached is None or not _is_of_this_journal(reached, head, connection):
                 reached, rebuild = _start_over(session, skill, head), False
@@ -48,6 +49,16 @@ def _catch_up(database: Database, settings: Settings, session: Session, rebuild:
                     _follow_renamed_items(session, connection, skill, reached, head)
                 return written
             written += _write_batch(session, connection, skill, settings, reached)
+
+
+@contextlib.contextmanager
+def _as_only_writer(database: Database) -> Iterator[Connection]:
+    while True:
+        with database.transaction(snapshot=True) as connection:
+            if graph_feed.become_writer(connection, database.skill):
+                yield connection
+                return
+        time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
 def _is_of_this_journal(reached: Marker, head: Head, connection: Connection) -> bool:

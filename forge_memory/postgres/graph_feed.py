@@ -11,8 +11,6 @@ from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one
 from forge_memory.postgres.lessons import Entry, decode
 
-_LOCK_KEY = "hashtextextended('forge-memory graph ' || %s, 0)"
-
 
 @dataclass(frozen=True, kw_only=True)
 class Head:
@@ -52,11 +50,8 @@ def become_writer(connection: Connection, skill: str) -> bool:
 
     It does not wait, because the transaction's snapshot would be older than what the other writer wrote.
     """
-    return bool(one(connection, f"SELECT pg_try_advisory_xact_lock({_LOCK_KEY})", [skill])[0])
-
-
-def wait_for_writer(connection: Connection, skill: str) -> None:
-    connection.execute(f"SELECT pg_advisory_xact_lock({_LOCK_KEY})", [skill])
+    key = f"forge-memory graph {skill}"
+    return bool(one(connection, "SELECT pg_try_advisory_xact_lock(hashtextextended(%s, 0))", [key])[0])
 
 
 def head(connection: Connection) -> Head:
