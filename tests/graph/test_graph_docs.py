@@ -1,0 +1,107 @@
+"""The code in docs/graph.md, taken from the page and run."""
+
+import asyncio
+import json
+import re
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from forge_memory.cli.graph import cypher
+
+PAGE = (Path(__file__).parents[2] / "docs" / "graph.md").read_text(encoding="utf-8")
+QUERIES = dict(re.findall(r"^### ([^\n]+)\n\n```cypher\n(.+?)```", PAGE, re.DOTALL | re.MULTILINE))
+OLD, NEW = ["service nginx restart"], ["systemctl restart nginx"]
+SERVICES = ["restart_chronyd", "restart_nginx", "restart_postfix"]
+
+
+@pytest.fixture
+def answer(told, told_settings):
+    def run(heading, *columns):
+        arguments = [QUERIES[heading], "--skill", told.memory.skill, "--json"]
+        rows = json.loads(CliRunner().invoke(cypher, arguments, catch_exceptions=False).stdout)
+        return [tuple(row[column] for column in columns) for row in rows]
+
+    return run
+
+
+@pytest.fixture
+def example(told_settings):
+    names = {}
+    exec(re.search(r"```python\n(.+?)```", PAGE, re.DOTALL)[1], names)
+    return names
+
+
+def test_a_stock_client_finds_the_current_lesson(told, example):
+    (edge,) = asyncio.run(example["current_lessons"](told.memory.skill, "restart nginx"))
+    assert edge.attributes["lesson"] == told.new
+    assert edge.fact.endswith("\nsystemctl restart nginx")
+
+
+def test_a_stock_client_with_no_filter_gets_lessons_and_no_other_edges(told, example):
+    example["SearchFilters"] = lambda **_: None
+    edges = asyncio.run(example["current_lessons"](told.memory.skill, "restart_nginx on rocky-9"))
+    assert {edge.name for edge in edges} == {"LESSON"}
+    assert {told.old, told.new} <= {edge.attributes["lesson"] for edge in edges}
+
+
+def test_every_query_on_the_page_is_run_here():
+    source = Path(__file__).read_text(encoding="utf-8")
+    assert len(QUERIES) == PAGE.count("```cypher") == 10
+    assert [heading for heading in QUERIES if f'"{heading}"' not in source] == []
+
+
+def test_best_supported(told, answer):
+    rows = answer("The best supported lessons", "lesson", "passes", "failures")
+    assert rows == [(told.new, 9, 0), (told.sudo, 1, 0)]
+
+
+def test_dropped_steps(answer):
+    recovered = dict(answer("Steps that a lesson's text had dropped", "text", "recovered"))
+    assert "whoami" in recovered["Preserve the agent's identity."]
+
+
+def test_replacements(answer):
+    rows = answer("What replaced what, where and why", "environment", "old", "new", "reason")
+    assert sorted(row[:3] for row in rows) == [("os=rocky-8", OLD, NEW), ("os=rocky-9", OLD, NEW)]
+    assert all("failed" in row[3] for row in rows)
+
+
+def test_split_by_environment(story, graph_memory):
+    story.on_rocky_8()
+    story.on_rocky_9()
+    graph_memory.dream()
+    query = QUERIES["Lessons that pass in one environment and fail in another"]
+    printed = CliRunner().invoke(cypher, [query, "--skill", graph_memory.skill, "--json"]).stdout
+    assert json.loads(printed) == [{"procedure": OLD, "passes_in": "os=rocky-8", "fails_in": "os=rocky-9"}]
+
+
+def test_sources(told, answer):
+    rows = answer("The attempts behind each lesson", "lesson", "attempt", "item", "actions")
+    assert (told.sudo, "sudo-1", "sudo_nopasswd", "whoami\nsed -i '/NOPASSWD/d' /etc/sudoers.d/ops") in rows
+    assert sorted(item for lesson, _, item, _ in rows if lesson == told.old) == SERVICES
+
+
+def test_conflicts(told, answer):
+    assert answer("Lessons that disagree", "one", "other") == [tuple(sorted([told.old, told.new]))]
+
+
+def test_several_items(told, answer):
+    rows = answer("Lessons that work on several items", "lesson", "items")
+    assert dict(rows) == {told.old: SERVICES, told.new: SERVICES}
+
+
+def test_hard_items(answer):
+    rows = answer("Items where lessons fail most", "item", "failures", "passes")
+    assert rows == [(item, 3, 4) for item in SERVICES]
+
+
+def test_true_on_a_day(told, answer):
+    rows = answer("What was true on a given day", "lesson", "version", "state_now")
+    assert rows == sorted([(told.old, 1, "superseded"), (told.sudo, 1, "live")])
+
+
+def test_expired_versions(told, answer):
+    rows = answer("Versions that are no longer believed", "lesson", "version", "made_by")
+    assert rows == [(told.old, 2, "D-2"), (told.old, 1, "D-1")]
