@@ -1,4 +1,4 @@
-"""Facts: the log, its projection, and the records of what was done to them."""
+"""Facts: the log, its projection, the records of what was done to them, and what is published."""
 
 from alembic import op
 
@@ -52,6 +52,14 @@ _TABLES = {
         days integer NOT NULL CHECK (days >= 0),
         PRIMARY KEY (state, kind)
     """,
+    "publications": """
+        id text PRIMARY KEY,
+        kind text NOT NULL CHECK (kind IN ('lesson', 'fact')),
+        text text NOT NULL,
+        procedure text[] NOT NULL,
+        confidence double precision NOT NULL,
+        at timestamptz NOT NULL
+    """,
 }
 
 _INDEXES = (
@@ -66,12 +74,43 @@ _INDEXES = (
 
 _PRIVATE = ("fact_users", "fact_log", "facts", "fact_audit")
 
+# The one way across skills. It runs as the owner, and shows a copy only while its original still stands.
+_PUBLISHED_BY = """
+    CREATE FUNCTION published_by(wanted text[])
+    RETURNS TABLE (skill text, id text, kind text, text text, procedure text[], confidence float8,
+                   at timestamptz)
+    LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $function$
+    DECLARE
+        other text;
+    BEGIN
+        FOR other IN SELECT name FROM _forge.skills WHERE wanted IS NULL OR name = ANY(wanted) LOOP
+            BEGIN
+                RETURN QUERY EXECUTE replace($query$
+                    SELECT $1, p.id, p.kind, p.text, p.procedure, p.confidence, p.at FROM SKILL.publications p
+                    WHERE EXISTS (
+                        SELECT FROM SKILL.lessons l
+                        WHERE p.kind = 'lesson' AND l.id = p.id AND l.state = 'live' AND l.user_id IS NULL)
+                    OR EXISTS (
+                        SELECT FROM SKILL.facts f
+                        WHERE p.kind = 'fact' AND f.user_id = '' AND f.id = p.id
+                          AND f.body->>'state' = 'current' AND f.body->>'archived_at' IS NULL
+                          AND coalesce(least((f.body->>'valid_until')::timestamptz,
+                                             (f.body->>'expires_at')::timestamptz), 'infinity') > now())
+                $query$, 'SKILL', quote_ident(other)) USING other;
+            EXCEPTION WHEN undefined_table OR invalid_schema_name THEN
+                NULL; -- That skill has an older format, or was dropped just now.
+            END;
+        END LOOP;
+    END $function$
+"""
+
 
 def upgrade() -> None:
     for table, columns in _TABLES.items():
         op.execute(f"CREATE TABLE {table} ({columns}\n)")
     for index in _INDEXES:
         op.execute(f"CREATE INDEX ON {index}")
+    op.execute(_PUBLISHED_BY)
     for table in _PRIVATE:
         op.execute(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY")
         op.execute(
@@ -82,5 +121,6 @@ def upgrade() -> None:
 
 
 def downgrade() -> None:
+    op.execute("DROP FUNCTION published_by")
     for table in reversed(_TABLES):
         op.execute(f"DROP TABLE {table}")
