@@ -19,6 +19,8 @@ FIELDS = frozenset(
     {"id", "run", "environment", "target", "item", "title", "description", "category", "user", "at"}
     | {"actions", "output", "passed", "void", "score", "verified", "reflection", "reflections", "shown"}
 )
+TRANSCRIPT = "transcript_digest"
+"""Set by a format, it tells apart attempts that differ only in what is not kept."""
 DEFAULT_RUN = "imported"
 
 
@@ -39,8 +41,13 @@ class Occurrences:
         self._scratch.close()
 
 
-def draft_of(record: Mapping[str, Any], environment: Mapping[str, str], seen: Occurrences) -> Draft:
-    """With no id of its own, a record is known by its content and by how many equal ones came before it."""
+def draft_of(
+    record: Mapping[str, Any], environment: Mapping[str, str], seen: Occurrences, *, judged_apart: bool
+) -> Draft:
+    """With no id of its own, a record is known by its content and by how many equal ones came before it.
+
+    Where it is `judged_apart`, its verdict may turn up later, and so is no part of that content.
+    """
     if _blank(record.get("item")) is None:
         raise InvalidInputError('The field "item", the id of the task, is missing.')
     item = _inputs.item(
@@ -50,14 +57,12 @@ def draft_of(record: Mapping[str, Any], environment: Mapping[str, str], seen: Oc
         _prose(record.get("category")),
         _name(record.get("user")),
     )
-    run = _name(record.get("run"))
+    run, own_facts = _name(record.get("run")), _inputs.facts(_blank(record.get("environment")))
     row = AttemptRow(
         id="",
         run=DEFAULT_RUN if run is None else _inputs.identifier(run, "run"),
         item=item,
-        environment=model.environment_of(
-            _inputs.facts(_blank(record.get("environment"))) | dict(environment)
-        ),
+        environment=model.environment_of(own_facts | dict(environment)),
         target=_inputs.optional_identifier(_name(record.get("target")), "target"),
         actions=_inputs.actions(_actions(record.get("actions"))),
         output=_inputs.output(_prose(record.get("output"))),
@@ -67,15 +72,16 @@ def draft_of(record: Mapping[str, Any], environment: Mapping[str, str], seen: Oc
     )
     verdict = verdict_of(record, "")
     reflections = [*_texts(record, "reflection"), *_texts(record, "reflections")]
-    fingerprint = model.digest(
-        item.key, row.run, row.environment, row.target, row.output, str(row.at), [*map(asdict, row.actions)]
+    content = model.digest(
+        item.key, row.run, own_facts, row.target, row.output, str(row.at), [*map(asdict, row.actions)]
     )
     id = _inputs.optional_identifier(_name(record.get("id")), "id")
     if id is None:
-        content = model.digest(fingerprint, verdict and asdict(verdict))
-        id = f"A-{model.digest(content, seen.count(content))}"
+        judged = asdict(verdict) if verdict and not judged_apart else None
+        key = model.digest(content, judged, record.get(TRANSCRIPT))
+        id = f"A-{model.digest(key, seen.count(key))}"
     return Draft(
-        attempt=replace(row, id=id, fingerprint=fingerprint),
+        attempt=replace(row, id=id, fingerprint=model.digest(content, row.environment)),
         verdicts=[replace(verdict, id=first_verdict_id(id))] if verdict else [],
         reflections=reflections,
     )

@@ -27,9 +27,8 @@ class Draft:
 
 
 class Writer:
-    def __init__(self, skill: Skill) -> None:
-        self.skill = skill
-        self.added: Counter[str] = Counter()
+    def __init__(self, skill: Skill, added: Counter[str]) -> None:
+        self._skill, self._added = skill, added
 
     def store(self, connection: Connection, drafts: Sequence[Draft]) -> dict[int, ConflictError]:
         """Returns, by position, the drafts whose id is already stored with other content."""
@@ -42,7 +41,7 @@ class Writer:
             )
             episodes.open_run(connection, run)
         for item in dict.fromkeys(attempt.item for attempt in new):
-            self.skill.store_attempted(connection, item)
+            self._skill.store_attempted(connection, item)
         conflicts = {}
         times: dict[str, datetime] = {}
         for position, draft in enumerate(drafts):
@@ -65,5 +64,5 @@ class Writer:
         reflections = [
             key for key, text in texts.items() if episodes.add_reflection(connection, id, key, text)
         ]
-        self.added.update(attempts=int(is_new), verdicts=len(verdicts), reflections=len(reflections))
+        self._added.update(attempts=int(is_new), verdicts=len(verdicts), reflections=len(reflections))
         return [*verdicts, *reflections]

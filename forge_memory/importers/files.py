@@ -39,6 +39,7 @@ _NOT_TEXT = {
 # Joined files have marks in the middle, a crash leaves NULs at the end, and DOS ends a file with ^Z.
 _PADDING = " \t\n\ufeff\x00\x1a\xa0"
 _BETWEEN_VALUES = re.compile(f"[{_PADDING},]*")
+_JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)(\.(gz|bz2|xz))?$", re.IGNORECASE)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _NOT_UNICODE = "it has bytes that are not UTF-8 or UTF-16. Save the file as UTF-8"
 _TOO_LONG = f"it is longer than {LONGEST_RECORD:,} characters"
@@ -67,6 +68,14 @@ def name_of(path: Path) -> str:
     return "stdin" if path == STDIN else str(path)
 
 
+def within(path: Path) -> list[Path]:
+    """The path itself, or the JSON files anywhere in that folder, by name. Hidden ones are left out."""
+    if not path.is_dir() or path == STDIN:
+        return [path]
+    found = (each for each in path.rglob("*") if _JSON_NAME.search(each.name) and each.is_file())
+    return sorted(each for each in found if not any(part[0] == "." for part in each.relative_to(path).parts))
+
+
 def records(path: Path) -> Iterator[Record | Unreadable]:
     """Each JSON line, each element of a top-level array, or each document, one at a time."""
     with open_text(path) as text:
@@ -78,6 +87,15 @@ def rows(path: Path) -> Iterator[Record | Unreadable]:
     with open_text(path) as text:
         is_json = any(line.lstrip(_PADDING).startswith(("{", "[")) for line in text.head().split("\n")[:5])
         yield from _json_records(text) if is_json else _table_rows(text)
+
+
+def object_in(record: Record | Unreadable) -> dict[str, Any]:
+    """The error names the cause, and leaves the file and the line to the caller."""
+    if isinstance(record, Unreadable):
+        raise InvalidInputError(record.cause)
+    if not isinstance(record.value, dict):
+        raise InvalidInputError("it is not a JSON object")
+    return record.value
 
 
 def document(path: Path) -> Any:

@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import itertools
+import json
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,67 +12,104 @@ from typing import Any
 
 from forge_memory._errors import InvalidInputError
 from forge_memory._skill import Skill
-from forge_memory.importers import attempts, files
+from forge_memory.importers import attempts, exports, files
 from forge_memory.importers.drafts import Draft, Writer
 from forge_memory.importers.files import Record, Unreadable
-from forge_memory.importers.formats import FORMATS, Format
+from forge_memory.importers.formats import FORMATS, Format, messages, plain
+from forge_memory.importers.formats.place import Place
+from forge_memory.importers.gemma import logs, migration
 from forge_memory.importers.problems import Problems
 
 _BATCH = 100
 _BATCH_CHARACTERS = 4_000_000
-_RECORDS_TO_DETECT = 1000
+_RECORDS_TO_DETECT = 100
+_MOST_MESSAGES = 50_000
+_GEMMA_FORGE, _EXPORT = "gemma-forge", "export"
+Records = Iterator[Record | Unreadable]
 
 
 class Import:
     def __init__(
         self, open_skill: Callable[[], Skill], environment: Mapping[str, str], tell: Callable[[str], None]
     ) -> None:
-        self._open_skill, self._environment, self._tell = open_skill, environment, tell
+        # Opened with the first good record, so that a wrong path creates no skill.
+        self._skill = functools.cache(open_skill)
+        self._environment, self._tell = environment, tell
         self._problems = Problems(tell)
         self._read: Counter[str] = Counter()
+        self._added: Counter[str] = Counter()
         self._formats: Counter[str] = Counter()
         self._ignored: set[str] = set()
-
-    @functools.cached_property
-    def _writer(self) -> Writer:
-        """Opened with the first good record, so that a wrong path creates no skill."""
-        return Writer(self._open_skill())
+        self._skipped = 0
+        self._memo: dict[object, Any] = {}
+        self._logs: list[Path] = []
 
     def run(self, paths: Sequence[Path]) -> dict[str, Any]:
-        for path in paths:
-            self._file(path)
-        added = self._writer.added if self._read else Counter()
+        with tempfile.TemporaryDirectory(prefix="forge-memory-") as scratch:
+            for given in paths:
+                for path in files.within(given):
+                    self._file(path, Path(scratch), named=path == given)
+            if self._logs:
+                self._migrate_logs()
+        if not (self._read or self._problems.count or self._formats.keys() & {_EXPORT, _GEMMA_FORGE}):
+            hint = " Reports go to `forge-memory verdicts`." if "swe-bench-report" in self._formats else ""
+            raise InvalidInputError(f"There are no attempts in {', '.join(map(files.name_of, paths))}.{hint}")
         return {
             "formats": dict(self._formats),
             **{key: self._read[key] for key in ("attempts", "passed", "failed", "void", "without_verdict")},
-            "added": {key: added[key] for key in ("attempts", "verdicts", "reflections")},
+            "added": dict.fromkeys(("attempts", "verdicts", "reflections"), 0) | dict(self._added),
+            "skipped_files": self._skipped,
             "ignored_fields": sorted(self._ignored),
             "rejected": self._problems.count,
             "problems": self._problems.listed,
         }
 
-    def _file(self, path: Path) -> None:
-        records = files.records(path)
-        start, found = _detect(records)
-        if found is None:
-            raise InvalidInputError(f"{files.name_of(path)} holds no attempts.")
-        self._formats[found.NAME] += 1
-        with contextlib.closing(attempts.Occurrences()) as seen:
-            for batch in _batches(self._drafts(path, found, itertools.chain(start, records), seen)):
-                self._store(path, batch)
+    def _file(self, path: Path, scratch: Path, *, named: bool) -> None:
+        records = _with_conversations(files.records(path))
+        try:
+            start, format = _detect(records)
+        except InvalidInputError as error:
+            self._problems.add(files.name_of(path), None, str(error).removeprefix(f"{files.name_of(path)} "))
+            return
+        if format is None:
+            self._unknown(path, start, named=named)
+            return
+        self._formats[format if isinstance(format, str) else format.NAME] += 1
+        everything = itertools.chain(start, records)
+        if format == _EXPORT:
+            self._restore(path, everything)
+        elif isinstance(format, str):
+            self._logs.append(_spooled(everything, scratch / "stdin") if path == files.STDIN else path)
+        else:
+            with contextlib.closing(attempts.Occurrences()) as seen:
+                for batch in _batches(self._drafts(path, format, everything, seen)):
+                    self._store(path, batch)
+
+    def _unknown(self, path: Path, start: Sequence[Record | Unreadable], *, named: bool) -> None:
+        """A folder may hold other JSON, such as settings. A broken file is an error: it may be a run."""
+        name = files.name_of(path)
+        if broken := next((each for each in start if isinstance(each, Unreadable)), None):
+            self._problems.add(name, broken.line, broken.cause)
+        elif named and start:
+            known = ", ".join([*(each.NAME for each in FORMATS), _GEMMA_FORGE, _EXPORT])
+            cause = f'it is in no known format ({known}). An attempt needs at least the field "item"'
+            self._problems.add(name, start[0].line, cause)
+        else:
+            self._skipped += 1
+            self._tell(f"{name} is skipped: it is {'in no known format' if start else 'empty'}.")
 
     def _drafts(
         self, path: Path, format: Format, records: Iterable[Record | Unreadable], seen: attempts.Occurrences
     ) -> Iterator[tuple[int, Draft]]:
+        place = Place(path, self._tell, self._memo)
         for record in records:
             try:
-                if isinstance(record, Unreadable):
-                    raise InvalidInputError(record.cause)
-                if not isinstance(record.value, dict):
-                    raise InvalidInputError("it is not a JSON object")
-                for attempt in format.attempts(record.value, path):
-                    self._note_ignored(attempt.keys() - attempts.FIELDS)
-                    yield record.line, attempts.draft_of(attempt, self._environment, seen)
+                for attempt in format.attempts(files.object_in(record), place):
+                    self._note_ignored(attempt.keys() - attempts.FIELDS - {attempts.TRANSCRIPT})
+                    draft = attempts.draft_of(
+                        attempt, self._environment, seen, judged_apart=format is not plain
+                    )
+                    yield record.line, draft
             except InvalidInputError as error:
                 self._problems.add(files.name_of(path), record.line, error)
 
@@ -80,25 +119,75 @@ class Import:
             self._tell(f"The field {field!r} is not known, and is ignored.")
 
     def _store(self, path: Path, batch: Sequence[tuple[int, Draft]]) -> None:
-        with self._writer.skill.database.transaction(all_users=True) as connection:
-            conflicts = self._writer.store(connection, [draft for _, draft in batch])
+        with self._skill().database.transaction(all_users=True) as connection:
+            conflicts = Writer(self._skill(), self._added).store(connection, [draft for _, draft in batch])
         for position, (line, draft) in enumerate(batch):
             if position in conflicts:
                 self._problems.add(files.name_of(path), line, conflicts[position])
             else:
                 self._read.update(["attempts", draft.outcome])
 
+    def _restore(self, path: Path, records: Iterable[Record | Unreadable]) -> None:
+        if self._environment:
+            raise InvalidInputError("An export is restored as it is. Leave --environment out.")
+        outcomes, added = exports.restore(self._skill, files.name_of(path), iter(records))
+        self._read.update(outcomes)
+        self._added.update(added)
 
-def _detect(records: Iterator[Record | Unreadable]) -> tuple[list[Record | Unreadable], Format | None]:
-    """The records up to the first that a format recognises, and that format."""
+    def _migrate_logs(self) -> None:
+        request = migration.Request(databases=(), logs=self._logs, environment=self._environment)
+        report = migration.migrate(request, self._skill, self._problems)
+        self._read.update({key: report[key] for key in migration.OUTCOMES})
+        self._added.update(report["added"])
+        if not report["verified"]:
+            self._problems.add(
+                "The gemma-forge logs", None, "what is stored does not read back as they have it"
+            )
+
+
+def _with_conversations(records: Records) -> Records:
+    """A bare list of messages, or a file with one a line, is one record."""
+    for (is_message, _), group in itertools.groupby(records, _message_and_array):
+        if is_message:
+            said = [each for each in itertools.islice(group, _MOST_MESSAGES + 1) if isinstance(each, Record)]
+            if len(said) > _MOST_MESSAGES:
+                yield Unreadable(said[0].line, f"the conversation has more than {_MOST_MESSAGES:,} messages")
+            else:
+                yield Record(said[0].line, {"messages": [each.value for each in said]})
+            continue
+        for each in group:
+            is_list = isinstance(each, Record) and isinstance(each.value, list)
+            if isinstance(each, Record) and is_list and any(map(messages.is_message, each.value)):
+                each = Record(each.line, {"messages": each.value})
+            yield each
+
+
+def _message_and_array(record: Record | Unreadable) -> tuple[bool, int | None]:
+    return (messages.is_message(record.value), record.array) if isinstance(record, Record) else (False, None)
+
+
+def _detect(records: Records) -> tuple[list[Record | Unreadable], Format | str | None]:
+    """The records up to the first whose format is known, and that format."""
     start = []
     for record in itertools.islice(records, _RECORDS_TO_DETECT):
         start.append(record)
         if isinstance(record, Record) and isinstance(record.value, dict):
+            if exports.is_header(record.value):
+                return start, _EXPORT
+            if logs.is_event(record.value):
+                return start, _GEMMA_FORGE
             for format in FORMATS:
                 if format.recognises(record.value):
                     return start, format
     return start, None
+
+
+def _spooled(records: Iterable[Record | Unreadable], path: Path) -> Path:
+    """A log is read twice, and a pipe cannot be."""
+    with path.open("w", errors="surrogateescape", encoding="utf-8") as file:
+        for each in records:
+            print(json.dumps(each.value) if isinstance(each, Record) else each.text or each.cause, file=file)
+    return path
 
 
 def _batches(drafts: Iterable[tuple[int, Draft]]) -> Iterator[list[tuple[int, Draft]]]:

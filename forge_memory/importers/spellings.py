@@ -52,6 +52,10 @@ def boolean(value: object, what: str) -> bool | None:
     return found
 
 
+def is_true(value: object) -> bool:
+    return _BOOLEANS.get(str(value).strip().lower(), False)
+
+
 def number(value: object, what: str) -> float | None:
     if is_nothing(value):
         return None

@@ -1,13 +1,19 @@
 """Delete a user, an item, an attempt or a lesson from every table."""
 
-from collections.abc import Collection
+import json
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import LiteralString
 
 from psycopg.types.json import Jsonb
 
+from dream.model import CUT, MASK
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column
+
+_SHORTEST_QUOTE = 12
+_LONGEST_QUOTE = 60
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +24,8 @@ class Doomed:
     reflections: Collection[str] = ()
     lessons: Collection[str] = ()
     """Lessons whose notes go."""
+    with_mentions: bool = True
+    """Whether events go that only name or quote what goes."""
 
 
 def items_of(connection: Connection, *, user: str | None, item: str | None) -> list[str]:
@@ -53,7 +61,7 @@ def lessons_ever_from(connection: Connection, items: Collection[str], user: str 
 def delete(
     connection: Connection, doomed: Doomed, attempts: Collection[str], quoting: Collection[str]
 ) -> dict[str, int]:
-    """`quoting` are the lessons whose past texts may hold what goes. Returns how many rows of each kind went."""
+    """`quoting` are the lessons whose past texts may hold what goes. Returns the rows that went, by kind."""
     values = {
         "user": doomed.user,
         "items": list(doomed.items),
@@ -76,20 +84,73 @@ def delete(
                OR EXISTS (SELECT FROM jsonb_each(served->'grounds') WHERE value ?| %(touched)s::text[])
                OR item_key IN (SELECT item_key FROM attempts WHERE id = ANY(%(attempts)s))""",
         "verdicts": f"DELETE FROM verdicts WHERE attempt_id IN {in_attempts}",
-        "reflections": f"DELETE FROM reflections WHERE id = ANY(%(reflections)s) OR attempt_id IN {in_attempts}",
+        "reflections": f"""DELETE FROM reflections
+            WHERE id = ANY(%(reflections)s) OR attempt_id IN {in_attempts}""",
+        "bans": f"DELETE FROM bans WHERE item_key = ANY(%(items)s) OR attempt_id IN {in_attempts}",
         "events": f"""DELETE FROM events
             WHERE user_id = %(user)s OR item_key = ANY(%(items)s) OR attempt_id IN {in_attempts}""",
         "attempts": f"DELETE FROM attempts WHERE id IN {in_attempts}",
         "notes": """DELETE FROM notes WHERE lesson_id = ANY(%(lessons)s) OR item_key = ANY(%(items)s)
             OR (kind = 'reworded' AND lesson_id = ANY(%(quoting)s))""",
         "items": "DELETE FROM items WHERE key = ANY(%(items)s)",
-        "journal_payloads": """UPDATE journal SET text = '', procedure = '{}', why = 'erased', quoted_items = '{}',
-                user_id = nullif(user_id, %(user)s)
+        "journal_payloads": """UPDATE journal SET text = '', procedure = '{}', why = 'erased',
+                quoted_items = '{}', user_id = nullif(user_id, %(user)s)
             WHERE lesson_id = ANY(%(quoting)s)""",
     }
+    mentions = _delete_mentions(connection, values) if doomed.with_mentions else 0
     counts = {kind: connection.execute(statement, values).rowcount for kind, statement in statements.items()}
     connection.execute("DELETE FROM item_terms WHERE item_key = ANY(%(items)s)", values)
-    return counts
+    return counts | {"events": counts["events"] + mentions}
+
+
+def _delete_mentions(connection: Connection, values: Mapping[str, object]) -> int:
+    """A run's summary, or a line that was set aside, holds text of items that it is not filed under."""
+    if not column(connection, "SELECT id FROM events LIMIT 1"):
+        return 0
+    names = connection.execute(
+        """SELECT id, key = ANY(%(items)s) AS whole FROM items WHERE user_id IS NULL AND (
+           key = ANY(%(items)s) OR key IN (SELECT item_key FROM attempts WHERE id = ANY(%(touched)s)))""",
+        values,
+    ).fetchall()
+    texts = column(
+        connection,
+        """WITH going AS (SELECT id FROM attempts WHERE item_key = ANY(%(items)s) OR id = ANY(%(attempts)s))
+           SELECT text FROM reflections
+           WHERE user_id IS NULL AND (id = ANY(%(reflections)s) OR attempt_id IN (TABLE going))
+           UNION SELECT action FROM bans WHERE item_key = ANY(%(items)s) OR attempt_id IN (TABLE going)
+           UNION SELECT text FROM notes WHERE item_key = ANY(%(items)s) OR lesson_id = ANY(%(lessons)s)""",
+        values,
+    )
+    starts = (text.split(CUT)[0].split(MASK)[0].strip()[:_LONGEST_QUOTE] for text in texts)
+    quotes = [_as_in_json(start) for start in starts if len(start) >= _SHORTEST_QUOTE]
+    named = {
+        whole: [rf"(?<!\w){_as_in_json(row.id)}(?!\w)" for row in names if row.whole == whole]
+        for whole in (True, False)
+    }
+    if not (names or quotes):
+        return 0
+    return connection.execute(
+        """WITH touched AS (SELECT run_id, item_key FROM attempts WHERE id = ANY(%(touched)s))
+           DELETE FROM events e WHERE attempt_id = ANY(%(touched)s)
+           OR (attempt_id IS NULL AND (run_id, item_key) IN (TABLE touched))
+           OR ((attempt_id IS NULL OR item_key IN (SELECT item_key FROM touched)) AND data::text ~ %(quote)s)
+           OR (item_key IS NULL AND data::text ~ %(whole)s)
+           OR (item_key IS NULL AND (run_id IS NULL OR run_id IN (SELECT run_id FROM touched))
+               AND data::text ~ %(part)s)""",
+        {
+            "touched": values["touched"],
+            "quote": "|".join(quotes) or None,
+            "whole": "|".join(named[True]) or None,
+            "part": "|".join(named[False]) or None,
+        },
+        prepare=False,
+    ).rowcount
+
+
+def _as_in_json(text: str) -> str:
+    """A pattern for the text inside a JSON string, however often that was escaped again."""
+    parts = re.split(r"\\+", json.dumps(text, ensure_ascii=False)[1:-1])
+    return r"\\+".join(map(re.escape, parts))
 
 
 def delete_unused_notes(connection: Connection, lessons: Collection[str]) -> None:

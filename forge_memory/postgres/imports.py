@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
+from typing import Any
 
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column
@@ -26,3 +27,25 @@ def backdate(connection: Connection, times: Mapping[str, datetime]) -> None:
             [list(times), list(times.values())],
             prepare=False,
         )
+
+
+def has_run(connection: Connection, run: str) -> bool:
+    return bool(column(connection, "SELECT id FROM runs WHERE id = %s", [run]))
+
+
+def attempts_matching(connection: Connection, wanted: Mapping[str, str | None]) -> list[Any]:
+    """By any of attempt, item, run, user and target, each with its standing verdict."""
+    return connection.execute(
+        """SELECT a.id, a.target, v.passed, v.score, v.verified, v.seq IS NOT NULL AS judged
+           FROM attempts a JOIN items i ON i.key = a.item_key
+           LEFT JOIN LATERAL (
+               SELECT * FROM verdicts WHERE attempt_id = a.id ORDER BY seq DESC LIMIT 1) v ON true
+           WHERE (%(attempt)s::text IS NULL OR a.id = %(attempt)s)
+             AND (%(item)s::text IS NULL OR i.id = %(item)s)
+             AND (%(run)s::text IS NULL OR a.run_id = %(run)s)
+             AND (%(user)s::text IS NULL OR a.user_id = %(user)s)
+             AND (%(target)s::text IS NULL OR a.target = %(target)s)
+           ORDER BY a.seq""",
+        wanted,
+        prepare=False,
+    ).fetchall()

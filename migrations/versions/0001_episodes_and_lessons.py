@@ -11,7 +11,9 @@ _TABLES = {
         -- Tells this skill from an earlier one of the same name, in the graph and in caches.
         instance uuid NOT NULL DEFAULT gen_random_uuid(),
         embedder text,
-        dream_version integer
+        dream_version integer,
+        -- The export that it was restored from, if any.
+        restored_from text
     """,
     # What happened. An environment is its facts as canonical JSON text.
     "runs": """
@@ -217,6 +219,7 @@ _INDEXES = (
     "bans (item_key)",
     "bans (attempt_id)",
     "events (run_id, kind)",
+    "events (kind)",
     "events (item_key) WHERE item_key IS NOT NULL",
     "events (attempt_id) WHERE attempt_id IS NOT NULL",
     "pending (item_key)",
@@ -239,6 +242,26 @@ _MIGRATED = ("runs", "items", "attempts", "verdicts", "reflections", "notes", "b
 
 _PRIVATE = ("items", "packets", "attempts", "reflections", "bans", "events", "journal", "lessons")
 
+# A restore keeps the numbers of its rows, and only the owner may move a sequence past them.
+_ADVANCE_IDENTITIES = """
+    CREATE FUNCTION advance_identities() RETURNS void
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    DECLARE
+        counter record;
+    BEGIN
+        FOR counter IN
+            SELECT attrelid::regclass::text AS owner, attname::text AS name
+            FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+            WHERE attidentity <> '' AND NOT attisdropped AND relkind = 'r'
+              AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = '{schema}')
+        LOOP
+            EXECUTE format('SELECT setval($1, greatest(max(%I), nextval($1))) FROM %s',
+                           counter.name, counter.owner)
+            USING pg_get_serial_sequence(counter.owner, counter.name)::regclass;
+        END LOOP;
+    END $$
+"""
+
 
 def upgrade() -> None:
     for table, columns in _TABLES.items():
@@ -258,9 +281,11 @@ def upgrade() -> None:
                 OR user_id = nullif(current_setting('forge.user_id', true), '')
                 OR current_setting('forge.all_users', true) = 'on')"""
         )
+    op.execute(_ADVANCE_IDENTITIES.format(schema=op.get_context().version_table_schema))
     op.execute("INSERT INTO skill DEFAULT VALUES")
 
 
 def downgrade() -> None:
+    op.execute("DROP FUNCTION advance_identities")
     for table in reversed(_TABLES):
         op.execute(f"DROP TABLE {table}")

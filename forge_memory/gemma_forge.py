@@ -1,0 +1,415 @@
+"""A drop-in for gemma-forge's memory store.
+
+    store = ForgeMemoryStore("stig")
+
+`recall` and `record` are the two calls that its interface lacks.
+"""
+
+import contextlib
+import statistics
+import uuid
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from dream import model
+from forge_memory import _inputs
+from forge_memory._errors import InvalidInputError
+from forge_memory._memory import Memory
+from forge_memory._records import AttemptRecord, Packet
+from forge_memory._runs import Item
+from forge_memory.importers import spellings
+from forge_memory.importers.gemma import evidence, standing, translation
+from forge_memory.importers.gemma.evidence import words
+from forge_memory.postgres import episodes, events, imports, scoreboard
+from forge_memory.postgres.connections import Connection
+
+__all__ = ["CategoryStats", "ForgeMemoryStore", "StoredAttempt", "StoredLesson"]
+
+_FIRST_WEIGHT, _BOOST, _DECAY = 0.5, 0.1, 0.05
+_MOST_BANS = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredLesson:
+    id: int
+    category: str
+    lesson: str
+    source_run_id: str
+    source_item_id: str
+    success_count: int
+    failure_count: int
+    weight: float
+    confidence: float | None
+    """From -1 to 1, by what came of following it. None until a dream has judged it."""
+    composite_score: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredAttempt:
+    run_id: str
+    item_id: str
+    attempt_num: int
+    approach: str
+    eval_passed: bool
+    failure_mode: str
+    reflection: str
+    lesson: str
+    banned_pattern: str
+    wall_time_s: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class CategoryStats:
+    category: str
+    total_items: int
+    completed: int
+    escalated: int
+    success_rate: float
+    avg_attempts: float
+    avg_wall_time_s: float
+    total_runs_seen: int
+
+
+class ForgeMemoryStore:
+    """Synchronous, and safe inside a running event loop. It also sees what `forge-memory migrate` brought."""
+
+    def __init__(
+        self, skill: str = "stig", *, environment: Mapping[str, str] | None = None, pool: object = None
+    ) -> None:
+        """`pool` is accepted and not used: Forge Memory has its own connections."""
+        self.memory = Memory(skill)
+        self._facts = _inputs.facts(environment)
+        self._environment = model.environment_of(self._facts)
+        self._loaded: dict[int, tuple[str, str]] = {}
+
+    # The two calls to add to the harness.
+
+    def recall(
+        self, run_id: str, item_id: str, title: str = "", category: str = "", *, error: str | None = None
+    ) -> Packet:
+        """What worked on this rule and its like. Its `text` goes into the worker's prompt."""
+        return self._item(run_id, item_id, title, category).recall(error=error)
+
+    def record(
+        self,
+        run_id: str,
+        item_id: str,
+        attempt_num: int,
+        script: str | None,
+        evaluation: Mapping[str, Any],
+        result: str = "",
+    ) -> None:
+        """Hand over an attempt: its whole script, its `evaluation` event's data, and the tool's result."""
+        passed = _inputs.flag(evaluation.get("passed"), "The evaluation's passed")
+        if passed is None:
+            raise InvalidInputError('The evaluation has no "passed". Give the data of the evaluation event.')
+        applied, said = evidence.result_of(str(result))
+        self._item(run_id, item_id).record(
+            [{"command": script, "ok": applied, "output": said}] if script else [],
+            passed,
+            output=evidence.output_of(passed, evaluation),
+            verified=evidence.judge(item_id, passed, evaluation, applied).verified,
+            id=_attempt_id(run_id, item_id, attempt_num),
+        )
+
+    # gemma-forge's interface: writing.
+
+    def initialize(self) -> None:
+        """The skill was opened, and created if need be, by the constructor."""
+
+    def close(self) -> None:
+        self.memory.close()
+
+    def start_run(self, skill_name: str, config: Mapping[str, Any]) -> str:
+        labels = {"harness": evidence.HARNESS, "skill": skill_name}
+        id = str(uuid.uuid4())[:12]
+        self.memory.run(self._facts, id=id, target=translation.target_of(config), labels=labels)
+        self._keep("runs", id, None, {"id": id, "skill": skill_name, "config": config}, "start")
+        return id
+
+    def end_run(self, run_id: str, summary: Mapping[str, Any]) -> None:
+        """Also dreams, so that the next run starts with what this one taught."""
+        self.memory.run(id=run_id).close()
+        self._keep("runs", run_id, None, {"id": run_id, "summary": summary}, "end")
+        self.memory._consolidate()
+
+    def save_item_outcome(
+        self,
+        run_id: str,
+        item_id: str,
+        title: str,
+        category: str,
+        outcome: str,
+        attempts: int,
+        wall_time_s: float,
+    ) -> None:
+        item = self._item(run_id, item_id, title, category)
+        row = {"run_id": run_id, "item_id": item_id, "title": title, "category": category, "outcome": outcome}
+        row_in_full = row | {"attempts": attempts, "wall_time_s": wall_time_s}
+        self._keep("work_items", run_id, _inputs.item(item_id, title, None, category), row_in_full)
+        known, won = self._attempts(run_id, item_id), outcome in evidence.WON
+        id = _attempt_id(run_id, item_id, max(attempts, 1))
+        verified = evidence.judge(item_id, won, {}, None).verified
+        if won and id in known and not any(each.passed for each in known.values()):
+            self.memory.attempt(id).verdict(True, verified=verified)
+        elif (won and not any(each.passed for each in known.values())) or (
+            outcome == "escalated" and not known
+        ):
+            item.record([], won, output=evidence.output_of(won, {}), verified=verified, id=id)
+
+    def save_attempt(
+        self,
+        run_id: str,
+        item_id: str,
+        attempt_num: int,
+        approach: str,
+        eval_passed: bool,
+        failure_mode: str,
+        reflection: str,
+        lesson: str,
+        banned_pattern: str,
+        wall_time_s: float,
+    ) -> None:
+        row = StoredAttempt(
+            run_id=run_id,
+            item_id=item_id,
+            attempt_num=attempt_num,
+            approach=approach,
+            eval_passed=bool(eval_passed),
+            failure_mode=failure_mode,
+            reflection=reflection,
+            lesson=lesson,
+            banned_pattern=banned_pattern,
+            wall_time_s=wall_time_s,
+        )
+        if item_id == evidence.BAN_ITEM:
+            self._keep("attempts", run_id, None, vars(row), banned_pattern)
+            return
+        id, item = self._learn_from(row), _inputs.item(item_id)
+        self._keep("attempts", run_id, item, vars(row), attempt_num, attempt=id)
+        if ban := evidence.ban_of(words(banned_pattern)):
+            with self._transaction() as connection:
+                events.add_bans(connection, [translation.ban_row(item, id, self._environment, ban, _now())])
+
+    def save_lesson(self, category: str, lesson: str, run_id: str, item_id: str) -> None:
+        """Saving a text again raises its weight, as it always did."""
+        text, category = _inputs.text(lesson, "lesson"), _inputs.text(category, "category")
+        if not evidence.tidy(text):
+            return
+        item, known = _inputs.item(item_id), list(self._attempts(run_id, item_id).values())
+        self._item(run_id, item_id)
+        if known and not any(evidence.tidy(text) in each.reflections for each in known):
+            self.memory.attempt(max(known, key=lambda each: each.at).id).reflect(evidence.tidy(text))
+        with self._transaction() as connection:
+            episodes.put_item(connection, item)
+            if not known:
+                episodes.add_note(connection, translation.note_of(text, item, self._environment, _now()))
+            if not _reweigh(connection, category, text, success=True):
+                row = {
+                    "category": category,
+                    "lesson": text,
+                    "source_run_id": run_id,
+                    "source_item_id": item_id,
+                }
+                _put_lesson(connection, row | {"weight": _FIRST_WEIGHT}, run_id, item.key, _now())
+
+    def update_lesson_weight(self, lesson_id: int, success: bool) -> None:
+        """Moves the old weight only. Forge Memory's own credit goes by what was followed."""
+        if lesson_id not in self._loaded:
+            self._lessons(None)
+        if lesson_id in self._loaded:
+            with self._transaction() as connection:
+                _reweigh(connection, *self._loaded[lesson_id], success=success)
+
+    # gemma-forge's interface: reading.
+
+    def load_lessons(self, category: str, min_weight: float = 0.0, limit: int = 10) -> list[StoredLesson]:
+        """Best first, without those that came from an incident, or were retired or superseded."""
+        return [each for each in self._lessons(category) if each.weight >= min_weight][:limit]
+
+    def load_all_lessons(self, min_weight: float = 0.2, limit: int = 30) -> list[StoredLesson]:
+        return [each for each in self._lessons(None) if each.weight >= min_weight][:limit]
+
+    def load_global_bans(self) -> list[str]:
+        """Newest first."""
+        with self._transaction() as connection:
+            return scoreboard.bans(connection, _MOST_BANS)
+
+    def query_prior_attempts(self, item_id: str, limit: int = 10) -> list[StoredAttempt]:
+        with self._transaction() as connection:
+            rows = scoreboard.attempts(connection, _inputs.item(item_id).key, limit)
+        return [_stored_attempt(row) for row in rows]
+
+    def get_category_stats(self) -> list[CategoryStats]:
+        by_category: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        with self._transaction() as connection:
+            for row in scoreboard.work_items(connection):
+                by_category[words(row.get("category"))].append(row)
+        found = (_stats(category, rows) for category, rows in by_category.items())
+        return sorted(found, key=lambda each: (-each.success_rate, each.category))
+
+    def get_run_count(self) -> int:
+        with self._transaction() as connection:
+            return scoreboard.run_count(connection, evidence.HARNESS)
+
+    def summary(self) -> str:
+        items = sum(each.total_items for each in self.get_category_stats())
+        return (
+            f"Forge Memory, skill {self.memory.skill}: {self.get_run_count()} runs, {items} items, "
+            f"{len(self._lessons(None))} lessons, {len(self.load_global_bans())} bans"
+        )
+
+    def _transaction(self) -> contextlib.AbstractContextManager[Connection]:
+        return self.memory._skill.database.transaction()
+
+    def _item(self, run_id: str, item_id: str, title: str = "", category: str = "") -> Item:
+        run = self.memory.run(id=run_id, labels={"harness": evidence.HARNESS})
+        return run.item(item_id, title, category=category, environment=self._facts)
+
+    def _attempts(self, run_id: str, item_id: str) -> dict[str, AttemptRecord]:
+        return {each.id: each for each in self.memory.attempts(item=item_id, run=run_id)}
+
+    def _learn_from(self, row: StoredAttempt) -> str:
+        """Record the attempt unless it was handed over, and give it its lesson. Returns its id."""
+        id, known = (
+            _attempt_id(row.run_id, row.item_id, row.attempt_num),
+            self._attempts(row.run_id, row.item_id),
+        )
+        if id not in known:
+            # The rule's outcome is saved before the attempts that led to it.
+            ended = max((each.at for each in known.values()), default=None)
+            self._item(row.run_id, row.item_id).record(
+                [],
+                row.eval_passed,
+                output=evidence.output_of(row.eval_passed, {"summary": row.failure_mode}),
+                at=ended and ended - timedelta(seconds=1) / (max(row.attempt_num, 0) + 1),
+                id=id,
+            )
+        text = evidence.tidy(words(row.lesson)) or evidence.lesson_in(words(row.reflection), 0)
+        if text and not any(each.passed and text in each.reflections for each in known.values()):
+            self.memory.attempt(id).reflect(text)
+        return id
+
+    def _keep(
+        self,
+        table: str,
+        run_id: str,
+        item: model.Item | None,
+        row: Mapping[str, Any],
+        which: object = None,
+        attempt: str | None = None,
+    ) -> None:
+        self.memory.run(id=run_id, labels={"harness": evidence.HARNESS})
+        with self._transaction() as connection:
+            key = episodes.put_item(connection, item)[0].key if item else None
+            event = events.EventRow(
+                id=f"E-{model.digest(table, run_id, key, which)}",
+                run=run_id,
+                item=key,
+                attempt=attempt,
+                kind=f"store_{table}",
+                data=_inputs.data(row, "A row"),
+                at=_now(),
+            )
+            scoreboard.put(connection, event)
+
+    def _lessons(self, category: str | None) -> list[StoredLesson]:
+        with self._transaction() as connection:
+            rows = scoreboard.lessons(connection, category and _inputs.text(category, "category"))
+            texts = [evidence.tidy(words(row.data["lesson"])) for row in rows]
+            items = {row.item_key for row in rows if row.item_key}
+            rates = standing.pass_rates(connection, texts, items, self._environment)
+        found = []
+        for row, text in zip(rows, texts, strict=True):
+            lesson = _stored_lesson(row.data, rates.get(text))
+            self._loaded[lesson.id] = lesson.category, lesson.lesson
+            if text not in rates or rates[text] is not None:
+                found.append(lesson)
+        return sorted(found, key=lambda each: (-each.composite_score, each.id))
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _attempt_id(run_id: str, item_id: str, attempt_num: int) -> str:
+    return f"A-{model.digest(run_id, item_id, attempt_num)}"
+
+
+def _reweigh(connection: Connection, category: str, text: str, *, success: bool) -> bool:
+    """False if there is no such lesson."""
+    imports.take_turn(connection)
+    for row in scoreboard.lessons(connection, category, text):
+        old = _stored_lesson(row.data, None)
+        changed = {
+            "weight": min(1.0, old.weight + _BOOST) if success else max(0.0, old.weight - _DECAY),
+            "success_count": old.success_count + bool(success),
+            "failure_count": old.failure_count + (not success),
+        }
+        _put_lesson(connection, row.data | changed, row.run_id, row.item_key, row.at)
+        return True
+    return False
+
+
+def _put_lesson(
+    connection: Connection, row: dict[str, Any], run: str | None, item: str | None, at: datetime | None
+) -> None:
+    id = f"E-{model.digest('lessons', row['category'], row['lesson'])}"
+    scoreboard.put(
+        connection, events.EventRow(id=id, run=run, item=item, kind="store_lessons", data=row, at=at)
+    )
+
+
+def _number(row: Mapping[str, Any], column: str, default: float = 0.0) -> float:
+    """SQLite let any column hold anything."""
+    with contextlib.suppress(InvalidInputError):
+        found = spellings.number(row.get(column), column)
+        return default if found is None else found
+    return default
+
+
+def _stored_lesson(row: Mapping[str, Any], rate: float | None) -> StoredLesson:
+    category, text, weight = (
+        words(row["category"]),
+        words(row["lesson"]),
+        _number(row, "weight", _FIRST_WEIGHT),
+    )
+    return StoredLesson(
+        id=int(model.digest(category, text)[:13], 16),
+        category=category,
+        lesson=text,
+        source_run_id=words(row.get("source_run_id")),
+        source_item_id=words(row.get("source_item_id")),
+        success_count=int(_number(row, "success_count")),
+        failure_count=int(_number(row, "failure_count")),
+        weight=weight,
+        confidence=None if rate is None else 2 * rate - 1,
+        composite_score=weight * (0.5 if rate is None else rate),
+    )
+
+
+def _stored_attempt(row: Mapping[str, Any]) -> StoredAttempt:
+    as_text: dict[str, Any] = {field.name: words(row.get(field.name)) for field in fields(StoredAttempt)}
+    return replace(
+        StoredAttempt(**as_text),
+        attempt_num=int(_number(row, "attempt_num")),
+        eval_passed=spellings.is_true(row.get("eval_passed")),
+        wall_time_s=_number(row, "wall_time_s"),
+    )
+
+
+def _stats(category: str, rows: list[dict[str, Any]]) -> CategoryStats:
+    completed = sum(row.get("outcome") in evidence.WON for row in rows)
+    return CategoryStats(
+        category=category,
+        total_items=len(rows),
+        completed=completed,
+        escalated=sum(row.get("outcome") == "escalated" for row in rows),
+        success_rate=completed / len(rows),
+        avg_attempts=statistics.fmean(_number(row, "attempts") for row in rows),
+        avg_wall_time_s=statistics.fmean(_number(row, "wall_time_s") for row in rows),
+        total_runs_seen=len({row.get("run_id") for row in rows}),
+    )

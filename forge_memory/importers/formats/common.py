@@ -1,0 +1,68 @@
+"""What the transcripts of all agents have in common: a task in words, calls, and a reward."""
+
+import contextlib
+import json
+from typing import Any
+
+from dream.model import Action, digest
+from dream.steps import shell_text
+from dream.words import shorten
+from forge_memory.importers import spellings
+from forge_memory.importers.formats.place import mapping
+
+_LONGEST_TITLE = 300
+
+
+def text_of(content: object) -> str:
+    """Text, or a list of parts, of which images and audio leave only their kind."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(_part, content)))
+    if isinstance(content, dict):
+        return json.dumps(content, ensure_ascii=False)
+    return "" if content is None else str(content)
+
+
+def _part(part: object) -> str:
+    kind = mapping(part).get("type")
+    if kind in ("tool_use", "tool_result", "thinking"):
+        return ""
+    return f"[{kind}]" if kind and "text" not in mapping(part) else text_of(mapping(part).get("text", part))
+
+
+def task_of(text: str, id: object = None) -> dict[str, Any]:
+    """A task with no id is known by its words, so that another try at it is the same item."""
+    whole = " ".join(text.split())
+    first_line = next((line.strip() for line in text.splitlines() if line.strip()), "")
+    title = shorten(first_line if len(first_line) > 20 else whole, _LONGEST_TITLE)
+    return {
+        "item": f"task-{digest(whole)}" if id in (None, "") else id,
+        "title": title,
+        "description": text.strip() if title != whole else "",
+    }
+
+
+def call_of(name: object, arguments: object) -> dict[str, Any]:
+    """A shell tool's call becomes its command. Arguments that are not JSON stay as the model wrote them."""
+    if isinstance(arguments, str):
+        with contextlib.suppress(ValueError, RecursionError):
+            arguments = json.loads(arguments or "{}", strict=False)
+    tool = text_of(name).strip() or "unknown"
+    command = shell_text(Action(tool=tool, args=arguments))
+    return {"tool": tool, "args": arguments} if command is None else {"command": command.removesuffix("\n")}
+
+
+def answer(action: dict[str, Any], output: str) -> None:
+    action["output"] = output
+    if output.startswith(("Error", "ERROR")):
+        action["ok"] = False
+
+
+def last_output(actions: list[dict[str, Any]]) -> str:
+    return str(actions[-1].get("output", "")) if actions else ""
+
+
+def reward_of(value: object) -> dict[str, Any]:
+    """Only a full reward is a pass. No reward is no verdict."""
+    is_word = isinstance(value, bool) or str(value).strip().lower() in ("true", "false")
+    reward = float(spellings.is_true(value)) if is_word else spellings.number(value, "reward")
+    return {} if reward is None else {"passed": reward > 1 - 1e-6, "score": min(max(reward, 0.0), 1.0)}

@@ -1,0 +1,45 @@
+"""Where a record came from, for the formats that keep a verdict or a continuation in another file."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from forge_memory._errors import InvalidInputError
+from forge_memory.importers import files
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Place:
+    path: Path
+    tell: Callable[[str], None]
+    memo: dict[object, Any] = field(default_factory=dict)
+    """Shared by all files of one import."""
+
+    @property
+    def folders(self) -> list[Path]:
+        """Its own folder first. Stdin has none."""
+        return [] if self.path == files.STDIN else list(self.path.resolve().parents)
+
+    def once(self, work: Callable[..., T], *arguments: object) -> T:
+        if (work, arguments) not in self.memo:
+            self.memo[work, arguments] = work(*arguments)
+        found: T = self.memo[work, arguments]
+        return found
+
+
+def mapping(value: object) -> Mapping[str, Any]:
+    return value if isinstance(value, Mapping) else {}
+
+
+def mappings(value: object) -> list[Mapping[str, Any]]:
+    return [each for each in value if isinstance(each, Mapping)] if isinstance(value, list) else []
+
+
+def required_list(record: Mapping[str, Any], name: str) -> list[Mapping[str, Any]]:
+    given = record.get(name)
+    if not isinstance(given, list) or len(mappings(given)) != len(given):
+        raise InvalidInputError(f'The field "{name}" must be a list of objects.')
+    return given

@@ -1,0 +1,128 @@
+"""Read the steps of an ATIF trajectory, with its continuations and subagents."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from forge_memory.importers import files, spellings
+from forge_memory.importers.formats import common
+from forge_memory.importers.formats.place import Place, mapping, mappings, required_list
+
+Step = Mapping[str, Any]
+_CLAIMS = ("finish", "mark_task_complete")
+_WRAPPED_TASK = re.compile(
+    r"^Task Description:\n(.*?)(?:\n+Current terminal state:|\Z)"
+    r"|- NEW TASK DESCRIPTION -+\n(.*?)\n-+ END OF NEW",
+    re.DOTALL | re.MULTILINE,
+)
+_NOT_THE_TASK = ("# AGENTS.md", "<environment_context>", "<user_instructions>", "<INSTRUCTIONS>")
+_EXIT_CODE = re.compile(r"(?:finished with exit code|Process exited with code) (-?\d+)")
+_MARKUP_CALL = re.compile(r"<function=([\w.-]+)>(.*?)(?:</function>|\Z)", re.DOTALL)
+_MARKUP_ARGUMENT = re.compile(r"<parameter=([\w.-]+)>(.*?)</parameter>", re.DOTALL)
+_KEYSTROKES = re.compile(r"<keystrokes[^>]*>(.*?)</keystrokes>", re.DOTALL)
+
+
+@dataclass
+class Transcript:
+    place: Place
+    request: str = ""
+    at: object = None
+    actions: list[dict[str, Any]] = field(default_factory=list)
+    _read: set[object] = field(default_factory=set)
+
+    def read_file(self, path: Path) -> None:
+        if path not in self._read:
+            self._read.add(path)
+            self.read(mapping(files.document(path)), path.parent)
+
+    def read(self, trajectory: Mapping[str, Any], folder: Path | None) -> None:
+        embedded = {str(e.get("trajectory_id")): e for e in mappings(trajectory.get("subagent_trajectories"))}
+        for step in required_list(trajectory, "steps"):
+            self.at = self.at or step.get("timestamp")
+            if step.get("source") == "user" and not self.request:
+                self.request = _request(common.text_of(step.get("message")))
+            if spellings.is_true(step.get("is_copied_context")):
+                continue
+            if step.get("source") == "agent":
+                self.actions += _actions(step)
+            for reference in _subagents(step):
+                if child := embedded.pop(str(reference.get("trajectory_id")), None):
+                    self.read(child, folder)
+                elif path := _beside(folder, reference.get("trajectory_path")):
+                    self.read_file(path)
+        following = trajectory.get("continued_trajectory_ref")
+        if path := _beside(folder, following):
+            self.read_file(path)
+        elif following:
+            self.place.tell(
+                f"{files.name_of(self.place.path)} goes on in {following}, which is not beside it."
+            )
+
+
+def parts_named(trajectory: Mapping[str, Any], folder: Path) -> set[Path]:
+    """The files that are read as part of this trajectory."""
+    names = [
+        ref.get("trajectory_path") for step in mappings(trajectory.get("steps")) for ref in _subagents(step)
+    ]
+    found = (_beside(folder, name) for name in (*names, trajectory.get("continued_trajectory_ref")))
+    return {path for path in found if path}
+
+
+def _beside(folder: Path | None, name: object) -> Path | None:
+    """A reference is data, so it cannot lead out of the trajectory's folder."""
+    if folder is None or not isinstance(name, str) or "\0" in name or len(name) > 250:
+        return None
+    path = (folder / name).resolve()
+    return path if path.is_relative_to(folder.resolve()) and path.is_file() else None
+
+
+def _results(step: Step) -> list[Mapping[str, Any]]:
+    return mappings(mapping(step.get("observation")).get("results"))
+
+
+def _subagents(step: Step) -> Iterator[Mapping[str, Any]]:
+    return (ref for result in _results(step) for ref in mappings(result.get("subagent_trajectory_ref")))
+
+
+def _request(message: str) -> str:
+    if wrapped := _WRAPPED_TASK.search(message):
+        return wrapped[1] or wrapped[2] or ""
+    return "" if message.lstrip().startswith(_NOT_THE_TASK) else message
+
+
+def _actions(step: Step) -> list[dict[str, Any]]:
+    results = [(each.get("source_call_id"), common.text_of(each.get("content"))) for each in _results(step)]
+    calls = [
+        (each.get("tool_call_id"), common.call_of(each.get("function_name"), each.get("arguments")))
+        for each in mappings(step.get("tool_calls"))
+    ]
+    if not calls and not any(text.startswith("Previous response had parsing errors") for _, text in results):
+        calls = [(None, call) for call in _calls_in_text(common.text_of(step.get("message")))]
+    # A terminal shows one screen for several commands, so results with no id answer the last calls.
+    unnamed = [text for id, text in results if id is None]
+    for id, action in reversed(calls):
+        named = [text for source, text in results if source is not None and source == id]
+        if named or unnamed:
+            common.answer(action, "\n".join(named) if named else unnamed.pop())
+            if code := _EXIT_CODE.search(action["output"]):
+                action["ok"] = code[1] == "0"
+    return [
+        action for _, action in calls if action.get("tool") not in _CLAIMS and action.get("command") != ""
+    ]
+
+
+def _calls_in_text(message: str) -> list[dict[str, Any]]:
+    """Agents without function calling write their commands as markup or as JSON."""
+    if marked_up := _MARKUP_CALL.findall(message):
+        return [common.call_of(name, dict(_MARKUP_ARGUMENT.findall(body))) for name, body in marked_up]
+    typed = _KEYSTROKES.findall(message)
+    if not typed and "{" in message:
+        try:
+            reply = json.JSONDecoder(strict=False).raw_decode(message, message.index("{"))[0]
+        except (ValueError, RecursionError):
+            return []
+        typed = [each["keystrokes"] for each in mappings(reply.get("commands")) if "keystrokes" in each]
+    return [common.call_of("bash_command", {"keystrokes": keys}) for keys in typed]

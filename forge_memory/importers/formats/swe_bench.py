@@ -1,0 +1,76 @@
+"""SWE-bench reports, for one task or for a whole run. They hold verdicts, and no attempts."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from forge_memory._errors import InvalidInputError
+from forge_memory.importers import files, spellings
+from forge_memory.importers.formats.place import Place, mapping
+
+NAME = "swe-bench-report"
+_LEVELS_SEARCHED = 4
+
+
+def recognises(record: Mapping[str, Any]) -> bool:
+    return (
+        _is_bare(record)
+        or "resolved_ids" in record
+        or (bool(record) and all("resolved" in mapping(v) for v in record.values()))
+    )
+
+
+def attempts(record: Mapping[str, Any], place: Place) -> list[dict[str, Any]]:
+    return []
+
+
+def _is_bare(report: Mapping[str, Any]) -> bool:
+    """The leaderboard's copies leave the task's id to the name of their folder."""
+    return "resolved" in report and "patch_exists" in report and "instance_id" not in report
+
+
+def verdicts(report: Mapping[str, Any], path: Path) -> dict[str, bool | None]:
+    """A task whose evaluation crashed or never ran has no verdict. An empty patch has failed."""
+    if _is_bare(report):
+        report = {path.resolve().parent.name: report}
+    if "resolved_ids" not in report:
+        return {id: spellings.boolean(each["resolved"], "resolved") for id, each in report.items()}
+    found: dict[str, bool | None] = {}
+    for name, passed in (("empty_patch_ids", False), ("unresolved_ids", False), ("resolved_ids", True)):
+        ids = report.get(name) or []
+        if not isinstance(ids, list):
+            raise InvalidInputError(f'The field "{name}" must be a list.')
+        found |= dict.fromkeys(map(str, ids), passed)
+    return found
+
+
+def verdict_near(place: Place, task: str, run_folder: Path | None) -> bool | None:
+    """From a report where SWE-bench and its leaderboard put them, relative to the trajectory."""
+    for folder in place.folders[:_LEVELS_SEARCHED]:
+        reports = [folder / "report.json"] if folder.name == task else []
+        if run_folder and folder.is_relative_to(run_folder):
+            reports.append(folder / "logs" / task / "report.json")
+        if run_folder:
+            reports += [each / task / "report.json" for each in place.once(_models, folder, run_folder.name)]
+        found = [_verdicts_in(report) for report in reports if report.is_file()]
+        if run_folder and not folder.parent.is_relative_to(run_folder):
+            found += place.once(_run_reports, folder, run_folder)
+        for each in found:
+            if task in each:
+                return each[task]
+    return None
+
+
+def _models(folder: Path, run: str) -> list[Path]:
+    return sorted((folder / "logs" / "run_evaluation" / run).glob("*"))
+
+
+def _run_reports(folder: Path, run_folder: Path) -> list[dict[str, bool | None]]:
+    """The harness names them `<model>.<run>.json`."""
+    named = (each for each in sorted(folder.glob("*.json")) if each.name.endswith(f".{run_folder.name}.json"))
+    return [_verdicts_in(each) for each in named]
+
+
+def _verdicts_in(path: Path) -> dict[str, bool | None]:
+    report = mapping(files.document(path))
+    return verdicts(report, path) if recognises(report) else {}

@@ -1,0 +1,1 @@
+"""gemma-forge's SQLite files and JSONL logs."""

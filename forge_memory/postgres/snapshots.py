@@ -1,0 +1,141 @@
+"""Read and write every table of a skill, as the catalogue lists them, so that a new table is never missed."""
+
+import graphlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import psycopg
+from psycopg import sql
+
+from forge_memory._errors import InvalidInputError
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.database import column, one
+
+NOT_AS_ROWS = {
+    "alembic_version": "the header's schema",
+    "skill": "the header's settings; a restored skill is a new instance",
+}
+"""The tables that are not exported row by row, and what stands for each."""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: list[str]
+    """All but the generated ones."""
+    never_null_json: list[str]
+    order: list[str]
+
+
+def tables(connection: Connection) -> dict[str, Table]:
+    """Each after the tables that it refers to."""
+    found = connection.execute(
+        """WITH columns AS (
+               SELECT * FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped AND attgenerated = '')
+           SELECT c.relname::text AS name,
+               array_agg(a.attname::text ORDER BY a.attnum) AS columns,
+               array_agg(a.attname::text) FILTER (
+                   WHERE a.attnotnull AND a.atttypid IN ('json'::regtype, 'jsonb'::regtype)) AS json,
+               array_agg(a.attname::text ORDER BY a.attidentity = '', a.attnum) FILTER (
+                   WHERE a.attidentity <> '' OR a.attnum = ANY(p.conkey)) AS ordering,
+               ARRAY(SELECT r.relname::text FROM pg_constraint f JOIN pg_class r ON r.oid = f.confrelid
+                     WHERE f.conrelid = c.oid AND r.oid <> c.oid ORDER BY 1) AS needs
+           FROM pg_class c JOIN columns a ON a.attrelid = c.oid
+           LEFT JOIN pg_constraint p ON p.conrelid = c.oid AND p.contype = 'p'
+           WHERE c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())
+             AND c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relname <> ALL(%s)
+           GROUP BY c.oid, c.relname ORDER BY 1""",
+        [list(NOT_AS_ROWS)],
+        prepare=False,
+    ).fetchall()
+    by_name = {row.name: Table(row.name, row.columns, row.json or [], row.ordering or []) for row in found}
+    order = graphlib.TopologicalSorter({row.name: row.needs for row in found}).static_order()
+    return {name: by_name[name] for name in order if name in by_name}
+
+
+def settings(connection: Connection) -> dict[str, Any]:
+    return dict(one(connection, "SELECT embedder, dream_version FROM skill")._asdict())
+
+
+def rows(connection: Connection, table: Table) -> Iterator[str]:
+    """As JSON text, a few at a time."""
+    query = sql.SQL("SELECT row_to_json(r)::text FROM (SELECT {} FROM {} ORDER BY {}) r").format(
+        _names(table.columns), sql.Identifier(table.name), _names(table.order or table.columns[:1])
+    )
+    with connection.cursor("export") as cursor:
+        cursor.itersize = 200
+        # A json column keeps its white space, and a row must stay on one line.
+        yield from (row[0].replace("\n", " ").replace("\r", " ") for row in cursor.execute(query))
+
+
+def lock_tables(connection: Connection) -> dict[str, Table]:
+    """Nobody else writes until the transaction ends."""
+    found = tables(connection)
+    connection.execute(sql.SQL("LOCK TABLE {} IN SHARE ROW EXCLUSIVE MODE").format(_names([*found])))
+    return found
+
+
+def restored_from(connection: Connection) -> str | None:
+    found: str | None = one(connection, "SELECT restored_from FROM skill").restored_from
+    return found
+
+
+def is_empty(connection: Connection, found: Mapping[str, Table]) -> bool:
+    query = sql.SQL("SELECT 1 AS found FROM {} LIMIT 1")
+    return not any(connection.execute(query.format(sql.Identifier(name))).fetchone() for name in found)
+
+
+def insert(connection: Connection, table: Table, given: Sequence[Mapping[str, Any]]) -> None:
+    """Columns that an older export lacks take their defaults."""
+    names = list(dict.fromkeys(name for row in given for name in row))
+    if unknown := [name for name in names if name not in table.columns]:
+        raise InvalidInputError(f"the table {table.name} has no column {unknown[0]!r}")
+    values = (
+        sql.SQL("coalesce({}, 'null')" if name in table.never_null_json else "{}").format(
+            sql.Identifier(name)
+        )
+        for name in names
+    )
+    statement = sql.SQL(
+        "INSERT INTO {table} ({names}) OVERRIDING SYSTEM VALUE "
+        "SELECT {values} FROM json_populate_recordset(NULL::{row}, %s::json)"
+    ).format(
+        table=sql.Identifier(table.name),
+        row=sql.Identifier(column(connection, "SELECT current_schema()")[0], table.name),
+        names=_names(names),
+        values=sql.SQL(", ").join(values),
+    )
+    try:
+        written = json.dumps(given, ensure_ascii=False, separators=(",", ":"))
+        connection.execute(statement, [written], prepare=False)
+    except (psycopg.DataError, psycopg.IntegrityError, psycopg.errors.SyntaxError, UnicodeError) as error:
+        raise InvalidInputError(f"{table.name} cannot take it: {str(error).splitlines()[0]}") from error
+
+
+def finish_restore(connection: Connection, given: Mapping[str, Any], export: str) -> None:
+    version = given.get("dream_version")
+    connection.execute(
+        "UPDATE skill SET dream_version = %s, restored_from = %s",
+        [version if isinstance(version, int) else None, export],
+    )
+    connection.execute("SELECT advance_identities()")
+
+
+def outcomes(connection: Connection) -> dict[str, int]:
+    row = one(
+        connection,
+        """SELECT count(*) AS attempts, count(*) FILTER (WHERE passed) AS passed,
+                  count(*) FILTER (WHERE NOT passed) AS failed,
+                  count(*) FILTER (WHERE attempt_id IS NOT NULL AND passed IS NULL) AS void,
+                  count(*) FILTER (WHERE attempt_id IS NULL) AS without_verdict
+           FROM attempts LEFT JOIN (
+               SELECT DISTINCT ON (attempt_id) attempt_id, passed FROM verdicts ORDER BY attempt_id, seq DESC
+           ) standing ON attempt_id = id""",
+    )
+    return dict(row._asdict())
+
+
+def _names(names: Sequence[str]) -> sql.Composed:
+    return sql.SQL(", ").join(map(sql.Identifier, names))
