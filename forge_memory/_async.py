@@ -165,6 +165,9 @@ class AsyncMemory(Handle[Memory]):
     retire = threaded(Memory.retire)
     report = threaded(Memory.report)
     forget = threaded(Memory.forget)
+    publish = threaded(Memory.publish)
+    withdraw = threaded(Memory.withdraw)
+    published = threaded(Memory.published)
     close = threaded(Memory.close)
 
     def attempts(

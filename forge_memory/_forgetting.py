@@ -13,7 +13,7 @@ from forge_memory.facts.cache import indexes_of
 from forge_memory.postgres import dreams, erasure, lessons
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.erasure import Doomed
-from forge_memory.postgres.facts import control
+from forge_memory.postgres.facts import control, publications
 
 _ERASED = "what it rested on was erased"
 
@@ -85,6 +85,7 @@ def _erase(this: Pass, doomed: Doomed) -> Receipt:
         # Its past versions are blank now, so it needs a new one whether or not it reads differently.
         changes[old.id] = model.Change(what=what, why=why, lesson=now, new_version=True)
     forgotten = sorted(id for id, change in changes.items() if change.what == "forgotten")
+    publications.withdraw(connection, quoting)
     erasure.delete_unused_notes(connection, forgotten)
     if items or changes:
         this.publish("forget", replace(decision, changes=[changes[id] for id in sorted(changes)]))

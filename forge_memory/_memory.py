@@ -10,10 +10,10 @@ from forge_memory._records import AttemptRecord, DreamReport, Explanation, Lesso
 from forge_memory._runs import LONGEST_QUERY, ActionInput, Attempt, Run
 from forge_memory._settings import Settings
 from forge_memory._skill import Skill
-from forge_memory.facts import upkeep
+from forge_memory.facts import sharing, upkeep
 from forge_memory.facts.cache import indexes_of
 from forge_memory.facts.client import Facts
-from forge_memory.facts.records import Fact, Upkeep
+from forge_memory.facts.records import Fact, Publication, Upkeep
 from forge_memory.postgres import episodes, history
 from forge_memory.recall.gather import Question
 from forge_memory.recall.serve import recall
@@ -169,6 +169,20 @@ class Memory:
         named = {"user": user, "item": item, "attempt": attempt, "lesson": lesson}
         subject = {kind: _inputs.identifier(id, kind) for kind, id in named.items() if id is not None}
         return _forgetting.forget(self._skill, subject, dry_run=dry_run)
+
+    def publish(self, id: str) -> Publication:
+        """Offer a copy of one live lesson, or one current fact that has no user, to other skills."""
+        return sharing.publish(self._skill, _inputs.identifier(id, "The id"))
+
+    def withdraw(self, id: str) -> None:
+        sharing.withdraw(self._skill, _inputs.identifier(id, "The id"))
+
+    def published(
+        self, query: str = "", *, skills: Iterable[str] | None = None, limit: int = 10
+    ) -> list[Publication]:
+        """What these skills, or all, have published. Nothing else reads it, and each call is audited."""
+        asked = _inputs.text(query, "query", LONGEST_QUERY)
+        return sharing.published(self._skill, asked, skills, _inputs.count(limit, "limit"))
 
     def close(self) -> None:
         """Free the caches. Connections belong to the process, and idle ones close by themselves."""

@@ -7,7 +7,7 @@ import warnings
 import click
 
 from forge_memory._errors import ForgeMemoryError
-from forge_memory.cli import demo, dreams, graph, history, lessons, skills, stack
+from forge_memory.cli import demo, dreams, fact_upkeep, graph, history, lessons, sharing, skills, stack
 from forge_memory.cli.output import notice
 
 
@@ -24,6 +24,8 @@ for command in (
     *lessons.COMMANDS,
     *dreams.COMMANDS,
     *history.COMMANDS,
+    fact_upkeep.facts,
+    *sharing.COMMANDS,
     graph.cypher,
 ):
     cli.add_command(command)

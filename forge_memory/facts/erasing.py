@@ -9,7 +9,7 @@ from forge_memory.facts import intake
 from forge_memory.facts.entries import Entry
 from forge_memory.facts.ledger import Ledger
 from forge_memory.facts.records import Fact
-from forge_memory.postgres.facts import control, log
+from forge_memory.postgres.facts import control, log, publications
 
 
 def erase_facts(ledger: Ledger, facts: Collection[Fact]) -> dict[str, int]:
@@ -30,6 +30,8 @@ def erase_statements(ledger: Ledger, ids: Collection[str]) -> dict[str, int]:
     """As if they had never been made."""
     linking = log.links_to(ledger.connection, ledger.user, ids)
     threads = {each.thread for each in (*ledger.look_up(ids).values(), *linking)}
+    if not ledger.user:
+        publications.withdraw(ledger.connection, ids)
     removed: Counter[str] = Counter(fact_entries=0)
     for thread in threads:
         entries = ledger.entries(thread)
@@ -44,9 +46,9 @@ def erase_statements(ledger: Ledger, ids: Collection[str]) -> dict[str, int]:
     return dict(removed)
 
 
-def reaches_graph(ledger: Ledger, fact: Fact) -> bool:
+def reaches_graph(ledger: Ledger, threads: Collection[str]) -> bool:
     """The graph holds only threads with an entity or a link."""
-    entries = ledger.entries(fact.thread)
+    entries = [each for thread in threads for each in ledger.entries(thread)]
     linked = log.links_to(ledger.connection, ledger.user, [each.id for each in entries])
     return bool(linked) or any(each.entities or each.op == "link" for each in entries)
 

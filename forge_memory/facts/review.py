@@ -113,7 +113,7 @@ def propose_erasure(ledger: Ledger, id: str, agent: str | None) -> Fact:
 def erase(ledger: Ledger, id: str, agent: str | None) -> Receipt:
     retried = not ledger.look_up([id]) and control.is_buried(ledger.connection, ledger.user, id)
     doomed = [] if retried else [ledger.fact(id)]
-    graphed = retried or reaches_graph(ledger, doomed[0])
+    graphed = retried or reaches_graph(ledger, [doomed[0].thread])
     removed = erase_facts(ledger, doomed)
     receipt = Receipt(
         id=_inputs.id_or_new(None, "E"),

@@ -24,6 +24,12 @@ def users(skill: Skill) -> list[str | None]:
         return [user or None for user in log.users(connection)]
 
 
+def holders(skill: Skill, id: str) -> list[str | None]:
+    """Those who have a statement with this id."""
+    with skill.database.transaction(all_users=True) as connection:
+        return [user or None for user in log.holders(connection, _inputs.identifier(id, "A fact's id"))]
+
+
 def inbox(skill: Skill, user: str | None = None) -> list[Fact]:
     with skill.database.transaction(user=user, all_users=user is None) as connection:
         now = log.stamp(connection, "").now

@@ -41,9 +41,8 @@ def lock(connection: Connection, user: str, entries: int) -> Stamp:
                ON CONFLICT (user_id) DO UPDATE SET version = u.version + %(entries)s
                RETURNING epoch::text, version - %(entries)s AS version, clock_timestamp() AS now""",
             {"user": user, "entries": entries},
-        ),
-        locked=True,
-    )
+        )
+    )._replace(locked=True)
 
 
 def set_version(connection: Connection, user: str, version: int, *, new_epoch: bool) -> None:
@@ -58,6 +57,10 @@ def users(connection: Connection) -> dict[str, tuple[str, int]]:
     """Each user's epoch and version."""
     rows = connection.execute("SELECT user_id, epoch::text, version FROM fact_users ORDER BY 1")
     return {row.user_id: (row.epoch, row.version) for row in rows}
+
+
+def holders(connection: Connection, id: str) -> list[str]:
+    return column(connection, "SELECT user_id FROM fact_log WHERE id = %s", [id])
 
 
 def append(connection: Connection, user: str, entries: Iterable[Entry]) -> None:

@@ -42,6 +42,17 @@ def without_vectors(connection: Connection, user: str) -> list[tuple[Fact, bool]
     return [(_FACT.validate_json(row.body), row.embedded) for row in rows]
 
 
+def connected(connection: Connection, user: str) -> list[Fact]:
+    """The admitted facts of every thread that has an entity, or is at either end of a link."""
+    query: LiteralString = """
+        SELECT body::text FROM facts WHERE user_id = %(user)s AND body->>'proposes' IS NULL AND thread IN (
+            SELECT thread FROM fact_log WHERE user_id = %(user)s AND (
+                op = 'link' OR json_array_length(body->'entities') > 0
+                OR id IN (SELECT body->>'value' FROM fact_log WHERE user_id = %(user)s AND op = 'link')))"""
+    facts = [_FACT.validate_json(body) for body in column(connection, query, {"user": user})]
+    return sorted(facts, key=lambda fact: fact.position)
+
+
 def store(connection: Connection, user: str, version: int, changed: Iterable[Row]) -> None:
     rows = [
         (user, fact.id, version, fact.thread, _waits(fact), filed, _body(fact), vector)
