@@ -32,7 +32,9 @@ def cleaned(script: str) -> str:
 
 def forge_memory(seen: Sequence[Rule], unseen: Sequence[Rule], *, described: bool) -> dict[str, float]:
     def item(run: Run, rule: Rule) -> Item:
-        return run.item(rule.id, rule.title, description=rule.description if described else None, category=rule.group)
+        return run.item(
+            rule.id, rule.title, description=rule.description if described else None, category=rule.group
+        )
 
     with scratch_memory("transfer") as memory:
         with memory.run() as run:
@@ -49,17 +51,23 @@ def forge_memory(seen: Sequence[Rule], unseen: Sequence[Rule], *, described: boo
     return {
         "among three": statistics.mean(any(right for _, right in lessons) for lessons in served),
         "first": statistics.mean(bool(lessons) and lessons[0][1] for lessons in served),
-        "given a confident lesson": statistics.mean(any(c >= CONFIDENT for c, _ in lessons) for lessons in served),
+        "given a confident lesson": statistics.mean(
+            any(c >= CONFIDENT for c, _ in lessons) for lessons in served
+        ),
         "confident and wrong": 1 - statistics.mean(confident or [True]),
     }
 
 
-def baseline(seen: Sequence[Rule], unseen: Sequence[Rule], fit: Callable[[Rule, Rule], str]) -> dict[str, float]:
+def baseline(
+    seen: Sequence[Rule], unseen: Sequence[Rule], fit: Callable[[Rule, Rule], str]
+) -> dict[str, float]:
     """The scripts of the three rules whose ids share the most words."""
     ranks = []
     for rule in unseen:
         words = set(rule.id.split("_"))
-        nearest = sorted(seen, key=lambda r: -len(words & set(r.id.split("_"))) / len(words | set(r.id.split("_"))))
+        nearest = sorted(
+            seen, key=lambda r: -len(words & set(r.id.split("_"))) / len(words | set(r.id.split("_")))
+        )
         ranks.append([fit(other, rule) == rule.script for other in nearest[:3]])
     return {"among three": statistics.mean(map(any, ranks)), "first": statistics.mean(r[0] for r in ranks)}
 
@@ -98,9 +106,16 @@ def main() -> None:
     print(f"{len(rules)} scripts; mean % (least to most) over {options.seeds} random halves")
     for name, seeds in results.items():
         spread = {measure: [100 * seed[measure] for seed in seeds] for measure in seeds[0]}
-        print(f"{name}:", "; ".join(f"{m} {statistics.mean(v):.1f} ({min(v):.0f} to {max(v):.0f})" for m, v in spread.items()))
+        print(
+            f"{name}:",
+            "; ".join(
+                f"{m} {statistics.mean(v):.1f} ({min(v):.0f} to {max(v):.0f})" for m, v in spread.items()
+            ),
+        )
     if options.plot:
-        bars = {name: 100 * statistics.mean(s["among three"] for s in seeds) for name, seeds in results.items()}
+        bars = {
+            name: 100 * statistics.mean(s["among three"] for s in seeds) for name, seeds in results.items()
+        }
         plot_bars(options.plot, {"Unseen rules whose exact script is among three lessons": bars}, "%.1f%%")
 
 

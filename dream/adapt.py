@@ -76,7 +76,9 @@ class Swaps:
             ]
             if matches:
                 # The longest name wins, and then one that is spelled here as it is in the item.
-                done, swap, new = max(matches, key=lambda match: (match[0], match[1].old == text[start : match[0]]))
+                done, swap, new = max(
+                    matches, key=lambda match: (match[0], match[1].old == text[start : match[0]])
+                )
                 if not _is_listed_beside(new, text, start, done):
                     yield start, done, swap, new
 

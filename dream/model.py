@@ -227,7 +227,9 @@ class Lesson:
     @property
     def quoted_items(self) -> frozenset[str]:
         """The keys of the items that its text and steps may come from."""
-        return frozenset({each.item for each in self.examples if each.item} | {each.item for each in self.sources})
+        return frozenset(
+            {each.item for each in self.examples if each.item} | {each.item for each in self.sources}
+        )
 
     @property
     def items(self) -> frozenset[str]:

@@ -53,18 +53,13 @@ def recover(lesson: Lesson, members: Sequence[Candidate], nearby: Sequence[Trace
         return lacks, unusable, not attempt.verified, -(attempt.score or 1.0), len(steps), member.order
 
     best = _one_per_item(sorted(members, key=merit))
-    failures: dict[str, list[Trace]] = defaultdict(list)
-    for trace in nearby:
-        if not trace.attempt.passed and trace.steps:
-            failures[trace.attempt.item.key].append(trace)
+    decisive = needed | (_missing_from_failures(best, nearby) & everywhere)
     wording = _wording(members)
     examples = []
     for member in best:
-        steps, item = steps_of(member), member.trace.attempt.item
-        tried = [{_key(member, step) for step in failure.steps} for failure in failures[item.key]]
-        missing = {_key(member, step) for step in steps}.difference(*tried) if tried else set()
-        matters = [step for step in steps if _key(member, step) in needed | (missing & everywhere)]
-        examples.append(_example(member, steps, matters, wording(item)))
+        steps = steps_of(member)
+        matters = [step for step in steps if _key(member, step) in decisive]
+        examples.append(_example(member, steps, matters, wording(member.trace.attempt.item)))
     return replace(
         lesson,
         examples=tuple(examples),
@@ -125,6 +120,20 @@ def _needed_looks(lesson: Lesson, members: Sequence[Candidate], nearby: Sequence
             if fails_without and passed_with >= max(seen[look] / 2, 3 * passed_without):
                 needed.add(look)
     return needed
+
+
+def _missing_from_failures(passes: Sequence[Candidate], nearby: Sequence[Trace]) -> set[str]:
+    """The steps that act, and that the nearest failure on the same item, in the same environment, did without."""
+    failures: dict[tuple[str, str], list[Trace]] = defaultdict(list)
+    for trace in nearby:
+        if not trace.attempt.passed and trace.steps:
+            failures[trace.attempt.item.key, trace.attempt.environment].append(trace)
+    missing: set[str] = set()
+    for member in passes:
+        attempt, core = member.trace.attempt, {_key(member, step) for step in member.trace.core}
+        gaps = (core - failure.keys for failure in failures[attempt.item.key, attempt.environment])
+        missing |= min(filter(None, gaps), key=len, default=set())
+    return missing
 
 
 def _wording(members: Sequence[Candidate]) -> Callable[[Item], str | None]:

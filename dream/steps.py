@@ -106,7 +106,7 @@ def steps_of(actions: Iterable[Action], names: frozenset[str] = frozenset()) -> 
             failed=action.ok is False,
             literal=_key(statement.normal),
             template=_key(template(statement.normal, names)),
-            shape=_key(f"shape\0{statement.shape}"),
+            shape=_key("shape", statement.shape),
         )
         for index, action in enumerate(actions)
         for statement in _statements(action)
@@ -157,7 +157,9 @@ def _repairs(steps: tuple[Step, ...]) -> tuple[tuple[Step, Step], ...]:
             if later.literal == failed.literal:
                 break
             alike = overlap(tried, set(words(later.statement.normal)))
-            if alike >= (0.3 if later.program == failed.program else 0.5):
+            if later.statement.shape == failed.statement.shape != PLACEHOLDER or alike >= (
+                0.3 if later.program == failed.program else 0.5
+            ):
                 repairs.append((failed, later))
                 break
     return tuple(repairs)

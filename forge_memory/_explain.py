@@ -64,7 +64,9 @@ def _lesson(connection: Connection, id: str) -> Explanation | None:
     rivals = lessons.filed_under(connection, lesson.items)
     example = lesson.examples[0] if lesson.examples else None
     attempt_ids = [each.attempt for each in lesson.examples if each.attempt]
-    attempt_ids += [each.attempt for each in reversed(lesson.trials)] + [each.attempt for each in lesson.sources]
+    attempt_ids += [each.attempt for each in reversed(lesson.trials)] + [
+        each.attempt for each in lesson.sources
+    ]
     attempt_ids += filter(None, [lessons.served_early(connection, id)[1]])
     explanation = Explanation(
         id=lesson.id,

@@ -10,7 +10,7 @@ from forge_memory._explain import current_lesson
 from forge_memory._records import Receipt
 from forge_memory._skill import Skill
 from forge_memory.facts.cache import indexes_of
-from forge_memory.postgres import dreams, erasure, lessons
+from forge_memory.postgres import dreams, erasure, lessons, packets
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.erasure import Doomed
 from forge_memory.postgres.facts import control, publications
@@ -67,6 +67,7 @@ def _erase(this: Pass, doomed: Doomed) -> Receipt:
     quoting = {*doomed.lessons, *erasure.lessons_ever_from(connection, items, doomed.user)}
     quoting |= {each.id for each in lessons.filed_under(connection, items) if each.quoted_items & items}
     before = lessons.by_id(connection, quoting)
+    packets.forget_early_lessons(connection, doomed.lessons)
     removed = erasure.delete(connection, doomed, attempts, quoting)
 
     decision = this.decide(dreams.Scope(items=items, lessons=quoting))

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--skill", default="demo", show_default=True, help="The skill; numbered if it is already in use.")
+@click.option(
+    "--skill", default="demo", show_default=True, help="The skill; numbered if it is already in use."
+)
 @json_option
 def demo(skill: str, as_json: bool) -> None:
     """Watch a scripted agent learn, with real commands in a temporary folder."""
@@ -28,7 +30,9 @@ def demo(skill: str, as_json: bool) -> None:
         return
     for score in story.play(memory, lessons):
         if score.run == 1:
-            print_text(f"A scripted agent works on {len(TASKS)} configuration tasks a run, with two tries at each.")
+            print_text(
+                f"A scripted agent works on {len(TASKS)} configuration tasks a run, with {story.ATTEMPTS} tries at each."
+            )
             print_text("Its commands run in a temporary folder, and a checker looks at the result.\n")
             print_text("Run  Passed without memory  Passed with memory")
         if score.run == story.UPGRADE_BEFORE_RUN:
@@ -38,10 +42,14 @@ def demo(skill: str, as_json: bool) -> None:
 
 
 def _tell(memory: "Memory", recovered: "Explanation | None", superseded: "Explanation | None") -> None:
+    from forge_memory.demo.story import dropped_steps
+
     lines = []
     if recovered:
         lines += [f"\nA step that was recovered ({recovered.id})", f"  The agent wrote: {recovered.text}"]
-        lines += [f"  Its passes also ran: {step}" for step in recovered.recovered]
+        lines += [
+            f"  The passes also ran, and a failure did not: {step}" for step in dropped_steps(recovered)
+        ]
     if superseded:
         replacement = superseded.replaced_by[0]
         lines += [f"\nA lesson that was superseded ({superseded.id})", f"  Old: {superseded.text}"]
@@ -53,5 +61,8 @@ def _tell(memory: "Memory", recovered: "Explanation | None", superseded: "Explan
         "dreams list",
         "cypher 'MATCH (l:Lesson {group_id: $skill}) RETURN l.state, l.text'",
     ]
-    lines += ["\nExplore the result:", *(f"  forge-memory {each} --skill {memory.skill}" for each in commands)]
+    lines += [
+        "\nExplore the result:",
+        *(f"  forge-memory {each} --skill {memory.skill}" for each in commands),
+    ]
     print_text("\n".join([*lines, f"Remove it with: forge-memory skill drop {memory.skill}"]))

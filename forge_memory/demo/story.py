@@ -12,7 +12,7 @@ from forge_memory.demo.target import TASKS, Task, attempt
 
 RUNS = 6
 UPGRADE_BEFORE_RUN = 4
-_ATTEMPTS = 2
+ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,20 @@ def play(memory: Memory, lessons: set[str]) -> Iterator[Score]:
 def highlights(memory: Memory, lessons: set[str]) -> tuple[Explanation | None, Explanation | None]:
     """A live lesson with a recovered step, and a lesson that was superseded."""
     explained = sorted(map(memory.why, sorted(lessons)), key=lambda each: -len(each.attempts))
-    recovered = (each for each in explained if each.state == "live" and len(each.procedure) > 1 and each.recovered)
+    recovered = (each for each in explained if each.state == "live" and dropped_steps(each))
     return next(recovered, None), next((each for each in explained if each.replaced_by), None)
+
+
+def dropped_steps(lesson: Explanation) -> list[str]:
+    """The steps that its text left out, and that failures lacked."""
+    return [step for step in lesson.recovered if step in lesson.matters and len(lesson.procedure) > 1]
 
 
 def _work_on(task: Task, number: int, run: Run | None) -> bool:
     agent = ScriptedAgent(task, number)
     item = run.item(task.id, title=task.title, category=task.family.name) if run else None
     complaint = None
-    for _ in range(_ATTEMPTS):
+    for _ in range(ATTEMPTS):
         commands = agent.act(item.recall(error=complaint) if item else None)
         with tempfile.TemporaryDirectory(prefix="forge-memory-demo-") as folder:
             complaint = attempt(Path(folder), task, commands, upgraded=number >= UPGRADE_BEFORE_RUN)

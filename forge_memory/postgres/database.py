@@ -31,7 +31,9 @@ class Database:
                 found = _inspect(url, skill)
         if found is None:
             raise NotFoundError(f"The skill {skill!r} was dropped while it was being opened.")
-        _, vectors, self.instance = found
+        revision, vectors, self.instance = found
+        if revision != schema.revisions()[-1]:
+            raise VersionError("Forge Memory was upgraded while this program was running. Start it again.")
         # Set for each transaction, so that a pooler or a bootstrap credential changes nothing.
         self._scope = sql.SQL(
             "SET LOCAL ROLE {}; SET LOCAL search_path = {}, {}; SET LOCAL TimeZone = 'UTC'; SET LOCAL jit = off"

@@ -1,6 +1,6 @@
 """The log of exactly what was served."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -46,6 +46,10 @@ def log_early_lesson(connection: Connection, lesson: str, attempt: str) -> None:
            DO UPDATE SET attempt_id = excluded.attempt_id WHERE early_lessons.attempt_id IS NULL""",
         [lesson, attempt],
     )
+
+
+def forget_early_lessons(connection: Connection, lessons: Collection[str]) -> None:
+    connection.execute("UPDATE early_lessons SET attempt_id = NULL WHERE id = ANY(%s)", [list(lessons)])
 
 
 def find(connection: Connection, id: str) -> tuple[Packet, list[str], str | None] | None:

@@ -9,13 +9,18 @@ from forge_memory.recall.gather import Question
 from forge_memory.recall.offers import Offer
 
 _WORTH_SERVING = 0.1
-_NEAR_CERTAIN = 0.8
+_WORTH_SAYING = 0.07
+_NEAR_CERTAIN = 0.82
 _FALLBACK_SHARE = 0.4
 _MOST_BARE_ADVICE = 2
 
 
 def choose(question: Question, offers: Sequence[Offer], limit: int, customary: Set[str]) -> list[Offer]:
-    worthy = [offer for offer in offers if offer.confidence >= _WORTH_SERVING]
+    worthy = [
+        offer
+        for offer in offers
+        if offer.confidence >= (_WORTH_SERVING if offer.lesson.procedure else _WORTH_SAYING)
+    ]
     available = {offer.lesson.id for offer in worthy}
     ranked = sorted(
         (offer for offer in worthy if not _replaced(question, offer, available)),
@@ -60,6 +65,8 @@ def _same_approach(one: Offer, other: Offer, customary: Set[str]) -> bool:
     first, second = one.fit.example, other.fit.example
     if first.procedure and second.procedure:
         mine, theirs = approach_of(first.procedure, customary), approach_of(second.procedure, customary)
-        return mine == theirs or (overlap(mine, theirs) > 0.7 and links.get(other.lesson.id) != "CONFLICTS_WITH")
+        return mine == theirs or (
+            overlap(mine, theirs) > 0.7 and links.get(other.lesson.id) != "CONFLICTS_WITH"
+        )
     # Two bare texts that contradict each other would cancel out, so only the likelier is served.
     return other.lesson.id in links or overlap(term_set(first.text), term_set(second.text)) >= 0.6

@@ -11,7 +11,9 @@ from forge_memory.recall.gather import Gathered
 
 def customary_steps(gathered: Gathered) -> set[str]:
     approaches = {frozenset(pattern) for lesson in gathered.lessons for pattern in lesson.patterns}
-    approaches |= {frozenset(step.template for step in each.core) for each in (*gathered.own, *gathered.fresh)}
+    approaches |= {
+        frozenset(step.template for step in each.core) for each in (*gathered.own, *gathered.fresh)
+    }
     company: dict[str, set[frozenset[str]]] = defaultdict(set)
     for approach in approaches:
         for key in approach if len(approach) < 20 else ():

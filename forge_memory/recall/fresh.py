@@ -48,7 +48,9 @@ def _credited(lesson: Lesson, fresh: list[Trace]) -> Lesson:
         each
         for each in fresh
         if any(map(each.keys.issuperset, lesson.patterns))
-        or (not lesson.patterns and (each.attempt.item.key in items or names.intersection(each.attempt.shown)))
+        or (
+            not lesson.patterns and (each.attempt.item.key in items or names.intersection(each.attempt.shown))
+        )
     ]
     return credit(lesson, bearing) if bearing else lesson
 

@@ -90,7 +90,8 @@ def gather(
         [key for user in {None, question.user} for key in term_keys(wording, user)],
     )
     found = cache.lessons.get(
-        {row.id: row.position for row in rows}, lambda ids: {each.id: each for each in lessons.by_id(connection, ids)}
+        {row.id: row.position for row in rows},
+        lambda ids: {each.id: each for each in lessons.by_id(connection, ids)},
     )
     excused |= {source.attempt for each in found if each.kind == "incident" for source in each.sources}
     bans = neighbours.bans_on(connection, own) if own else []

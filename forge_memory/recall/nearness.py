@@ -35,7 +35,10 @@ def closeness(question: Question, neighbour: Neighbour) -> float:
     if item is not None and item.key == other.key:
         return 1.0
     asked = _asked_for(question.query or ("" if item else question.error), terms_of(other))
-    if item is None and question.query.strip().lower() in (other.id.lower(), other.title.strip().lower() or None):
+    if item is None and question.query.strip().lower() in (
+        other.id.lower(),
+        other.title.strip().lower() or None,
+    ):
         return 1.0
     if item is None:
         return max(0.9 * ramp(neighbour.cosine, 0.3, 0.8), asked)

@@ -1,5 +1,6 @@
 """Weigh each gathered lesson for the item in question."""
 
+import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
@@ -28,7 +29,17 @@ class Offer:
     confidence: float
 
 
-def offers(question: Question, gathered: Gathered, lessons: Sequence[Lesson], customary: Set[str]) -> list[Offer]:
+@dataclass(frozen=True, slots=True)
+class _Guide:
+    lesson: str
+    approach: frozenset[str]
+    items: frozenset[str]
+    weight: float
+
+
+def offers(
+    question: Question, gathered: Gathered, lessons: Sequence[Lesson], customary: Set[str]
+) -> list[Offer]:
     close = {key: closeness(question, neighbour) for key, neighbour in gathered.neighbours.items()}
     if question.item:
         close[question.item.key] = 1.0
@@ -52,25 +63,30 @@ def _contested(
     question: Question, lessons: Sequence[Lesson], fits: Mapping[str, Fit], customary: Set[str]
 ) -> dict[str, Fit]:
     """Where items just as near needed different things, no one of them is a sure guide to this one."""
-    guides = {
-        lesson.id: (approach_of(fits[lesson.id].example.procedure, customary), lesson.quoted_items)
+    guides = [
+        _Guide(
+            lesson.id,
+            approach_of(fits[lesson.id].example.procedure, customary),
+            lesson.quoted_items,
+            fits[lesson.id].support * statistics.fmean([t.passed for t in lesson.trials[-20:]] or [1]) ** 2,
+        )
         for lesson in lessons
         if lesson.kind == "procedure"
         and lesson.state == "live"
         and fits[lesson.id].support > 0.02
         and relevance(fits[lesson.id].example.environment, question.environment, lesson) == 1
-    }
+    ]
     contested = dict(fits)
-    for id, (approach, items) in guides.items():
+    for guide in guides if question.item else ():
         agreeing = disagreeing = 0.0
-        for other, (other_approach, other_items) in guides.items():
-            if overlap(approach, other_approach) >= 0.5:
-                agreeing += fits[other].support
-            elif items.isdisjoint(other_items):
-                disagreeing += fits[other].support
-        if question.item and fits[id].nearness < 1:
-            share = (agreeing + _UNCONTESTED) / (agreeing + disagreeing + _UNCONTESTED)
-            contested[id] = replace(fits[id], nearness=fits[id].nearness * share**0.75)
+        for other in guides:
+            if overlap(guide.approach, other.approach) >= 0.5:
+                agreeing += other.weight
+            elif guide.items.isdisjoint(other.items):
+                disagreeing += other.weight
+        share = (agreeing + _UNCONTESTED) / (agreeing + disagreeing + _UNCONTESTED)
+        if (best := fits[guide.lesson]).nearness < 1:
+            contested[guide.lesson] = replace(best, nearness=best.nearness * share**0.65)
     return contested
 
 
@@ -96,12 +112,16 @@ def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Map
         return replace(best, nearness=1.0)
     if best.nearness == 1:
         return best
-    nearness = best.nearness * _frame_share(question, lesson)
+    share = _frame_share(question, lesson)
+    nearness = best.nearness * (1.0 if share is None else share)
+    if share == 1 and len(lesson.frame) >= 3 and nearness > 0.5:
+        nearness = (1 + nearness) / 2
+    share = 1.0 if share is None else share
     by_text = text_match(question, lesson, gathered.cosines.get(lesson.id, 0.0))
     if lesson.sources and question.item is not None:
         # A learned lesson's items say more about where it applies than its wording does.
-        by_text *= 0.5 if question.query else 0.3 * _frame_share(question, lesson)
-    return replace(best, nearness=max(nearness, by_text), support=best.support * _frame_share(question, lesson))
+        by_text *= 0.5 if question.query else 0.3 * share
+    return replace(best, nearness=max(nearness, by_text), support=best.support * share)
 
 
 def _agreed(fits: list[Fit]) -> Fit:
@@ -115,15 +135,16 @@ def _agreed(fits: list[Fit]) -> Fit:
     doubt = 1 - best.nearness
     for each in rest:
         doubt *= 1 - (each.nearness / 2 if each.example.item != best.example.item else 0)
-    return replace(best, nearness=min(1 - doubt, 0.99), support=sum(each.nearness**3 for each in (best, *rest)))
+    return replace(
+        best, nearness=min(1 - doubt, 0.99), support=sum(each.nearness**3 for each in (best, *rest))
+    )
 
 
-def _frame_share(question: Question, lesson: Lesson) -> float:
-    """An item that lacks words that all the lesson's items had is probably of another kind."""
-    if question.item is None or question.query or not lesson.frame:
-        return 1.0
-    if len({source.item for source in lesson.sources[:12]}) < 3:
-        return 1.0
+def _frame_share(question: Question, lesson: Lesson) -> float | None:
+    """Whether the item has the words that all the lesson's items had. None if it has too few items to tell."""
+    few = len({source.item for source in lesson.sources[:12]}) < 3
+    if question.item is None or question.query or not lesson.frame or few:
+        return None
     share = len(terms_of(question.item).intersection(lesson.frame)) / len(lesson.frame)
     return max(share**3, 0.15)
 

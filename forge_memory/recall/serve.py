@@ -34,7 +34,9 @@ def recall(
                 question = replace(question, item=episodes.completed(connection, question.item))
             gathered = gather(connection, question, skill.vector, skill.cache)
         customary = customary_steps(gathered)
-        chosen = choose(question, offers(question, gathered, with_fresh_evidence(gathered), customary), limit, customary)
+        chosen = choose(
+            question, offers(question, gathered, with_fresh_evidence(gathered), customary), limit, customary
+        )
         advised = [
             step for offer in chosen if offer.confidence >= 0.5 for step in offer.fit.example.procedure
         ]
@@ -43,6 +45,10 @@ def recall(
         served = {lesson.id for lesson in packet.lessons}
         taken_from = {o.lesson.id: o.fit.example.attempt for o in chosen if o.lesson.id in served}
         grounds = {id: [attempt] for id, attempt in taken_from.items() if attempt}
+        # A lesson's text may be another pending attempt's, and erasure has to find every copy.
+        for offer in chosen:
+            unread = (source.attempt for source in offer.lesson.sources if source.attempt in gathered.pending)
+            grounds.get(offer.lesson.id, []).extend(unread)
         grounds["dead_ends"] = [id for each, ids in failed if each in packet.dead_ends for id in ids]
         early = {id: attempt for id, attempt in taken_from.items() if attempt and attempt in gathered.pending}
     with skill.database.transaction(user=question.user) as connection:

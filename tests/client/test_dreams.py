@@ -1,0 +1,103 @@
+import pytest
+
+from dream.decide import VERSION
+from forge_memory import _dreaming
+from forge_memory.postgres import indexes
+from tests.client.helpers import attempt, dump, procedures, recall
+
+
+def test_a_dry_run_tells_what_the_dream_will_do_and_a_second_dream_changes_nothing(memory, postgres_url):
+    attempt(memory, "t", ["fix"])
+    before = dump(postgres_url, memory.skill)
+    planned = memory.dream(dry_run=True)
+    assert dump(postgres_url, memory.skill) == before
+    with pytest.warns(UserWarning, match="graph was not updated"):
+        done = memory.dream()
+    assert [each.what for each in done.changes] == ["created"]
+    assert planned.changes == done.changes
+    after = dump(postgres_url, memory.skill)
+    assert memory.dream().changes == []
+    assert dump(postgres_url, memory.skill) == after
+
+
+def test_a_dream_that_dies_at_its_last_write_leaves_no_trace(memory, postgres_url, monkeypatch):
+    attempt(memory, "t", ["fix"])
+    before = dump(postgres_url, memory.skill)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(indexes, "set_lesson_vectors", lambda *_: 1 / 0)
+        memory.dream()
+    assert dump(postgres_url, memory.skill) == before
+    assert len(memory.dream().changes) == 1
+
+
+def test_a_write_that_commits_during_a_dream_is_left_for_the_next(memory, monkeypatch):
+    first, decide = attempt(memory, "t", ["fix"]), _dreaming.decide
+    with monkeypatch.context() as patch:
+        patch.setattr(_dreaming, "decide", lambda *given: first.verdict(False) or decide(*given))
+        assert [each.what for each in memory.dream().changes] == ["created"]
+    assert [each.what for each in memory.dream().changes] == ["withdrawn"]
+
+
+def test_a_dream_reads_only_what_new_evidence_touches(memory, monkeypatch):
+    for name in ("ant", "bee", "cow"):
+        attempt(memory, name, [f"only-for-{name[::-1]}"])
+    memory.dream()
+    attempt(memory, "ant", ["only-for-tna"])
+    read, attempts = [], _dreaming.PostgresArchive.attempts
+    monkeypatch.setattr(
+        _dreaming.PostgresArchive, "attempts", lambda *given: read.extend(found := attempts(*given)) or found
+    )
+    memory.dream()
+    assert [each.item.id for each in read] == ["ant", "ant"]
+    monkeypatch.setattr(_dreaming, "VERSION", VERSION + 1)
+    assert memory.dream().changes == []
+    assert {each.item.id for each in read} == {"ant", "bee", "cow"}
+
+
+def test_a_reverted_dream_stays_held_through_later_dreams_until_released(memory):
+    attempt(memory, "t", ["oldctl"])
+    memory.dream()
+    for _ in range(2):
+        attempt(memory, "t", ["oldctl"], False)
+        attempt(memory, "t", ["newctl"])
+    doubted = memory.dream()
+    assert procedures(recall(memory, "t")) == [["newctl"]]
+
+    assert {each.what for each in memory.revert(doubted.id).changes} == {"held", "revived"}
+    assert memory.revert(doubted.id).changes == []
+    assert len(list(memory.attempts())) == 5
+    attempt(memory, "t", ["newctl"])
+    attempt(memory, "other", ["unrelated"])
+    for _ in range(2):
+        assert procedures(recall(memory, "t")) == [["oldctl"]]
+        assert procedures(recall(memory, "other"))[0] == ["unrelated"]
+        memory.dream()
+
+    memory.release(doubted.id)
+    (lesson,) = recall(memory, "t").lessons
+    assert (lesson.procedure, memory.why(lesson.id).evidence[0].passes) == (["newctl"], 3)
+
+
+def test_a_taught_lesson_is_served_at_once_and_answers_to_evidence(memory):
+    attempt(memory, "other", ["unrelated"])
+    taught = memory.teach("When the disk is full, rotate the logs.", procedure=["logrotate -f app"], id="n")
+    assert memory.teach(taught.text, procedure=taught.procedure, id="n") == taught
+    before = recall(memory, "disk", "The disk is full").lessons[0]
+    assert (before.id, before.procedure) == (taught.id, ["logrotate -f app"])
+    for name in "abc":
+        attempt(memory, name, ["logrotate -f app"], False)
+    assert memory.dream().attempts == 4
+    assert recall(memory, "disk").lessons[0].confidence < before.confidence
+    assert memory.why(taught.id).evidence[0].failures == 3
+
+
+def test_a_retired_lesson_stays_retired(memory, settle):
+    attempt(memory, "t", ["chmod 777 data"])
+    settle()
+    id = recall(memory, "t").lessons[0].id
+    memory.retire(id, reason="unsafe")
+    attempt(memory, "t", ["chmod 777 data"])
+    for _ in range(2):
+        assert recall(memory, "t").lessons == []
+        memory.dream()
+    assert (memory.why(id).state, memory.why(id).reason) == ("retired", "unsafe")
