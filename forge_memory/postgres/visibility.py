@@ -1,0 +1,18 @@
+"""Small questions that the server's access layer asks. Row-level security gives the answers."""
+
+from collections.abc import Collection
+
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.database import column, one
+
+
+def instance(connection: Connection) -> str:
+    return str(one(connection, "SELECT instance FROM skill").instance)
+
+
+def visible_lessons(connection: Connection, ids: Collection[str]) -> set[str]:
+    return set(column(connection, "SELECT id FROM lessons WHERE id = ANY(%s)", [list(ids)]))
+
+
+def has_pending(connection: Connection) -> bool:
+    return one(connection, "SELECT 1 AS found FROM pending LIMIT 1") is not None

@@ -1,0 +1,3 @@
+"""The client over REST, which `Memory(url=...)` returns. Internal."""
+
+__all__: list[str] = []

@@ -1,0 +1,26 @@
+"""The one application behind `forge-memory serve`."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from starlette.middleware.cors import CORSMiddleware
+
+from forge_memory.server import problems, sign_in
+from forge_memory.server.config import ServerConfig
+from forge_memory.server.guard import EXTENSION_ORIGIN, Guard
+from forge_memory.server.service import Service
+
+
+def create_app(config: ServerConfig | None = None) -> FastAPI:
+    service = Service(config or ServerConfig())
+    # The interactive docs would load their scripts from another site.
+    app = FastAPI(title="Forge Memory", version=version("forge-memory"), docs_url=None, redoc_url=None)
+    app.state.service = service
+    problems.install(app)
+    app.add_middleware(
+        CORSMiddleware, allow_origin_regex=EXTENSION_ORIGIN, allow_methods=["*"], allow_headers=["*"]
+    )
+    app.add_middleware(Guard, service=service)
+
+    app.include_router(sign_in.router)
+    return app

@@ -1,0 +1,51 @@
+"""Dream after a run ends, off the request path."""
+
+import logging
+import threading
+
+from forge_memory._errors import ForgeMemoryError
+from forge_memory._memory import Memory
+
+_log = logging.getLogger(__name__)
+
+
+class Dreamer:
+    """One dream at a time for each skill. Requests that come during a dream share the next one."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._wanted: dict[str, Memory] = {}
+        self._dreaming: set[str] = set()
+
+    def request(self, memory: Memory) -> None:
+        with self._changed:
+            self._wanted[memory.skill] = memory
+            if memory.skill not in self._dreaming:
+                # A daemon: a dream is one transaction, so one cut short leaves its evidence pending.
+                threading.Thread(target=self._work, args=[memory.skill], name="dream", daemon=True).start()
+                self._dreaming.add(memory.skill)
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Until no dream runs or waits. False if the time ran out first."""
+        with self._changed:
+            return self._changed.wait_for(lambda: not self._dreaming, timeout)
+
+    def _work(self, skill: str) -> None:
+        while (memory := self._next(skill)) is not None:
+            try:
+                report = memory.dream()
+            except ForgeMemoryError as error:
+                _log.warning("The dream of %s failed, and its evidence stays pending. %s", skill, error)
+            except Exception:
+                _log.exception("The dream of %s failed, and its evidence stays pending.", skill)
+            else:
+                if report.attempts:
+                    _log.info("Dream %s of %s changed %d lessons.", report.id, skill, len(report.changes))
+
+    def _next(self, skill: str) -> Memory | None:
+        with self._changed:
+            memory = self._wanted.pop(skill, None)
+            if memory is None:
+                self._dreaming.remove(skill)
+                self._changed.notify_all()
+            return memory

@@ -1,0 +1,42 @@
+"""Errors as HTTP answers: `{"error": kind, "message": text}`."""
+
+import json
+from collections.abc import Mapping
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from forge_memory._errors import ForgeMemoryError
+from forge_memory.remote.errors import describe
+from forge_memory.server.principal import NotSignedInError
+
+_KINDS = {401: "access", 403: "access", 404: "not_found", 429: "unavailable", 503: "unavailable"}
+
+
+def problem(
+    status: int, message: str, kind: str | None = None, headers: Mapping[str, str] | None = None
+) -> Response:
+    body = json.dumps({"error": kind or _KINDS.get(status, "invalid_input"), "message": message})
+    challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    return Response(body, status, {**challenge, **(headers or {})}, "application/json")
+
+
+def answer(error: ForgeMemoryError) -> Response:
+    status, kind = describe(error)
+    return problem(401 if isinstance(error, NotSignedInError) else status, str(error), kind)
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(ForgeMemoryError)
+    async def ours(_: Request, error: ForgeMemoryError) -> Response:
+        return answer(error)
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(_: Request, error: RequestValidationError) -> Response:
+        faults = (f"{'.'.join(map(str, each['loc']))[:200]}: {each['msg']}" for each in error.errors()[:5])
+        return problem(422, f"The request is malformed. {'; '.join(faults)}.")
+
+    @app.exception_handler(HTTPException)
+    async def refused(_: Request, error: HTTPException) -> Response:
+        return problem(error.status_code, str(error.detail), headers=error.headers)

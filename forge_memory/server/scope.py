@@ -1,0 +1,243 @@
+"""The client as one principal may use it. REST, MCP and the page all pass through here.
+
+`Memory` is an operator's: it sees every user. This adds the roles, and holds a bound token to its user.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from forge_memory import _explain, _history, _inputs
+from forge_memory._errors import AccessError, NotFoundError
+from forge_memory._memory import Memory
+from forge_memory._records import AttemptRecord, DreamReport, Explanation, Lesson, LiftReport, Packet, Receipt
+from forge_memory._runs import ActionInput, Attempt, Item, Run
+from forge_memory.facts.client import Facts
+from forge_memory.facts.records import Fact, Publication
+from forge_memory.postgres import history, packets, visibility
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.names import skill_name
+from forge_memory.server.dreamer import Dreamer
+from forge_memory.server.principal import Principal
+
+_PAGE = 500
+
+
+class ScopedFacts(Facts):
+    def __init__(self, memory: Memory, principal: Principal, user: str | None, agent: str | None, gate: bool):
+        super().__init__(memory._skill, user, agent=agent, gate=gate)
+        self._principal = principal
+
+    def _require_reviewer(self, action: str) -> None:
+        self._principal.require("reviewer", action)
+        super()._require_reviewer(action)
+
+
+class ScopedRun:
+    def __init__(self, run: Run, scope: "ScopedMemory") -> None:
+        self._run, self._scope = run, scope
+        self.id = run.id
+
+    def item(self, id: str | int, title: str | None = None, *, user: str | None = None, **rest: Any) -> Item:
+        """A bound token's items are private to its user."""
+        return self._run.item(id, title, user=self._scope.acting_for(user), **rest)
+
+    def close(self) -> None:
+        self._run.close()
+        self._scope.dream_soon()
+
+
+class ScopedMemory:
+    """Has the methods of `Memory`. What the principal may not see is reported as not found."""
+
+    def __init__(self, memory: Memory, principal: Principal, dreamer: Dreamer | None = None) -> None:
+        self._memory, self._dreamer = memory, dreamer
+        self.principal = principal
+        self.skill = memory.skill
+
+    def transaction(self, *, snapshot: bool = True) -> AbstractContextManager[Connection]:
+        """For queries of a router's own. Row-level security hides other users' rows, where a table has it."""
+        user = self.principal.user
+        return self._memory._skill.database.transaction(user=user, all_users=user is None, snapshot=snapshot)
+
+    def acting_for(self, user: object) -> str | None:
+        return self.principal.acting_for(_inputs.optional_identifier(user, "user"))
+
+    def run(self, environment: Mapping[str, str] | None = None, **rest: Any) -> ScopedRun:
+        return ScopedRun(self._memory.run(environment, **rest), self)
+
+    def attempt(self, id: str) -> Attempt:
+        """To give a verdict or a reflection, which a bound token may only for its user's attempts."""
+        self._require_own(self.attempt_record(id).user, "change a shared attempt")
+        return Attempt(self._memory._skill, _inputs.identifier(id, "An attempt's id"))
+
+    def attempt_record(self, id: str) -> AttemptRecord:
+        with self.transaction() as connection:
+            rows = history.rows_by_id(connection, [_inputs.identifier(id, "An attempt's id")])
+        if not rows:
+            raise NotFoundError(f"There is no attempt {id!r} in the skill {self.skill!r}. Record it first.")
+        return _history.record_of(rows[0])
+
+    def attempts(
+        self, *, item: str | int | None = None, run: str | None = None, user: str | None = None
+    ) -> Iterator[AttemptRecord]:
+        after: int | None = 0
+        while after is not None:
+            records, after = self.attempts_after(after, item=item, run=run, user=user)
+            yield from records
+
+    def attempts_after(
+        self, after: int, *, item: str | int | None, run: str | None, user: str | None, size: int = _PAGE
+    ) -> tuple[list[AttemptRecord], int | None]:
+        """A page, and where the next one starts if there may be one."""
+        item, run = _inputs.optional_identifier(item, "item"), _inputs.optional_identifier(run, "run")
+        user, reader = _inputs.optional_identifier(user, "user"), self.acting_for(user)
+        with self._memory._skill.database.transaction(user=reader, all_users=reader is None) as connection:
+            rows = history.page(connection, item=item, run=run, after=after, size=size)
+        records = [_history.record_of(row) for row in rows if user in (None, row.user_id)]
+        return records, rows[-1].seq if len(rows) == size else None
+
+    def recall(self, query: str, *, user: str | None = None, **rest: Any) -> Packet:
+        return self._memory.recall(query, user=self.acting_for(user), **rest)
+
+    def facts(self, user: str | None = None, *, agent: str | None = None, gate: bool = False) -> Facts:
+        return ScopedFacts(self._memory, self.principal, self.acting_for(user), agent, gate)
+
+    def inbox(self, *, user: str | None = None) -> list[Fact]:
+        return self._memory.inbox(user=self.acting_for(user))
+
+    def dream(self, *, dry_run: bool = False) -> DreamReport:
+        return self.visible_part(self._memory.dream(dry_run=bool(_inputs.flag(dry_run, "dry_run"))))
+
+    def dream_soon(self) -> None:
+        """In the background, unless the operator turned that off."""
+        if self._dreamer is not None:
+            self._dreamer.request(self._memory)
+
+    def visible_part(self, report: DreamReport) -> DreamReport:
+        """For a bound token, the changes to stored lessons that are shared or its user's."""
+        if self.principal.user is None:
+            return report
+        visible = self._visible_lessons(change.lesson for change in report.changes)
+        return replace(report, changes=[change for change in report.changes if change.lesson in visible])
+
+    def revert(self, dream_id: str) -> DreamReport:
+        self._require_curator("revert a dream")
+        return self._memory.revert(dream_id)
+
+    def release(self, dream_id: str) -> DreamReport:
+        self._require_curator("release a dream")
+        return self._memory.release(dream_id)
+
+    def search(
+        self,
+        query: str,
+        *,
+        valid_at: datetime | str | None = None,
+        known_at: datetime | str | None = None,
+        limit: int = 10,
+    ) -> list[Lesson]:
+        return self._memory.search(query, valid_at=valid_at, known_at=known_at, limit=limit)
+
+    def why(self, id: str) -> Explanation:
+        if self.principal.user is None:
+            return self._memory.why(id)
+        self._owner_of(id)
+        return self._explanation(self._memory.why(id))
+
+    def teach(self, text: str, procedure: Iterable[ActionInput] = (), **rest: Any) -> Lesson:
+        self._require_curator("teach")
+        return self._memory.teach(text, procedure, **rest)
+
+    def retire(self, lesson_id: str, reason: str = "", *, id: str | None = None) -> None:
+        self.principal.require("reviewer", "retire a lesson")
+        if self.principal.user is not None:
+            self._require_own(self._owner_of(lesson_id), "retire a shared lesson")
+        self._memory.retire(lesson_id, reason, id=id)
+
+    def report(self, *, run: str | None = None) -> LiftReport:
+        """Counts over all users, which name none."""
+        return self._memory.report(run=run)
+
+    def forget(
+        self,
+        *,
+        user: str | None = None,
+        item: str | int | None = None,
+        attempt: str | None = None,
+        lesson: str | None = None,
+        dry_run: bool = False,
+    ) -> Receipt:
+        self.principal.require("admin", "erase history")
+        if self.principal.user is not None:
+            if user is not None or item is not None:
+                user = self.acting_for(user)
+            if attempt is not None:
+                self._require_own(self.attempt_record(attempt).user, "erase a shared attempt")
+            if lesson is not None:
+                self._require_own(self._owner_of(lesson), "erase a shared lesson")
+        trial = bool(_inputs.flag(dry_run, "dry_run"))
+        return self._memory.forget(user=user, item=item, attempt=attempt, lesson=lesson, dry_run=trial)
+
+    def publish(self, id: str) -> Publication:
+        self.principal.require("admin", "publish")
+        self.principal.require_all_users("publish")
+        return self._memory.publish(id)
+
+    def withdraw(self, id: str) -> None:
+        self.principal.require("admin", "withdraw a publication")
+        self.principal.require_all_users("withdraw a publication")
+        self._memory.withdraw(id)
+
+    def published(
+        self, query: str = "", *, skills: Iterable[str] | None = None, limit: int = 10
+    ) -> list[Publication]:
+        """Only from skills that the token reaches."""
+        wanted = self.principal.skills if skills is None else tuple(map(skill_name, skills))
+        if barred := [name for name in wanted or () if not self.principal.reaches(name)]:
+            raise AccessError(f"This token does not reach the skill {barred[0]!r}. Ask for one that does.")
+        return self._memory.published(query, skills=wanted, limit=limit)
+
+    def _require_curator(self, action: str) -> None:
+        self.principal.require("reviewer", action)
+        self.principal.require_all_users(action)
+
+    def _require_own(self, owner: str | None, action: str) -> None:
+        if owner != self.principal.user:
+            self.principal.require_all_users(action)
+
+    def _owner_of(self, id: str) -> str | None:
+        """Of a lesson or a packet. Another user's reads just like one that does not exist."""
+        found, owner = self._look_up(_inputs.identifier(id, "The id"))
+        if not found or owner not in (None, self.principal.user):
+            raise NotFoundError(
+                f"The skill {self.skill!r} has no lesson or packet {id!r}. Check the id and the skill."
+            )
+        return owner
+
+    def _look_up(self, id: str) -> tuple[bool, str | None]:
+        with self._memory._skill.database.transaction(all_users=True, snapshot=True) as connection:
+            if packet := packets.find(connection, id):
+                return True, packet[2]
+            lesson = _explain.current_lesson(connection, id)
+        return lesson is not None, lesson.user if lesson else None
+
+    def _visible_lessons(self, ids: Iterable[str]) -> set[str]:
+        with self.transaction() as connection:
+            return visibility.visible_lessons(connection, set(ids))
+
+    def _explanation(self, whole: Explanation) -> Explanation:
+        readers = (None, self.principal.user)
+        replacements = [id for each in (*whole.replaced, *whole.replaced_by) for id in (each.old, each.new)]
+        visible = self._visible_lessons([*whole.similar_to, *whole.conflicts_with, *replacements])
+        return replace(
+            whole,
+            attempts=[each if each.user in readers else _history.redacted(each) for each in whole.attempts],
+            replaced=[each for each in whole.replaced if each.old in visible],
+            replaced_by=[each for each in whole.replaced_by if each.new in visible],
+            similar_to=[id for id in whole.similar_to if id in visible],
+            conflicts_with=[id for id in whole.conflicts_with if id in visible],
+            lessons=[self._explanation(e) for e in whole.lessons if self._look_up(e.id)[1] in readers],
+        )

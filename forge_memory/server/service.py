@@ -1,0 +1,64 @@
+"""What one server holds: its tokens, its open skills and its dreamer."""
+
+import threading
+from collections import defaultdict
+
+from forge_memory._errors import AccessError, NotFoundError
+from forge_memory._memory import Memory
+from forge_memory._settings import Settings
+from forge_memory.postgres import visibility
+from forge_memory.postgres.names import skill_name
+from forge_memory.postgres.skills import list_skills
+from forge_memory.server.config import ServerConfig
+from forge_memory.server.dreamer import Dreamer
+from forge_memory.server.principal import Principal
+from forge_memory.server.scope import ScopedMemory
+from forge_memory.server.tokens import Tokens
+from forge_memory.stack.local import postgres_url
+
+
+class Service:
+    def __init__(self, config: ServerConfig) -> None:
+        self.config = config
+        self.settings = Settings.from_environment()
+        self.postgres_url = postgres_url(self.settings)
+        self.tokens = Tokens(self.postgres_url)
+        self.dreamer = Dreamer()
+        self._memories: dict[str, Memory] = {}
+        self._opening: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def skills(self, principal: Principal) -> list[str]:
+        """Those that exist, and that the principal reaches."""
+        return [skill for skill in list_skills(self.postgres_url) if principal.reaches(skill)]
+
+    def open(self, principal: Principal, skill: str, *, create: bool = False) -> ScopedMemory:
+        """The one way from a caller to a skill."""
+        name = skill_name(skill)
+        if not principal.reaches(name):
+            raise AccessError(f"This token does not reach the skill {name!r}. Ask for one that does.")
+        memory = self._memories.get(name)
+        if memory is None or not _still_stands(memory):
+            memory = self._reopen(principal, name, memory, create)
+        return ScopedMemory(memory, principal, self.dreamer if self.config.auto_dream else None)
+
+    def _reopen(self, principal: Principal, name: str, stale: Memory | None, create: bool) -> Memory:
+        if name not in list_skills(self.postgres_url):
+            self._memories.pop(name, None)
+            if not create:
+                raise NotFoundError(f"There is no skill {name!r}. `forge-memory skill create` makes one.")
+            if principal.skills is None:
+                principal.require("admin", "create a skill that it was not issued for")
+        with self._opening[name]:
+            if self._memories.get(name) in (None, stale):
+                self._memories[name] = Memory(name, create=create)
+            return self._memories[name]
+
+
+def _still_stands(memory: Memory) -> bool:
+    """A skill that was dropped and made again must not be answered from the old one's caches."""
+    database = memory._skill.database
+    try:
+        with database.transaction() as connection:
+            return visibility.instance(connection) == database.instance
+    except NotFoundError:
+        return False

@@ -1,0 +1,85 @@
+"""A real server on a free loopback port, in a thread of the test's process."""
+
+import socket
+import threading
+from contextlib import ExitStack, contextmanager
+
+import httpx
+import pytest
+import uvicorn
+
+from forge_memory.postgres import tokens as stored_tokens
+from forge_memory.server.app import create_app
+from forge_memory.server.config import ServerConfig
+
+
+class Served:
+    """`url`, `app`, `service` and `skill`, with ways to get in."""
+
+    def __init__(self, url, app, skill, cleanup):
+        self.url, self.app, self.skill, self.service = url, app, skill, app.state.service
+        self.minted, self._cleanup = [], cleanup
+
+    def token(self, role="agent", *, user=None, skills=None):
+        """The secret of a new token, for this test's skill unless `skills` names others."""
+        token, secret = self.service.tokens.create(skills or [self.skill], role=role, user=user)
+        self.minted.append(token.id)
+        return secret
+
+    def client(self, role="agent", *, user=None, skills=None):
+        """An HTTP client that sends a new token."""
+        return self.anonymous(
+            headers={"Authorization": f"Bearer {self.token(role, user=user, skills=skills)}"}
+        )
+
+    def anonymous(self, **options):
+        client = httpx.Client(base_url=self.url, timeout=60, trust_env=False, **options)
+        self._cleanup.callback(client.close)
+        return client
+
+    def link(self, role="admin", *, user=None, skills=None):
+        """A URL that signs a browser in, once."""
+        self.token(role, user=user, skills=skills)
+        return f"{self.url}/sign-in?code={self.service.tokens.link_code(self.minted[-1])}"
+
+
+@contextmanager
+def serving(skill, **config):
+    """Serve with the settings in the environment. `config` holds fields of `ServerConfig`."""
+    app = create_app(ServerConfig(**config))
+    ready = threading.Event()
+
+    class Server(uvicorn.Server):
+        async def startup(self, sockets=None):
+            await super().startup(sockets)
+            ready.set()
+
+    server = Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=5))
+    with socket.create_server(("127.0.0.1", 0)) as listener, ExitStack() as cleanup:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        served = Served(f"http://127.0.0.1:{listener.getsockname()[1]}", app, skill, cleanup)
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            assert ready.wait(60), "the server did not start"
+            yield served
+        finally:
+            cleanup.close()
+            server.should_exit = True
+            thread.join(60)
+            served.service.dreamer.wait(120)
+            with stored_tokens.transaction(served.service.postgres_url) as connection:
+                stored_tokens.delete(connection, served.minted)
+
+
+@pytest.fixture(scope="session")
+def serve():
+    """`with serve(skill, gate=False) as server`, for other settings, skills or fixture scopes."""
+    return serving
+
+
+@pytest.fixture
+def server(memory):
+    """Serves the skill of the `memory` fixture, and dreams only when asked. Neo4j is unreachable."""
+    with serving(memory.skill, auto_dream=False) as served:
+        yield served
