@@ -63,17 +63,6 @@ def create_skill(url: str, name: str) -> bool:
     return owner is None
 
 
-@contextlib.contextmanager
-def registry(url: str) -> Iterator[Connection]:
-    """A transaction of the bootstrap credential, in a database that has the registry."""
-    with translated():
-        _ensure_database(url)
-        with connect(url) as connection, connection.transaction():
-            _lock(connection)
-            _prepare_database(connection)
-            yield connection
-
-
 def downgrade_skill(url: str, name: str, revision: str) -> None:
     with translated(), _bootstrap(url) as (connection, outer):
         _migrate(connection, outer, _existing(connection, name), revision, down=True)

@@ -47,8 +47,12 @@ class Token:
 
 def prepare(url: str) -> None:
     try:
-        with skills.registry(url) as connection:
-            connection.execute(_TABLES, prepare=False)
+        with translated():
+            skills._ensure_database(url)
+            with connections.connect(url) as connection, connection.transaction():
+                skills._lock(connection)
+                skills._prepare_database(connection)
+                connection.execute(_TABLES, prepare=False)
     except AccessError as error:
         raise AccessError(
             f"The server and its tokens need the bootstrap credential, which `forge-memory env` prints. {error}"

@@ -14,5 +14,5 @@ def visible_lessons(connection: Connection, ids: Collection[str]) -> set[str]:
     return set(column(connection, "SELECT id FROM lessons WHERE id = ANY(%s)", [list(ids)]))
 
 
-def has_pending(connection: Connection) -> bool:
-    return one(connection, "SELECT 1 AS found FROM pending LIMIT 1") is not None
+def has_run(connection: Connection, id: str) -> bool:
+    return one(connection, "SELECT 1 AS found FROM runs WHERE id = %s", [id]) is not None

@@ -8,6 +8,7 @@ from starlette.middleware.cors import CORSMiddleware
 from forge_memory.server import problems, sign_in
 from forge_memory.server.config import ServerConfig
 from forge_memory.server.guard import EXTENSION_ORIGIN, Guard
+from forge_memory.server.rest import api
 from forge_memory.server.service import Service
 
 
@@ -23,4 +24,5 @@ def create_app(config: ServerConfig | None = None) -> FastAPI:
     app.add_middleware(Guard, service=service)
 
     app.include_router(sign_in.router)
+    app.include_router(api.router)
     return app

@@ -16,7 +16,7 @@ from forge_memory._records import AttemptRecord, DreamReport, Explanation, Lesso
 from forge_memory._runs import ActionInput, Attempt, Item, Run
 from forge_memory.facts.client import Facts
 from forge_memory.facts.records import Fact, Publication
-from forge_memory.postgres import history, packets, visibility
+from forge_memory.postgres import episodes, history, packets, visibility
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.names import skill_name
 from forge_memory.server.dreamer import Dreamer
@@ -45,8 +45,7 @@ class ScopedRun:
         return self._run.item(id, title, user=self._scope.acting_for(user), **rest)
 
     def close(self) -> None:
-        self._run.close()
-        self._scope.dream_soon()
+        self._scope.close_run(self.id)
 
 
 class ScopedMemory:
@@ -67,6 +66,14 @@ class ScopedMemory:
 
     def run(self, environment: Mapping[str, str] | None = None, **rest: Any) -> ScopedRun:
         return ScopedRun(self._memory.run(environment, **rest), self)
+
+    def close_run(self, id: str) -> None:
+        run = _inputs.identifier(id, "A run's id")
+        with self.transaction(snapshot=False) as connection:
+            if not visibility.has_run(connection, run):
+                raise NotFoundError(f"There is no run {id!r} in the skill {self.skill!r}. Start it first.")
+            episodes.close_run(connection, run)
+        self.dream_soon()
 
     def attempt(self, id: str) -> Attempt:
         """To give a verdict or a reflection, which a bound token may only for its user's attempts."""

@@ -3,10 +3,10 @@
 import threading
 from collections import defaultdict
 
-from forge_memory._errors import AccessError, NotFoundError
+from forge_memory._errors import AccessError, ForgeMemoryError, NotFoundError, UnavailableError
 from forge_memory._memory import Memory
 from forge_memory._settings import Settings
-from forge_memory.postgres import visibility
+from forge_memory.postgres import tokens, visibility
 from forge_memory.postgres.names import skill_name
 from forge_memory.postgres.skills import list_skills
 from forge_memory.server.config import ServerConfig
@@ -26,6 +26,16 @@ class Service:
         self.dreamer = Dreamer()
         self._memories: dict[str, Memory] = {}
         self._opening: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def check(self) -> None:
+        """Raises if Postgres is unreachable, without the cause: anyone may ask."""
+        try:
+            with tokens.transaction(self.postgres_url):
+                pass
+        except ForgeMemoryError as error:
+            raise UnavailableError(
+                "Postgres is unavailable. Run `forge-memory status` on the server."
+            ) from error
 
     def skills(self, principal: Principal) -> list[str]:
         """Those that exist, and that the principal reaches."""
