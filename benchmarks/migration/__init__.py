@@ -1,0 +1,1 @@
+"""Time and memory of bringing history in, on generated files."""

@@ -1,0 +1,98 @@
+import asyncio
+
+import pytest
+
+from forge_memory.gemma_forge import ForgeMemoryStore
+
+RULE = "sysctl_dmesg_restrict"
+LESSON = "Write the setting to a file as well."
+
+
+@pytest.fixture
+def store(skill):
+    opened = ForgeMemoryStore(skill)
+    opened.initialize()
+    yield opened
+    opened.close()
+
+
+def save_failure(store, run, rule, number, lesson):
+    summary = "health=True rule=False journal=True"
+    store.save_attempt(
+        run, rule, number, "Tried it.", False, summary, f"DISTILLED: {lesson}", lesson, "", 0.0
+    )
+
+
+def test_the_whole_interface_inside_an_event_loop(store):
+    async def harness():
+        run = store.start_run("stig-rhel9", {"limit": float("nan"), "vm": {"ip": "192.0.2.7"}})
+        store.save_item_outcome(run, RULE, "Restrict dmesg", "kernel", "completed", 2, 30.0)
+        store.save_lesson("kernel", LESSON, run, RULE)
+        save_failure(store, run, RULE, 1, LESSON)
+        for seconds in (1.0, 90.0):
+            store.save_item_outcome(run, "fips", "Enable FIPS", "kernel", "escalated", 2, seconds)
+        for number, lesson in enumerate(("Reboot first.", "Mind \0 bytes."), 1):
+            save_failure(store, run, "fips", number, lesson)
+        store.save_lesson("kernel", "Reboot first.", run, "fips")
+        store.end_run(run, {"remediated": 1})
+        for ban in ("rm -rf", "rm -rf", "^dd "):
+            store.save_attempt(run, "_global_ban", 0, "", False, "", "", "", ban, 0.0)
+        return run
+
+    run = asyncio.run(harness())
+    ids = {each.lesson: each.id for each in store.load_lessons("kernel")}
+    store.update_lesson_weight(ids[LESSON], success=True)
+    store.update_lesson_weight(ids["Reboot first."], success=False)
+    best, worst = store.load_all_lessons()
+    assert (best.lesson, best.weight, best.success_count, best.source_item_id) == (LESSON, 0.6, 1, RULE)
+    assert (worst.weight, worst.failure_count, worst.source_run_id) == (0.45, 1, run)
+    assert best.confidence is not None and store.load_lessons("kernel", min_weight=0.5, limit=5) == [best]
+    assert store.load_lessons("audit") == [] and store.load_global_bans() == ["^dd ", "rm -rf"]
+    prior = store.query_prior_attempts("fips", limit=5)
+    assert [(each.attempt_num, each.eval_passed, each.approach) for each in prior] == [
+        (2, False, "Tried it."),
+        (1, False, "Tried it."),
+    ]
+    (stats,) = store.get_category_stats()
+    assert tuple(vars(stats).values()) == ("kernel", 2, 1, 1, 0.5, 2.0, 60.0, 1)
+    assert store.get_run_count() == 1 and "1 runs, 2 items, 2 lessons, 2 bans" in store.summary()
+    in_order = sorted(store.memory.attempts(item=RULE), key=lambda each: each.at)
+    assert [(each.passed, each.reflections) for each in in_order] == [(False, []), (True, [LESSON])]
+
+
+def test_handed_over_scripts_come_back_whole(store):
+    script = f"echo 'kernel.dmesg_restrict = 1' > /etc/sysctl.d/{'long-' * 40}.conf"
+    run = store.start_run("stig-rhel9", {})
+    assert store.recall(run, RULE, "Restrict dmesg", "kernel").text == ""
+    store.record(run, RULE, 1, "sysctl -w kernel.dmesg_restrict=1", {"passed": False, "health": "HEALTHY"})
+    store.record(run, RULE, 2, script, {"passed": True, "health": "HEALTHY"}, {"result": "APPLIED: done"})
+    store.save_item_outcome(run, RULE, "Restrict dmesg", "kernel", "completed", 2, 30.0)
+    store.save_lesson("kernel", LESSON, run, RULE)
+    save_failure(store, run, RULE, 1, LESSON)
+    store.end_run(run, {})
+    packet = store.recall(store.start_run("stig-rhel9", {}), RULE)
+    assert (packet.lessons[0].text, packet.lessons[0].procedure) == (LESSON, [script])
+    assert len(list(store.memory.attempts())) == 2
+
+
+def test_migrated_history_is_served_without_the_lessons_of_an_incident(store, command, history):
+    run = history.run()
+    for number in range(6):
+        run.rule(f"rule_{number}")
+        run.attempt(
+            f"fix {number}", False, f"Rebuild database {number} first.", rule_check="error: rpmdb is corrupt"
+        )
+        run.end_rule(False)
+    run.rule(RULE)
+    run.attempt("sysctl -w a=1", False, LESSON)
+    run.attempt("echo a=1 > /etc/sysctl.d/a.conf", True)
+    run.end_rule(True)
+    run.end("rm -rf")
+    command("migrate", *history.arguments)
+    assert len(store.load_lessons("kernel")) == 7
+    store.memory._consolidate()
+    (lesson,) = store.load_lessons("kernel")
+    store.update_lesson_weight(lesson.id, success=True)
+    assert [(each.lesson, each.weight) for each in store.load_all_lessons()] == [(LESSON, 0.6)]
+    assert (store.get_run_count(), store.load_global_bans()) == (1, ["rm -rf"])
+    assert store.query_prior_attempts(RULE)[0].lesson == LESSON
