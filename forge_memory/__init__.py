@@ -29,6 +29,7 @@ from forge_memory.facts.records import Fact, FactContext, FactExplanation
 
 if TYPE_CHECKING:
     from forge_memory._async import AsyncMemory
+    from forge_memory._embedding import embed
     from forge_memory._memory import Memory
     from forge_memory._runs import Attempt, Item, Run
     from forge_memory.facts.client import Facts
@@ -58,6 +59,7 @@ __all__ = [
     "Run",
     "UnavailableError",
     "VersionError",
+    "embed",
 ]
 
 # Loaded on first use, so that `forge-memory --help` does not wait for the database driver.
@@ -68,6 +70,7 @@ _LAZY = {
     "Attempt": "_runs",
     "Item": "_runs",
     "Run": "_runs",
+    "embed": "_embedding",
 }
 
 if not TYPE_CHECKING:

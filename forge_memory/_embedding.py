@@ -33,6 +33,13 @@ def embedder_for(settings: Settings) -> Embedder:
     return _Remote(settings.embedder) if settings.embedder else _MiniLM(settings)
 
 
+def embed(texts: Sequence[str]) -> list[list[float]]:
+    """The vectors that Forge Memory would store for these texts, for a client that searches the graph itself."""
+    given = [texts] if isinstance(texts, str) else texts
+    vectors: list[list[float]] = embedder_for(Settings.from_environment()).embed(given).tolist()
+    return vectors
+
+
 def openai_client(endpoint: Endpoint) -> Any:
     try:
         import openai

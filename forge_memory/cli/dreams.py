@@ -1,12 +1,13 @@
 """dream, and dreams list, show, revert and release."""
 
+import sys
 from typing import Any
 
 import click
 
 from forge_memory._narration import narrate_dream
 from forge_memory.cli.options import dry_run_option, json_option, open_memory, skill_option
-from forge_memory.cli.output import print_json, print_table, show
+from forge_memory.cli.output import notice, print_json, print_table, show
 
 
 @click.command()
@@ -22,6 +23,8 @@ def dream(skill: str | None, dry_run: bool, as_json: bool) -> None:
     if dry_run:
         show(memory.dream(dry_run=True), as_json)
     else:
+        if sys.stderr.isatty():
+            notice("Starting the Prefect flow…")
         show(stored_report(memory._skill, run_dream_flow(memory._skill.settings, memory.skill)), as_json)
 
 
