@@ -87,7 +87,7 @@ def drop_skill(url: str, name: str, *, missing_ok: bool = False) -> None:
     if missing_ok and skill_name(name) not in list_skills(url):
         return
     with translated(), connect(url) as connection, connection.transaction():
-        _lock(connection)
+        lock_bootstrap(connection)
         skill = _existing(connection, name)
         _run(
             connection,
@@ -165,13 +165,13 @@ def _bootstrap(url: str) -> Iterator[tuple[Connection, "sqlalchemy.Connection"]]
         )
         try:
             with engine.begin() as outer:
-                _lock(connection)
+                lock_bootstrap(connection)
                 yield connection, outer
         except sqlalchemy.exc.DBAPIError as error:
             raise (error.orig or error) from None
 
 
-def _lock(connection: Connection) -> None:
+def lock_bootstrap(connection: Connection) -> None:
     if not _value(connection, "SELECT rolsuper OR rolcreaterole FROM pg_roles WHERE rolname = current_user"):
         raise AccessError(
             "Only the bootstrap credential can create or drop a skill. `forge-memory env` prints it."
