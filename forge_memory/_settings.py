@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from forge_memory._errors import InvalidInputError
+
 
 @dataclass(frozen=True, kw_only=True)
 class Endpoint:
@@ -21,6 +23,8 @@ class Settings:
     neo4j_url: str | None = field(default=None, repr=False)
     embedder: Endpoint | None = None
     llm: Endpoint | None = None
+    fallback_llms: tuple[Endpoint, ...] = ()
+    """Those that capture tries, in order, where `llm` fails."""
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -30,7 +34,18 @@ class Settings:
             neo4j_url=_setting("NEO4J_URL"),
             embedder=_endpoint("EMBEDDER", default_model="text-embedding-3-small"),
             llm=_endpoint("LLM", default_model="default"),
+            fallback_llms=tuple(
+                filter(None, (_endpoint(f"LLM_{n}", default_model="default") for n in range(2, 10)))
+            ),
         )
+
+
+def llm_timeout() -> float:
+    """The seconds that capture gives a provider for one answer."""
+    given = _setting("LLM_TIMEOUT") or "60"
+    if not given.replace(".", "", 1).isdecimal() or not float(given):
+        raise InvalidInputError(f"FORGE_MEMORY_LLM_TIMEOUT must be seconds, such as 60, not {given[:40]!r}.")
+    return float(given)
 
 
 def silence_telemetry() -> None:

@@ -7,7 +7,18 @@ import warnings
 import click
 
 from forge_memory._errors import ForgeMemoryError
-from forge_memory.cli import demo, dreams, fact_upkeep, graph, history, lessons, sharing, skills, stack
+from forge_memory.cli import (
+    capture,
+    demo,
+    dreams,
+    fact_upkeep,
+    graph,
+    history,
+    lessons,
+    sharing,
+    skills,
+    stack,
+)
 from forge_memory.cli.output import notice
 
 
@@ -25,6 +36,7 @@ for command in (
     *dreams.COMMANDS,
     *history.COMMANDS,
     fact_upkeep.facts,
+    capture.capture,
     *sharing.COMMANDS,
     graph.cypher,
 ):

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
-from forge_memory.server import problems, sign_in
+from forge_memory.server import capture_routes, problems, sign_in
 from forge_memory.server.config import ServerConfig
 from forge_memory.server.guard import EXTENSION_ORIGIN, Guard
 from forge_memory.server.rest import api
@@ -25,4 +25,5 @@ def create_app(config: ServerConfig | None = None) -> FastAPI:
 
     app.include_router(sign_in.router)
     app.include_router(api.router)
+    app.include_router(capture_routes.router)
     return app

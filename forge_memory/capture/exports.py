@@ -1,0 +1,138 @@
+"""Read one conversation of a ChatGPT or Claude export, or a list of OpenAI messages."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from forge_memory import _inputs
+from forge_memory._errors import InvalidInputError
+from forge_memory.capture.lines import lines_of
+from forge_memory.capture.records import ASSISTANT, USER, Conversation, Line
+
+Json = Mapping[str, Any]
+_Message = tuple[str | None, str, datetime | None]
+
+_SPEAKERS = {"user": USER, "human": USER, "assistant": ASSISTANT, "ai": ASSISTANT}
+_TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription")
+_LATEST_SECONDS = 1e11
+
+
+def is_message(value: object) -> bool:
+    return isinstance(value, Mapping) and isinstance(value.get("role"), str)
+
+
+def read_conversation(value: object) -> tuple[str, Conversation]:
+    """The format's name, and the conversation. The error leaves the file and the line to the caller."""
+    if isinstance(value, list) and any(map(is_message, value)):
+        value = {"messages": value}
+    if isinstance(value, Mapping):
+        title = value.get("title") or value.get("name")
+        for format, field, read in (
+            ("chatgpt", "mapping", _chatgpt),
+            ("claude", "chat_messages", _claude),
+            ("openai", "messages", _openai),
+        ):
+            if field in value:
+                named = _inputs.text(title, "title", 200) if isinstance(title, str) else ""
+                return format, Conversation(title=" ".join(named.split()), lines=_lines(read(value)))
+    raise InvalidInputError(
+        'it is not a conversation: it has no "mapping" (ChatGPT), "chat_messages" (Claude) or "messages"'
+    )
+
+
+def _lines(messages: Iterable[_Message]) -> list[Line]:
+    return [
+        line
+        for number, (speaker, text, at) in enumerate(messages, 1)
+        if speaker
+        for line in lines_of(text, speaker, message=number, at=at)
+    ]
+
+
+def _chatgpt(conversation: Json) -> Iterable[_Message]:
+    if not isinstance(conversation["mapping"], Mapping):
+        raise InvalidInputError('its "mapping" is not an object')
+    nodes = {id: _object(node) for id, node in conversation["mapping"].items()}
+    for node in _branch(nodes, "parent", conversation.get("current_node")):
+        message = _object(node.get("message"))
+        speaker = _speaker(_object(message.get("author")).get("role"))
+        hidden = _object(message.get("metadata")).get("is_visually_hidden_from_conversation")
+        text = _text(_object(message.get("content")).get("parts"))
+        # Only what the chat showed is counted, so that a message's number can be found there.
+        if speaker and text and not hidden and message.get("recipient") in (None, "all"):
+            yield speaker, text, _time(message.get("create_time") or conversation.get("create_time"))
+
+
+def _claude(conversation: Json) -> Iterable[_Message]:
+    messages = _objects(conversation, "chat_messages")
+    by_id = {str(message.get("uuid")): message for message in messages}
+    if any(str(message.get("parent_message_uuid", "")) in by_id for message in messages):
+        messages = _branch(by_id, "parent_message_uuid", conversation.get("current_leaf_message_uuid"))
+    for message in messages:
+        text = _text(message.get("content") or message.get("text")) or (
+            "" if _speaker(message.get("sender")) == ASSISTANT else _text(message.get("text"))
+        )
+        yield _speaker(message.get("sender")), text, _time(message.get("created_at"))
+
+
+def _openai(conversation: Json) -> Iterable[_Message]:
+    messages = _objects(conversation, "messages")
+    if messages and not any(map(is_message, messages)):
+        raise InvalidInputError('its messages have no "role"')
+    for message in messages:
+        yield _speaker(message.get("role")), _text(message.get("content")), _time(message.get("created_at"))
+
+
+def _branch(nodes: Mapping[str, Json], parent_field: str, leaf: object) -> list[Json]:
+    """From the root to the leaf that was open, or the last one. What was edited away is not on it."""
+    if not isinstance(leaf, str) or leaf not in nodes:
+        parents = {str(node.get(parent_field)) for node in nodes.values()}
+        leaves = [id for id in reversed(list(nodes)) if id not in parents]
+        leaf = max(leaves, key=lambda id: _seconds(nodes[id]), default=None)
+    path: dict[str, Json] = {}
+    while isinstance(leaf, str) and leaf in nodes and leaf not in path:
+        path[leaf] = nodes[leaf]
+        leaf = nodes[leaf].get(parent_field)
+    return list(path.values())[::-1]
+
+
+def _seconds(node: Json) -> float:
+    at = _time(_object(node.get("message")).get("create_time") or node.get("created_at"))
+    return at.timestamp() if at else 0
+
+
+def _speaker(role: object) -> str | None:
+    return _SPEAKERS.get(role.strip().lower()) if isinstance(role, str) else None
+
+
+def _text(content: object) -> str:
+    parts = content if isinstance(content, list) else [content]
+    texts = (
+        part.get("text")
+        if isinstance(part, Mapping) and (part.get("type") or part.get("content_type")) in _TEXT_PARTS
+        else part
+        for part in parts
+    )
+    return "\n".join(text for text in texts if isinstance(text, str) and text)
+
+
+def _time(value: object) -> datetime | None:
+    """A message whose time cannot be read is taken as undated."""
+    if isinstance(value, str) and value.replace(".", "", 1).isdecimal():
+        value = float(value)
+    if isinstance(value, int | float) and _LATEST_SECONDS < value < 1000 * _LATEST_SECONDS:
+        value /= 1000
+    try:
+        return _inputs.moment(value or None, "time")
+    except InvalidInputError:
+        return None
+
+
+def _object(value: object) -> Json:
+    return value if isinstance(value, Mapping) else {}
+
+
+def _objects(conversation: Json, field: str) -> list[Json]:
+    if not isinstance(conversation[field], list):
+        raise InvalidInputError(f'its "{field}" is not a list')
+    return [_object(each) for each in conversation[field]]

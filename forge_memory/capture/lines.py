@@ -1,0 +1,49 @@
+"""Cut what one speaker said into lines, with secrets masked and code left out."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+
+from dream.model import MASK
+from forge_memory._inputs import storable
+from forge_memory._secrets import mask
+from forge_memory.capture.records import Line
+
+LONGEST_LINE = 4_000
+_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,}|-----BEGIN )")
+_SPOKEN_SECRET = re.compile(
+    r"(\b(?:pass(?:word|phrase|code)|pin|(?:api|secret|access) (?:key|token))(?: for \S+)? (?:is|was):? )\S+",
+    re.IGNORECASE,
+)
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")
+
+
+def lines_of(
+    text: str, speaker: str, *, first: int = 1, message: int | None = None, at: datetime | None = None
+) -> Iterator[Line]:
+    for number, raw in enumerate(without_code(re.split(r"\r\n?|\n", text)), first):
+        clean = mask(" ".join(storable(_INVISIBLE.sub("", raw)).split()))
+        for piece in _pieces(_SPOKEN_SECRET.sub(rf"\1{MASK}", clean)):
+            yield Line(number=number, speaker=speaker, text=piece, message=message, at=at)
+
+
+def without_code(lines: list[str]) -> list[str]:
+    """Blank out fenced blocks and PEM keys, so that the other lines keep their numbers."""
+    kept = list(lines)
+    start, closer = 0, ""
+    for index, line in enumerate(lines):
+        if not closer and (fence := _FENCE.match(line)):
+            start, closer = index, fence[1].replace("BEGIN", "END")
+        elif closer and line.strip().startswith(closer):
+            kept[start : index + 1], closer = [""] * (index + 1 - start), ""
+    return kept
+
+
+def _pieces(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = start + LONGEST_LINE
+        if end < len(text):
+            end = text.rfind(". ", start, end) + 1 or text.rfind(" ", start, end) + 1 or end
+        yield text[start:end].strip()
+        start = end

@@ -1,0 +1,126 @@
+"""Put findings in the inbox, each once."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from dream.model import digest
+from dream.words import shorten
+from forge_memory._errors import ConflictError, NotFoundError
+from forge_memory.capture.records import ASSISTANT, Conversation, Finding, Line, Proposal
+from forge_memory.facts.intake import LARGEST_BATCH
+from forge_memory.facts.records import Fact
+
+if TYPE_CHECKING:
+    from forge_memory import Facts
+
+_LONGEST_QUOTE = 400
+_SELF_CONTAINED = 30
+
+
+class Found(NamedTuple):
+    finding: Finding
+    conversation: str
+    anchor: str
+    """Stands for the source line, whatever the file is called and however a model words the finding."""
+
+
+def anchored(conversation: Conversation, findings: Sequence[Finding]) -> list[Found]:
+    before = dict(zip(conversation.lines[1:], conversation.lines, strict=False))
+    return [Found(each, conversation.title, _anchor(each.line, before.get(each.line))) for each in findings]
+
+
+def propose(facts: "Facts", found: Sequence[Found], *, dry_run: bool) -> list[Proposal]:
+    try:
+        return _propose(facts, found, dry_run)
+    except ConflictError:  # Another capture of the same lines got there first.
+        return _propose(facts, found, dry_run)
+
+
+def _propose(facts: "Facts", found: Sequence[Found], dry_run: bool) -> list[Proposal]:
+    # Of several mentions the latest is kept, as it is the one that says what holds now.
+    now = datetime.now(UTC)
+    by_time = sorted(range(len(found)), key=lambda index: found[index].finding.line.at or now)
+    distinct = [found[i] for i in sorted({_gist(found[i].finding.text): i for i in by_time}.values())]
+    stored = facts.list()
+    ids = {id for fact in stored for id in fact.statements}
+    known = {_gist(fact.text) for fact in stored if fact.state not in ("historical", "superseded")}
+    fresh: dict[int, dict[str, Any]] = {}
+    counts: Counter[str] = Counter()
+    for index, each in enumerate(distinct):
+        first_id = _id(each.anchor, 0)
+        if _gist(each.finding.text) not in known and first_id not in ids and not _exists(facts, first_id):
+            fresh[index] = _statement(each, _id(each.anchor, counts[each.anchor]), now)
+            counts[each.anchor] += 1
+    if dry_run:
+        return [_proposal(each, None, index in fresh) for index, each in enumerate(distinct)]
+    statements = list(fresh.values())
+    results = [
+        fact
+        for start in range(0, len(statements), LARGEST_BATCH)
+        for fact in facts.remember_many(statements[start : start + LARGEST_BATCH])
+    ]
+    new = dict(zip(fresh, results, strict=True))
+    noise = {index for index, fact in new.items() if not fact.id}
+    return [_proposal(each, new.get(i), i in new) for i, each in enumerate(distinct) if i not in noise]
+
+
+def _exists(facts: "Facts", id: str) -> bool:
+    """Also if only as a tombstone: what was forgotten must not come back."""
+    try:
+        facts.why(id)
+    except NotFoundError:
+        return False
+    return True
+
+
+def _anchor(line: Line, before: Line | None) -> str:
+    # "Yes, do that" is another line in each place where it is said.
+    context = before.text if before and len(line.text) < _SELF_CONTAINED else ""
+    return digest(line.speaker, _gist(line.text), _gist(context), line.at and int(line.at.timestamp()))
+
+
+def _id(anchor: str, ordinal: int) -> str:
+    return f"F-{digest(anchor, ordinal)}"
+
+
+def _gist(text: str) -> str:
+    return " ".join(filter(None, (word.strip(".,;:!") for word in text.casefold().split())))
+
+
+def _statement(found: Found, id: str, now: datetime) -> dict[str, Any]:
+    finding, line = found.finding, found.finding.line
+    return {
+        "id": id,
+        "text": finding.text,
+        "key": finding.key,
+        "value": finding.value,
+        "kind": "decision" if finding.is_decision else None,
+        "basis": "inference" if line.speaker == ASSISTANT else "claim",
+        # The speaker, and not the place: one person saying a thing twice is not two sources.
+        "source": f"chat: {line.speaker}",
+        "session": found.conversation,
+        "agent": f"capture: {finding.extractor}",
+        "at": line.at if line.at and line.at <= now else None,
+        "tags": ["captured", f"{line.place}: {shorten(finding.quote, _LONGEST_QUOTE)}"],
+    }
+
+
+def _proposal(found: Found, fact: Fact | None, new: bool) -> Proposal:
+    finding, line = found.finding, found.finding.line
+    return Proposal(
+        id=fact.id if fact else None,
+        state=fact.state if fact else None,
+        text=finding.text,
+        kind="decision" if finding.is_decision else "fact",
+        key=finding.key,
+        value=finding.value,
+        conversation=found.conversation,
+        message=line.message,
+        line=line.number,
+        speaker=line.speaker,
+        quote=finding.quote,
+        extractor=finding.extractor,
+        new=new,
+    )

@@ -1,0 +1,186 @@
+"""Tell a transcript's format from its content, and read it."""
+
+import contextlib
+import lzma
+import re
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from forge_memory._errors import InvalidInputError
+from forge_memory.capture.exports import is_message, read_conversation
+from forge_memory.capture.plain_text import read_plain_text
+from forge_memory.capture.records import Conversation, Transcript
+from forge_memory.importers import files
+
+LARGEST_FILE = 2_000_000_000
+"""Unpacked. JSON is read one conversation at a time."""
+LARGEST_PLAIN_TEXT = 10_000_000
+
+_JSON_START = re.compile(r'[\s\ufeff\[]*(?:\{\s*["}]|\]\s*$)')
+_NOT_PROSE = re.compile(r"%PDF-|\{\\rtf|\s*<(?:!doctype html|html)", re.IGNORECASE)
+_EXPORT_MEMBER = re.compile(r"conversations(?:[-_]\d+)?\.jsonl?", re.IGNORECASE)
+_TEXT_MEMBER = re.compile(r".+\.(?:jsonl?|txt|md)", re.IGNORECASE)
+_DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OSError)
+_MOST_PROBLEMS = 20
+
+
+def read_file(path: Path) -> Transcript:
+    """`-` is stdin. A folder is an unpacked export."""
+    if path == files.STDIN:
+        return read_stream(sys.stdin.buffer, "stdin")
+    reader = _Reader(LARGEST_FILE)
+    if path.is_dir():
+        for each in sorted(each for each in path.iterdir() if _EXPORT_MEMBER.fullmatch(each.name)):
+            reader.read(each, each.name)
+        if not reader.formats and not reader.problems:
+            raise InvalidInputError(f"{path} is a folder with no conversations.json. Name one file.")
+    else:
+        reader.read(path, path.name)
+    return reader.transcript(str(path))
+
+
+def read_stream(stream: IO[bytes], name: str, *, largest: int = LARGEST_FILE) -> Transcript:
+    reader = _Reader(largest)
+    with _spooled(stream, name, largest) as path:
+        reader.read(path, name)
+    return reader.transcript(name)
+
+
+class _Reader:
+    def __init__(self, largest: int) -> None:
+        self._largest = self._allowance = largest
+        self.formats: dict[str, None] = {}
+        self.conversations: list[Conversation] = []
+        self.problems: list[str] = []
+
+    def transcript(self, name: str) -> Transcript:
+        spoken = [each for each in self.conversations if each.lines]
+        if not spoken:
+            raise InvalidInputError(self.problems[0] if self.problems else f"{name} has no text to capture.")
+        more = len(self.problems) - _MOST_PROBLEMS
+        problems = self.problems[:_MOST_PROBLEMS] + [f"{more} more records were left unread."] * (more > 0)
+        return Transcript(format="+".join(self.formats), conversations=spoken, problems=problems)
+
+    def read(self, path: Path, name: str) -> None:
+        try:
+            with path.open("rb") as file:
+                is_zip = file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+        except OSError as error:
+            raise InvalidInputError(f"{path} cannot be read: {error.strerror}.") from error
+        if is_zip:
+            self._read_zip(path, name)
+        else:
+            self._read_text(path, name)
+
+    def _read_zip(self, path: Path, name: str) -> None:
+        try:
+            with zipfile.ZipFile(path) as archive:
+                for member in _transcripts_in(archive, name):
+                    inner = PurePosixPath(member).name
+                    with archive.open(member) as stream, _spooled(stream, name, self._largest) as unpacked:
+                        self._read_text(unpacked, inner)
+        except InvalidInputError:
+            raise
+        except _DAMAGED_ZIP as error:
+            raise InvalidInputError(
+                f"{name} is a zip archive that is damaged or encrypted ({error}). Download it again, "
+                "or unpack it and capture its conversations.json."
+            ) from error
+
+    def _read_text(self, path: Path, name: str) -> None:
+        try:
+            with files.open_text(path) as text:
+                head, size = text.head(), 0
+                while chunk := text.read():
+                    size += len(chunk)
+                    if size > self._allowance:
+                        raise _too_large(name, self._largest)
+        except InvalidInputError as error:
+            raise InvalidInputError(str(error).replace(str(path), name)) from error
+        self._allowance -= size
+        if _JSON_START.match(head) or re.search(r"\.jsonl?$", name, re.IGNORECASE):
+            self._read_json(path, name)
+        elif _NOT_PROSE.match(head) or "\x00" in head.rstrip("\x00"):
+            raise InvalidInputError(
+                f"{name} is not plain text or JSON. Save it as text, or capture conversations.json."
+            )
+        elif size > LARGEST_PLAIN_TEXT:
+            raise _too_large(name, LARGEST_PLAIN_TEXT)
+        else:
+            self._read_plain(path, name)
+
+    def _read_plain(self, path: Path, name: str) -> None:
+        raw = []
+        with files.open_text(path) as text:
+            for line in text.lines():
+                if isinstance(line, files.Unreadable):
+                    raise InvalidInputError(f"{name}, line {line.line}: {line.cause}.")
+                raw.append(line.value)
+        self.formats["text"] = None
+        self.conversations.append(Conversation(title=name, lines=read_plain_text(raw)))
+
+    def _read_json(self, path: Path, name: str) -> None:
+        for line, value in self._conversations_in(path, name):
+            try:
+                format, conversation = read_conversation(value)
+            except InvalidInputError as error:
+                self.problems.append(f"{name}, line {line}: {error}.")
+            else:
+                self.formats[format] = None
+                self.conversations.append(
+                    Conversation(title=conversation.title or name, lines=conversation.lines)
+                )
+
+    def _conversations_in(self, path: Path, name: str) -> Iterator[tuple[int, object]]:
+        loose: list[object] = []
+        for record in files.records(path):
+            if isinstance(record, files.Unreadable):
+                self.problems.append(f"{name}, line {record.line}: {record.cause}.")
+                continue
+            value = record.value
+            if isinstance(value, Mapping) and isinstance(value.get("conversations"), list):
+                value = value["conversations"]
+            if is_message(value):
+                loose.append(value)
+            elif isinstance(value, list) and not any(map(is_message, value)):
+                yield from ((record.line, each) for each in value)
+            else:
+                yield record.line, value
+        if loose:
+            yield 1, loose
+
+
+def _transcripts_in(archive: zipfile.ZipFile, name: str) -> list[str]:
+    members = {
+        member: PurePosixPath(member).name
+        for member in sorted(archive.namelist())
+        if not any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(member).parts)
+    }
+    exported = [member for member, base in members.items() if _EXPORT_MEMBER.fullmatch(base)]
+    texts = [member for member, base in members.items() if _TEXT_MEMBER.fullmatch(base)]
+    if not exported and len(texts) != 1:
+        raise InvalidInputError(
+            f"{name} is a zip archive with no conversations.json. Unpack it, and capture one file at a time."
+        )
+    return exported or texts
+
+
+@contextlib.contextmanager
+def _spooled(stream: IO[bytes], name: str, largest: int) -> Iterator[Path]:
+    """A file that only its owner reads, as a zip archive needs to seek."""
+    with tempfile.NamedTemporaryFile(prefix="forge-memory-capture-") as spool:
+        while chunk := stream.read(1 << 20):
+            spool.write(chunk)
+            if spool.tell() > largest:
+                raise _too_large(name, largest)
+        spool.flush()
+        yield Path(spool.name)
+
+
+def _too_large(name: str, largest: int) -> InvalidInputError:
+    return InvalidInputError(f"{name} holds more than {largest / 1e6:,.0f} MB. Capture it in parts.")

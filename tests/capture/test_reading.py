@@ -1,0 +1,162 @@
+"""The readers and the rules, which need no database."""
+
+import gzip
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from forge_memory import InvalidInputError
+from forge_memory.capture import rules
+from forge_memory.capture.reading import read_file, read_stream
+
+SAMPLES = Path(__file__).parent / "samples"
+FOUND = [
+    "I live in Zürich.",
+    "We use MySQL 5.7 today.",
+    "Let's go with Postgres 16.",
+    "The deadline is 12 March.",
+]
+
+
+def read(content, name="chat", **options):
+    return read_stream(io.BytesIO(content.encode() if isinstance(content, str) else content), name, **options)
+
+
+def findings(transcript):
+    return [found for each in transcript.conversations for found in rules.extract(each.lines)]
+
+
+def texts(transcript):
+    return [each.text for each in findings(transcript)]
+
+
+def zipped(members):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("sample", "format", "place"),
+    [
+        ("chat.txt", "text", "line 6"),
+        ("chatgpt.json", "chatgpt", "message 5, line 1"),
+        ("claude.json", "claude", "message 5, line 1"),
+        ("openai.json", "openai", "message 6, line 1"),
+    ],
+)
+@pytest.mark.parametrize(
+    "save",
+    [
+        str.encode,
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: gzip.compress(text.encode("utf-8-sig")),
+        lambda text: zipped({"export/one.txt": text, "__MACOSX/export/._one.txt": "x"}),
+    ],
+)
+def test_each_format_gives_what_the_user_said_on_the_open_branch(sample, format, place, save):
+    transcript = read(save((SAMPLES / sample).read_text("utf-8")))
+    assert (transcript.format, texts(transcript)) == (format, FOUND)
+    decision = findings(transcript)[2]
+    assert (decision.is_decision, decision.line.place) == (True, place)
+    assert decision.quote == "Okay, let's go with Postgres 16."
+
+
+def test_an_export_in_several_files_zipped_or_unpacked(tmp_path):
+    export = (SAMPLES / "chatgpt.json").read_text("utf-8")
+    members = {
+        "conversations-000.json": export,
+        "conversations-001.json": export.replace("Zürich", "Bern"),
+        "shared_conversations.json": "[{}]",
+        "user.json": "{}",
+    }
+    for name, content in members.items():
+        (tmp_path / name).write_text(content, "utf-8")
+    for transcript in (read(zipped(members)), read_file(tmp_path)):
+        assert texts(transcript) == [*FOUND, "I live in Bern.", *FOUND[1:]]
+        assert transcript.problems == []
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda messages: json.dumps({"model": "m", "messages": messages}),
+        lambda messages: "\n".join(map(json.dumps, messages)),
+        lambda messages: json.dumps([messages[:3], messages[3:]], indent=1),
+        lambda messages: json.dumps({"conversations": [{"messages": messages}]}),
+    ],
+)
+def test_openai_messages_however_they_are_wrapped(write):
+    assert texts(read(write(json.loads((SAMPLES / "openai.json").read_bytes())))) == FOUND
+
+
+def test_a_tree_with_no_open_leaf_or_with_a_cycle():
+    (conversation,) = json.loads((SAMPLES / "chatgpt.json").read_bytes())
+    del conversation["current_node"]
+    conversation["mapping"]["root"]["parent"] = "m1"
+    assert texts(read(json.dumps(conversation))) == FOUND
+
+
+def test_a_bad_record_is_named_and_the_rest_is_read():
+    good = json.dumps({"messages": [{"role": "user", "content": "I live in Oslo."}]})
+    transcript = read(f'{good}\n{{"mapping": 3}}\n{{"messages": [\n', "chats.jsonl")
+    assert texts(transcript) == ["I live in Oslo."]
+    assert transcript.problems[0] == 'chats.jsonl, line 2: its "mapping" is not an object.'
+    assert transcript.problems[1].startswith("chats.jsonl, line 3: it is not JSON")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "has no text"),
+        (b"[]", "has no text"),
+        (b'{"id": 1}', "line 1: it is not a conversation"),
+        (b'[{"role": "user", "content": "I li', "not JSON"),
+        ("ok\nI live in Zürich.".encode("cp1252"), "line 2: .* Save the file as UTF-8"),
+        (b"%PDF-1.7 ...", "not plain text"),
+        (b"<!DOCTYPE html><p>I live in Oslo.", "capture conversations.json"),
+        (zipped({"a.txt": "a", "b.txt": "b"}), "no conversations.json"),
+        (zipped({"conversations.json": "[]"})[:40], "damaged"),
+        (zipped({"conversations.json": " " * 2_000_000}), "more than 1 MB"),
+        (gzip.compress(b" " * 2_000_000), "more than 1 MB"),
+    ],
+    ids=range(11),
+)
+def test_what_cannot_be_read_is_refused_with_the_cause(content, cause):
+    with pytest.raises(InvalidInputError, match=cause) as refusal:
+        read(content, largest=1_000_000)
+    assert "forge-memory-capture-" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("You said:\nI live in Oslo.\nChatGPT said:\nI live in a server.", ["I live in Oslo."]),
+        ("**Human:** I live in Oslo.\n\n**Claude:** I live in a server.", ["I live in Oslo."]),
+        ("## User\nI live in Oslo.\n## Assistant\nI live in a server.", ["I live in Oslo."]),
+        ("USER : I live in Oslo.\nASSISTANT:I live in a server.", ["I live in Oslo."]),
+        (
+            "[10:02] Ana Ruiz: I live in Oslo.\n[10:03] Bo: I work at Acme.\nDecision: ship on Friday.",
+            ["Ana Ruiz: I live in Oslo.", "Bo: I work at Acme.", "Bo: Decision: ship on Friday."],
+        ),
+        ("```\nAssistant: x\nI live in code.\n```\nI live in Oslo.", ["I live in Oslo."]),
+        ("```\nI live in Oslo.", ["I live in Oslo."]),
+        (
+            "After a very long debate last night we decided to keep the\nold cluster until June.",
+            ["After a very long debate last night we decided to keep the old cluster until June."],
+        ),
+        ("Remember that Dr. Lee signs invoices. Thanks!", ["Dr. Lee signs invoices."]),
+        ("I don’t eat meat. I like it. Do I live in Rome? Imagine I live on Mars.", ["I don’t eat meat."]),
+        (
+            "My password is hunter22. My api_key=abcdef123456 is new. Our office is in Graz.",
+            ["Our office is in Graz."],
+        ),
+    ],
+)
+def test_plain_text_as_people_paste_it(text, expected):
+    assert texts(read(text)) == expected
