@@ -42,12 +42,18 @@ class Handle(Generic[_T]):
         return self._ready().__await__()
 
 
+def _bound(handle: Handle[Any], method: Callable[..., _R]) -> Callable[..., _R]:
+    """Looked up by name, because a remote object overrides it."""
+    found: Callable[..., _R] = getattr(handle._get(), method.__name__)
+    return found
+
+
 def threaded(
     method: Callable[Concatenate[_T, _P], _R],
 ) -> Callable[Concatenate[Handle[_T], _P], Coroutine[Any, Any, _R]]:
     @functools.wraps(method)
     async def call(self: Handle[_T], /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        return await asyncio.to_thread(lambda: method(self._get(), *args, **kwargs))
+        return await asyncio.to_thread(lambda: _bound(self, method)(*args, **kwargs))
 
     return call
 
@@ -59,7 +65,7 @@ def deferred(
 
     @functools.wraps(method)
     def call(self: Handle[_T], /, *args: _P.args, **kwargs: _P.kwargs) -> _H:
-        return handle(lambda: method(self._get(), *args, **kwargs))
+        return handle(lambda: _bound(self, method)(*args, **kwargs))
 
     return call
 
@@ -69,7 +75,7 @@ def _awaited(
 ) -> Callable[Concatenate[Handle[_T], _P], Coroutine[Any, Any, _H]]:
     @functools.wraps(method)
     async def call(self: Handle[_T], /, *args: _P.args, **kwargs: _P.kwargs) -> _H:
-        return await handle(lambda: method(self._get(), *args, **kwargs))
+        return await handle(lambda: _bound(self, method)(*args, **kwargs))
 
     return call
 
@@ -147,9 +153,20 @@ class AsyncFacts(Handle[Facts]):
 class AsyncMemory(Handle[Memory]):
     """`Memory`, with `await`. It connects on first use."""
 
-    def __init__(self, skill: str, *, create: bool = True) -> None:
-        self.skill = skill_name(skill)
-        super().__init__(lambda: Memory(skill, create=create))
+    def __init__(
+        self,
+        skill: str | None = None,
+        *,
+        create: bool = True,
+        url: str | None = None,
+        token: str | None = None,
+    ) -> None:
+        self._name = None if skill is None else skill_name(skill)
+        super().__init__(lambda: Memory(skill, create=create, url=url, token=token))
+
+    @property
+    def skill(self) -> str:
+        return self._name or self._get().skill
 
     run = deferred(Memory.run, AsyncRun)
     attempt = deferred(Memory.attempt, AsyncAttempt)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Self
 
 from forge_memory import _curation, _dreaming, _explain, _forgetting, _history, _inputs, _lift, _rewording
-from forge_memory._errors import NotFoundError
+from forge_memory._errors import InvalidInputError, NotFoundError
 from forge_memory._records import AttemptRecord, DreamReport, Explanation, Lesson, LiftReport, Packet, Receipt
 from forge_memory._runs import LONGEST_QUERY, ActionInput, Attempt, Run
 from forge_memory._settings import Settings
@@ -23,9 +23,30 @@ class Memory:
     """One skill's memory. Safe to share between threads, and to use after a fork.
 
     With no settings it starts the local stack. It creates the skill if need be, unless `create` is false.
+    With a `url` and a `token` it speaks to that server instead, and `skill` defaults to the token's only one.
     """
 
-    def __init__(self, skill: str, *, create: bool = True) -> None:
+    def __new__(cls, *_: object, url: str | None = None, **__: object) -> "Memory":
+        if url is None or cls is not Memory:
+            return super().__new__(cls)
+        from forge_memory.remote.memory import RemoteMemory
+
+        return super().__new__(RemoteMemory)
+
+    def __init__(
+        self,
+        skill: str | None = None,
+        *,
+        create: bool = True,
+        url: str | None = None,
+        token: str | None = None,
+    ) -> None:
+        if url is not None:
+            raise InvalidInputError("A subclass of Memory cannot take a url. Wrap Memory(url=...) instead.")
+        if token is not None:
+            raise InvalidInputError("A token is for a server. Give its url too.")
+        if skill is None:
+            raise InvalidInputError('Name a skill, as in Memory("stig"), or give a url and a token.')
         self._skill = Skill(skill, Settings.from_environment(), create=create)
         self.skill = self._skill.name
 

@@ -15,6 +15,7 @@ from forge_memory.cli import (
     graph,
     history,
     lessons,
+    server,
     sharing,
     skills,
     stack,
@@ -39,6 +40,7 @@ for command in (
     capture.capture,
     *sharing.COMMANDS,
     graph.cypher,
+    *server.COMMANDS,
 ):
     cli.add_command(command)
 

@@ -8,6 +8,7 @@ from starlette.middleware.cors import CORSMiddleware
 from forge_memory.server import capture_routes, problems, sign_in
 from forge_memory.server.config import ServerConfig
 from forge_memory.server.guard import EXTENSION_ORIGIN, Guard
+from forge_memory.server.mcp.http import mcp_router
 from forge_memory.server.rest import api
 from forge_memory.server.service import Service
 
@@ -25,5 +26,6 @@ def create_app(config: ServerConfig | None = None) -> FastAPI:
 
     app.include_router(sign_in.router)
     app.include_router(api.router)
+    app.include_router(mcp_router(service))
     app.include_router(capture_routes.router)
     return app

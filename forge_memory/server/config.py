@@ -38,3 +38,7 @@ def origin_of(url: str) -> str:
         raise InvalidInputError("The server's URL must be like https://memory.example.com, with no path.")
     is_default = port == {"http": 80, "https": 443}[parts.scheme]
     return f"{parts.scheme}://{parts.netloc.rpartition(':')[0] if is_default else parts.netloc}"
+
+
+def sign_in_link(url: str, code: str) -> str:
+    return f"{origin_of(url)}/sign-in?code={code}"

@@ -12,7 +12,9 @@ _log = logging.getLogger(__name__)
 class Dreamer:
     """One dream at a time for each skill. Requests that come during a dream share the next one."""
 
-    def __init__(self) -> None:
+    def __init__(self, delay: float = 300) -> None:
+        self._delay = delay
+        self._timers: dict[str, threading.Timer] = {}
         self._changed = threading.Condition()
         self._wanted: dict[str, Memory] = {}
         self._dreaming: set[str] = set()
@@ -24,6 +26,15 @@ class Dreamer:
                 # A daemon: a dream is one transaction, so one cut short leaves its evidence pending.
                 threading.Thread(target=self._work, args=[memory.skill], name="dream", daemon=True).start()
                 self._dreaming.add(memory.skill)
+
+    def request_later(self, memory: Memory) -> None:
+        """After the delay, so that all that is recorded until then shares one dream."""
+        with self._changed:
+            waiting = self._timers.get(memory.skill)
+            if waiting is None or not waiting.is_alive():
+                self._timers[memory.skill] = timer = threading.Timer(self._delay, self.request, [memory])
+                timer.daemon = True
+                timer.start()
 
     def wait(self, timeout: float | None = None) -> bool:
         """Until no dream runs or waits. False if the time ran out first."""

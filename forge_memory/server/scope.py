@@ -123,6 +123,11 @@ class ScopedMemory:
         if self._dreamer is not None:
             self._dreamer.request(self._memory)
 
+    def dream_later(self) -> None:
+        """For writers whose runs never end."""
+        if self._dreamer is not None:
+            self._dreamer.request_later(self._memory)
+
     def visible_part(self, report: DreamReport) -> DreamReport:
         """For a bound token, the changes to stored lessons that are shared or its user's."""
         if self.principal.user is None:

@@ -1,0 +1,134 @@
+"""Send a call, and turn the answer back into records or into the error that the server raised."""
+
+import functools
+import json
+import numbers
+import os
+import time
+import uuid
+from collections.abc import Iterable, Mapping
+from datetime import date
+from typing import Any, TypeVar
+
+import httpx
+from pydantic import TypeAdapter, ValidationError
+
+from forge_memory import _inputs
+from forge_memory._errors import InvalidInputError, UnavailableError, VersionError
+from forge_memory.remote.errors import revive
+
+_T = TypeVar("_T")
+
+# The server keeps only the two ends of a long text, and less of each than this.
+_KEPT_OF_EACH_END = _inputs.LONGEST_ACTION
+_TRIES_WHEN_THROTTLED = 3
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class Wire:
+    def __init__(self, url: str, token: str | None) -> None:
+        try:
+            self._url = httpx.URL(url)
+        except (httpx.InvalidURL, TypeError):
+            self._url = httpx.URL()
+        if self._url.scheme not in ("http", "https") or not self._url.host or self._url.userinfo:
+            raise InvalidInputError("url must be a Forge Memory server's, such as http://127.0.0.1:8765.")
+        secret = token.strip() if isinstance(token, str) else ""
+        if not (secret and secret.isascii() and secret.isprintable()):
+            raise InvalidInputError("With a url, give the token that `forge-memory token create` printed.")
+        self._headers = {"Authorization": f"Bearer {secret}", "Content-Type": "application/json"}
+        self._clients: dict[int, httpx.Client] = {}
+
+    def get(self, path: str, **query: object) -> Any:
+        return self.send("GET", path, query)
+
+    def post(self, path: str, /, **body: object) -> Any:
+        return self.send("POST", path, {}, body)
+
+    def send(
+        self, method: str, path: str, query: Mapping[str, Any], body: Mapping[str, object] | None = None
+    ) -> Any:
+        content = None if body is None else json.dumps({name: plain(v, name) for name, v in body.items()})
+        given = {name: value for name, value in query.items() if value is not None}
+        for tries_left in reversed(range(_TRIES_WHEN_THROTTLED)):
+            try:
+                response = self._client().request(method, path, params=given, content=content)
+            except httpx.HTTPError as error:
+                raise UnavailableError(
+                    f"The server at {self._url} did not answer: {error}. Is `forge-memory serve` running?"
+                ) from error
+            wait = response.headers.get("retry-after", "")
+            if response.status_code != 429 or not wait.isdecimal() or not tries_left:
+                break
+            time.sleep(min(int(wait), 60))
+        return self._read(response)
+
+    def close(self) -> None:
+        if (client := self._clients.pop(os.getpid(), None)) is not None:
+            client.close()
+
+    def _client(self) -> httpx.Client:
+        # A forked child must not speak on its parent's connections.
+        return self._clients.get(os.getpid()) or self._clients.setdefault(
+            os.getpid(),
+            httpx.Client(
+                base_url=self._url,
+                headers=self._headers,
+                timeout=httpx.Timeout(900, connect=10),
+                trust_env=self._url.host not in _LOOPBACK,
+            ),
+        )
+
+    def _read(self, response: httpx.Response) -> Any:
+        if response.status_code == 204:
+            return None
+        try:
+            answer = response.json()
+            if response.is_success:
+                return answer
+            error = revive(answer["error"], answer["message"])
+        except (ValueError, KeyError, TypeError):
+            error = UnavailableError(
+                f"{self._url} answered {response.status_code} {response.reason_phrase}, and not as Forge "
+                "Memory does. Check the url, the proxy and the server's log."
+            )
+        raise error
+
+
+def read(shape: type[_T], answer: object) -> _T:
+    try:
+        record: _T = _adapter(shape).validate_python(answer)  # type: ignore[arg-type]
+    except ValidationError as error:
+        raise VersionError(
+            "The server's answer has another shape. Use the same version at both ends."
+        ) from error
+    return record
+
+
+@functools.cache
+def _adapter(shape: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
+def plain(value: Any, what: str, depth: int = 0) -> Any:
+    """An argument as JSON. It is for the server to say whether it is a good one."""
+    if depth > 2 * _inputs.DEEPEST_NESTING:
+        raise InvalidInputError(f"{what} is nested more than {_inputs.DEEPEST_NESTING} deep.")
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if isinstance(value, str):
+        is_long = len(value) > 2 * _KEPT_OF_EACH_END
+        return value[:_KEPT_OF_EACH_END] + value[-_KEPT_OF_EACH_END:] if is_long else value
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, numbers.Real):
+        return int(value) if isinstance(value, numbers.Integral) else float(value)
+    if isinstance(value, date | uuid.UUID):
+        return value.isoformat() if isinstance(value, date) else str(value)
+    if isinstance(value, Mapping):
+        return {str(key): plain(each, what, depth + 1) for key, each in value.items()}
+    if isinstance(value, Iterable):
+        return [plain(each, what, depth + 1) for each in value]
+    if str(value) in ("True", "False"):  # numpy's.
+        return bool(value)
+    raise InvalidInputError(f"{what} must be text, a number or a time, not {type(value).__name__}.")

@@ -1,0 +1,3 @@
+"""The six MCP tools, and their two transports. Internal."""
+
+__all__: list[str] = []
