@@ -50,13 +50,11 @@ def prepare(url: str) -> None:
         with translated():
             skills._ensure_database(url)
             with connections.connect(url) as connection, connection.transaction():
-                skills._lock(connection)
+                skills.lock_bootstrap(connection)
                 skills._prepare_database(connection)
                 connection.execute(_TABLES, prepare=False)
     except AccessError as error:
-        raise AccessError(
-            f"The server and its tokens need the bootstrap credential, which `forge-memory env` prints. {error}"
-        ) from error
+        raise AccessError(f"The server and its tokens need the bootstrap credential. {error}") from error
 
 
 @contextlib.contextmanager

@@ -9,6 +9,7 @@ from forge_memory.server import capture_routes, problems, sign_in
 from forge_memory.server.config import ServerConfig
 from forge_memory.server.guard import EXTENSION_ORIGIN, Guard
 from forge_memory.server.mcp.http import mcp_router
+from forge_memory.server.page import site
 from forge_memory.server.rest import api
 from forge_memory.server.service import Service
 
@@ -28,4 +29,5 @@ def create_app(config: ServerConfig | None = None) -> FastAPI:
     app.include_router(api.router)
     app.include_router(mcp_router(service))
     app.include_router(capture_routes.router)
+    site.install(app)
     return app

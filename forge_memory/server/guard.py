@@ -103,7 +103,7 @@ class Guard:
             most = self._config.max_body_mb * 2**20
             refusal = HTTPException(
                 413,
-                f"The request is over {self._config.max_body_mb} MB. Send it in parts, or raise --max-body-mb.",
+                f"The request is over {self._config.max_body_mb} MB (--max-body-mb). Send it in parts.",
             )
         if int(request.headers.get("content-length", 0)) > most:
             raise refusal

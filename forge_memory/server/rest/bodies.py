@@ -1,6 +1,6 @@
 """The shapes of requests and answers.
 
-A `Raw` field is documented here and checked by the client's own code, so that every door gives the same error.
+A `Raw` field is documented here and checked by the client, so that every door gives the same error.
 """
 
 from dataclasses import dataclass
@@ -243,7 +243,7 @@ class Identity:
     id: str
     name: str
     role: Role
-    skills: list[str] | None
+    skills: tuple[str, ...] | None
     user: str | None
     csrf_token: str | None
 

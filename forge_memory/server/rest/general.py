@@ -19,7 +19,7 @@ def health(service: TheService) -> dict[str, str]:
 @router.get("/me")
 def me(caller: Caller) -> Identity:
     """What this token is bound to. Null for `skills` is every skill."""
-    return Identity(**asdict(caller) | {"skills": None if caller.skills is None else list(caller.skills)})
+    return Identity(**asdict(caller))
 
 
 @router.get("/skills")
