@@ -1,0 +1,61 @@
+"""The journal, a dream at a time, and lessons as they stood after each."""
+
+from collections.abc import Collection
+from typing import LiteralString
+
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.page.rows import Row, page, rows
+
+# What a reader wants to see first.
+_NEWS_FIRST: LiteralString = "what <> 'superseded', NOT new_version"
+_UP_TO: LiteralString = "journal j JOIN dreams d ON d.id = dream_id AND number <= %(number)s"
+
+
+def find(connection: Connection, number: int | None) -> Row | None:
+    """The dream with this number, or the latest."""
+    found = rows(
+        connection,
+        """SELECT id, number, cause, attempts, at, held, (SELECT max(number) FROM dreams) AS latest
+           FROM dreams WHERE number = coalesce(%s, number) ORDER BY number DESC LIMIT 1""",
+        [number],
+    )
+    return next(iter(found), None)
+
+
+def changes(connection: Connection, dream: str, offset: int, limit: int) -> Row:
+    counts = rows(
+        connection,
+        "SELECT what, count(*) AS lessons FROM journal WHERE dream_id = %s GROUP BY 1 ORDER BY 1",
+        [dream],
+    )
+    query = f"""SELECT lesson_id AS lesson, what, why, text FROM journal WHERE dream_id = %(dream)s
+                ORDER BY {_NEWS_FIRST}, position"""
+    found = page(connection, query, {"dream": dream}, offset, limit)
+    return found | {"counts": {each["what"]: each["lessons"] for each in counts}}
+
+
+def last_changed(connection: Connection, number: int, limit: int) -> list[str]:
+    """The lessons that had changed most lately when this dream ended."""
+    found = rows(
+        connection,
+        f"""SELECT lesson_id FROM {_UP_TO} WHERE state NOT IN ('merged', 'withdrawn', 'forgotten')
+            ORDER BY position DESC LIMIT %(limit)s""",
+        {"number": number, "limit": limit},
+    )
+    return [each["lesson_id"] for each in found]
+
+
+def standing_after(connection: Connection, number: int, lessons: Collection[str]) -> list[Row]:
+    """Each lesson's last entry up to this dream, oldest lesson first, and why it stood replaced, if it did."""
+    return rows(
+        connection,
+        f"""SELECT last.lesson_id AS id, last.text, last.state, last.version, last.what, last.number AS dream,
+                   (SELECT CASE what WHEN 'superseded' THEN why END FROM {_UP_TO}
+                    WHERE lesson_id = wanted AND what IN ('superseded', 'revived', 'created', 'held')
+                    ORDER BY position DESC LIMIT 1) AS replaced
+            FROM unnest(%(lessons)s::text[]) wanted,
+                 LATERAL (SELECT j.*, number FROM {_UP_TO} WHERE lesson_id = wanted
+                          ORDER BY position DESC LIMIT 1) last
+            ORDER BY (SELECT min(position) FROM journal WHERE lesson_id = wanted)""",
+        {"number": number, "lessons": list(lessons)},
+    )

@@ -1,0 +1,28 @@
+"""Rows as the page receives them."""
+
+from typing import Any, LiteralString
+
+from forge_memory.postgres.connections import Connection
+
+Row = dict[str, Any]
+
+LATEST_VERDICT: LiteralString = """
+    LEFT JOIN LATERAL (SELECT passed FROM verdicts WHERE attempt_id = a.id ORDER BY seq DESC LIMIT 1) v ON true
+"""
+"""Joins each attempt `a` to its standing verdict `v`."""
+
+HAS_EVERY_WORD: LiteralString = """
+    NOT EXISTS (SELECT FROM unnest(%(words)s::text[]) word WHERE strpos(lower({text}), lower(word)) = 0)
+"""
+
+
+def rows(connection: Connection, query: LiteralString, parameters: Any = None) -> list[Row]:
+    return [row._asdict() for row in connection.execute(query, parameters, prepare=False)]
+
+
+def page(connection: Connection, query: LiteralString, values: Row, offset: int, limit: int) -> Row:
+    """A stretch of an ordered query, and how many rows the whole has."""
+    counted = rows(connection, f"SELECT count(*) AS total FROM ({query}) whole", values)
+    stretch = values | {"offset": offset, "limit": limit}
+    found = rows(connection, f"{query} OFFSET %(offset)s LIMIT %(limit)s", stretch)
+    return {"rows": found, "total": counted[0]["total"], "offset": offset, "limit": limit}

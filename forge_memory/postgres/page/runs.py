@@ -1,0 +1,108 @@
+"""Runs, their items, and the difference between two. An item passed if any of its attempts did."""
+
+from collections.abc import Collection
+from typing import LiteralString
+
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.page.rows import HAS_EVERY_WORD, LATEST_VERDICT, Row, page, rows
+
+# Runs have no row-level security, so a viewer gets only those with an attempt that they may see.
+_VISIBLE: LiteralString = """
+    SELECT id, environment::json, target, holdout, started_at, ended_at FROM runs r
+    WHERE EXISTS (SELECT FROM attempts WHERE run_id = r.id)
+"""
+
+_OUTCOMES: LiteralString = f"""
+    SELECT a.run_id, a.item_key, count(*) AS tries, bool_or(v.passed) AS passed, min(a.seq) AS seq,
+           (array_agg(v.passed ORDER BY a.at, a.seq) FILTER (WHERE v.passed IS NOT NULL))[1] AS first_passed,
+           (array_agg(a.id ORDER BY v.passed IS NULL, v.passed DESC, a.at, a.seq))[1] AS deciding
+    FROM attempts a {LATEST_VERDICT} WHERE a.run_id = ANY(%(runs)s) GROUP BY 1, 2
+"""
+
+_PAIRS: LiteralString = f"""
+    WITH outcome AS ({_OUTCOMES}),
+    pair AS (
+        SELECT item_key, new.seq, old.deciding AS before, new.deciding AS after,
+               CASE WHEN old.passed AND new.passed THEN 'still_passing' WHEN old.passed THEN 'regressed'
+                    WHEN new.passed THEN 'won' ELSE 'still_failing' END AS change
+        FROM outcome old JOIN outcome new USING (item_key)
+        WHERE old.run_id = %(before)s AND new.run_id = %(after)s
+          AND old.passed IS NOT NULL AND new.passed IS NOT NULL)
+"""
+
+
+def scored(connection: Connection, offset: int, limit: int) -> Row:
+    """Runs, newest first, each with its wins and regressions against the run before it."""
+    found = page(connection, f"{_VISIBLE} ORDER BY started_at DESC, id DESC", {}, offset, limit + 1)
+    ids = [run["id"] for run in found["rows"]]
+    scores = rows(
+        connection,
+        f"""WITH outcome AS (
+                SELECT *, array_position(%(runs)s::text[], run_id) AS age FROM ({_OUTCOMES}) each)
+            SELECT new.run_id AS id, sum(new.tries)::int AS attempts, count(new.passed) AS judged,
+                   count(*) FILTER (WHERE new.passed) AS passed,
+                   count(*) FILTER (WHERE new.first_passed) AS first_try,
+                   count(*) FILTER (WHERE new.passed AND NOT old.passed) AS wins,
+                   count(*) FILTER (WHERE old.passed AND NOT new.passed) AS regressions
+            FROM outcome new LEFT JOIN outcome old ON old.item_key = new.item_key AND old.age = new.age + 1
+            GROUP BY 1""",
+        {"runs": ids},
+    )
+    by_id = {score["id"]: score for score in scores}
+    runs = [
+        run | by_id[run["id"]] | {"previous": previous}
+        for run, previous in zip(found["rows"], [*ids[1:], None], strict=False)
+    ]
+    return found | {"rows": runs[:limit], "limit": limit}
+
+
+def find(connection: Connection, id: str) -> Row | None:
+    query = f"""SELECT *, (SELECT id FROM ({_VISIBLE}) other WHERE (started_at, id) < (this.started_at, this.id)
+                           ORDER BY started_at DESC, id DESC LIMIT 1) AS previous
+                FROM ({_VISIBLE}) this WHERE id = %s"""
+    return next(iter(rows(connection, query, [id])), None)
+
+
+def items(connection: Connection, run: str, words: list[str], failed: bool, offset: int, limit: int) -> Row:
+    """A run's items in the order in which they were first tried, or only those that never passed."""
+    matches = HAS_EVERY_WORD.format(text="concat_ws(' ', i.id, title, category)")
+    query = f"""SELECT i.key, i.id, title, category, i.user_id AS "user", passed, tries
+                FROM ({_OUTCOMES}) outcome JOIN items i ON i.key = item_key
+                WHERE {matches} AND (NOT %(failed)s OR NOT passed) ORDER BY seq"""
+    return page(connection, query, {"runs": [run], "words": words, "failed": failed}, offset, limit)
+
+
+def latest_attempts(connection: Connection, run: str, items: Collection[str], most: int) -> list[Row]:
+    """The last few on each item, oldest first."""
+    return rows(
+        connection,
+        f"""SELECT a.id, a.item_key, v.passed, cardinality(a.shown) AS shown,
+                   coalesce((SELECT withheld FROM packets WHERE id = a.packet_id), false) AS withheld
+            FROM unnest(%s::text[]) wanted,
+                 LATERAL (SELECT * FROM attempts WHERE item_key = wanted AND run_id = %s
+                          ORDER BY at DESC, seq DESC LIMIT %s) a
+            {LATEST_VERDICT} ORDER BY a.at, a.seq""",
+        [list(items), run, most],
+    )
+
+
+def compared(connection: Connection, before: str, after: str, change: str, offset: int, limit: int) -> Row:
+    """Items judged in both runs. Each side is the attempt that passed or, if none did, the first failure."""
+    values = {"runs": [before, after], "before": before, "after": after, "change": change}
+    counts = rows(connection, f"{_PAIRS} SELECT change, count(*) AS items FROM pair GROUP BY 1", values)
+    query = f"{_PAIRS} SELECT before, after FROM pair WHERE change = %(change)s ORDER BY seq"
+    found = page(connection, query, values, offset, limit)
+    return found | {"counts": {each["change"]: each["items"] for each in counts}}
+
+
+def outlines(connection: Connection, attempts: Collection[str]) -> list[Row]:
+    """Enough of each attempt to name it, newest first, with the number of the dream that first read it."""
+    return rows(
+        connection,
+        f"""SELECT a.id, a.run_id AS run, a.environment, a.at, i.id AS item, i.title, v.passed,
+                   (SELECT min(number) FROM verdicts JOIN dreams d ON d.id = dream_id WHERE attempt_id = a.id)
+                       AS dream
+            FROM attempts a JOIN items i ON i.key = a.item_key {LATEST_VERDICT}
+            WHERE a.id = ANY(%s) ORDER BY a.at DESC, a.seq DESC""",
+        [list(attempts)],
+    )

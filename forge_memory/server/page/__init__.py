@@ -1,0 +1,3 @@
+"""Internal: the web page, and the routes that only it reads."""
+
+__all__: list[str] = []

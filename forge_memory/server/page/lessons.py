@@ -1,0 +1,98 @@
+"""The Lessons tab."""
+
+from collections.abc import Collection
+from dataclasses import asdict
+from typing import Literal
+
+from dream.model import Lesson, Supersession, facts_of, is_incomplete
+from forge_memory._errors import NotFoundError
+from forge_memory._explain import current_lesson
+from forge_memory.postgres import lessons as stored
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.page import lessons, runs
+from forge_memory.postgres.page.rows import Row
+from forge_memory.server.access import Scoped
+from forge_memory.server.page.asking import PAGE_SIZE, Id, Offset, Search, skill_router
+from forge_memory.server.page.replacements import as_told_to
+
+_MOST_ATTEMPTS = 120
+_MOST_VERSIONS = 30
+_RELATIONS = {"SIMILAR_TO": "Similar to", "CONFLICTS_WITH": "Conflicts with"}
+
+router = skill_router()
+
+
+@router.get("/lessons")
+def listing(
+    memory: Scoped,
+    q: Search,
+    state: Literal["live", "superseded", "retired", "held"] | None = None,
+    offset: Offset = 0,
+) -> Row:
+    with memory.transaction() as connection:
+        found = lessons.search(connection, q.split(), state, offset, PAGE_SIZE)
+        ids = [row["id"] for row in found["rows"]]
+        by_id = {lesson.id: lesson for lesson in stored.by_id(connection, ids)}
+    return found | {"rows": [_summary(by_id[id]) for id in ids]}
+
+
+@router.get("/lesson")
+def detail(memory: Scoped, id: Id) -> Row:
+    with memory.transaction() as connection:
+        lesson = current_lesson(connection, id)
+        if lesson is None:
+            raise NotFoundError(f"The skill {memory.skill!r} has no lesson {id!r}.")
+        attempts = runs.outlines(connection, attempts_behind(lesson))
+        # Where only other users' private items were tried, the environment itself is theirs.
+        hidden = {each.environment for each in lesson.trials if memory.principal.user is not None}
+        hidden -= {each["environment"] for each in attempts}
+        related = _related(connection, lesson, hidden)
+        versions = lessons.versions(connection, lesson.id, _MOST_VERSIONS)
+    example = lesson.examples[0] if lesson.examples else None
+    return _summary(lesson) | {
+        "reason": lesson.reason,
+        "procedure": lesson.procedure,
+        "recovered": example.recovered if example else (),
+        "matters": example.matters if example else (),
+        "incomplete": list(filter(is_incomplete, lesson.procedure)),
+        "abridged": bool(example and example.abridged),
+        "evidence": [
+            asdict(each) | {"environment": facts_of(each.environment)}
+            for each in lesson.standings
+            if each.environment not in hidden
+        ],
+        "separating_facts": () if hidden else lesson.separating_facts,
+        "attempts": attempts[:_MOST_ATTEMPTS],
+        "more": max(len(attempts) - _MOST_ATTEMPTS, 0),
+        "related": related,
+        "versions": [each | {"why": as_told_to(memory.principal, each["why"])} for each in versions],
+    }
+
+
+def attempts_behind(lesson: Lesson) -> set[str]:
+    return {each.attempt for each in lesson.trials} | {each.attempt for each in lesson.sources}
+
+
+def _summary(lesson: Lesson) -> Row:
+    return {
+        "id": lesson.id,
+        "text": lesson.text,
+        "kind": lesson.kind,
+        "state": lesson.state,
+        "user": lesson.user,
+        "passes": sum(trial.passed for trial in lesson.trials),
+        "followed": len(lesson.trials),
+    }
+
+
+def _related(connection: Connection, lesson: Lesson, hidden: Collection[str]) -> list[Row]:
+    def replacement(relation: str, id: str, how: Supersession) -> Row:
+        where = None if how.environment in hidden else facts_of(how.environment)
+        return {"relation": relation, "id": id, "environment": where, "reason": how.reason}
+
+    related = [replacement("Replaced by", each.by, each) for each in lesson.superseded]
+    for rival in stored.filed_under(connection, lesson.items):
+        related += (replacement("Replaced", rival.id, e) for e in rival.superseded if e.by == lesson.id)
+    related += ({"relation": _RELATIONS[link.kind], "id": link.to} for link in lesson.links)
+    visible = lessons.headings(connection, [each["id"] for each in related])
+    return [each | visible[each["id"]] for each in related if each["id"] in visible]

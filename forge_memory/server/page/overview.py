@@ -1,0 +1,46 @@
+"""The Overview tab. Health is apart, so that a slow answer about Neo4j holds up nothing else."""
+
+from forge_memory._errors import InvalidInputError
+from forge_memory._settings import Settings
+from forge_memory.postgres.dreams import pending_count
+from forge_memory.postgres.page import dreams, lessons, runs
+from forge_memory.postgres.page.rows import Row
+from forge_memory.server.access import Scoped, TheService
+from forge_memory.server.page.asking import skill_router
+from forge_memory.stack import local
+
+_RUNS_CHARTED = 30
+_INCIDENTS_SHOWN = 3
+
+router = skill_router()
+
+
+@router.get("/overview")
+def overview(memory: Scoped) -> Row:
+    lift = memory.report()
+    with memory.transaction() as connection:
+        return {
+            "runs": runs.scored(connection, 0, _RUNS_CHARTED)["rows"],
+            "lessons": lessons.count_by_state(connection),
+            "incidents": lessons.incidents(connection, _INCIDENTS_SHOWN),
+            "lift": lift,
+        }
+
+
+@router.get("/health")
+def health(memory: Scoped, service: TheService) -> Row:
+    graph = _graph_state(service.settings)
+    with memory.transaction() as connection:
+        return {"graph": graph, "pending": pending_count(connection), "dream": dreams.find(connection, None)}
+
+
+def _graph_state(settings: Settings) -> str:
+    try:
+        _, graph = local.status(settings)
+    except InvalidInputError:
+        return "unreachable"
+    if graph.running:
+        return "running"
+    if graph.managed:
+        return "starts when needed"
+    return "unreachable" if graph.address else "not configured"

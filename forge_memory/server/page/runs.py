@@ -1,0 +1,81 @@
+"""The Runs tab, and any one attempt."""
+
+from dataclasses import asdict
+from typing import Any, Literal
+
+from forge_memory import _inputs
+from forge_memory._errors import NotFoundError
+from forge_memory._history import record_of
+from forge_memory.postgres import history, packets
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.page import runs
+from forge_memory.postgres.page.rows import Row
+from forge_memory.server.access import Scoped
+from forge_memory.server.page.asking import PAGE_SIZE, Id, Offset, Search, skill_router
+
+_ATTEMPTS_PER_ITEM = 12
+_PAIRS_PER_PAGE = 10
+
+router = skill_router()
+
+
+@router.get("/runs")
+def listing(memory: Scoped, offset: Offset = 0) -> Row:
+    with memory.transaction() as connection:
+        return runs.scored(connection, offset, PAGE_SIZE)
+
+
+@router.get("/run")
+def one_run(memory: Scoped, id: Id) -> Row:
+    with memory.transaction() as connection:
+        return _run(connection, id)
+
+
+@router.get("/run/items")
+def items(memory: Scoped, id: Id, q: Search, failed: bool = False, offset: Offset = 0) -> Row:
+    with memory.transaction() as connection:
+        found = runs.items(connection, id, q.split(), failed, offset, PAGE_SIZE)
+        attempts = runs.latest_attempts(
+            connection, id, [row["key"] for row in found["rows"]], _ATTEMPTS_PER_ITEM
+        )
+    for item in found["rows"]:
+        item["attempts"] = [each for each in attempts if each["item_key"] == item["key"]]
+    return found
+
+
+@router.get("/comparison")
+def comparison(
+    memory: Scoped,
+    before: str,
+    after: str,
+    change: Literal["regressed", "won", "still_failing", "still_passing"] = "regressed",
+    offset: Offset = 0,
+) -> Row:
+    with memory.transaction() as connection:
+        for id in (before, after):
+            _run(connection, _inputs.identifier(id, "A run's id"))
+        found = runs.compared(connection, before, after, change, offset, _PAIRS_PER_PAGE)
+        ids = [id for pair in found["rows"] for id in pair.values()]
+        by_id = {row.id: _with_packet(connection, row) for row in history.rows_by_id(connection, ids)}
+    return found | {"rows": [{side: by_id[id] for side, id in pair.items()} for pair in found["rows"]]}
+
+
+@router.get("/attempt")
+def attempt(memory: Scoped, id: Id) -> Row:
+    with memory.transaction() as connection:
+        for row in history.rows_by_id(connection, [id]):
+            return _with_packet(connection, row)
+    raise NotFoundError(f"There is no attempt {id!r}. It may have been erased.")
+
+
+def _run(connection: Connection, id: str) -> Row:
+    run = runs.find(connection, id)
+    if run is None:
+        raise NotFoundError(f"There is no run {id!r} with an attempt in it.")
+    return run
+
+
+def _with_packet(connection: Connection, row: Any) -> Row:
+    found = packets.find(connection, row.packet_id) if row.packet_id else None
+    erased = found is not None and packets.is_blanked(connection, row.packet_id)
+    return asdict(record_of(row)) | {"told": found[0] if found else None, "erased": erased}

@@ -1,0 +1,24 @@
+// Numbers, times and environments in words.
+
+const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const day = (iso) => DAY.format(new Date(iso));
+export const moment = (iso) => MOMENT.format(new Date(iso));
+export const number = (value) => value.toLocaleString();
+export const percent = (share) => (share == null ? "–" : `${Math.round(share * 100)}%`);
+export const share = (part, whole) => (whole ? part / whole : null);
+export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+
+/** A difference between two shares, in percentage points. */
+export function points(difference) {
+  const rounded = Math.round(difference * 100);
+  return `${rounded < 0 ? "−" : "+"}${Math.abs(rounded)}`;
+}
+
+export function actionText(action) {
+  if (typeof action === "string") return action;
+  return action.command ?? `${action.tool}(${JSON.stringify(action.args ?? {})})`;
+}

@@ -1,0 +1,45 @@
+// The side bar: the choice of skill, the tabs, and who is signed in.
+
+import { go, here, linkTo } from "./address.js";
+import { read, signOut } from "./api.js";
+import { notify } from "./dialogs.js";
+import { fill, h } from "./dom.js";
+import { capital, number } from "./format.js";
+import { icon } from "./icons.js";
+import { select } from "./parts.js";
+import { themeButton } from "./theme.js";
+
+export function frame(viewer, skills, tabs) {
+  const main = h("main", { tabindex: -1 });
+  const waiting = h("span.waiting", { hidden: true });
+  const picker = select("Skill", skills.map((skill) => [skill, skill]), null, (skill) => go(linkTo(here().tab, {}, skill)));
+  const links = new Map(tabs.map((tab) => [tab, h("a", icon(tab), capital(tab), tab === "inbox" && waiting)]));
+  const leave = () => signOut().catch((error) => notify(error.message, "bad"));
+  const element = h("div.frame",
+    h("button.skip", { onclick: () => main.focus() }, "Skip to the content"),
+    h("header.side",
+      h("div.brand", h("img", { src: "/page/static/icon.svg", alt: "" }), h("span", "Forge Memory")),
+      skills.length > 0 && [picker, h("nav", { "aria-label": "Tabs" }, [...links.values()])],
+      h("div.account",
+        h("span.quiet.small.one-line", { title: viewer.name }, capital(viewer.role), viewer.user && ` for ${viewer.user}`),
+        themeButton(),
+        h("button.square.bare", { "aria-label": "Sign out", title: "Sign out", onclick: leave }, icon("leave")))),
+    main);
+
+  function mark(skill, current) {
+    picker.value = skill;
+    for (const [tab, link] of links) {
+      link.href = linkTo(tab, {}, skill);
+      link.ariaCurrent = tab === current ? "page" : null;
+    }
+  }
+
+  async function countWaiting() {
+    const { skill } = here();
+    // If this fails, the tab on show fails too, and says why.
+    const amount = await read("waiting").catch(() => 0);
+    if (skill === here().skill) fill(waiting, number(amount), h("span.unseen", " waiting")).hidden = !amount;
+  }
+
+  return { element, main, mark, countWaiting };
+}

@@ -1,0 +1,74 @@
+// Starts the page, and keeps the tab on show in step with the address.
+
+import { go, here, linkTo } from "./address.js";
+import { request, whoAmI } from "./api.js";
+import { fill, h } from "./dom.js";
+import { capital } from "./format.js";
+import { frame } from "./frame.js";
+import { empty } from "./parts.js";
+import { failure } from "./region.js";
+import { dream } from "./tabs/dream.js";
+import { facts } from "./tabs/facts.js";
+import { inbox } from "./tabs/inbox.js";
+import { lessons } from "./tabs/lessons.js";
+import { overview } from "./tabs/overview.js";
+import { runs } from "./tabs/runs.js";
+import { skills } from "./tabs/skills.js";
+import { viewerOf } from "./viewer.js";
+
+// Each builds {element, show(params)}. It is built again only when the skill, or one of SUBJECTS, changes.
+const TABS = { overview, lessons, dream, runs, facts, inbox, skills };
+const SUBJECTS = ["run", "before", "after", "user"];
+const LAST_SKILL = "forge-memory-skill";
+const app = document.getElementById("app");
+
+async function start() {
+  const [me, names] = await Promise.all([whoAmI(), request("/v1/skills")]);
+  const viewer = viewerOf(me);
+  const tabs = Object.keys(TABS).filter((tab) => tab !== "skills" || viewer.may.readAcross);
+  const shell = frame(viewer, names, tabs);
+  fill(app, shell.element);
+  if (!names.length) {
+    fill(shell.main, h("div.card", empty("skills", "No skills yet",
+      "Run ", h("code", "forge-memory demo"), " for an example, or open ", h("code", 'Memory("name")'), " in your harness. Then load this page again.")));
+    return;
+  }
+  let view, built, offset;
+
+  function route() {
+    const { skill, tab, params } = here();
+    if (!/^[\w-]+$/.test(skill) || !tabs.includes(tab)) {
+      const chosen = [skill, localStorage.getItem(LAST_SKILL), names[0]].find((name) => names.includes(name));
+      return go(linkTo("overview", {}, chosen), { replace: true });
+    }
+    const wanted = JSON.stringify([skill, tab, SUBJECTS.map((name) => params[name])]);
+    if (wanted !== built) {
+      const hadFocus = shell.main.contains(document.activeElement);
+      [view, built] = [TABS[tab](viewer, params), wanted];
+      fill(shell.main, view.element);
+      if (hadFocus) shell.main.focus({ preventScroll: true });
+      shell.mark(skill, tab);
+      shell.countWaiting();
+      document.title = `${capital(tab)} · ${skill} · Forge Memory`;
+      localStorage.setItem(LAST_SKILL, skill);
+      scrollTo(0, 0);
+    } else if (params.offset !== offset) {
+      scrollTo(0, 0);
+    }
+    offset = params.offset;
+    view.show(params);
+  }
+
+  addEventListener("hashchange", route);
+  addEventListener("refresh", () => {
+    shell.countWaiting();
+    route();
+  });
+  route();
+}
+
+function startOrExplain() {
+  start().catch((error) => fill(app, h("main.gate", failure(error, startOrExplain))));
+}
+
+startOrExplain();

@@ -1,0 +1,83 @@
+import { go, linkTo } from "../address.js";
+import { read, readRest, write } from "../api.js";
+import { ask, field } from "../dialogs.js";
+import { h } from "../dom.js";
+import { capital, number, percent } from "../format.js";
+import { icon } from "../icons.js";
+import { badge, choices, empty, heading, listAndDetail, listRow, pager, searchBox, select } from "../parts.js";
+import { region } from "../region.js";
+import { factDetail, validity } from "./fact.js";
+
+const STATES = ["current", "uncertain", "disputed", "upcoming", "historical", "superseded", "archived", "rejected"];
+
+export function facts(viewer, { user: named }) {
+  const user = viewer.user ?? named;
+  const whose = region(async () => picker(await read("users"), user), "div.inline");
+  const panes = listAndDetail(
+    region((asked) => list(user, asked)),
+    region(async ({ id }) => id && factDetail(await readRest("facts/why", { id, user }), viewer)));
+  const add = viewer.may.review && h("button.primary", { onclick: () => askToAdd(user) }, icon("add"), "Add a fact");
+  return {
+    element: h("div.stack",
+      heading("Facts", "What was stated, by whom, and when it was true.", add),
+      h("div.row", !viewer.user && whose.element, searchBox("Search facts", { id: null })),
+      panes.element),
+    show: ({ q, state, offset, id }) => Promise.all([viewer.user || whose.show(), panes.show({ q, state, offset }, id)]),
+  };
+}
+
+/** A menu of users, and a box for the rest where there are too many to list. */
+function picker({ rows, total }, user) {
+  const users = new Set(["", user ?? "", ...rows.map((row) => row.user)]);
+  const options = [...users].map((name) => [name, name || "The skill's own"]);
+  const menu = select("Whose facts", options, user ?? "", (chosen) => go(linkTo("facts", { user: chosen })));
+  if (total <= rows.length) return menu;
+  const onsubmit = (event) => {
+    event.preventDefault();
+    go(linkTo("facts", Object.fromEntries(new FormData(event.target))));
+  };
+  return h("form.row", { onsubmit }, menu, h("input", { name: "user", "aria-label": "Another user's id", placeholder: "Another user's id" }));
+}
+
+async function list(user, asked) {
+  const found = await read("facts", { user, ...asked });
+  const states = STATES.filter((state) => found.counts[state] || state === asked.state);
+  const options = states.map((state) => [state, `${capital(state)} ${number(found.counts[state] ?? 0)}`]);
+  return h("div.card.flush",
+    (states.length > 1 || asked.state) && h("div.card-head", choices("State", "state", asked.state, [["", "All"], ...options])),
+    found.total ? h("ul.list", found.rows.map(row)) : await nothing(user, asked),
+    pager(found));
+}
+
+function row(fact) {
+  return listRow(fact.id,
+    h("strong.clamp", fact.text || "A proposal to forget"),
+    h("span.row.spread.small.quiet", h("span.row", badge(fact.state), validity(fact)), `${percent(fact.confidence)} confident`));
+}
+
+async function nothing(user, { q, state }) {
+  if (q || state) return empty("search", "No fact matches", "Try other words, or another state.");
+  const others = (await read("users")).rows.filter((each) => each.user && each.user !== user).slice(0, 5);
+  if (!others.length) return empty("facts", "No facts yet", "Agents state them with ", h("code", "facts.remember()"), ", and the inbox takes them from transcripts.");
+  return empty("facts", user ? "This user has no facts" : "The skill has no facts of its own", "See those of ",
+    others.map((each, index) => [index > 0 && ", ", h("a", { href: linkTo("facts", each) }, each.user)]), ".");
+}
+
+function askToAdd(user) {
+  ask({
+    title: user ? `Add a fact about ${user}` : "Add a fact",
+    body: [
+      field("Fact", "text", { lines: 2, required: true }),
+      h("div.columns.narrow", field("Key", "key", { hint: "Such as appointment.day. Optional." }), field("Value", "value", { hint: "Such as Friday. Optional." })),
+      field("True from", "from", { type: "date", hint: "With a date, an earlier fact with this key was true until then." }),
+    ],
+    confirm: "Add",
+    async submit({ text, key, value, from }) {
+      const stated = { text, key: key || null, value: value || null, valid_from: from ? new Date(`${from}T00:00`) : null };
+      const fact = await write("facts", stated, { user });
+      if (!fact.id) throw new Error(`It was not stored: ${fact.reason}.`);
+      go(linkTo("facts", { user, id: fact.id }));
+      return "Fact added.";
+    },
+  });
+}

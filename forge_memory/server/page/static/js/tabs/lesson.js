@@ -1,0 +1,73 @@
+// One lesson: its steps, its evidence and its past.
+
+import { go, linkTo, linkWith } from "../address.js";
+import { write } from "../api.js";
+import { attemptMark } from "../attempt.js";
+import { interval } from "../bars.js";
+import { ask, field } from "../dialogs.js";
+import { h } from "../dom.js";
+import { capital, count, moment, number, percent } from "../format.js";
+import { badge, environment, line, section, toneOf } from "../parts.js";
+import { meanings, procedure } from "../steps.js";
+
+export function lessonDetail(lesson, viewer) {
+  const served = ["live", "superseded"].includes(lesson.state);
+  return h("article.card.stack.loose", { "aria-label": "Lesson" },
+    h("div.stack.tight",
+      h("div.row.spread",
+        h("h2.headline.grow", lesson.text || "This lesson is gone"),
+        viewer.may.retire(lesson) && served && h("button.danger", { onclick: () => askToRetire(lesson) }, "Retire")),
+      h("div.row", badge(lesson.state), line(lesson.kind, lesson.user && `private to ${lesson.user}`, h("code", lesson.id))),
+      lesson.reason && h("p.note", capital(lesson.reason))),
+    lesson.procedure.length > 0 && section("Procedure", procedure(lesson), meanings(lesson),
+      lesson.abridged && line("Abridged: steps that only looked around, or that failed, were left out.")),
+    lesson.evidence.length > 0 && section("Evidence by environment", lesson.evidence.map(evidence),
+      lesson.separating_facts.length > 0 && h("p.note.info", `Where it holds and where it fails differ in: ${lesson.separating_facts.join(", ")}`)),
+    lesson.attempts.length > 0 && attempts(lesson),
+    lesson.related.length > 0 && section("Related lessons", lesson.related.map(related)),
+    lesson.versions.length > 0 && section("History", h("ol.history", lesson.versions.map(version))));
+}
+
+function evidence(each) {
+  const range = `90% interval ${percent(each.low)} to ${percent(each.high)}`;
+  return h("div.evidence",
+    h("div.row.spread", h("span.row", environment(each.environment), badge(each.verdict)), h("strong", percent(each.mean))),
+    interval(each, toneOf(each.verdict), range),
+    line(`${number(each.passes)} passed`, `${number(each.failures)} failed`, each.unverified > 0 && `${number(each.unverified)} unverified`, range));
+}
+
+function attempts({ attempts: newestFirst, more }) {
+  return section("Attempts, oldest first",
+    h("div.marks", newestFirst.toReversed().map((each) => attemptMark(each, `${each.item} in ${each.run}`))),
+    more > 0 && line(`and ${count(more, "earlier attempt")}`));
+}
+
+function related(other) {
+  return h(`div.note.${other.reason ? "accent" : "plain"}`,
+    h("p", `${other.relation} `, h("a", { href: linkTo("lessons", { id: other.id }) }, other.text || other.id)),
+    other.reason && h("div.row.small.quiet", other.environment && environment(other.environment), other.reason));
+}
+
+function version(each) {
+  return h(`li.${toneOf(each.what)}`, h("div",
+    h("p", h("strong", capital(each.what)), `: ${each.why}`),
+    line(`version ${each.version}`, h("a", { href: linkTo("dream", { number: each.dream }) }, `D-${each.dream}`), moment(each.at))));
+}
+
+function askToRetire(lesson) {
+  ask({
+    title: "Retire this lesson?",
+    body: [
+      h("p.note.clamp", lesson.text),
+      h("p.quiet", "It will not be served again, whatever evidence comes later. Its history stays."),
+      field("Reason", "reason"),
+    ],
+    confirm: "Retire",
+    danger: true,
+    async submit({ reason }) {
+      await write("lessons/retire", { lesson: lesson.id, reason });
+      go(linkWith({ id: lesson.id }), { replace: true });
+      return "Lesson retired.";
+    },
+  });
+}

@@ -1,0 +1,76 @@
+import { go, linkTo } from "../address.js";
+import { read, write } from "../api.js";
+import { meter } from "../bars.js";
+import { ask, field } from "../dialogs.js";
+import { h } from "../dom.js";
+import { capital, count, number } from "../format.js";
+import { icon } from "../icons.js";
+import { badge, choices, empty, heading, listAndDetail, listRow, pager, searchBox } from "../parts.js";
+import { region } from "../region.js";
+import { lessonDetail } from "./lesson.js";
+
+const STATES = ["live", "superseded", "retired", "held"];
+
+export function lessons(viewer) {
+  const panes = listAndDetail(region(list), region(async ({ id }) => id && lessonDetail(await read("lesson", { id }), viewer)));
+  const teachButton = viewer.may.teach && h("button.primary", { onclick: askToTeach }, icon("add"), "Teach a lesson");
+  return {
+    element: h("div.stack",
+      heading("Lessons", "What worked, with its steps and its evidence.", teachButton),
+      h("div.row", searchBox("Search lessons and their steps", { id: null })),
+      panes.element),
+    show: ({ q, state, offset, id }) => panes.show({ q, state, offset }, id),
+  };
+}
+
+async function list(asked) {
+  const found = await read("lessons", asked);
+  const states = STATES.filter((state) => found.counts[state] || state === asked.state);
+  const options = states.map((state) => [state, `${capital(state)} ${number(found.counts[state] ?? 0)}`]);
+  return h("div.card.flush",
+    (states.length > 1 || asked.state) && h("div.card-head", choices("State", "state", asked.state, [["", "All"], ...options])),
+    found.total ? h("ul.list", found.rows.map(row)) : nothing(asked),
+    pager(found));
+}
+
+function row(lesson) {
+  return listRow(lesson.id,
+    h("strong.clamp", lesson.text),
+    h("span.row.spread.small.quiet",
+      h("span.row",
+        badge(lesson.state),
+        lesson.kind !== "procedure" && badge(lesson.kind),
+        lesson.user && badge("", "private"),
+        lesson.followed ? `passed ${number(lesson.passes)} of ${count(lesson.followed, "time")}` : lesson.kind !== "incident" && "not followed yet"),
+      lesson.followed > 0 && meter(lesson.passes / lesson.followed, lesson.state === "live" ? "good" : "plain")));
+}
+
+function nothing({ q, state }) {
+  if (q || state) return empty("search", "No lesson matches", "A lesson matches when its text, steps or id hold every word.");
+  return empty("lessons", "No lessons yet", "A dream makes them from attempts that have a verdict. You can also teach one.");
+}
+
+function askToTeach() {
+  const lines = (text) => text.split("\n").filter((each) => each.trim());
+  ask({
+    title: "Teach a lesson",
+    body: [
+      field("Lesson", "text", { lines: 2, required: true, hint: "It is served at once, and credited like any other." }),
+      field("Steps", "steps", { lines: 4, code: true, hint: "One command a line. Optional." }),
+      field("Environment", "environment", { lines: 2, code: true, hint: "One name=value a line. Leave it empty for any." }),
+    ],
+    confirm: "Teach",
+    async submit({ text, steps, environment }) {
+      const facts = Object.fromEntries(lines(environment).map(nameAndValue));
+      const lesson = await write("lessons", { text, procedure: lines(steps), environment: facts });
+      go(linkTo("lessons", { id: lesson.id }));
+      return "Lesson taught.";
+    },
+  });
+}
+
+function nameAndValue(text) {
+  const [name, value] = text.split(/=(.*)/).map((part) => part.trim());
+  if (!name || !value) throw new Error(`Write the environment as name=value, not “${text}”.`);
+  return [name, value];
+}

@@ -1,0 +1,90 @@
+import { linkTo } from "../address.js";
+import { read } from "../api.js";
+import { interval, meter } from "../bars.js";
+import { h } from "../dom.js";
+import { capital, count, moment, number, percent, points, share } from "../format.js";
+import { badge, empty, heading, line, pairs, toneOf } from "../parts.js";
+import { region } from "../region.js";
+import { runChart, runLegend } from "../run-chart.js";
+
+export function overview() {
+  const health = region(async () => healthOf(await read("health")));
+  const body = region(async () => {
+    const data = await read("overview");
+    const runs = data.runs.filter((run) => run.judged).reverse();
+    return h("div.stack",
+      runs.length > 0 && tiles(runs, data),
+      h("section.card.stack",
+        h("div.row.spread", h("h2", "Pass rate by run"), runs.length > 0 && runLegend()),
+        runs.length ? runChart(runs) : empty("overview", "No attempt has a verdict yet",
+          "Record attempts with ", h("code", "item.record(…, passed=…)"), ", or run ", h("code", "forge-memory demo"), " to see an example.")),
+      h("div.columns",
+        card("Measured lift", lift(data.lift)), card("Incidents", incidents(data.incidents)), card("Health", health.element)));
+  });
+  return {
+    element: h("div.stack", heading("Overview", "Is memory helping, and is anything wrong?"), body.element),
+    show: () => Promise.all([body.show(), health.show()]),
+  };
+}
+
+const card = (title, content) => h("section.card.stack", { "aria-label": title }, h("h2", title), content);
+
+function tiles(runs, { lessons }) {
+  const [first, last] = [runs[0], runs.at(-1)];
+  const trend = (field) => {
+    const change = last[field] / last.judged - first[field] / first.judged;
+    return first !== last && [h(`span.toned.${change < 0 ? "bad" : "good"}`, `${points(change)} points`), ` since ${first.id}`];
+  };
+  const tile = (label, value, note, href) =>
+    h("a.card.tile", { href }, h("span.quiet", label), h("strong", value), h("span.quiet.small.one-line", note));
+  const latest = linkTo("runs", { run: last.id });
+  return h("div.tiles",
+    tile("Latest pass rate", percent(last.passed / last.judged), trend("passed") || `in ${last.id}`, latest),
+    tile("At the first try", percent(last.first_try / last.judged), trend("first_try") || `in ${last.id}`, latest),
+    last.previous
+      ? tile("Regressions", number(last.regressions), `and ${count(last.wins, "win")} since ${last.previous}`,
+        linkTo("runs", { before: last.previous, after: last.id }))
+      : tile("Regressions", "–", "needs a second run", linkTo("runs")),
+    tile("Live lessons", number(lessons.live ?? 0),
+      `${number(lessons.superseded ?? 0)} superseded, ${number(lessons.retired ?? 0)} retired`, linkTo("lessons")));
+}
+
+function lift({ served, withheld, lift: estimate, low, high, conclusion }) {
+  if (!served.items && !withheld.items) {
+    return h("p.quiet", "Not measured. A rising pass rate can have other causes. To know, start runs with ",
+      h("code", "holdout=0.1"), ": a tenth of the items then get no memory, at random.");
+  }
+  const arm = (name, { items, passed }, tone) => [`${name} (${number(items)})`, meter(share(passed, items), tone)];
+  const arms = pairs([arm("With memory", served, "accent"), arm("Withheld", withheld, "plain")]);
+  if (estimate == null) return [arms, h("p.quiet", "Too few items to tell yet.")];
+  const place = (difference) => (difference + 1) / 2;
+  const range = `95% interval ${points(low)} to ${points(high)} points`;
+  return [
+    h("div.stack.tight",
+      h("div.row", h("span.tile", h("strong", `${points(estimate)} points`)), badge(conclusion, capital(conclusion))),
+      interval({ low: place(low), mean: place(estimate), high: place(high), zero: 0.5 }, toneOf(conclusion), range),
+      line(range)),
+    arms,
+  ];
+}
+
+function incidents({ rows, total }) {
+  if (!total) return h("p.quiet", "None. When one outside cause fails many tasks in a row, it shows here, and those failures count against no lesson.");
+  return [
+    rows.map((each) => h("div.note.warn",
+      h("a.clamp", { href: linkTo("lessons", { id: each.id }) }, each.text),
+      line(count(each.failures, "failure"), moment(each.since)))),
+    total > rows.length && line(`and ${number(total - rows.length)} earlier`),
+  ];
+}
+
+function healthOf({ graph, pending, dream }) {
+  return h("div.stack",
+    pairs([
+      ["Postgres", badge("live", "running")],
+      ["Neo4j", badge(graph === "running" ? "live" : graph === "unreachable" ? "held" : "", graph)],
+      ["Last dream", dream ? h("a", { href: linkTo("dream") }, moment(dream.at)) : "never"],
+      ["Not yet dreamt", count(pending, "write")],
+    ], "apart"),
+    graph === "unreachable" && h("p.note.warn.small", "Runs and this page need only Postgres. The graph catches up later."));
+}

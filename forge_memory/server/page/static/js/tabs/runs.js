@@ -1,0 +1,80 @@
+import { go, linkTo } from "../address.js";
+import { read } from "../api.js";
+import { attemptMark } from "../attempt.js";
+import { meter } from "../bars.js";
+import { h } from "../dom.js";
+import { count, moment, number, percent, share } from "../format.js";
+import { badge, choices, empty, environment, heading, line, pager, searchBox, table } from "../parts.js";
+import { region } from "../region.js";
+import { comparison } from "./comparison.js";
+
+export function runs(viewer, { run, before, after }) {
+  if (before && after) return comparison(before, after);
+  return run ? oneRun(run) : allRuns();
+}
+
+function allRuns() {
+  const body = region(async (asked) => {
+    const found = await read("runs", asked);
+    if (!found.total) {
+      return h("div.card", empty("runs", "No runs yet", "A run shows here with its first attempt. Start one with ", h("code", "memory.run()"), "."));
+    }
+    return h("div.card.flush", table("Runs", COLUMNS, found.rows), pager(found));
+  });
+  return {
+    element: h("div.stack", heading("Runs", "Wins and regressions are against the run before."), body.element),
+    show: ({ offset }) => body.show({ offset }),
+  };
+}
+
+const signed = (amount, sign, tone) => (amount ? h(`strong.toned.${tone}`, sign + number(amount)) : h("span.quiet", "0"));
+
+const COLUMNS = [
+  ["Run", "", (run) => [h("a", { href: linkTo("runs", { run: run.id }) }, h("strong", run.id)), h("div.wide-only", line(moment(run.started_at), !run.ended_at && "open"))]],
+  ["Environment", "wide-only", (run) => environment(run.environment)],
+  ["Passed", "", (run) => meter(share(run.passed, run.judged))],
+  ["First try", "number.wide-only", (run) => percent(share(run.first_try, run.judged))],
+  ["Items", "number.wide-only", (run) => number(run.judged)],
+  ["Attempts", "number.wide-only", (run) => number(run.attempts)],
+  ["Won / lost", "number", (run) => run.previous && [signed(run.wins, "+", "good"), h("span.quiet", " / "), signed(run.regressions, "−", "bad")]],
+  [h("span.unseen", "Comparison"), "number", (run) => run.previous &&
+    h("a", { href: linkTo("runs", { before: run.previous, after: run.id }), "aria-label": `Compare ${run.id} with ${run.previous}` }, "Compare")],
+];
+
+function oneRun(id) {
+  const about = region(async () => {
+    const run = await read("run", { id });
+    return h("div.row.spread",
+      h("div.row", environment(run.environment), line(moment(run.started_at), !run.ended_at && "open", run.target,
+        run.holdout > 0 && `${percent(run.holdout)} held out`)),
+      run.previous && h("button", { onclick: () => go(linkTo("runs", { before: run.previous, after: id })) }, "Compare with the run before"));
+  });
+  const items = region(async (asked) => {
+    const found = await read("run/items", { id, ...asked });
+    return h("div.card.flush",
+      h("div.card-head.row.spread",
+        choices("Items", "failed", asked.failed, [["", "All items"], ["true", "Never passed"]]),
+        line("Open an attempt to see what it was told.")),
+      found.total ? table("Items", ITEM_COLUMNS, found.rows) : empty("search", "No item matches", "Clear the search, or show all items."),
+      pager(found));
+  });
+  return {
+    element: h("div.stack",
+      heading(id, h("a", { href: linkTo("runs") }, "All runs")), about.element, h("div.row", searchBox("Search items")), items.element),
+    show: ({ q, failed, offset }) => Promise.all([about.show(), items.show({ q, failed, offset })]),
+  };
+}
+
+const ITEM_COLUMNS = [
+  ["Item", "", (item) => [h("div.clamp", item.title || item.id), line(item.title && item.id, item.category, item.user && `private to ${item.user}`)]],
+  ["Shown", "wide-only", ({ attempts }) => {
+    if (attempts.some((each) => each.withheld)) return badge("held", "withheld");
+    const most = Math.max(...attempts.map((each) => each.shown));
+    return h("span.quiet", most ? count(most, "lesson") : "nothing");
+  }],
+  ["Attempts", "", (item) => {
+    const earlier = item.tries - item.attempts.length;
+    return h("div.marks", earlier > 0 && h("span.quiet.small", `+${number(earlier)}`),
+      item.attempts.map((each, index) => attemptMark(each, `${item.id}, attempt ${earlier + index + 1}`)));
+  }],
+];
