@@ -12,6 +12,7 @@ from dream.names import frame_of, terms_of
 from dream.steps import LONG_EXPLORATION, Step, Trace
 from dream.words import overlap, shorten, term_set, words
 
+_LONGEST_TEXT = 500
 _SHAPE_TEXT = "Another user's task passed with steps of this shape."
 _FILE = re.compile(r"(?<![\w/.\\-])[\w./-]{1,120}\.[a-z]{1,4}(?=[\s'\"]|$)")
 
@@ -170,7 +171,7 @@ def _example(member: Candidate, steps: list[Step], matters: list[Step], text: st
         return example
     return replace(
         example,
-        text=text or _summary(trace, steps),
+        text=shorten(text, _LONGEST_TEXT) if text else _summary(trace, steps),
         procedure=trace.procedure(steps),
         recovered=tuple(step.text for step in _dropped(text, steps)) if text else (),
         matters=tuple(step.text for step in matters),
@@ -203,7 +204,10 @@ def _summary(trace: Trace, steps: list[Step]) -> str:
 def _told(member: Candidate) -> Example:
     attempt = member.trace.attempt
     example = Example(
-        item=attempt.item.key, attempt=attempt.id, environment=attempt.environment, text=member.texts[0]
+        item=attempt.item.key,
+        attempt=attempt.id,
+        environment=attempt.environment,
+        text=shorten(member.texts[0], _LONGEST_TEXT),
     )
     if member.repair is None:
         return example

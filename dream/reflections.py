@@ -12,19 +12,20 @@ from dream.words import (
     negations,
     opposed,
     overlap,
-    shorten,
     stem,
     term_set,
     terms,
     vocabulary,
 )
 
-LONGEST_TEXT = 500
-
 _REPORTS_FAILURE = re.compile(
-    r"\b(fail\w*|broke|useless|wrong|error|not (work|help|fix|pass)\w*|(did|does)n['’]t|no effect|gave up)\b"
-    r"|^\W*(do not|don['’]t|never|avoid)\b",
+    r"\b(fail(ed|s)|broke|useless|(was|is|went) wrong|(got|gave|threw|raised|with) (an? |the )?\w*error"
+    r"|not (work|help|fix|pass)\w*|(did|does)n['’]t|no effect|gave up)\b"
+    r"|^\W*(do not|don['’]t|never|avoid|error|failure)\b",
     re.IGNORECASE,
+)
+_RATIONALE = re.compile(
+    r"\b(to (avoid|prevent)|because|this (\w+ ){0,2}(ensures|prevents|avoids))\b[^.;]*", re.I
 )
 _ADVISES = re.compile(
     r"\b(should|must|needs?|instead|next time|I will|make sure|ensure|always|before|first|prefer|requires?)\b"
@@ -45,7 +46,7 @@ class _Gist:
 
 
 def tidy(text: str) -> str:
-    return shorten(_DEBRIS.sub("", text), LONGEST_TEXT)
+    return " ".join(_DEBRIS.sub("", text).split())
 
 
 def is_advice(text: str) -> bool:
@@ -85,5 +86,7 @@ def _plain_terms() -> dict[str, str]:
 @functools.lru_cache(maxsize=20_000)
 def _gist(text: str) -> _Gist:
     plain = _plain_terms()
-    found = tuple(kept for term in terms(text) if (kept := plain.get(term, term)))
+    # The same advice is often given for a reason put in other words.
+    advice = bare if len(terms(bare := _RATIONALE.sub("", text))) >= 5 else text
+    found = tuple(kept for term in terms(advice) if (kept := plain.get(term, term)))
     return _Gist(found or tuple(terms(text)), digest(negations(text), exact_tokens(text)))

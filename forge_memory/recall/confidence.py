@@ -85,7 +85,7 @@ def on_own_item(lesson: Lesson, environment: str, own: Sequence[Trial], prior: f
 def difficulty(own: Sequence[Trace], environment: str) -> float:
     """An item that has only ever failed may be one that nothing passes."""
     outcomes = [each.attempt.passed for each in own if not differences(each.attempt.environment, environment)]
-    return 1.0 if any(outcomes) else max(1 / (1 + 0.1 * len(outcomes)), 0.5)
+    return 1.0 if any(outcomes) else max(1 / (1 + 0.12 * len(outcomes)), 0.2)
 
 
 def _weight(trial: Trial) -> float:

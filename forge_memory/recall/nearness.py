@@ -1,5 +1,6 @@
 """How likely it is that what worked for one item is the thing to do for another."""
 
+import re
 from collections.abc import Set
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,7 @@ from dream.words import negations, opposed, term_set, words
 from forge_memory.recall.gather import Neighbour, Question
 
 _SAME_BUT_FOR_NAMES = 0.97
+_RECORD_ID = re.compile(r'"(?:\w*_)?id": "?([\w-]+)')
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +63,9 @@ def fit(question: Question, lesson: Lesson, example: Example, neighbour: Neighbo
     steps = "\n".join(example.procedure)
     swaps = _warranted(swaps_between(other, item).used_in(steps), lesson, example)
     if not swaps:
-        return Fit(example, close * _unexplained_names(item, other, steps))
+        return Fit(
+            example, close * _unexplained_names(item, other, steps) * _foreign_ids(item, lesson, steps)
+        )
     taken_out = term_set(" ".join(swap.old for swap in swaps.swaps))
     put_in = term_set(" ".join(swap.new for swap in swaps.swaps))
     rest, other_rest = terms_of(item) - put_in - taken_out, terms_of(other) - taken_out - put_in
@@ -75,7 +79,8 @@ def fit(question: Question, lesson: Lesson, example: Example, neighbour: Neighbo
         recovered=tuple(map(swaps.apply, example.recovered)),
         matters=tuple(map(swaps.apply, example.matters)),
     )
-    return Fit(fitted, max(_SAME_BUT_FOR_NAMES * alike, 0.6 * close), adapted=True)
+    nearness = max(_SAME_BUT_FOR_NAMES * alike, 0.6 * close)
+    return Fit(fitted, nearness * _foreign_ids(item, lesson, "\n".join(fitted.procedure)), adapted=True)
 
 
 def _warranted(swaps: Swaps, lesson: Lesson, example: Example) -> Swaps:
@@ -98,6 +103,13 @@ def _warranted(swaps: Swaps, lesson: Lesson, example: Example) -> Swaps:
 def _unexplained_names(item: Item, other: Item, steps: str) -> float:
     """Steps that name something that only the other item has are probably about that thing."""
     return 0.5 if (names_of(other) - names_of(item)).intersection(words(steps[:4000])) else 1.0
+
+
+def _foreign_ids(item: Item, lesson: Lesson, steps: str) -> float:
+    """A tool call on a record that this item never mentions is a call on someone else's record."""
+    mentioned = f"{item.id} {item.title} {item.description}"
+    foreign = any(id not in mentioned for id in _RECORD_ID.findall(steps))
+    return 0.3 if foreign and len(lesson.examples) == 1 else 1.0
 
 
 def _kinship(item: Item, other: Item) -> float:

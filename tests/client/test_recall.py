@@ -168,3 +168,19 @@ def test_why_reads_as_an_explanation(memory):
     ):
         assert part in told
     assert memory.why(explanation.replaced[0].old).replaced_by[0].new == lesson.id
+
+
+def test_a_call_on_another_items_record_is_no_confident_advice(memory):
+    attempt(memory, "a", [{"tool": "cancel", "args": {"order_id": "QX71"}}], title="Please cancel my order")
+    assert recall(memory, "b", "Please cancel my order").lessons[0].confidence < 0.3
+
+
+def test_a_lesson_that_starts_failing_everywhere_is_dropped_before_each_item_has_tried_it(memory, settle):
+    names = ["ant", "bee", "cow", "dog", "elk", "fox", "gnu", "hen"]
+    for name in names:
+        attempt(memory, f"quiet_{name}", [f"oldctl {name}"], title=f"Quieten the {name} service")
+    for name in names[1:6]:
+        attempt(memory, f"quiet_{name}", [f"oldctl {name}"], False)
+        attempt(memory, f"quiet_{name}", [f"newctl {name}"])
+    settle()
+    assert procedures(recall(memory, "quiet_ant"))[0] == ["newctl ant"]

@@ -48,6 +48,7 @@ def test_rewordings_of_one_reflection_merge(world):
     ("one", "other"),
     [
         (BASE, f"Do not {BASE}"),
+        (f"{BASE}. " * 9 + "Wait 2 minutes", f"{BASE}. " * 9 + "Wait 3 minutes"),
         (f"{BASE} 2 times", f"{BASE} 3 times"),
         (f"{BASE} /etc/a", f"{BASE} /etc/b"),
         (f"{BASE} with --force", f"{BASE} with --soft"),

@@ -1,0 +1,1 @@
+"""Benchmarks on real trajectories and reflections."""
