@@ -43,7 +43,8 @@ _SUMMARY: LiteralString = f"""
     outcome AS (
         SELECT r.id, started_at, bool_or(v.passed) AS passed
         FROM recent r JOIN attempts a ON a.run_id = r.id {LATEST_VERDICT} GROUP BY 1, 2, a.item_key)
-    SELECT (SELECT count(DISTINCT run_id) FROM attempts) AS runs, (SELECT count(id) FROM attempts) AS attempts,
+    SELECT (SELECT count(DISTINCT run_id) FROM attempts) AS runs,
+           (SELECT count(id) FROM attempts) AS attempts,
            (SELECT count(id) FROM lessons WHERE state = 'live') AS lessons,
            (SELECT max(at) FROM dreams) AS dreamt_at,
            ARRAY(SELECT avg(passed::int)::float8 FROM outcome WHERE passed IS NOT NULL

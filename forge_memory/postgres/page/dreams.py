@@ -46,7 +46,7 @@ def last_changed(connection: Connection, number: int, limit: int) -> list[str]:
 
 
 def standing_after(connection: Connection, number: int, lessons: Collection[str]) -> list[Row]:
-    """Each lesson's last entry up to this dream, oldest lesson first, and why it stood replaced, if it did."""
+    """Each lesson's last entry up to this dream, oldest lesson first, with its supersession if any."""
     return rows(
         connection,
         f"""SELECT last.lesson_id AS id, last.text, last.state, last.version, last.what, last.number AS dream,

@@ -57,7 +57,8 @@ def scored(connection: Connection, offset: int, limit: int) -> Row:
 
 
 def find(connection: Connection, id: str) -> Row | None:
-    query = f"""SELECT *, (SELECT id FROM ({_VISIBLE}) other WHERE (started_at, id) < (this.started_at, this.id)
+    query = f"""SELECT *, (SELECT id FROM ({_VISIBLE}) other
+                           WHERE (started_at, id) < (this.started_at, this.id)
                            ORDER BY started_at DESC, id DESC LIMIT 1) AS previous
                 FROM ({_VISIBLE}) this WHERE id = %s"""
     return next(iter(rows(connection, query, [id])), None)

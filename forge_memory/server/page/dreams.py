@@ -15,7 +15,7 @@ from forge_memory.server.page.asking import PAGE_SIZE, Offset, skill_router
 from forge_memory.server.page.lessons import attempts_behind
 from forge_memory.server.page.replacements import as_told_to, successor_and_reason
 
-_LESSONS_DRAWN = 8
+_LESSONS_DRAWN = 6
 _ATTEMPTS_DRAWN = 3
 
 router = skill_router()

@@ -1,4 +1,4 @@
-"""Read the journal's sentence about a supersession, which is its only record of who replaced whom back then."""
+"""Read the journal's sentence about a supersession: its only record of what replaced a lesson back then."""
 
 import re
 

@@ -6,7 +6,7 @@ import { percent } from "./format.js";
 const at = (share) => `${share * 100}%`;
 const track = () => svg("rect.track", { y: 5, width: "100%", height: 4, rx: 2 });
 
-export function meter(share, tone = "accent") {
+export function meter(share, tone = "info") {
   return h("span.meter", percent(share), svg(`svg.bar.${tone}`, { "aria-hidden": "true" },
     track(), svg("rect.solid", { y: 5, width: at(share ?? 0), height: 4, rx: 2 })));
 }
@@ -31,7 +31,7 @@ export function stretch({ from, to, now }, tone) {
 export function sparkline(shares) {
   const spots = shares.map((share, index) => [96 - (96 * (shares.length - 1 - index)) / Math.max(shares.length - 1, 1), 22 - 20 * share]);
   const label = `Pass rates of the last runs: ${shares.map(percent).join(", ")}`;
-  return svg("svg.sparkline.accent", { viewBox: "0 0 96 24", role: "img", "aria-label": label },
+  return svg("svg.sparkline.info", { viewBox: "0 0 96 24", role: "img", "aria-label": label },
     svg("polyline.curve", { points: spots.join(" ") }),
     svg("circle.solid", { cx: spots.at(-1)[0], cy: spots.at(-1)[1], r: 3 }));
 }

@@ -10,7 +10,14 @@ export const percent = (share) => (share == null ? "–" : `${Math.round(share *
 export const share = (part, whole) => (whole ? part / whole : null);
 export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-export const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+
+/** Short labels for an axis: days, or the times of day if all are on one. */
+export function timeLabels(isos) {
+  const style = day(isos[0]) === day(isos.at(-1)) ? { timeStyle: "short" } : { month: "short", day: "numeric" };
+  return isos.map((iso) => new Date(iso).toLocaleString(undefined, style));
+}
+
+export const record = ({ passes, followed }) => followed > 0 && `passed ${number(passes)} of ${count(followed, "time")}`;
 
 /** A difference between two shares, in percentage points. */
 export function points(difference) {

@@ -4,7 +4,7 @@
 import { linkTo } from "./address.js";
 import { openAttempt, outcome } from "./attempt.js";
 import { fill, h, onResize, svg } from "./dom.js";
-import { count, number } from "./format.js";
+import { capital, number, record } from "./format.js";
 import { icon } from "./icons.js";
 import { badge, toneOf } from "./parts.js";
 
@@ -46,8 +46,8 @@ function node(lesson, dream, replacements, lessons) {
     h("span.row.small.quiet",
       badge(lesson.state),
       isNews && lesson.what !== lesson.state && badge(lesson.what),
-      lesson.followed > 0 && `passed ${number(lesson.passes)} of ${count(lesson.followed, "time")}`),
-    replaced && h("span.small.quiet", h("span.unseen", `Replaced by “${successor.text}” `), replaced.reason));
+      record(lesson)),
+    replaced && h("span.small.quiet", h("span.unseen", `Replaced by “${successor.text}” `), capital(replaced.reason)));
 }
 
 function origin(attempt) {

@@ -44,10 +44,12 @@ export function failure(error, retry) {
 // Without this, a keyboard user would be sent back to the top of the page by each reload.
 function keepingFocus(element, replace) {
   const focused = element.contains(document.activeElement) && document.activeElement;
-  replace();
-  if (!focused) return;
+  if (!focused) return replace();
   const name = (control) => control.dataset.key ?? control.ariaLabel ?? control.textContent;
-  const twin = [...element.querySelectorAll("a, button:enabled")].find((each) => name(each) === name(focused));
+  const namesakes = () => [...element.querySelectorAll("a, button:enabled")].filter((each) => name(each) === name(focused));
+  // Where several share a name, the focus could land on the next card's "Approve".
+  const unique = namesakes().length === 1;
+  replace();
   element.tabIndex = -1;
-  (twin ?? element).focus({ preventScroll: true });
+  ((unique && namesakes()[0]) || element).focus({ preventScroll: true });
 }

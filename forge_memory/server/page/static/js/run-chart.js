@@ -2,7 +2,7 @@
 
 import { linkTo } from "./address.js";
 import { fill, h, onResize, svg } from "./dom.js";
-import { count, percent, shorten } from "./format.js";
+import { count, percent, timeLabels } from "./format.js";
 
 const LEFT = 40, TOP = 20, RATES = 170, ZERO = 254, SWING = 30, HEIGHT = 322;
 
@@ -10,13 +10,14 @@ const LEFT = 40, TOP = 20, RATES = 170, ZERO = 254, SWING = 30, HEIGHT = 322;
 export function runChart(runs) {
   const chart = h("div.chart");
   return onResize(chart, () => {
-    if (chart.firstChild?.width.baseVal.value !== chart.clientWidth) fill(chart, draw(runs, chart.clientWidth));
+    const width = chart.clientWidth;
+    if (width > LEFT && width !== chart.firstChild?.width.baseVal.value) fill(chart, draw(runs, width));
   });
 }
 
 export function runLegend() {
   return h("ul.row.legend.small.quiet",
-    h("li.accent", "Passed"), h("li.plain.dashed", "At the first try"),
+    h("li.info", "Passed"), h("li.plain.dashed", "At the first try"),
     h("li.good.block", "Wins"), h("li.bad.block", "Regressions"));
 }
 
@@ -26,8 +27,10 @@ function draw(runs, width) {
   const y = (share) => TOP + RATES * (1 - share);
   const spots = (field) => runs.map((run, index) => [x(index), y(run[field] / run.judged)]);
   const most = Math.max(1, ...runs.flatMap((run) => [run.wins, run.regressions]));
-  const labelEvery = Math.ceil(44 / step);
-  const roomy = step >= 34;
+  // Generated ids are long and say nothing, so such runs go by their time.
+  const names = runs.every((run) => run.id.length <= 12) ? runs.map((run) => run.id) : timeLabels(runs.map((run) => run.started_at));
+  const labelEvery = Math.ceil((Math.max(...names.map((name) => name.length)) * 6.5 + 10) / step);
+  const roomy = step >= 38;
 
   function swing(amount, direction, tone, centre) {
     const height = Math.max((SWING * amount) / most, 2), thickness = Math.min(step * 0.5, 30);
@@ -43,12 +46,12 @@ function draw(runs, width) {
     return svg("a", { href, "aria-label": told },
       svg("title", told),
       svg("rect.column", { x: x(index) - step / 2, width: step, height: HEIGHT, rx: 6 }),
-      svg("circle.point.accent", { cx: x(index), cy: y(rate), r: roomy ? 4 : 2.5 }),
+      svg("circle.point.info", { cx: x(index), cy: y(rate), r: roomy ? 4 : 2.5 }),
       roomy && label("text.value", x(index), y(rate) - 10, percent(rate)),
       swing(run.wins, -1, "good", x(index)),
       swing(run.regressions, 1, "bad", x(index)),
       (runs.length - 1 - index) % labelEvery === 0 &&
-        label("text", x(index), HEIGHT - 6, shorten(run.id, Math.floor((step * labelEvery) / 7))));
+        label("text", x(index), HEIGHT - 6, names[index]));
   }
 
   return svg("svg", { width, height: HEIGHT, role: "group", "aria-label": "Pass rate, wins and regressions by run" },
@@ -58,9 +61,9 @@ function draw(runs, width) {
     ]),
     svg("line.axis", { x1: LEFT, x2: width, y1: ZERO, y2: ZERO }),
     label("text", LEFT - 8, ZERO + 4, "items", "end"),
-    svg("polygon.area.accent", { points: [[x(0), y(0)], ...spots("passed"), [x(runs.length - 1), y(0)]].join(" ") }),
+    svg("polygon.area.info", { points: [[x(0), y(0)], ...spots("passed"), [x(runs.length - 1), y(0)]].join(" ") }),
     svg("polyline.curve.dashed.plain", { points: spots("first_try").join(" ") }),
-    svg("polyline.curve.accent", { points: spots("passed").join(" ") }),
+    svg("polyline.curve.info", { points: spots("passed").join(" ") }),
     runs.map(column));
 }
 

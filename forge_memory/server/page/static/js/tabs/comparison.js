@@ -29,12 +29,12 @@ export function comparison(before, after) {
 function picker(before, after) {
   const known = h("datalist", { id: "run-ids" });
   read("runs").then((found) => known.append(...found.rows.map((run) => h("option", { value: run.id }))), () => known.remove());
-  const input = (label, name, value) => h("input", { "aria-label": label, name, value, list: "run-ids", size: 9, required: true, autocomplete: "off" });
+  const input = (label, name, value) => h("input", { "aria-label": label, name, value, list: "run-ids", size: 12, required: true, autocomplete: "off" });
   const onsubmit = (event) => {
     event.preventDefault();
     go(linkTo("runs", Object.fromEntries(new FormData(event.target))));
   };
-  return h("form.row", { onsubmit },
+  return h("form.row.run-picker", { onsubmit },
     input("Earlier run", "before", before), h("span.quiet", "to"), input("Later run", "after", after), known, h("button", "Compare"));
 }
 

@@ -2,7 +2,7 @@ import { go, linkTo } from "../address.js";
 import { read, readRest, write } from "../api.js";
 import { ask, field } from "../dialogs.js";
 import { h } from "../dom.js";
-import { capital, number, percent } from "../format.js";
+import { capital, number } from "../format.js";
 import { icon } from "../icons.js";
 import { badge, choices, empty, heading, listAndDetail, listRow, pager, searchBox, select } from "../parts.js";
 import { region } from "../region.js";
@@ -52,7 +52,7 @@ async function list(user, asked) {
 function row(fact) {
   return listRow(fact.id,
     h("strong.clamp", fact.text || "A proposal to forget"),
-    h("span.row.spread.small.quiet", h("span.row", badge(fact.state), validity(fact)), `${percent(fact.confidence)} confident`));
+    h("span.row.small.quiet", badge(fact.state), validity(fact)));
 }
 
 async function nothing(user, { q, state }) {

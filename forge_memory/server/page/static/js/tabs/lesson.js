@@ -31,7 +31,7 @@ export function lessonDetail(lesson, viewer) {
 function evidence(each) {
   const range = `90% interval ${percent(each.low)} to ${percent(each.high)}`;
   return h("div.evidence",
-    h("div.row.spread", h("span.row", environment(each.environment), badge(each.verdict)), h("strong", percent(each.mean))),
+    h("div.row.spread", h("span.row", environment(each.environment), badge(each.verdict)), h("span", h("span.quiet", "estimated pass rate "), h("strong", percent(each.mean)))),
     interval(each, toneOf(each.verdict), range),
     line(`${number(each.passes)} passed`, `${number(each.failures)} failed`, each.unverified > 0 && `${number(each.unverified)} unverified`, range));
 }

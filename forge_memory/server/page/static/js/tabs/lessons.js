@@ -1,9 +1,8 @@
 import { go, linkTo } from "../address.js";
 import { read, write } from "../api.js";
-import { meter } from "../bars.js";
 import { ask, field } from "../dialogs.js";
 import { h } from "../dom.js";
-import { capital, count, number } from "../format.js";
+import { capital, number, record } from "../format.js";
 import { icon } from "../icons.js";
 import { badge, choices, empty, heading, listAndDetail, listRow, pager, searchBox } from "../parts.js";
 import { region } from "../region.js";
@@ -36,13 +35,11 @@ async function list(asked) {
 function row(lesson) {
   return listRow(lesson.id,
     h("strong.clamp", lesson.text),
-    h("span.row.spread.small.quiet",
-      h("span.row",
-        badge(lesson.state),
-        lesson.kind !== "procedure" && badge(lesson.kind),
-        lesson.user && badge("", "private"),
-        lesson.followed ? `passed ${number(lesson.passes)} of ${count(lesson.followed, "time")}` : lesson.kind !== "incident" && "not followed yet"),
-      lesson.followed > 0 && meter(lesson.passes / lesson.followed, lesson.state === "live" ? "good" : "plain")));
+    h("span.row.small.quiet",
+      badge(lesson.state),
+      lesson.kind !== "procedure" && badge(lesson.kind),
+      lesson.user && badge("private"),
+      record(lesson)));
 }
 
 function nothing({ q, state }) {

@@ -33,16 +33,16 @@ function tiles(runs, { lessons }) {
   const [first, last] = [runs[0], runs.at(-1)];
   const trend = (field) => {
     const change = last[field] / last.judged - first[field] / first.judged;
-    return first !== last && [h(`span.toned.${change < 0 ? "bad" : "good"}`, `${points(change)} points`), ` since ${first.id}`];
+    return first !== last && [h(`span.toned.${change < 0 ? "bad" : "good"}`, `${points(change)} points`), ` over ${runs.length} runs`];
   };
   const tile = (label, value, note, href) =>
-    h("a.card.tile", { href }, h("span.quiet", label), h("strong", value), h("span.quiet.small.one-line", note));
+    h("a.card.tile", { href }, h("span.quiet", label), h("strong", value), h("span.quiet.small", note));
   const latest = linkTo("runs", { run: last.id });
   return h("div.tiles",
-    tile("Latest pass rate", percent(last.passed / last.judged), trend("passed") || `in ${last.id}`, latest),
-    tile("At the first try", percent(last.first_try / last.judged), trend("first_try") || `in ${last.id}`, latest),
+    tile("Latest pass rate", percent(last.passed / last.judged), trend("passed") || "in the only run so far", latest),
+    tile("At the first try", percent(last.first_try / last.judged), trend("first_try") || "in the only run so far", latest),
     last.previous
-      ? tile("Regressions", number(last.regressions), `and ${count(last.wins, "win")} since ${last.previous}`,
+      ? tile("Regressions", number(last.regressions), `and ${count(last.wins, "win")} in the last run`,
         linkTo("runs", { before: last.previous, after: last.id }))
       : tile("Regressions", "–", "needs a second run", linkTo("runs")),
     tile("Live lessons", number(lessons.live ?? 0),
@@ -55,7 +55,7 @@ function lift({ served, withheld, lift: estimate, low, high, conclusion }) {
       h("code", "holdout=0.1"), ": a tenth of the items then get no memory, at random.");
   }
   const arm = (name, { items, passed }, tone) => [`${name} (${number(items)})`, meter(share(passed, items), tone)];
-  const arms = pairs([arm("With memory", served, "accent"), arm("Withheld", withheld, "plain")]);
+  const arms = pairs([arm("With memory", served, "info"), arm("Withheld", withheld, "plain")]);
   if (estimate == null) return [arms, h("p.quiet", "Too few items to tell yet.")];
   const place = (difference) => (difference + 1) / 2;
   const range = `95% interval ${points(low)} to ${points(high)} points`;

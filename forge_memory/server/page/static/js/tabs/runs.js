@@ -30,7 +30,7 @@ function allRuns() {
 const signed = (amount, sign, tone) => (amount ? h(`strong.toned.${tone}`, sign + number(amount)) : h("span.quiet", "0"));
 
 const COLUMNS = [
-  ["Run", "", (run) => [h("a", { href: linkTo("runs", { run: run.id }) }, h("strong", run.id)), h("div.wide-only", line(moment(run.started_at), !run.ended_at && "open"))]],
+  ["Run", "", (run) => [h("a.run-name.one-line", { href: linkTo("runs", { run: run.id }), title: run.id }, run.id), h("div.wide-only", line(moment(run.started_at), !run.ended_at && "open"))]],
   ["Environment", "wide-only", (run) => environment(run.environment)],
   ["Passed", "", (run) => meter(share(run.passed, run.judged))],
   ["First try", "number.wide-only", (run) => percent(share(run.first_try, run.judged))],
@@ -72,7 +72,7 @@ const ITEM_COLUMNS = [
     const most = Math.max(...attempts.map((each) => each.shown));
     return h("span.quiet", most ? count(most, "lesson") : "nothing");
   }],
-  ["Attempts", "", (item) => {
+  ["Attempts", "tries", (item) => {
     const earlier = item.tries - item.attempts.length;
     return h("div.marks", earlier > 0 && h("span.quiet.small", `+${number(earlier)}`),
       item.attempts.map((each, index) => attemptMark(each, `${item.id}, attempt ${earlier + index + 1}`)));

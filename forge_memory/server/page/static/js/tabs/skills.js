@@ -16,7 +16,7 @@ export function skills() {
       h("div.card.flush", table("Skills", COLUMNS, found.rows), pager(found)),
       card("Who read across skills", table("Audit log", READ_COLUMNS, found.reads)));
   });
-  const label = "Search the lessons of these skills";
+  const label = "Search their lessons";
   const input = h("input.grow", { type: "search", "aria-label": label, placeholder: label, maxlength: 500 });
   const onsubmit = (event) => {
     event.preventDefault();
