@@ -20,6 +20,14 @@ def reword(skill: str) -> int:
         return memory._reword()
 
 
+@task(name="tend-facts", cache_policy=NO_CACHE, persist_result=False)
+def tend_facts(skill: str) -> int:
+    """Archive the facts that have faded or expired, and apply the retention rules. Returns how many."""
+    with Memory(skill, create=False) as memory:
+        done = memory._tend_facts()
+    return done.archived + done.erased
+
+
 @task(name="update-graph", cache_policy=NO_CACHE, persist_result=False)
 def update_graph(skill: str) -> bool:
     """Apply the journal to Neo4j. False, with a warning, if it cannot be reached."""
@@ -32,5 +40,6 @@ def dream_flow(skill: str) -> str:
     """Turn a skill's new evidence into lessons, and bring its graph up to date. Returns the dream's id."""
     dream_id = consolidate(skill)
     reword(skill)
+    tend_facts(skill)
     update_graph(skill)
     return dream_id

@@ -38,11 +38,11 @@ class Subgraph:
         """By the uuid of a mention, what its attempt was to its lesson."""
 
     def add_skill(self, marker: Marker) -> None:
-        self._entity(skill_uuid(self.skill), "Skill", self.skill, "", asdict(marker))
+        self.add_entity(skill_uuid(self.skill), "Skill", self.skill, "", asdict(marker))
 
     def add_item(self, item: Item) -> str:
         attributes = {"id": item.id, "key": item.key, "title": item.title, "category": item.category}
-        return self._entity(uuid_of(self.skill, "Item", item.key), "Item", item.id, item.title, attributes)
+        return self.add_entity(uuid_of(self.skill, "Item", item.key), "Item", item.id, item.title, attributes)
 
     def add_lesson(self, stored: StoredLesson, vector: list[float]) -> None:
         lesson, example = stored.lesson, stored.lesson.examples[0]
@@ -63,7 +63,7 @@ class Subgraph:
             "failures": sum(each.failures for each in lesson.standings),
         }
         uuid = lesson_uuid(self.skill, lesson.id)
-        self._entity(uuid, "Lesson", lesson.id, lesson.text, attributes, stored.created_at, vector)
+        self.add_entity(uuid, "Lesson", lesson.id, lesson.text, attributes, stored.created_at, vector)
 
     def add_version(self, version: Version, vector: list[float]) -> None:
         entry = version.entry
@@ -136,7 +136,7 @@ class Subgraph:
     def _environment(self, environment: str) -> str:
         facts = [f"{key}={value}" for key, value in facts_of(environment).items()]
         uuid = uuid_of(self.skill, "Environment", environment)
-        return self._entity(uuid, "Environment", describe(environment), "", {"facts": facts})
+        return self.add_entity(uuid, "Environment", describe(environment), "", {"facts": facts})
 
     def _episode(self, attempt: StoredAttempt, item: Item) -> EpisodicNode:
         """No verdict or reflection: those can change or be erased while its lessons stay the same."""
@@ -156,7 +156,7 @@ class Subgraph:
             self._mention(self.episodes[uuid], self._environment(attempt.environment))
         return self.episodes[uuid]
 
-    def _entity(
+    def add_entity(
         self,
         uuid: str,
         label: str,

@@ -11,6 +11,7 @@ from forge_memory._embedding import embedder_for
 from forge_memory._settings import Settings
 from forge_memory.graph import group, marker
 from forge_memory.graph.connection import graph_session
+from forge_memory.graph.facts import sync_facts
 from forge_memory.graph.marker import LAYOUT, Marker
 from forge_memory.postgres import graph_feed
 from forge_memory.postgres.connections import Connection
@@ -26,9 +27,12 @@ def sync(database: Database, settings: Settings, *, rebuild: bool = False) -> in
     """Returns how many lessons were written or removed."""
     with graph_session(settings) as session:
         try:
-            return _catch_up(database, settings, session, rebuild)
+            written = _catch_up(database, settings, session, rebuild)
         except group.DamagedGroupError:
-            return _catch_up(database, settings, session, rebuild=True)
+            written = _catch_up(database, settings, session, rebuild=True)
+        with _as_only_writer(database, all_users=True) as connection:
+            sync_facts(session, connection, database.skill)
+        return written
 
 
 def drop_group(settings: Settings, skill: str) -> None:
@@ -52,9 +56,9 @@ def _catch_up(database: Database, settings: Settings, session: Session, rebuild:
 
 
 @contextlib.contextmanager
-def _as_only_writer(database: Database) -> Iterator[Connection]:
+def _as_only_writer(database: Database, *, all_users: bool = False) -> Iterator[Connection]:
     while True:
-        with database.transaction(snapshot=True) as connection:
+        with database.transaction(all_users=all_users, snapshot=True) as connection:
             if graph_feed.become_writer(connection, database.skill):
                 yield connection
                 return

@@ -53,14 +53,14 @@ def _create_index(session: Session, statement: str) -> None:
 def write_marker(transaction: Transaction, skill: str, marker: Marker) -> None:
     subgraph = Subgraph(skill)
     subgraph.add_skill(marker)
-    _save(transaction, subgraph)
+    save(transaction, subgraph)
 
 
 def write_items(transaction: Transaction, skill: str, items: Iterable[Item]) -> None:
     subgraph = Subgraph(skill)
     for item in items:
         subgraph.add_item(item)
-    _save(transaction, subgraph)
+    save(transaction, subgraph)
 
 
 def replace_lessons(
@@ -94,7 +94,7 @@ def replace_lessons(
 
     former_evidence = group.detach_lessons(transaction, skill, [stored.lesson.id for stored in batch])
     group.delete_lessons(transaction, skill, [stored.lesson.id for stored in batch if not stored.lesson.text])
-    _save(transaction, subgraph)
+    save(transaction, subgraph)
     group.delete_orphans(transaction, skill, set(former_evidence) - subgraph.episodes.keys())
 
 
@@ -155,7 +155,7 @@ class _SteadyDriver(BlockingDriver):
         return await super().run(cypher, **parameters)
 
 
-def _save(transaction: Transaction, subgraph: Subgraph) -> None:
+def save(transaction: Transaction, subgraph: Subgraph) -> None:
     episodes, entities = list(subgraph.episodes.values()), list(subgraph.entities.values())
     plain_nodes = [node for node in entities if node.name_embedding is None]
     plain_edges = [edge for edge in subgraph.edges if edge.fact_embedding is None]

@@ -63,7 +63,7 @@ def test_two_commands_at_once_run_the_steps_as_prefect_tasks(graph_memory, home,
         ).fetchall()
         assert "timedatectl" not in "".join(prefect.iterdump())
     assert [(flow, name.rpartition("-")[0], task) for flow, name, task in tasks] == 2 * [
-        ("COMPLETED", name, "COMPLETED") for name in ("consolidate", "reword", "update-graph")
+        ("COMPLETED", name, "COMPLETED") for name in ("consolidate", "reword", "tend-facts", "update-graph")
     ]
     with graph_session(graph_memory._skill.settings) as session:
         found = session.run("MATCH (s:Skill {group_id: $skill}) RETURN s.name", skill=graph_memory.skill)

@@ -129,7 +129,7 @@ def test_an_item_follows_its_new_title(graph_memory, group):
 def test_a_sync_that_dies_is_finished_by_the_next(story, group, monkeypatch, writes_before_the_crash):
     dream_in_postgres_only(story)
     group.sync()
-    whole, save, left = group.contents(), writer._save, iter(range(writes_before_the_crash))
+    whole, save, left = group.contents(), writer.save, iter(range(writes_before_the_crash))
 
     def save_then_die(*arguments):
         save(*arguments)
@@ -138,7 +138,7 @@ def test_a_sync_that_dies_is_finished_by_the_next(story, group, monkeypatch, wri
 
     monkeypatch.setattr(syncing, "LESSONS_PER_WRITE", 1)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(writer, "_save", save_then_die)
+        patch.setattr(writer, "save", save_then_die)
         group.sync(rebuild=True)
     assert group.contents() != whole
     assert group.sync() == 3 - max(writes_before_the_crash - 1, 0)
