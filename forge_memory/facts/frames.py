@@ -1,36 +1,39 @@
 """Read one English clause as a subject, a relation and a value."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from forge_memory.facts import lexicon
-from forge_memory.facts.lexicon import AUXILIARIES, BE, DETERMINERS, FILLERS, HAVE, PREPOSITIONS, lemma
+from forge_memory.facts.lexicon import DETERMINERS, NAMED_RELATIONS, PREPOSITIONS, lemma
+from forge_memory.facts.values import (
+    NAME,
+    UNTYPED,
+    Value,
+    Words,
+    content,
+    is_meaningful,
+    named_value,
+    term,
+    type_of,
+    value_of,
+)
+from forge_memory.facts.verbs import verb_group, verb_position
 
-Words = Sequence[str]
+ME = frozenset(["me"])
 
-_TOKEN = re.compile(r"'s\b|[$€£¥+-]{0,2}\w+(?:(?:[./:@+-]|,(?=\d{3}))\w+)*[%+#]*|[<>=≤≥≠]+")
-_SHAPES = {
-    "email": re.compile(r".+@.+\..+"),
-    "clock": re.compile(r"\d\d?(?::\d\d)?[ap]m|\d\d?:\d\d"),
-    "day": re.compile(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{2,4}|\d\d?(?:st|nd|rd|th)"),
-    "number": re.compile(r"[$€£¥+v-]{0,2}\d[\d.,/-]*[a-z%]{0,3}"),
-}
-_NAMED_VALUES = ("place", "employer", "school", "role", "manager", "owner", "leader", "spouse", "name", "car")
 _PARTICLES = ("up", "down", "back", "forward", "over", "out", "off")
+_TIMES = frozenset(["day", "clock"])
 
 
 @dataclass(frozen=True, kw_only=True)
 class Frame:
-    subject: frozenset[str]
+    value: Value
+    subject: frozenset[str] = frozenset()
     """Empty for a pronoun, which may stand for anything."""
-    head: str = ""
-    owners: frozenset[str] = frozenset()
+    anchors: frozenset[str] = frozenset()
+    """The subject's last noun and its owners: what no shorter way of naming it leaves out."""
+    mine: bool = False
     relation: str = ""
-    """Empty for "is"."""
-    qualifiers: frozenset[str] = frozenset()
-    value: frozenset[str] = frozenset()
-    types: frozenset[str] = frozenset()
+    """Empty for "is", and for verbs that say little more."""
     former: frozenset[str] = frozenset()
     """The X of "from X to Y"."""
     single: bool = False
@@ -42,45 +45,17 @@ class Frame:
     """The verb, if it is one such as "left"."""
 
     @property
+    def nouns(self) -> frozenset[str]:
+        return (self.subject | self.value.qualifiers) - ME - lexicon.GENERIC or self.subject
+
+    @property
     def topic(self) -> frozenset[str]:
-        return self.subject | self.qualifiers | ({f"~{self.relation}"} if self.relation else set())
+        """Equal for two statements about the same thing."""
+        return self.nouns | {f"~{self.relation}"} if self.relation else self.nouns
 
     @property
     def words(self) -> frozenset[str]:
-        return self.subject | self.qualifiers | self.value | {self.relation}
-
-
-def tokens(text: str) -> list[str]:
-    return _TOKEN.findall(re.sub(r"(?i)(?<=\d) ?([ap])\.?m\b\.?", r"\1m", text))
-
-
-def content(words: Words) -> frozenset[str]:
-    return frozenset(map(_term, _meaningful(words)))
-
-
-def type_of(word: str) -> str | None:
-    lower = word.lower()
-    if not any(map(str.isdigit, lower)) and "@" not in lower:
-        return None if word in ("may", "march") else lexicon.CLASSES.get(lower)
-    return next((name for name, shape in _SHAPES.items() if shape.fullmatch(lower)), None)
-
-
-def value_frame(words: Words, *, named: bool = False) -> Frame:
-    """Where some words are numbers, days or the like, those are the value, and the others say of what."""
-    kept = _meaningful(words)
-    typed = {} if named else {word: kind for word in kept if (kind := type_of(word))}
-    if not typed:
-        is_name = any(not word.islower() for word in kept)
-        return Frame(
-            subject=frozenset(), value=content(kept), types=frozenset(["name" if is_name else "word"])
-        )
-    types = set(typed.values())
-    if "day" in types and any(word.isalpha() and not word.lower().endswith("day") for word in typed):
-        types.discard("number")  # The 3 of "March 3".
-    rest = [word for word in kept if word not in typed and word.lower() not in lexicon.CURRENCIES]
-    return Frame(
-        subject=frozenset(), qualifiers=content(rest), value=content(list(typed)), types=frozenset(types)
-    )
+        return self.subject | self.value.qualifiers | self.value.terms | {self.relation}
 
 
 def frame_of(words: Words, implied: Words = ("I",)) -> Frame | None:
@@ -89,191 +64,194 @@ def frame_of(words: Words, implied: Words = ("I",)) -> Frame | None:
     if at is None:
         return None
     subject = words[:at] or implied
-    verb, rest, negated, past = _verb_group(words[at:])
+    verb, rest, negated, past = verb_group(words[at:])
+    ends = (verb in lexicon.ENDINGS or (verb, *rest[:1]) == ("give", "up")) and not negated
     if verb == "be":
-        frame = _copula(subject, rest)
-    elif (verb in lexicon.ENDINGS or (verb, *rest[:1]) == ("give", "up")) and not negated:
-        frame = _ending(subject, verb, rest, past) or _predicate(subject, verb, rest, past)
+        frame = copula(subject, rest)
+    elif ends and (past or verb == "quit"):  # But not "the train leaves at nine".
+        frame = _ending(subject, verb, rest)
     else:
         frame = _predicate(subject, verb, rest, past)
     return replace(frame, negated=True, changes=False) if negated else frame
 
 
-def verb_position(words: Words) -> int | None:
-    lower = [word.lower() for word in words]
-    if len(lower) > 1 and lower[0] in lexicon.PRONOUNS - {"this", "that"}:
-        return 1
-    free = [at for at in range(1, len(words)) if lower[at - 1] not in DETERMINERS or words[at - 1] == "A"]
-    free = [at for at in free if words[at].islower()]
-    opens = bool(lower) and (lower[0].endswith(("ed", "s")) or lower[0] in lexicon.IRREGULAR)
-    for found in (
-        [at for at, word in enumerate(lower) if word in AUXILIARIES],
-        [at for at in free if _is_finite(lower[at]) and lemma(lower[at]) in lexicon.VERBS],
-        [0] if opens and len(lower) > 1 and lemma(lower[0]) in lexicon.VERBS else [],
-        [at for at in free if lemma(lower[at]) in lexicon.VERBS],
-        [at for at in free[:3] if _is_finite(lower[at]) and at < len(words) - 1 and not type_of(words[at])],
-    ):
-        if found:
-            return found[0]
-    return None
-
-
-def _is_finite(word: str) -> bool:
-    return word.endswith(("s", "ed")) or word in lexicon.IRREGULAR
-
-
-def _verb_group(words: Words) -> tuple[str, Words, bool, bool]:
-    """The main verb, what follows it, whether it is negated, and whether it is in the past."""
-    count = next(
-        (at for at, word in enumerate(words) if word.lower() not in AUXILIARIES | {"not", "never"}),
-        len(words),
-    )
-    helpers, rest = {word.lower() for word in words[:count]}, words[count:]
-    negated = bool(helpers & {"not", "never"})
-    first = rest[0].lower() if rest else ""
-    verbal = lemma(first) in lexicon.VERBS and rest[0].islower() and not (type_of(first) and len(rest) == 1)
-    verbal = verbal and (
-        first.endswith(("ed", "ing"))
-        or first in (*lexicon.IRREGULAR, "due", "born", "set", "led", "run", "cut")
-    )
-    if rest and (verbal or not helpers & (BE | HAVE)):
-        past = not helpers & BE and (first.endswith("ed") or first in lexicon.IRREGULAR.keys() - {"goes"})
-        return lemma(first), rest[1:], negated, past or "did" in helpers or bool(helpers & {"was", "were"})
-    return "be" if helpers & BE else "have", rest, negated, "had" in helpers
-
-
-def _copula(subject: Words, rest: Words) -> Frame:
-    opener = rest[0].lower() if rest else ""
-    is_name = all(
-        word[0].isupper() and word.lower() not in DETERMINERS | lexicon.PRONOUNS for word in subject
-    )
-    if is_name and (opener in DETERMINERS - {"a", "an"} or "'s" in rest):
-        return _copula(rest, subject)  # "Ana is my manager" is "My manager is Ana".
-    frame = _about(subject, value_frame(rest))
-    definite = subject[0].lower() in DETERMINERS or "'s" in subject
-    if frame.relation in _NAMED_VALUES and frame.types <= {"name", "word", "number"}:
-        return replace(_about(subject, value_frame(rest, named=True)), single=True)
-    somewhere = frame.types == {"name"} or (opener == "in" and frame.types == {"number"} and frame.qualifiers)
-    if opener in ("in", "at") and definite and somewhere and not frame.relation:
+def copula(subject: Words, rest: Words) -> Frame:
+    opener, value = rest[0].lower() if rest else "", value_of(rest)
+    if subject[0].lower() == "there":
+        return Frame(value=value, subject=value.qualifiers, single="number" in value.types)
+    if _is_name(subject) and (opener in DETERMINERS - {"a", "an"} or "'s" in rest) and not _is_name(rest):
+        return copula(rest, subject)  # "Ana is my manager" is "My manager is Ana".
+    frame = replace(_about(subject, value), changes="new" in map(str.lower, subject))
+    nouns = content(subject)
+    if nouns & lexicon.STATUS and not value.types & lexicon.FIGURES:
+        return replace(frame, value=Value(content(rest), frozenset(["state"])), single=True)
+    attribute = bool(nouns & lexicon.ATTRIBUTES) and not value.types & lexicon.FIGURES
+    if attribute or (frame.relation in NAMED_RELATIONS and not value.types & _TIMES):
+        return replace(frame, value=named_value(rest), single=True)
+    definite = subject[0].lower() in DETERMINERS or "'s" in subject or not _is_name(subject[-1:])
+    definite = definite and frame.subject != ME
+    room = opener == "in" and value.types == {"number"} and bool(value.qualifiers)
+    if opener in ("in", "at") and definite and (value.types == NAME or room) and not frame.relation:
         return _related(subject, "place", rest)
-    if opener == "with" and frame.types == {"name"}:
+    if opener == "with" and value.types == NAME:
         return replace(frame, relation="with", single=definite)
-    single = (
-        not frame.types & {"name", "word"}
-        or (frame.types == {"name"} and definite and opener not in ("a", "an", *PREPOSITIONS))
-        or bool(frame.subject & lexicon.ATTRIBUTES)
-    )
-    several = frame.head in lexicon.SEVERAL and frame.types <= {"name", "word"}
-    return replace(frame, single=single and not several, changes="new" in subject)
+    proper = value.types == NAME and definite and opener not in ("a", "an", *PREPOSITIONS)
+    several = bool(nouns & lexicon.SEVERAL) and "'s" not in subject
+    return replace(frame, single=not value.types & UNTYPED or (proper and not several))
 
 
 def _predicate(subject: Words, verb: str, rest: Words, past: bool) -> Frame:
-    lower = [word.lower() for word in rest]
-    if verb == "take" and lower[:1] == ["place"]:
-        return _copula(subject, rest[1:])
-    if "as" in lower and (verb == "replac" or (verb, *lower[:1]) == ("take", "over")):
-        return replace(_copula(["the", *rest[lower.index("as") + 1 :]], subject), changes=True)
-    if verb in ("start", "begin") and past and lower and lower[0].endswith("ing"):
-        frame = _predicate(subject, lemma(lower[0]), rest[1:], past=False)
-        return replace(frame, changes=frame.single)
-    if verb in lexicon.SETTERS and ("to" in lower or "until" in lower or verb == "becom"):
-        return _setting(subject, verb, rest)
-    phrase = (verb, lower[0] if lower and lower[0] in PREPOSITIONS else "")
-    value = value_frame(rest)
-    timed = bool(value.types & {"day", "clock"}) and not value.qualifiers
+    if frame := _idiom(subject, verb, rest, past):
+        return frame
+    opener, value = rest[0].lower() if rest else "", value_of(rest)
+    phrase = (verb, opener if opener in PREPOSITIONS else "")
+    timed = bool(value.types & _TIMES) and not value.qualifiers
     relation = lexicon.ARRIVALS.get(phrase)
     # "Joined a gym" names no employer.
-    proper = any(word[0].isupper() for word in rest[bool(phrase[1]) :][:1])
-    if relation and not timed and (proper or relation != "employer"):
+    if relation and not timed and (relation == "role" or not _is_common(rest[bool(phrase[1]) :])):
         return replace(_related(subject, relation, rest), changes=True)
     relation = lexicon.SINGLE_RELATIONS.get(phrase)
-    if (
-        relation is not None
-        and not (relation in _NAMED_VALUES and timed)
-        and (not past or relation == "birth")
-    ):
-        return _related(subject, relation, rest)
+    if relation is not None and not (relation in NAMED_RELATIONS and timed):
+        lasting = not past or relation in ("birth", "deadline", "")
+        return (
+            _related(subject, relation, rest) if lasting else replace(_about(subject, value), relation=verb)
+        )
     frame = _about(subject, value)
-    personal = frame.subject == {"me"} and bool(frame.types & {"day", "clock", "colour"})
-    single = verb in lexicon.STATIVE and not (past or personal or frame.types & {"name", "word"})
-    return replace(frame, relation=verb, qualifiers=frame.qualifiers | _named(frame), single=single)
+    # "I swim on Mondays" leaves room for Thursdays.
+    habit = frame.subject == ME and not value.types & {"number", "email"} and verb not in lexicon.TIMED
+    single = not (past or habit or value.types & UNTYPED) and verb not in lexicon.LIKING
+    if single and verb in lexicon.LIGHT:
+        return replace(frame, single=True)
+    return replace(_with_relation(frame, lexicon.TIMED.get(verb, verb)), single=single)
 
 
-def _setting(subject: Words, verb: str, rest: Words) -> Frame:
-    """ "The rent rose from 900 to 950", or "We moved the demo to Friday"."""
+def _idiom(subject: Words, verb: str, rest: Words, past: bool) -> Frame | None:
+    """The wordings whose subject or value is not where it usually is."""
     lower = [word.lower() for word in rest]
-    to = max((at for at, word in enumerate(lower) if word in ("to", "until")), default=-1)
-    before, after = rest[: max(to, 0)], rest[to + 1 :]
-    split = lower.index("from") if "from" in lower[: max(to, 0)] else len(before)
-    moved = [word for word in before[:split] if word.lower() not in _PARTICLES]
-    if moved and moved[0] != "by":
-        subject = moved
-    frame = _copula(subject if "'s" in subject or len(subject) == 1 else ["the", *subject], after)
-    placed = frame.types <= {"name", "word"} or (frame.types == {"number"} and bool(frame.qualifiers))
-    if verb == "move" and placed and not frame.relation:
+    opener = lower[0] if lower else ""
+    if (verb, opener) == ("take", "place"):
+        return copula(subject, rest[1:])
+    if "as" in lower[:-1]:
+        before, after = rest[: lower.index("as")], rest[lower.index("as") + 1 :]
+        if verb in lexicon.SUCCEEDING or (verb, opener) == ("take", "over"):
+            return replace(copula(["the", *after], subject), changes=True)
+        if before and (after[0] in DETERMINERS - {"a", "an"}) and verb not in lexicon.SETTERS:
+            owner = ["my"] if content(subject) & lexicon.SELF else [*subject, "'s"]
+            return replace(copula([*owner, *after[1:]], before), single=True)  # "I use Vim as my editor."
+    if verb in lexicon.SWAPS and (cut := _first(lower, ("with", "for", "by"), 0)) is not None:
+        new, where = _split(rest[cut + 1 :], ("on", "in", "at", "for", "as"))
+        swapped = _about(where or subject, value_of(new))
+        if cut == 0:  # "Jenkins was replaced by Drone."
+            return Frame(value=swapped.value, changes=True, former=content(subject))
+        return replace(swapped, changes=True, former=content(rest[:cut]))
+    if (relation := lexicon.HELD_BY.get(verb)) and _is_name(subject) and opener not in ("", "a", "an"):
+        return None if past or opener in PREPOSITIONS else _related(rest, relation, subject)
+    if (
+        "job" in lower
+        and (cut := _first(lower, ("at", "with"), lower.index("job")))
+        and (past or "new" in lower)
+    ):
+        return replace(_related(subject, "employer", rest[cut:]), changes=True)
+    if verb in ("start", "begin") and past and opener.endswith("ing"):
+        frame = _predicate(subject, lemma(opener), rest[1:], past=False)
+        return replace(frame, changes=frame.single)
+    if verb == "renam" and len(rest) > 1 and opener != "to":
+        old, new = _split(rest, ("to", "as")) if {"to", "as"} & {*lower} else (rest[:-1], rest[-1:])
+        return replace(_related(subject if opener == "from" else old, "name", new), changes=True)
+    if verb in lexicon.SETTERS:
+        markers = (
+            ("to", "into", "until", "for") if verb in ("reschedul", "rebook") else ("to", "into", "until")
+        )
+        to = max((at for at, word in enumerate(lower) if word in markers), default=-1)
+        if to >= 0 or verb == "becom":
+            return _setting(subject, verb, rest[: max(to, 0)], rest[to + 1 :])
+    return None
+
+
+def _setting(subject: Words, verb: str, before: Words, after: Words) -> Frame:
+    """ "The rent rose from 900 to 950", or "We moved the demo to Friday"."""
+    moved, former = _split(before, ("from",))
+    moved, _ = _split([word for word in moved if word.lower() not in _PARTICLES], ("by",))
+    subject = moved or subject
+    frame, value = copula(subject, after), value_of(after)
+    placed = value.types <= UNTYPED or (value.types == {"number"} and bool(value.qualifiers))
+    if verb in lexicon.MOVING and placed and not frame.relation:
+        if _is_common(after) and value.types <= UNTYPED:
+            return replace(frame, relation=verb, single=False)  # "I moved to a standing desk."
         frame = _related(subject, "place", after)
-    elif verb == "go" and frame.types != {"number"}:
+    elif verb == "go" and value.types != {"number"}:
         return replace(frame, relation=verb, single=False)
-    return replace(frame, changes=True, former=value_frame(before[split + 1 :]).value)
+    return replace(frame, changes=True, former=value_of(former).terms)
 
 
-def _ending(subject: Words, verb: str, rest: Words, past: bool) -> Frame | None:
-    if not past and verb != "quit":
-        return None  # "The train leaves at nine."
+def _ending(subject: Words, verb: str, rest: Words) -> Frame:
     rest = [word for word in rest if word.lower() not in _PARTICLES]
     if rest and rest[0].islower() and rest[0].endswith("ing"):
-        frame = _predicate(subject, lemma(rest[0]), rest[1:], past=False)
-        return replace(frame, negated=True, changes=True)
-    frame = _about(subject, value_frame([word for word in rest if word != "job"], named=True))
-    return replace(frame, negated=True, changes=True, ending=verb if verb in lexicon.ENDINGS else "stop")
+        return replace(_predicate(subject, lemma(rest[0]), rest[1:], past=False), negated=True, changes=True)
+    frame = _about(subject, named_value([word for word in rest if word != "job"]))
+    ending = "resign" if "job" in rest else verb if verb in lexicon.ENDINGS else "stop"
+    return replace(frame, negated=True, changes=True, ending=ending)
 
 
 def _related(subject: Words, relation: str, rest: Words) -> Frame:
-    if relation not in _NAMED_VALUES:
-        frame = _about(subject, value_frame(rest))
+    if relation not in NAMED_RELATIONS:
+        frame = _about(subject, value_of(rest))
         # Preferring tea says nothing about preferring aisle seats.
-        single = relation != "preference" or not frame.types & {"name", "word"}
-    else:
-        # The value stops at the next preposition: "at Acme as a nurse".
-        stop = next((at for at in range(2, len(rest)) if rest[at] in PREPOSITIONS - {"of"}), len(rest))
-        frame, single = _about(subject, value_frame(rest[:stop], named=True)), True
-        if any(type_of(word) == "day" and word.lower().rstrip("s").endswith("day") for word in rest[stop:]):
-            frame = replace(frame, qualifiers=content(rest[stop:]))  # "At Acme on Mondays" is one job of two.
-    extra = _named(frame) if frame.relation != relation and relation else frozenset()
-    return replace(
-        frame, relation=relation or frame.relation, qualifiers=frame.qualifiers | extra, single=single
+        single = relation != "preference" or not frame.value.types & UNTYPED
+        return replace(_with_relation(frame, relation), single=single)
+    # The value stops at the next preposition: "at Acme as a nurse".
+    stop = _first(rest, tuple(PREPOSITIONS - {"of"}), 2) or len(rest)
+    value = named_value(rest[:stop])
+    if any(type_of(word) == "day" and "day" in word for word in rest[stop:]):
+        value = value._replace(qualifiers=content(rest[stop:]))  # "At Acme on Mondays" is one job of two.
+    return replace(_with_relation(_about(subject, value), relation), single=True)
+
+
+def _with_relation(frame: Frame, relation: str) -> Frame:
+    """In "my manager lives in Rome", the manager is part of the subject after all."""
+    if frame.relation in ("", relation) or not relation:
+        return replace(frame, relation=relation or frame.relation)
+    noun = frozenset([f"'{frame.relation}"])
+    return replace(frame, relation=relation, subject=frame.subject - ME | noun, anchors=frame.anchors | noun)
+
+
+def _about(subject: Words, value: Value) -> Frame:
+    words = [word for word in subject if word.lower() not in lexicon.EMPHATIC]
+    mine = any(word.lower() in lexicon.SELF for word in words)
+    owner: Words = ()
+    if "'s" in words:
+        owner, words = words[: words.index("'s")], words[words.index("'s") + 1 :]
+    elif cut := _first(words, ("of", "for", "on", "in", "at", "to", "with"), 1):
+        words, owner = words[:cut], words[cut + 1 :]
+    others = lexicon.SELF | lexicon.PRONOUNS
+    nouns = [term(word) for word in words if is_meaningful(word) and word.lower() not in others]
+    owners = content([word for word in owner if word.lower() not in others])
+    while len(nouns) + len(owners) > 1 and nouns and nouns[-1] in lexicon.GENERIC:
+        nouns.pop()  # An email address is an email.
+    relation = lexicon.ATTRIBUTE_RELATIONS.get(nouns[-1], "") if nouns else ""
+    while relation and nouns and lexicon.ATTRIBUTE_RELATIONS.get(nouns[-1]) == relation:
+        nouns.pop()
+    if not owners and set(nouns) <= lexicon.GENERIC and nouns:
+        return Frame(value=value, mine=mine)  # "The number" is as vague as "it".
+    terms = frozenset(nouns) | owners or (ME if mine else frozenset())
+    return Frame(value=value, subject=terms, anchors=owners.union(nouns[-1:]), mine=mine, relation=relation)
+
+
+def _is_name(words: Words) -> bool:
+    plain = DETERMINERS | lexicon.PRONOUNS | lexicon.SELF
+    return all(word[0].isupper() and word.lower() not in plain for word in words)
+
+
+def _is_common(words: Words) -> bool:
+    return (
+        not words or (words[0] in DETERMINERS and all(map(str.islower, words[:3]))) or words[0] in ("a", "an")
     )
 
 
-def _named(frame: Frame) -> frozenset[str]:
-    """The noun of "my manager", once a verb takes its place as the relation."""
-    return frozenset([f"'{frame.relation}"] if frame.relation else [])
+def _first(words: Words, wanted: Words, start: int) -> int | None:
+    return next((at for at in range(start, len(words)) if words[at] in wanted), None)
 
 
-def _about(subject: Words, value: Frame) -> Frame:
-    words = [word for word in subject if word.lower() not in ("new", "current", "correct", "real", "actual")]
-    lower = [word.lower() for word in words]
-    owner: Words = ()
-    if "'s" in lower:
-        owner, words = words[: lower.index("'s")], words[lower.index("'s") + 1 :]
-    elif cut := next((at for at, word in enumerate(lower) if word in ("of", "for")), 0):
-        words, owner = words[:cut], words[cut + 1 :]
-    others = lexicon.SELF | lexicon.PRONOUNS
-    nouns = [_term(word) for word in _meaningful(words) if word.lower() not in others]
-    owners = content([word for word in owner if word.lower() not in others])
-    relation = lexicon.ATTRIBUTE_RELATIONS.get(nouns[-1], "") if nouns else ""
-    if relation:
-        nouns.pop()
-    terms = frozenset(nouns) | owners
-    if not terms and (set(lower) & lexicon.SELF):
-        terms = frozenset(["me"])
-    return replace(value, subject=terms, head=nouns[-1] if nouns else "", owners=owners, relation=relation)
-
-
-def _meaningful(words: Words) -> list[str]:
-    return [word for at, word in enumerate(words) if word.lower() not in FILLERS or (word == "A" and at)]
-
-
-def _term(word: str) -> str:
-    lower = word.casefold()
-    return lemma(lower) if lower.isalpha() else lower.lstrip("$").replace(",", "")
+def _split(words: Words, markers: Words) -> tuple[Words, Words]:
+    cut = _first(words, markers, 0)
+    return (words, ()) if cut is None else (words[:cut], words[cut + 1 :])

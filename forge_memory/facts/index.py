@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from forge_memory._embedding import DIMENSIONS, Vectors
 from forge_memory.facts.filing import Filing
 from forge_memory.facts.records import BELIEVED, Fact
-from forge_memory.facts.terms import fold, search_terms
+from forge_memory.facts.terms import concepts, fold, search_terms
 
 Mask = NDArray[np.bool_]
 
@@ -109,7 +109,7 @@ class Index:
         count = len(self.facts)
         scores, lengths = np.zeros(count, "f4"), self._columns["length"][:count]
         average = max(float(lengths.mean()), 1) if count else 1
-        for term in set(search_terms(query)):
+        for term in {*search_terms(query), *concepts(query)}:
             if posting := self._postings.get(term):
                 slots, times = np.frombuffer(posting[0], "i4"), np.frombuffer(posting[1], "f4")
                 rarity = math.log(1 + (count - len(slots) + 0.5) / (len(slots) + 0.5))
@@ -141,7 +141,7 @@ class Index:
             words = search_terms(" ".join((document(fact), *fact.entities, *fact.tags)))
             words += set(search_terms(fact.value or "")) - set(words)
             self._columns["length"][slot] = len(words)
-            for term, times in Counter([*words, *_labels(fact)]).items():
+            for term, times in Counter([*words, *concepts(fact.normalized), *_labels(fact)]).items():
                 slots, counts = self._postings.get(term) or self._postings.setdefault(
                     term, (array("i"), array("f"))
                 )

@@ -14,8 +14,8 @@ from forge_memory._secrets import names_a_secret
 from forge_memory.facts import wording
 from forge_memory.facts.entries import UNDATED, Entry
 from forge_memory.facts.evidence import DEFAULT_RELIABILITY
-from forge_memory.facts.frames import content, tokens
 from forge_memory.facts.terms import fold, tidy
+from forge_memory.facts.values import content, tokens
 
 Moment = datetime | date | str | float
 
@@ -99,7 +99,7 @@ def worded(entry: Entry) -> Entry:
     """The entry with what its own text says, and the thread that it has unless it joins another."""
     reading = wording.read(entry.text)
     frame = reading.frame
-    named = content(["", *tokens(entry.value or "")]) - {""}
+    named = content(tokens(entry.value or ""))
     return replace(
         entry,
         normalized=tidy(entry.text),
@@ -107,7 +107,7 @@ def worded(entry: Entry) -> Entry:
         act=reading.act,
         hedged=reading.hedged,
         negated=bool(frame and frame.negated and named <= frame.words),
-        gist=digest(reading.gist),
+        gist=wording.gist_digest(reading),
         asserted=tuple(sorted(reading.asserted)),
         unkeyed=entry.key is None,
     )

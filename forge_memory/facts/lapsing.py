@@ -8,6 +8,8 @@ from forge_memory.facts.records import BELIEVED, Fact, RetentionRule
 
 FADED = 0.95
 IMPORTANT = 0.8
+UNTOUCHED = timedelta(days=730)
+"""A fact with no stated end stays this long at least, since an old fact may matter again."""
 
 
 def to_archive(thread: Sequence[Fact], now: datetime) -> list[Fact]:
@@ -40,4 +42,6 @@ def to_erase(thread: Sequence[Fact], rules: Sequence[RetentionRule], now: dateti
 
 def _has_faded(fact: Fact, now: datetime) -> bool:
     protected = fact.state == "proposed" or fact.verified or fact.importance >= IMPORTANT
-    return not protected and decay(fact, now) >= FADED
+    touched = max(fact.affirmed_at, fact.last_used_at or fact.affirmed_at)
+    over = fact.valid_until <= now if fact.valid_until else now - touched >= UNTOUCHED
+    return over and not protected and decay(fact, now) >= FADED

@@ -59,7 +59,7 @@ class Ledger:
         self._touched: set[str] = set()
         self._unfiled: set[str] = set()
         self._filing = Filing()
-        self._filed: dict[str, Fact] = {}
+        """Of the threads that this write touched, which the index does not have yet."""
 
     def load(self, threads: Iterable[str]) -> None:
         if missing := set(threads) - self._threads.keys():
@@ -263,15 +263,14 @@ class Ledger:
         wanted = matching.lookup_keys(read(entry.normalized))
         while self._unfiled:
             for fact in self.facts(self._unfiled.pop()):
-                self._filed[fact.id] = fact
-                self._filing.add(fact.id, keys_of(fact))
+                self._filing.add(fact.thread, keys_of(fact))
 
         def stored(index: Index) -> list[Fact]:
-            return [index.fact(index.slots[id]) for id in index.filing.find(wanted)]
+            threads = {index.fact(index.slots[id]).thread for id in index.filing.find(wanted)} - self._touched
+            return [index.fact(slot) for thread in threads for slot in index.threads[thread]]
 
         found = indexes_of(self._skill).use(self.connection, self.user, self.before, stored)
-        found = [fact for fact in found if fact.thread not in self._touched]
-        return found + [self._filed[id] for id in self._filing.find(wanted)]
+        return found + [fact for thread in self._filing.find(wanted) for fact in self.facts(thread)]
 
 
 def missing(id: str, user: str) -> NotFoundError:

@@ -10,14 +10,15 @@ BE = vocabulary("is are am was were be been being")
 HAVE = vocabulary("has have had")
 AUXILIARIES = BE | HAVE | vocabulary("do does did will can got")
 FILLERS = DETERMINERS | PREPOSITIONS | BE | vocabulary("and about around approximately per over back o'clock")
-CURRENCIES = vocabulary("dollar dollars usd buck bucks")
+DOLLARS = vocabulary("dollar dollars usd buck bucks")
+EMPHATIC = vocabulary("new current correct right real actual latest updated")
 
 IRREGULAR = dict(
     pair.split("/")
     for pair in vocabulary(
         """left/leave rose/rise risen/rise fell/fall fallen/fall went/go gone/go goes/go became/become
         grew/grow grown/grow sold/sell gave/give given/give took/take taken/take held/hold laid/lay
-        brought/bring has/have had/have ran/run drove/drive paid/pay"""
+        brought/bring made/make began/begin has/have had/have ran/run drove/drive paid/pay"""
     )
 )
 
@@ -65,16 +66,17 @@ SINGLE_RELATIONS = _phrases(
 # The same relations, by a verb that says that the value has just changed.
 ARRIVALS = _phrases(
     {
-        "place": "move to, move into, relocate to, settle in, emigrate to",
+        "place": "settle in",
         "employer": "join, hired by, hired at, start at, start with",
-        "role": "promoted to",
+        "role": "promoted to, demoted to, appointed, start as, hired as",
+        "owner": "reassigned to, handed to",
         "name": "renamed, renamed to",
     }
 )
 ATTRIBUTE_RELATIONS = {
     noun: relation
     for relation, nouns in {
-        "place": "home location city residence",
+        "place": "home location city residence venue",
         "employer": "employer workplace",
         "role": "role title job occupation profession",
         "price": "price cost",
@@ -86,15 +88,30 @@ ATTRIBUTE_RELATIONS = {
         "name": "name",
         "car": "car",
         "weight": "weight",
-        "deadline": "deadline",
+        "deadline": "deadline due",
     }.items()
     for noun in lemmas(nouns)
 }
 SETTERS = lemmas(
     """change update switch reschedule postpone push shift move raise rise increase drop fall lower reduce cut
     go bump extend upgrade downgrade become grow jump climb decrease delay bring migrate turn adjust revise
-    shorten reset slip"""
+    shorten reset slip relocate emigrate transfer rebook rotate resize scale shrink expand decline roll revert
+    convert double"""
 )
+MOVING = lemmas("move relocate emigrate transfer")
+SWAPS = lemmas("replace swap trade exchange")
+SUCCEEDING = lemmas("replace succeed step")
+# Verbs whose subject is the value: "Ana leads the team".
+HELD_BY = {
+    verb: relation
+    for relation, verbs in {
+        "leader": "lead head chair",
+        "manager": "manage supervise",
+        "owner": "own maintain",
+    }.items()
+    for verb in lemmas(verbs)
+}
+NAMED_RELATIONS = vocabulary("place employer school role manager owner leader spouse name car")
 # Verbs that end something, with the relations that each can end. None is any.
 ENDINGS = {
     verb: None if relations is None else vocabulary(relations) | lemmas(relations)
@@ -106,22 +123,39 @@ ENDINGS = {
     )
     for verb in lemmas(verbs)
 }
-# Verbs whose number, day or time is a setting of the subject.
-STATIVE = lemmas(
-    """have run use listen start begin end finish open close expire renew leave depart arrive take hold allow
-    contain last ship launch meet pay owe need require support employ seat land serve measure accept keep"""
+# Before a number, a day or a time, these verbs say little more than "is".
+LIGHT = lemmas(
+    """have run use listen start begin take hold allow contain last pay meet seat serve measure accept keep
+    support include occur go come sit stay get make total reach offer provide"""
 )
+# Verbs that name one of a subject's times, by what they mean.
+TIMED = {
+    verb: verbs.split()[0]
+    for verbs in (
+        "end finish",
+        "leave depart",
+        "arrive land",
+        "open",
+        "close shut",
+        "expire lapse",
+        "renew",
+        "ship launch",
+    )
+    for verb in lemmas(verbs)
+}
+LIKING = lemmas("like love hate enjoy want know eat drink")
 VERBS = (
     {verb for verb, _ in (*SINGLE_RELATIONS, *ARRIVALS)}
-    | SETTERS
-    | ENDINGS.keys()
-    | STATIVE
-    | lemmas("like love hate own eat drink speak play know want teach manage lead give replace")
+    | {*SETTERS, *SWAPS, *ENDINGS, *LIGHT, *TIMED, *LIKING, *HELD_BY}
+    | lemmas("speak play teach give need require owe")
 )
 
+# Nouns that add nothing to the one before them: "email address", "phone number".
+GENERIC = lemmas("address number status state time date day version count amount value level rate setting")
+STATUS = lemmas("status state")
 # Nouns that name a property with one value, and nouns for what one may have several of.
 ATTRIBUTES = lemmas(
-    """favourite favorite preferred default primary main status state type colour color size plan tier level
+    """favourite favorite preferred default primary main type colour color size plan tier level
     priority language editor timezone zone address nationality diet mode theme version region provider
     database currency username hostname branch cause major degree surname nickname format method"""
 )
@@ -140,15 +174,27 @@ CLASSES = {
         "clock": "noon midnight",
         "number": "zero one two three four five six seven eight nine ten eleven twelve twenty thirty",
         "colour": "red orange yellow green blue purple pink brown black white grey gray silver",
-        "uptime": "up down online offline",
-        "switch": "enabled disabled active inactive",
-        "opening": "open closed",
+        "state": "up down online offline enabled disabled active inactive open closed passing failing broken "
+        "fixed blocked done resolved complete completed cancelled canceled paused healthy degraded approved "
+        "rejected pending",
         "marriage": "single married divorced engaged widowed",
         "diet": "vegetarian vegan pescatarian",
-        "result": "passing failing",
-        "decision": "approved rejected pending",
         "access": "public private",
         "frequency": "hourly daily nightly weekly monthly quarterly yearly annually",
     }.items()
     for word in words.split()
+}
+FIGURES = vocabulary("day clock number email")
+UNITS = {
+    unit + plural: measure
+    for measure, units in {
+        "time": "ms millisecond second sec minute min hour hr day night week month quarter year",
+        "money": "dollar usd buck euro eur pound gbp yen cent franc",
+        "data": "byte kb mb gb tb kib mib gib tib megabyte gigabyte terabyte",
+        "length": "mm cm m km metre meter kilometre kilometer mile feet foot",
+        "mass": "g gram kg kilo kilogram lb tonne",
+        "share": "percent",
+    }.items()
+    for unit in units.split()
+    for plural in ("", "s")
 }

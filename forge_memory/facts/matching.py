@@ -1,60 +1,59 @@
 """Find the one fact that a statement without a key is about."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
 from forge_memory.facts import lexicon
 from forge_memory.facts.entries import Entry
-from forge_memory.facts.frames import Frame, content, tokens, type_of
-from forge_memory.facts.records import Fact
-from forge_memory.facts.wording import Reading, read
+from forge_memory.facts.frames import ME, Frame
+from forge_memory.facts.records import BELIEVED, Fact
+from forge_memory.facts.values import UNTYPED, Value, content, tokens, type_of
+from forge_memory.facts.wording import Reading, gist_digest, read
 
 # A bare "I meant Thursday" is about the only day named just now, or else the only one named lately.
 _LATELY = (timedelta(minutes=2), timedelta(hours=1), timedelta(days=1))
+
+Framed = Sequence[tuple[Fact, Frame]]
 
 
 def filing_keys(text: str) -> set[str]:
     """Where a fact is filed, so that `lookup_keys` finds it without a scan."""
     reading = read(text)
-    frame = reading.frame
-    if frame is None or not frame.subject:
-        return {f"={reading.gist}"}
-    return {
-        f"={reading.gist}",
-        f"@{sorted(frame.topic)}",
-        *(f"#{kind}" for kind in frame.types),
-        *frame.words,
-    }
+    keys, frame = {f"={reading.gist}"}, reading.frame
+    if frame is None:
+        return keys
+    return keys | {f"@{sorted(frame.topic)}", *(f"#{kind}" for kind in frame.value.types), *frame.words}
 
 
 def lookup_keys(reading: Reading) -> list[set[str]]:
-    """A fact is worth comparing if it is filed under every key of one of these sets."""
+    """A thread is worth comparing if it has a fact that is filed under every key of one of these sets."""
     wanted, frame = [{f"={reading.gist}"}], reading.frame
     if frame is None:
         return wanted
-    if frame.subject and frame.single:
-        wanted.append({f"@{sorted(frame.topic)}"})
-    if frame.subject and frame.value:
-        wanted.append({*frame.subject, *frame.value})
-    if reading.act != "state":
-        if frame.subject:
-            wanted.append(set(frame.subject))
-        else:
-            wanted += [set(reading.denied)] if reading.denied else [{f"#{kind}"} for kind in frame.types]
+    if frame.subject:
+        wanted.append({f"@{sorted(frame.topic)}"} if frame.single else {*frame.subject, *frame.value.terms})
+    if reading.act != "state" or frame.negated:
+        wanted += [set(keys) for keys in (frame.nouns, frame.subject, reading.denied) if keys]
+        wanted += [] if frame.subject else [{f"#{kind}"} for kind in frame.value.types | UNTYPED]
     return wanted
 
 
 def attach(entry: Entry, candidates: Sequence[Fact]) -> Entry:
-    """The entry, in the thread of any fact that it repeats, corrects, changes or contradicts."""
+    """The entry, in the thread of any fact that it repeats, corrects, changes or contradicts.
+
+    `candidates` are whole threads, since a thread is known by every wording that it has had.
+    """
     reading = read(entry.normalized)
-    readings = [(fact, read(fact.normalized)) for fact in candidates]
+    readings = [(fact, read(fact.normalized)) for fact in candidates if not fact.proposes]
     frame = reading.frame
-    framed = [(fact, each.frame) for fact, each in readings if each.frame and each.frame.subject]
+    framed = [(fact, each.frame) for fact, each in readings if each.frame]
     if frame and reading.act != "state" and not reading.additive:
-        standing = [pair for pair in framed if pair[0].state != "superseded" and not pair[0].superseded_by]
-        if target := _acted_on(entry, reading, frame, standing):
+        thread = _acted_on(entry, reading, frame, framed)
+        standing = [(fact, old) for fact, old in framed if fact.thread == thread and _stands(fact)]
+        if standing:
+            target, _ = max(standing, key=lambda pair: _aptness(entry, reading, frame, *pair))
             return aimed_at(replace(entry, thread=target.thread), target)
     # With nothing to act on, a change may still be the later half of a pair that arrives out of order.
     entry = replace(entry, act="state") if entry.act == "correct" or reading.additive else entry
@@ -63,13 +62,8 @@ def attach(entry: Entry, candidates: Sequence[Fact]) -> Entry:
         repeated = max(same, key=lambda fact: fact.position)
         return replace(entry, thread=repeated.thread, value=entry.value or repeated.value)
     if frame and frame.subject and not reading.additive:
-        threads = {
-            fact.thread
-            for fact, other in framed
-            if _contradicts(frame, other) and (not frame.negated or not fact.superseded_by)
-        }
-        if len(threads) == 1:
-            return replace(entry, thread=threads.pop())
+        rivals = [f for f, old in framed if _contradicts(frame, old) and (_stands(f) or not frame.negated)]
+        return replace(entry, thread=_only(rivals) or entry.thread)
     return entry
 
 
@@ -79,100 +73,131 @@ def aimed_at(entry: Entry, target: Fact) -> Entry:
     entry = replace(entry, target=target.id)
     if not (reading.fragment and reading.frame and old) or reading.frame.negated:
         return entry
-    replaced = [
-        word
-        for at, word in enumerate(tokens(target.normalized))
-        if content(["", word][not at :]) & (reading.denied & old.words or old.value)
-        and (type_of(word) in reading.frame.types or old.types == reading.frame.types or reading.denied)
-    ]
-    said = [word for word in reading.fragment if content(["", word]) & reading.frame.value]
-    found = replaced and re.search(
-        rf"(?<!\w){re.escape(replaced[0])}(?!\w)"
-        + (rf".*{re.escape(replaced[-1])}(?!\w)" if len(replaced) > 1 else ""),
-        target.normalized,
-    )
-    if not found or not said:
-        return replace(entry, normalized=f"{entry.normalized} (about: {' '.join(sorted(old.subject))})")
-    whole = target.normalized[: found.start()] + " ".join(said) + target.normalized[found.end() :]
-    return replace(entry, normalized=whole, gist=read(whole).gist)
+    new, wrong = reading.frame.value, reading.denied & old.words or old.value.terms
+    replaced = [word for word in tokens(target.normalized) if content([word]) & wrong]
+    if new.types < old.value.types and not reading.denied:  # The day of "Friday at 3pm".
+        replaced = [word for word in replaced if type_of(word) in new.types]
+    elif old.value.units and not new.units:
+        replaced = [word for word in replaced if type_of(word)]
+    said = [at for at, word in enumerate(reading.fragment) if content([word]) & new.terms]
+    ends = dict.fromkeys(replaced[:1] + replaced[-1:])
+    found = re.search(r".{0,12}".join(rf"(?<!\w){re.escape(word)}(?!\w)" for word in ends), target.normalized)
+    if not (found and replaced and said):
+        return replace(entry, normalized=f"{entry.normalized} (said of: {target.normalized})")
+    value = " ".join(reading.fragment[said[0] : said[-1] + 1])
+    whole = target.normalized[: found.start()] + value + target.normalized[found.end() :]
+    return replace(entry, normalized=whole, gist=gist_digest(read(whole)))
+
+
+def _stands(fact: Fact) -> bool:
+    return fact.state in BELIEVED and not fact.superseded_by
+
+
+def _aptness(entry: Entry, reading: Reading, new: Frame, fact: Fact, old: Frame) -> tuple[object, ...]:
+    """Among rivals, wording acts on the one that it names, else on one that it does not repeat."""
+    named = reading.denied & old.value.terms or (new.negated and _denies(new, old))
+    differs = (new.value.terms, new.negated) != (old.value.terms, old.negated)
+    return bool(named), differs, entry.source in fact.sources, fact.confidence, fact.position
+
+
+def _comparable(new: Value, old: Value) -> bool:
+    """$20 a month and $200 a year can both hold. A unit or a period that is left out is taken as meant."""
+    return all(not a or not b or a == b for a, b in ((new.units, old.units), (new.period, old.period)))
 
 
 def _contradicts(new: Frame, old: Frame) -> bool:
     if new.negated != old.negated:
-        denial, claim = (new, old) if new.negated else (old, new)
-        return _denies(denial, claim)
-    return new.single and old.single and not new.negated and (new.topic, new.types) == (old.topic, old.types)
+        return _denies(new, old) if new.negated else _denies(old, new)
+    alike = (new.topic, new.value.types) == (old.topic, old.value.types) and _comparable(new.value, old.value)
+    return alike and new.single and old.single and not new.negated
 
 
 def _denies(denial: Frame, claim: Frame) -> bool:
-    if denial.subject != claim.subject or claim.negated:
+    if claim.negated:
         return False
     if denial.ending is None:
-        return denial.topic == claim.topic and denial.value == claim.value
+        return denial.topic == claim.topic and denial.value.terms == claim.value.terms
+    if denial.subject != claim.subject:
+        return False
+    if not denial.value.terms:
+        return denial.ending != "leav" and claim.relation == "employer"
     ended = lexicon.ENDINGS[denial.ending]
-    fits = ended is None or (claim.relation or "be") in ended or bool(claim.value & ended)
-    if not denial.value:
-        return denial.ending != "leav" and claim.relation in ("employer", "") and fits and claim.single
-    return fits and denial.value <= claim.words
+    fits = ended is None or claim.relation in ended or bool(claim.value.terms & ended)
+    return fits and denial.value.terms <= claim.words
 
 
-def _acted_on(
-    entry: Entry, reading: Reading, frame: Frame, standing: Sequence[tuple[Fact, Frame]]
-) -> Fact | None:
-    if frame.negated:
-        return _only([fact for fact, old in standing if _denies(frame, old)])
-    standing = [(fact, old) for fact, old in standing if not old.negated]
-    if reading.denied:
-        named = [pair for pair in standing if reading.denied <= pair[1].words]
-        if not frame.subject:
-            return _said_lately(entry, [fact for fact, _ in named]) or _only([fact for fact, _ in named])
-        same = [(fact, old) for fact, old in named if frame.subject == old.subject or _narrows(frame, old)]
-        exact = [fact for fact, old in same if old.relation == frame.relation]
-        if found := _only(exact or [fact for fact, old in same if not frame.relation or frame.changes]):
-            return found
-    if not frame.subject:
+def _acted_on(entry: Entry, reading: Reading, new: Frame, framed: Framed) -> str | None:
+    """The thread, if exactly one fits."""
+    if new.negated:
+        return _only(fact for fact, old in framed if _stands(fact) and _denies(new, old))
+    framed = [(fact, old) for fact, old in framed if not old.negated]
+    standing = [(fact, old) for fact, old in framed if _stands(fact)]
+    named = [(fact, old) for fact, old in standing if reading.denied and reading.denied <= old.value.terms]
+    if not new.subject:
         alike = [
             fact
-            for fact, old in standing
-            if old.types & frame.types
-            and frame.qualifiers <= old.words
-            and frame.relation in ("", old.relation)
+            for fact, old in named or standing
+            if (named or _same_type(new, old, loosely=reading.forceful))
+            and new.value.qualifiers - lexicon.GENERIC <= old.words
+            and new.relation in ("", old.relation)
         ]
+        if reading.denied:
+            return (_said_lately(entry, alike) or _only(alike)) if named else None
         # "Actually, great" is no correction of the last plain word.
-        return _said_lately(entry, alike) if reading.forceful or not frame.types & {"name", "word"} else None
+        return _said_lately(entry, alike) if reading.forceful or not new.value.types & UNTYPED else None
+    threads = {fact.thread for fact, _ in named}
+    wordings = [(fact, old) for fact, old in framed if fact.thread in threads]
+    if thread := _only(fact for fact, old in wordings if old.topic == new.topic) or _only(
+        fact for fact, old in wordings if _same_subject(new, old)
+    ):
+        return thread
     fitting = [
         (fact, old)
-        for fact, old in standing
-        if (reading.forceful or (old.single and (frame.single or frame.changes)))
-        and (old.types & frame.types or (reading.forceful and old.types | frame.types == {"name", "word"}))
+        for fact, old in framed
+        if (reading.forceful or (old.single and (new.single or new.changes)))
+        and _same_type(new, old, loosely=reading.forceful or new.changes)
     ]
-    exact = [fact for fact, old in fitting if old.topic == frame.topic]
-    return _only(exact or [fact for fact, old in fitting if _narrows(frame, old)])
+    exact = [(fact, old) for fact, old in fitting if old.topic == new.topic]
+    near = exact or [(fact, old) for fact, old in fitting if _narrows(new, old)]
+    kind = new.value.types, new.value.units
+    closest = [fact for fact, old in near if (old.value.types, old.value.units) == kind]
+    return _only(closest or [fact for fact, _ in near])
+
+
+def _same_type(new: Frame, old: Frame, *, loosely: bool) -> bool:
+    """Loosely, a name may stand for a word, and either for a word of a class such as the colours."""
+    first, second = new.value.types, old.value.types
+    wordy = bool((first | second) & UNTYPED) and not (first | second) & lexicon.FIGURES
+    return (bool(first & second) or (loosely and wordy)) and _comparable(new.value, old.value)
+
+
+def _same_subject(new: Frame, old: Frame) -> bool:
+    """Enough where the statement names the value that it replaces."""
+    if new.relation not in ("", old.relation) and not (new.changes or not old.relation):
+        return False
+    return old.mine if new.nouns == ME else new.nouns <= old.words
 
 
 def _narrows(new: Frame, old: Frame) -> bool:
     """ "The appointment" may be "the dentist appointment", but "I" am not "my sister"."""
-    if new.subject != old.subject and (new.head, new.owners) != (old.head, old.owners):
+    if new.subject == ME and not old.mine:
         return False
-    related = new.relation == old.relation or (not new.relation and not new.types & {"name", "word"})
     # "Rose to 950" names no relation, and so suits "costs 900". A person has too many numbers for that.
-    related = related and (new.relation == old.relation or new.subject != {"me"})
-    return related and new.subject | new.qualifiers <= old.subject | old.qualifiers | {old.relation}
+    unnamed = not new.relation and not new.value.types & UNTYPED and new.nouns != ME
+    return (new.relation == old.relation or unnamed) and old.anchors <= new.nouns <= old.nouns
 
 
-def _only(facts: Sequence[Fact]) -> Fact | None:
-    """Rivals in one thread count as one match, and the most believed stands for them."""
-    if len({fact.thread for fact in facts}) != 1:
-        return None
-    return max(facts, key=lambda fact: (fact.confidence, fact.position))
+def _only(facts: Iterable[Fact]) -> str | None:
+    threads = {fact.thread for fact in facts}
+    return threads.pop() if len(threads) == 1 else None
 
 
-def _said_lately(entry: Entry, facts: Sequence[Fact]) -> Fact | None:
+def _said_lately(entry: Entry, facts: Sequence[Fact]) -> str | None:
     own = [
         fact
         for fact in facts
         if entry.session in (None, fact.session)
-        and (entry.source is None or entry.source in fact.sources or not fact.sources)
+        and (not fact.sources or entry.source in (None, *fact.sources))
     ]
     for window in _LATELY:
         if recent := [fact for fact in own if timedelta(0) <= entry.at - fact.affirmed_at <= window]:

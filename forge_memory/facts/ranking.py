@@ -14,7 +14,7 @@ LEAST_SIMILARITY = 0.25
 """A fact that shares no word with the query needs this cosine to be returned at all."""
 MEANING_WEIGHT = 1.0
 NEIGHBOUR_WEIGHT = 0.3
-CONFIDENCE_WEIGHT, IMPORTANCE_WEIGHT, DECAY_WEIGHT = 2.0, 1.0, 1.5
+CONFIDENCE_WEIGHT, IMPORTANCE_WEIGHT, DECAY_WEIGHT = 1.0, 1.0, 1.0
 
 # Among a handful of alike facts the true spread is tiny, and would blow small differences up.
 _LEAST_SPREAD_OF_WORDS, _LEAST_SPREAD_OF_MEANING = 0.75, 0.1

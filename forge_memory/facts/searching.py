@@ -1,5 +1,6 @@
 """Answer a query from a user's index."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -73,8 +74,16 @@ class View:
         self._fill_in(meaning, words, among, query.vector)
         scores = ranking.relevance(words, meaning, among, self.index["before"], self.index["after"])
         shortlist = ranking.best(scores, among & ranking.matches(words, meaning), query.limit + _SHORTLIST)
+        relevance = {slot: float(scores[slot]) for slot in shortlist}
+        # Rivals answer the same question, however each is worded: evidence alone should order them.
+        for slot in shortlist:
+            for rival in map(self.index.slots.__getitem__, self.fact(slot).conflicts_with):
+                if among[rival]:
+                    relevance[rival] = max(relevance.get(rival, -math.inf), float(scores[slot]))
         when = query.valid_at or self.now
-        scored = [(float(scores[s]) + ranking.prior(fact := self.fact(s), when), fact) for s in shortlist]
+        scored = [
+            (own + ranking.prior(fact := self.fact(slot), when), fact) for slot, own in relevance.items()
+        ]
         scored.sort(key=lambda pair: (round(pair[0], 3), pair[1].affirmed_at, pair[1].position), reverse=True)
         return [as_of(fact, self.now, round(score, 3)) for score, fact in scored[: query.limit]]
 

@@ -13,6 +13,21 @@ _RUN = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 
 
+# English words for what people most often tell an agent. "Where do I work?" should find "employed by Acme".
+_CONCEPTS = {
+    f"~{concept}": re.compile(rf"\b(?:{words})\b", re.I)
+    for concept, words in {
+        "self": r"(?-i:I)|^(?:the )?user(?!'s)",
+        "work": r"works?(?= at| for| as|\W*$)|employ(?:er|ed)|job|hired|joined|promoted|occupation",
+        "home": r"lives?(?= in| at|\W*$)|resides?|moved to|relocated|based in",
+        "manager": r"manager|boss|supervisor|reports? to",
+        "price": r"price[sd]?|costs?|how much|charges",
+        "name": r"named?|called|goes by|renamed",
+        "deadline": r"due|deadline",
+    }.items()
+}
+
+
 def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").split())
 
@@ -32,3 +47,7 @@ def search_terms(text: str) -> list[str]:
         elif word == "A" or word.casefold() not in STOP_WORDS:  # "Host A" is not "Host B".
             found.append(stem(word.casefold()))
     return found
+
+
+def concepts(text: str) -> list[str]:
+    return [concept for concept, pattern in _CONCEPTS.items() if pattern.search(text[:300])]

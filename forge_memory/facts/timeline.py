@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 from forge_memory.facts.entries import UNDATED, Entry
 from forge_memory.facts.evidence import DECISIVE, is_tentative, may_replace, source_of, support
-from forge_memory.facts.frames import content, tokens
 from forge_memory.facts.terms import fold
+from forge_memory.facts.values import content, tokens
 
 SAME_TIME = timedelta(days=30)
 """Two sources that differ within this long, and give no dates, disagree. Further apart, the value changed."""
@@ -47,7 +47,7 @@ def same_value(first: Entry, second: Entry) -> bool:
     if first.gist == second.gist:
         return True
     value, other = (first.value, second) if first.value is not None else (second.value, first)
-    named = content(["", *tokens(value or "")]) - {""}
+    named = content(tokens(value or ""))
     return bool(named) and first.negated == second.negated and named <= set(other.asserted)
 
 

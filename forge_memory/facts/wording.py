@@ -4,11 +4,15 @@ import functools
 import re
 from dataclasses import dataclass, replace
 
+from dream.model import digest
 from forge_memory.facts import lexicon
-from forge_memory.facts.frames import Frame, content, frame_of, tokens, value_frame, verb_position
+from forge_memory.facts.frames import Frame, frame_of
 from forge_memory.facts.terms import fold, tidy
+from forge_memory.facts.values import content, tokens, value_of
+from forge_memory.facts.verbs import verb_position
 
 _LONGEST_READ = 300
+_LONGEST_FRAGMENT = 4
 
 
 def _any_of(phrases: str) -> re.Pattern[str]:
@@ -20,21 +24,22 @@ _CORRECTS = _any_of(
     correction(?= ?[:,-]); ^I mean;
     (?:I|we) (?:misspoke|mistyped|misread|misremembered|made (?:a|an) (?:mistake|error|typo)|stand corrected);
     (?:I|we|that|this|it) (?:was|were|is) (?:wrong|mistaken|incorrect|false)(?: about)?;
-    (?:that|this|it) (?:was|is) (?:a mistake|a typo|an error);
-    (?:I|we) (?:got|had) (?:that|it|this) wrong; (?:I|we) mixed (?:that|it|them|things) up;
-    my (?:mistake|bad|error); (?:scratch|strike|ignore|forget|disregard) that; make that;
-    let me correct (?:that|myself); to correct (?:that|myself); (?:I|we) should have (?:said|written);
-    typo(?= ?[:,-]); ^oops; ^whoops; ^erratum"""
+    (?:that|this|it) (?:was|is) (?:a mistake|a typo|an error); (?:I|we) (?:got|had) (?:that|it|this) wrong;
+    (?:I|we) mixed (?:that|it|them|things) up; my (?:mistake|bad|error);
+    (?:scratch|strike|ignore|forget|disregard) that; make that; let me correct (?:that|myself);
+    to correct (?:that|myself); (?:I|we) should have (?:said|written); typo(?= ?[:,-]); ^oops; ^whoops;
+    ^erratum"""
 )
 _REVISES = _any_of(
-    r"""actually; in fact; in reality; (?:as )?(?:it )?turn(?:s|ed) out(?: that| to)?; after all; ^no(?=,);
-    ^(?:no,? )?wait; ^(?:sorry|apologies)(?= ?[,:-]);
-    (?:on|after) (?:checking|a closer look|second thought); (?:I|we) (?:re|double-)checked"""
+    r"""actually; in fact; in reality; (?:as )?(?:it )?turn(?:s|ed) out(?: that| to)?; after all;
+    ^(?:no|nope|wrong)(?=,); ^(?:no,? )?wait; ^(?:sorry|apologies)(?= ?[,:-]);
+    (?:on|after) (?:checking|a closer look|second thought);
+    (?:I|we) (?:just )?(?:re|double-)?checked(?: again)?(?=,| and|:)"""
 )
 _ENDS = _any_of(r"no longer; any ?more; any longer; (?<!is )(?<!am )(?<!are )used to")
 _CHANGES = _any_of(
-    r"""(?:from )?now(?: on)?; nowadays; these days; going forward; henceforth; ^update(?= ?[:,-]);
-    (?:has|have) since(?= );
+    r"""(?:from )?now(?: on)?; nowadays; lately; at present; these days; going forward; henceforth;
+    ^(?:\w+ )?(?:update|change|changed)(?: of plans?)?(?= ?[:,-]); (?:has|have) since(?= );
     (?:as of|effective|starting|since) (?:from )?(?:(?:this|last) \w+|\w+day|\w+ \d+|\d[\w-]*)"""
 )
 _HEDGES = _any_of(
@@ -57,7 +62,12 @@ _ASIDES = _any_of(
 _DENIED = re.compile(
     r"(?:(?:[,;(]| -| and| but) ?not|,? (?:instead of|rather than)|, (?:up|down) from) ([^,;()]+)\)?", re.I
 )
-_CLAUSE_END = re.compile(r"[;!:,.](?:\s|$)(?!\d{4}\b)|\s[-–—]+\s|[–—]|\s(?:but|and|because|so)\s")
+_CLAUSE_END = re.compile(r"[;!:,.](?:\s|$)(?!\d{4}\b)|\s[-–—]+\s|[–—]|\s(?:but|and|so)\s")
+_REASON = re.compile(
+    r"\s(?:because|due to (?!\w+ (?:on|at) )|thanks to|owing to|following|after the|when)\b.*"
+)
+# "I have a new number: 12" and "New number: 12" both say "my new number is 12".
+_NEW = re.compile(r"^(?:(I|we) (?:have|got|have got) an? )?(new [^:,]{1,40})[:,] (?:it is )?", re.I)
 _CONTRACTIONS = (
     (r"\bcan't|\bcannot", "can not"),
     (r"\bwon't", "will not"),
@@ -117,7 +127,7 @@ def read(text: str) -> Reading:
         )
     for short, long in _CONTRACTIONS:
         text = re.sub(short, long, text, flags=re.I)
-    plain, hedges = _HEDGES.subn(" ", text)
+    plain, hedges = _HEDGES.subn(" ", re.sub(r"^A ", "a ", text))
     hedgeless = " ".join(word for word in tokens(plain.casefold()) if word not in ("the", "an"))
     plain, corrections = _CORRECTS.subn(",", plain.strip())
     plain, revisions = _REVISES.subn(" ", plain.strip(" ,:"))
@@ -125,8 +135,9 @@ def read(text: str) -> Reading:
     plain, endings = _ENDS.subn(lambda cue: " " if cue[0].lower().startswith("any") else " not ", plain)
     plain, additions = _ADDS.subn(" ", plain)
     instead = bool(re.search(r"\binstead\b", plain, re.I))
-    denied = frozenset[str]().union(*(value_frame(tokens(each)).value for each in _DENIED.findall(plain)))
-    plain = _ASIDES.sub(" ", _DENIED.sub(",", plain).strip(" ,:"))
+    denied = frozenset[str]().union(*(value_of(tokens(each)).terms for each in _DENIED.findall(plain)))
+    plain = _ASIDES.sub(" ", _DENIED.sub(",", plain).strip(" ,:")).strip(" ,:")
+    plain = _NEW.sub(lambda new: f"{'my' if new[1] else 'the'} {new[2].lower()} is ", _REASON.sub("", plain))
     cued = bool(corrections or revisions or changes or endings or instead or denied)
     frame, fragment, dropped = _main_clause(plain, cued)
     denied |= dropped | (frame.former if frame else frozenset())
@@ -144,13 +155,17 @@ def read(text: str) -> Reading:
         frame=frame,
         fragment=fragment,
         denied=denied,
-        asserted=content(tokens(plain)) - (denied - frame.value if frame else denied),
+        asserted=content(tokens(plain)) - (denied - frame.value.terms if frame else denied),
         gist=_gist(frame) if frame and frame.single and frame.subject else hedgeless,
     )
 
 
+def gist_digest(reading: Reading) -> str:
+    return digest(reading.gist)
+
+
 def _gist(frame: Frame) -> str:
-    return f"{sorted(frame.topic)} {'not ' * frame.negated}{sorted(frame.value)}"
+    return f"{sorted(frame.topic)} {'not ' * frame.negated}{sorted(frame.value.terms | frame.value.period)}"
 
 
 def _main_clause(text: str, cued: bool) -> tuple[Frame | None, tuple[str, ...], frozenset[str]]:
@@ -170,13 +185,15 @@ def _main_clause(text: str, cued: bool) -> tuple[Frame | None, tuple[str, ...], 
         else:
             loose.append(words)
     affirmed = [each for each in stated if not each[0].negated]
-    taken_back = frozenset[str]().union(*(frame.value for frame, _ in stated if frame.negated))
+    taken_back = frozenset[str]().union(*(frame.value.terms for frame, _ in stated if frame.negated))
     if not stated:
-        return (value_frame(loose[0]), tuple(loose[0]), taken_back) if cued and len(loose) == 1 else _UNREAD
+        bare = cued and len(loose) == 1 and _is_bare(loose[0])
+        return (Frame(value=value_of(loose[0])), tuple(loose[0]), taken_back) if bare else _UNREAD
     if len(stated) == 1 and loose:
         frame = stated[0][0]
-        if frame.negated and len(loose) == 1 and (other := value_frame(loose[0])).types == frame.types:
-            return replace(frame, value=other.value, negated=False), (), taken_back  # "Not X but Y."
+        if frame.negated and len(loose) == 1 and _is_bare(loose[0]):
+            other = frame.value._replace(terms=value_of(loose[0]).terms)  # "Not X but Y."
+            return replace(frame, value=other, negated=False), (), taken_back
         if not cued and not frame.changes:
             return _UNREAD  # A list, perhaps: "in Paris and Rome".
     if len(affirmed or stated) > 1:
@@ -191,6 +208,10 @@ def _main_clause(text: str, cued: bool) -> tuple[Frame | None, tuple[str, ...], 
 
 
 _UNREAD: tuple[None, tuple[str, ...], frozenset[str]] = None, (), frozenset()
+
+
+def _is_bare(words: list[str]) -> bool:
+    return len(content(words)) <= _LONGEST_FRAGMENT
 
 
 def _negation_after_helper(words: list[str]) -> list[str]:

@@ -1,0 +1,1 @@
+"""Facts against a latest-wins SQLite store and a plain vector store, on a synthetic workload."""
