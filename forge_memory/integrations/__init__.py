@@ -1,0 +1,3 @@
+"""Adapters for agent frameworks. Import `langgraph` or `pydantic_ai` from here; each needs its extra."""
+
+__all__: list[str] = []

@@ -1,0 +1,122 @@
+"""The store under the real LangGraph, and against LangGraph's own store."""
+
+import asyncio
+import random
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+from typing import TypedDict
+
+import pytest
+from langgraph.graph import START, StateGraph
+from langgraph.store.base import BaseStore
+from langgraph.store.memory import InMemoryStore
+
+from forge_memory import InvalidInputError
+from forge_memory.integrations.langgraph import FactStore
+
+
+@pytest.fixture
+def user():
+    return f"user-{secrets.token_hex(4)}"
+
+
+@pytest.fixture
+def store(shared, user):
+    return FactStore(shared, user=user)
+
+
+class Turn(TypedDict):
+    said: str
+    recalled: list[str]
+
+
+def test_a_graph_recalls_by_meaning_in_a_later_run(store, open_shared, user):
+    def converse(state: Turn, *, store: BaseStore):
+        found = store.search(("memories",), query=state["said"], limit=1)
+        store.put(("memories",), secrets.token_hex(4), {"text": state["said"]})
+        return {"recalled": [item.value["text"] for item in found]}
+
+    builder = StateGraph(Turn).add_node(converse).add_edge(START, "converse")
+    for said in ("I love pizza and pasta", "My car is a Volvo"):
+        builder.compile(store=store).invoke({"said": said})
+    later = builder.compile(store=FactStore(open_shared(), user=user))
+    assert asyncio.run(later.ainvoke({"said": "Italian food"}))["recalled"] == ["I love pizza and pasta"]
+
+
+def test_it_answers_as_langgraphs_own_store_does(store):
+    reference, choose = InMemoryStore(), random.Random(7).choice
+    namespaces = [("a",), ("A",), ("a", "b"), ("a", "b", "é"), ("ab", "b")]
+    # Wordings that facts read as hedges, corrections, denials or noise.
+    texts = ["tea", "Tea", "maybe coffee", "I meant milk", "not tea", "no longer tea", "thanks", "", 'a\n"b"']
+    values = [{}, *({"text": text, "n": n, "deep": {"list": [n, None]}} for n, text in enumerate(texts))]
+
+    def listed(items):
+        return sorted((item.namespace, item.key, str(item.value)) for item in items)
+
+    for _ in range(150):
+        namespace, key, value = choose(namespaces), choose(["k", "password"]), choose([*values, None, None])
+        for each in (store, reference):
+            each.delete(namespace, key) if value is None else each.put(namespace, key, value)
+        assert getattr(store.get(namespace, key), "value", None) == value
+    for prefix in [(), *namespaces]:
+        for filter in (None, {"text": "tea"}, {"n": {"$ne": 2}}, {"deep": {"list": [3, None]}}):
+            ours, theirs = (each.search(prefix, filter=filter, limit=99) for each in (store, reference))
+            assert listed(ours) == listed(theirs)
+    for each in (store, reference):
+        for namespace in namespaces:
+            each.put(namespace, "k", {})
+    for options in (
+        {},
+        {"prefix": ("a", "*")},
+        {"suffix": ("b",)},
+        {"max_depth": 1},
+        {"offset": 1, "limit": 2},
+    ):
+        assert store.list_namespaces(**options) == reference.list_namespaces(**options)
+
+
+def test_filters_pages_and_unindexed_items(store):
+    for n in range(4):
+        store.put(("n",), str(n), {"n": n})
+    store.put(("n",), "hidden", {"text": "walrus"}, index=False)
+    assert [item.key for item in store.search(("n",), filter={"n": {"$gte": 1}}, offset=1, limit=5)] == [
+        "2",
+        "1",
+    ]
+    assert {item.key: item.score for item in store.search(("n",), query="walrus")}["hidden"] is None
+
+
+def test_overwriting_keeps_history_and_deleting_erases_it(store, shared, user):
+    facts = shared.facts(user)
+    for city in ("Oslo", "Rome"):
+        store.put(("profile",), "home", {"city": city})
+    assert [fact.state for fact in facts.list()] == ["historical", "current"]
+    facts.correct(facts.list()[1].id, "Home is Milan")
+    assert store.get(("profile",), "home").value == {"text": "Home is Milan"}
+    store.delete(("profile",), "home")
+    assert facts.list() == []
+
+
+def test_writers_at_once_leave_one_item(store):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: store.put(("n",), "k", {"text": f"{'maybe ' * (n % 2)}{n}"}), range(12)))
+    assert [item.value for item in store.search(("n",))] == [store.get(("n",), "k").value]
+
+
+def test_the_namespace_can_name_the_user(shared, user):
+    store = FactStore(shared, user_at=1)
+    store.put(("memories", user), "k", {"text": "mine"})
+    assert store.list_namespaces(prefix=("memories", user)) == [("memories", user)]
+    with pytest.raises(InvalidInputError, match="names no user"):
+        store.search(("memories",))
+    shared.forget(user=user)
+    assert store.get(("memories", user), "k") is None
+
+
+def test_secrets_are_masked_and_what_would_be_damaged_is_refused(store):
+    store.put(("n",), "k", {"password": "hunter22", "note": "token=abc123def"})
+    for value, cause in (({"text": "x" * 20_000}, "Split it"), ({"on": date(2026, 1, 1)}, "must be JSON")):
+        with pytest.raises(InvalidInputError, match=cause):
+            store.put(("n",), "k", value)
+    assert store.get(("n",), "k").value == {"password": "[MASKED]", "note": "token=[MASKED]"}
