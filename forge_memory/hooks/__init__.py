@@ -1,0 +1,3 @@
+"""Internal: Claude Code hooks. Reach them through `forge-memory hooks`."""
+
+__all__: list[str] = []

@@ -1,0 +1,50 @@
+"""One repository's settings. They may hold credentials, so they live in the home folder."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dream.model import digest
+from forge_memory._settings import Settings
+from forge_memory.hooks.entry import CONFIG
+from forge_memory.stack.files import write_private
+
+if TYPE_CHECKING:
+    from forge_memory import Memory
+
+SESSIONS, OUTBOX = "sessions", "outbox"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    repository: str
+    skill: str
+    test_command: str | None
+    test_files: list[str]
+    """Patterns, besides the usual ones."""
+    user: str | None
+    environment: dict[str, str]
+    url: str | None
+    token: str | None = field(repr=False)
+    variables: dict[str, str] = field(repr=False)
+    """The FORGE_MEMORY_* settings at install, which the agent's own environment may lack."""
+
+    def open_memory(self) -> "Memory":
+        from forge_memory import Memory
+
+        return Memory(self.skill, url=self.url, token=self.token)
+
+    def save(self, folder: Path) -> None:
+        write_private(folder / CONFIG, json.dumps(asdict(self), indent=2))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Config | None":
+        try:
+            return cls(**json.loads((folder / CONFIG).read_bytes()))
+        except FileNotFoundError:
+            return None
+
+
+def folder_for(repository: Path) -> Path:
+    return Settings.from_environment().home / "hooks" / digest(str(repository))

@@ -1,0 +1,63 @@
+"""A hook's input, masked and cut to size."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from forge_memory import _inputs
+
+EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    name: str
+    session: str
+    at_ns: int
+    prompt: str = ""
+    command: str | None = None
+    edit: dict[str, Any] | None = None
+    """As an action, with its path relative to the repository."""
+    edited_path: str = ""
+    output: str = ""
+    unfinished: bool = False
+    """Interrupted, or left running in the background."""
+
+    @property
+    def succeeded(self) -> bool:
+        return self.name != "PostToolUseFailure"
+
+
+def read_event(file: Path, repository: str) -> Event:
+    given = json.loads(file.read_bytes().decode(errors="replace"))
+    tool, arguments, response = (
+        given.get("tool_name"),
+        given.get("tool_input") or {},
+        given.get("tool_response"),
+    )
+    response = response if isinstance(response, dict) else {"stdout": response}
+    edit, path = None, ""
+    if tool in EDIT_TOOLS:
+        field = "notebook_path" if "notebook_path" in arguments else "file_path"
+        edited = Path(given.get("cwd") or repository, arguments[field]).resolve()
+        if edited.is_relative_to(repository):
+            path = edited.relative_to(repository).as_posix()
+            edit = {"tool": tool, "args": _inputs.data({**arguments, field: path}, "tool_input")}
+    said = (given.get("error"), response.get("stdout"), response.get("stderr"))
+    return Event(
+        name=given["hook_event_name"],
+        session=_inputs.identifier(given["session_id"], "session_id"),
+        at_ns=int(file.name.partition("-")[0]),
+        prompt=_inputs.text(given.get("prompt"), "prompt", _inputs.LONGEST_TITLE),
+        command=_inputs.text(arguments["command"], "command", _inputs.LONGEST_ACTION)
+        if tool == "Bash"
+        else None,
+        edit=edit,
+        edited_path=path,
+        output=_inputs.output("\n".join(each for each in said if each and isinstance(each, str))),
+        unfinished=any(
+            (given.get("is_interrupt"), response.get("interrupted"), arguments.get("run_in_background"))
+        )
+        or bool(response.get("backgroundTaskId")),
+    )

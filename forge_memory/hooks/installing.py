@@ -1,0 +1,140 @@
+"""Install, inspect and uninstall one repository's hooks."""
+
+import contextlib
+import os
+import re
+import shlex
+import shutil
+import socket
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from forge_memory import _inputs
+from forge_memory._errors import NotFoundError
+from forge_memory._settings import Settings
+from forge_memory.hooks import entry
+from forge_memory.hooks.agent_settings import AgentSettings
+from forge_memory.hooks.config import OUTBOX, SESSIONS, Config, folder_for
+from forge_memory.hooks.repository import git, guess_test_command
+from forge_memory.hooks.suite import check_test_command
+from forge_memory.stack.files import explaining_os_errors, make_private_folder
+
+SETTINGS_FILE = ".claude/settings.local.json"
+_STOP_SECONDS = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    settings: Path
+    skill: str
+    server: str | None
+    test_command: str | None
+    worker_running: bool
+    waiting_events: int
+    waiting_attempts: int
+    log: Path
+    last_log_line: str
+
+
+def install(
+    root: Path,
+    *,
+    skill: str | None = None,
+    test_command: str | None = None,
+    test_files: tuple[str, ...] = (),
+    user: str | None = None,
+    environment: dict[str, str] | None = None,
+    url: str | None = None,
+    token: str | None = None,
+) -> Config:
+    settings, folder = AgentSettings(root / SETTINGS_FILE), folder_for(root)
+    variables = {name: value for name, value in os.environ.items() if name.startswith("FORGE_MEMORY_")}
+    config = Config(
+        repository=str(root),
+        skill=skill or _skill_named_after(root),
+        test_command=test_command or guess_test_command(root),
+        test_files=list(test_files),
+        user=_inputs.optional_identifier(user, "user"),
+        environment=_inputs.facts({"repository": root.name, **(environment or {})}),
+        url=url,
+        token=token,
+        variables=variables | {"FORGE_MEMORY_HOME": str(Settings.from_environment().home)},
+    )
+    if config.test_command:
+        check_test_command(config.test_command)
+    # Hooks fail in silence, so this is the moment to fetch the model and to find a wrong credential.
+    with config.open_memory() as memory:
+        memory.facts(config.user).search("load the model", limit=1)
+    with explaining_os_errors(folder):
+        for name in (entry.EVENTS, SESSIONS, OUTBOX):
+            make_private_folder(folder / name)
+        # The home folder may itself be inside a repository.
+        (folder / ".gitignore").write_text("*\n")
+        _stop_worker(folder)
+        config.save(folder)
+    settings.add_hooks(shlex.join([sys.executable, "-I", "-S", entry.__file__, str(folder)]))
+    with explaining_os_errors(root):
+        settings.save()
+        _keep_out_of_git(root)
+    return config
+
+
+def uninstall(root: Path) -> bool:
+    """Returns whether there was anything to remove. Attempts that still wait stay, for a later install."""
+    settings, folder = AgentSettings(root / SETTINGS_FILE), folder_for(root)
+    had_hooks, had_folder = settings.has_hooks(), folder.exists()
+    if had_hooks:
+        settings.remove_hooks()
+        with explaining_os_errors(root):
+            settings.save()
+    if had_folder:
+        _stop_worker(folder)
+        for each in [folder / SESSIONS] if any((folder / OUTBOX).glob("*")) else [folder]:
+            shutil.rmtree(each, ignore_errors=True)
+    return had_hooks or had_folder
+
+
+def status(root: Path) -> Status:
+    settings, folder = AgentSettings(root / SETTINGS_FILE), folder_for(root)
+    config = Config.load(folder)
+    if config is None or not settings.has_hooks():
+        raise NotFoundError(f"{root} has no hooks. `forge-memory hooks install` adds them.")
+    log = folder / entry.LOG
+    return Status(
+        settings=settings.path,
+        skill=config.skill,
+        server=config.url,
+        test_command=config.test_command,
+        worker_running=entry.is_worker_alive(str(folder / entry.LOCK)),
+        waiting_events=len(list((folder / entry.EVENTS).glob("*.json"))),
+        waiting_attempts=len(list((folder / OUTBOX).glob("*.json"))),
+        log=log,
+        last_log_line=log.read_text(errors="replace").strip().rpartition("\n")[2] if log.exists() else "",
+    )
+
+
+def _stop_worker(folder: Path) -> None:
+    """A worker ends when it finds its configuration gone, once it has dealt with what waits."""
+    (folder / entry.CONFIG).unlink(missing_ok=True)
+    deadline = time.monotonic() + _STOP_SECONDS
+    while entry.is_worker_alive(str(folder / entry.LOCK)) and time.monotonic() < deadline:
+        with contextlib.chdir(folder), socket.socket(socket.AF_UNIX) as nudge:
+            nudge.setblocking(False)
+            nudge.connect_ex(entry.SOCKET)
+        time.sleep(0.05)
+
+
+def _skill_named_after(root: Path) -> str:
+    name = re.sub(r"[^a-z0-9]+", "_", root.name.lower()).strip("_")
+    return (name if name[:1].isalpha() else f"repo_{name}")[:48]
+
+
+def _keep_out_of_git(root: Path) -> None:
+    """The file holds no secret, but its paths are right only on this machine."""
+    exclude = git(root, "rev-parse", "--git-path", "info/exclude")
+    if exclude and git(root, "check-ignore", "--no-index", SETTINGS_FILE) is None:
+        (root / exclude).parent.mkdir(exist_ok=True)
+        with (root / exclude).open("a") as file:
+            file.write(f"\n**/{SETTINGS_FILE}\n")

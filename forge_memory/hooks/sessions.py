@@ -1,0 +1,104 @@
+"""Follow each session from red tests to green."""
+
+import json
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dream.model import digest
+from dream.steps import steps_of
+from dream.words import shorten
+from forge_memory import _inputs
+from forge_memory.hooks.config import OUTBOX, SESSIONS, Config
+from forge_memory.hooks.events import Event
+from forge_memory.hooks.repository import changes_to_tests, is_test_file
+from forge_memory.hooks.suite import SuiteRun, complaint
+from forge_memory.stack.files import write_private
+
+_MOST_ACTIONS = 300
+_LONGEST_STEP_OUTPUT = 1_000
+_KEPT_SECONDS = 7 * 86_400
+
+
+@dataclass(kw_only=True)
+class Repair:
+    """What has been done since the tests went red."""
+
+    session: str
+    item: str
+    title: str
+    since_ns: int
+    selection: list[str]
+    """Of the run that failed. A narrower run that passes says nothing of the rest."""
+    tests: list[str]
+    edited_tests: list[str] = field(default_factory=list)
+    actions: list[dict[str, Any]] = field(default_factory=list)
+    output: str = ""
+    ended_ns: int = 0
+
+
+class Sessions:
+    """State is on disk, as a session may outlast a worker. A finished repair goes to the outbox."""
+
+    def __init__(self, folder: Path, config: Config) -> None:
+        self._folder, self._config = folder, config
+        for file in (folder / SESSIONS).iterdir():
+            if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                file.unlink()
+
+    def follow(self, event: Event, run: SuiteRun | None) -> Repair | None:
+        """Returns the repair that is under way after this event."""
+        file = self._folder / SESSIONS / f"{digest(event.session)}.json"
+        state = json.loads(file.read_bytes()) if file.exists() else {"prompt": "", "repair": None}
+        repair = Repair(**state["repair"]) if state["repair"] else None
+        if repair:
+            self._add(repair, event, run)
+        if run and run.passed is False and (not repair or len(repair.actions) > _MOST_ACTIONS):
+            repair = self._begin(event, run, state["prompt"])
+        elif repair and run and run.passed and run.selection in ([], repair.selection):
+            self._finish(repair, event)
+            repair = None
+        after = {"prompt": event.prompt or state["prompt"], "repair": asdict(repair) if repair else None}
+        if after != state:
+            write_private(file, json.dumps(after))
+        return repair
+
+    def _begin(self, event: Event, run: SuiteRun, prompt: str) -> Repair:
+        # Both, so that the next prompt like it and the next failure like it each find this.
+        title = " | ".join(filter(None, (shorten(prompt, 200), complaint(event.output))))
+        return Repair(
+            session=event.session,
+            item=f"fix-{digest(title)}",
+            title=title,
+            since_ns=event.at_ns,
+            selection=run.selection,
+            tests=list(self._test_changes()),
+        )
+
+    def _add(self, repair: Repair, event: Event, run: SuiteRun | None) -> None:
+        if len(repair.actions) > _MOST_ACTIONS:
+            return
+        if event.edit and event.succeeded:
+            repair.actions.append(event.edit)
+            if is_test_file(event.edited_path, self._config.test_files):
+                repair.edited_tests.append(event.edited_path)
+        elif event.command and not (run and run.alone):
+            # Where the tests ran in the same command, its failure is theirs.
+            ok = None if event.unfinished or (run and not event.succeeded) else event.succeeded
+            output = "" if event.succeeded else _inputs.output(event.output, longest=_LONGEST_STEP_OUTPUT)
+            repair.actions.append({"command": event.command, "ok": ok, "output": output})
+
+    def _finish(self, repair: Repair, event: Event) -> None:
+        # A pass with nothing changed is a flaky test, or someone else's work.
+        acted = any(step.acts for step in steps_of(_inputs.actions(repair.actions)))
+        if not acted or len(repair.actions) > _MOST_ACTIONS:
+            return
+        changes = self._test_changes()
+        touched = {path for path, at_ns in changes.items() if at_ns > repair.since_ns}
+        repair.edited_tests = sorted({*repair.edited_tests, *touched, *(set(repair.tests) - changes.keys())})
+        repair.tests, repair.output, repair.ended_ns = [], event.output, event.at_ns
+        write_private(self._folder / OUTBOX / f"{repair.since_ns}.json", json.dumps(asdict(repair)))
+
+    def _test_changes(self) -> dict[str, int]:
+        return changes_to_tests(Path(self._config.repository), self._config.test_files)

@@ -1,0 +1,87 @@
+"""The process that stays warm for one repository's hooks."""
+
+import contextlib
+import json
+import logging
+import socket
+import time
+from pathlib import Path
+
+from forge_memory.hooks.config import Config
+from forge_memory.hooks.entry import DEADLINE_SECONDS, EVENTS, SOCKET
+from forge_memory.hooks.events import read_event
+from forge_memory.hooks.link import Link
+from forge_memory.hooks.sessions import Sessions
+from forge_memory.hooks.suite import suite_run
+
+_QUIET_SECONDS = 5
+_IDLE_SECONDS = 30 * 60
+_LONGEST_CONTEXT = 10_000
+_log = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(self, folder: Path, config: Config) -> None:
+        self._folder, self._config = folder, config
+        self._sessions, self._link = Sessions(folder, config), Link(folder, config)
+        self._answers: dict[str, bytes] = {}
+
+    def serve(self) -> None:
+        """Until it has been idle for long, or its configuration changes."""
+        self._link.warm_up()
+        with socket.socket(socket.AF_UNIX) as listener:
+            Path(SOCKET).unlink(missing_ok=True)
+            listener.bind(SOCKET)
+            listener.listen(64)
+            listener.settimeout(_QUIET_SECONDS)
+            asked_at = time.monotonic()
+            while True:
+                self._read_events()
+                self._link.send_outbox()
+                if Config.load(self._folder) != self._config or time.monotonic() - asked_at > _IDLE_SECONDS:
+                    return
+                try:
+                    hook, _ = listener.accept()
+                except TimeoutError:
+                    self._answers.clear()
+                    self._link.dream()
+                else:
+                    self._answer(hook)
+                    asked_at = time.monotonic()
+
+    def _answer(self, hook: socket.socket) -> None:
+        with hook, contextlib.suppress(OSError):  # The hook may have met its deadline.
+            hook.settimeout(DEADLINE_SECONDS)
+            name = hook.recv(256).decode(errors="replace").strip()
+            self._read_events()
+            hook.sendall(self._answers.pop(name, b""))
+
+    def _read_events(self) -> None:
+        for file in sorted((self._folder / EVENTS).glob("*.json")):
+            try:
+                self._answers[file.name] = self._handle(file)
+            except Exception as error:  # One odd event must not stop those after it.
+                _log.error("An event was skipped: %r", error)
+            file.unlink(missing_ok=True)
+
+    def _handle(self, file: Path) -> bytes:
+        event, run = read_event(file, self._config.repository), None
+        if event.command and self._config.test_command and not event.unfinished:
+            run = suite_run(
+                event.command, self._config.test_command, succeeded=event.succeeded, output=event.output
+            )
+        repair = self._sessions.follow(event, run)
+        # Nobody is waiting for an old event's packet, and it must not be logged as served.
+        if time.time() - event.at_ns / 1e9 > DEADLINE_SECONDS:
+            return b""
+        context = ""
+        if event.prompt.strip():
+            context = self._link.for_prompt(event.prompt)
+        elif run and run.passed is False:
+            context = self._link.for_failure(event, repair)
+        elif event.command and not event.succeeded and not event.unfinished:
+            context = self._link.for_failure(event, None)
+        if not context or len(context) > _LONGEST_CONTEXT:
+            return b""
+        answer = {"hookEventName": event.name, "additionalContext": context}
+        return json.dumps({"hookSpecificOutput": answer}).encode()
