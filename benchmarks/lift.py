@@ -10,7 +10,7 @@ from forge_memory import LiftReport
 from forge_memory._lift import estimate
 from forge_memory._records import Arm
 
-# The same items in each run. The run that withholds most is the hardest, which would fool a pooled comparison.
+# The same items in each run. The one that withholds most is hardest, which fools a pooled comparison.
 _RUNS = ((0.5, 0.6), (0.2, 1.0), (0.2, 1.0))
 _ATTEMPTS = 3
 

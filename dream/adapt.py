@@ -85,8 +85,9 @@ class Swaps:
 
 def _is_listed_beside(new: str, text: str, start: int, end: int) -> bool:
     """A line that already names both items is a list of such names, and right as it is."""
-    line = f"{text[max(start - 200, 0) : start].rpartition(chr(10))[2]} {text[end : end + 200].partition(chr(10))[0]}"
-    return not new.isdigit() and new in re.split(r"""[\s,"'()]+""", line)[1:]
+    before = text[max(start - 200, 0) : start].rpartition("\n")[2]
+    after = text[end : end + 200].partition("\n")[0]
+    return not new.isdigit() and new in re.split(r"""[\s,"'()]+""", f"{before} {after}")[1:]
 
 
 def _end_of(name: str, tokens: list[re.Match[str]]) -> int | None:

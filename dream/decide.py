@@ -147,7 +147,7 @@ def _stated(
 
 
 def _nearby(lessons: Sequence[Lesson], evidence: Evidence) -> Iterable[list[Trace]]:
-    """For each lesson, the attempts on every item that it came from, was shown on, or may have been run on."""
+    """For each lesson, the attempts on every item that it came from, was shown on or may have run on."""
     names = [(lesson.id, *lesson.aliases) for lesson in lessons]
     steps = (key for lesson in lessons for pattern in lesson.patterns for key in pattern)
     holders = evidence.holders([*steps, *(name for each in names for name in each)])

@@ -68,7 +68,7 @@ def candidates(history: Sequence[Trace]) -> list[Candidate]:
 
 
 def _led_to(passed: Trace, before: Trace | None) -> tuple[Reflection, ...]:
-    """The advice drawn from the failure just before a pass, unless it names something that the pass left out."""
+    """The advice from the failure just before a pass, unless it names something that the pass left out."""
     if before is None or before.attempt.passed or before.attempt.environment != passed.attempt.environment:
         return ()
     ran = " ".join(step.text for step in passed.steps)
@@ -112,8 +112,8 @@ def distil(
 ) -> list[list[Candidate]]:
     """Every lesson that a seed is part of, each with all its candidates in order.
 
-    `sharing` gives at least the candidates that hold any of some keys. The result for a lesson does not depend
-    on which of its candidates was the seed, so a pass over what is new agrees with a pass over everything.
+    `sharing` gives at least the candidates that hold any of some keys. A lesson does not depend on which
+    of its candidates was the seed, so a pass over what is new agrees with a pass over everything.
     """
     starts = sorted(seeds, key=lambda candidate: candidate.order)
     twins: dict[tuple[object, ...], dict[Candidate, None]] = defaultdict(dict)

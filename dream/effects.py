@@ -8,17 +8,17 @@ import re
 from dream.words import vocabulary
 
 _READERS = vocabulary(
-    """: [ basename cat cmp column comm cut df diff dig dirname dmesg du echo egrep false fgrep file findmnt free
-    getenforce getent getfacl grep groups head id journalctl jq last less locale locate ls lsattr lsblk lscpu
+    """: [ basename cat cmp column comm cut df diff dig dirname dmesg du echo egrep false fgrep file findmnt
+    free getenforce getent getfacl grep groups head id jq last less locale locate ls lsattr lsblk lscpu
     lsmod lsof man md5sum more netstat nl nproc nslookup od pgrep ping printenv printf ps pwd pytest readlink
     realpath rg sestatus sha256sum sleep ss stat strings tac tail test top tr tree true type uname uniq uptime
     vmstat w wc whereis which who whoami xxd"""
 )
 _READ_WHEN_BARE = vocabulary("date env history hostname hostnamectl mount timedatectl umask")
 _UNMISTAKABLE = vocabulary(
-    """apt awk bash chgrp chmod chown cp crontab curl dd dnf docker git grep iptables kubectl ln mkdir mkfs mv nc
-    npm pip pkill poweroff reboot rm rmdir rpm rsync scp sed setenforce sh shutdown ssh su sudo sysctl systemctl
-    tar tee ufw useradd userdel usermod wget whoami yum"""
+    """apt awk bash chgrp chmod chown cp crontab curl dd dnf docker git grep iptables kubectl ln mkdir mkfs
+    mv nc npm pip pkill poweroff reboot rm rmdir rpm rsync scp sed setenforce sh shutdown ssh su sudo sysctl
+    systemctl tar tee ufw useradd userdel usermod wget whoami yum"""
 )
 _WRAPPERS = vocabulary("sudo time timeout nice xargs command env")
 _READING_VERBS = {

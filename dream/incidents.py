@@ -18,7 +18,7 @@ _OUTSIDE = "!"
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Tick:
-    """The little that this stage needs of an attempt. It holds no text, so all of history is cheap to read."""
+    """What this stage needs of an attempt. It holds no text, so all of history is cheap to read."""
 
     attempt: str
     item: str

@@ -34,7 +34,7 @@ def outline(members: Sequence[Candidate]) -> Lesson:
 
 
 def recover(lesson: Lesson, members: Sequence[Candidate], nearby: Sequence[Trace]) -> Lesson:
-    """Fill in an outline. `nearby` has every attempt on the members' items, and every one with their steps."""
+    """Fill in an outline. `nearby` has every attempt on the members' items or with their steps."""
     if lesson.kind in ("advice", "repair"):
         firsts = _one_per_item(members)
         return replace(lesson, examples=tuple(map(_told, firsts)), frame=_frame(firsts))
@@ -116,7 +116,7 @@ def _needed_looks(lesson: Lesson, members: Sequence[Candidate], nearby: Sequence
         seen = Counter(key for keys, _ in results for key in keys & looks)
         for look, passed_with in Counter(key for keys in passes for key in keys & looks).items():
             without, passed_without = len(results) - seen[look], len(passes) - passed_with
-            # A verifier passes a wrong attempt now and then, so one pass against several failures proves little.
+            # Verifiers err, so one pass against several failures proves little.
             fails_without = without > 0 and passed_without <= without / 4
             if fails_without and passed_with >= max(seen[look] / 2, 3 * passed_without):
                 needed.add(look)
@@ -124,7 +124,7 @@ def _needed_looks(lesson: Lesson, members: Sequence[Candidate], nearby: Sequence
 
 
 def _missing_from_failures(passes: Sequence[Candidate], nearby: Sequence[Trace]) -> set[str]:
-    """The steps that act, and that the nearest failure on the same item, in the same environment, did without."""
+    """The acting steps that the nearest failure, on the same item and environment, did without."""
     failures: dict[tuple[str, str], list[Trace]] = defaultdict(list)
     for trace in nearby:
         if not trace.attempt.passed and trace.steps:
@@ -195,7 +195,7 @@ def _summary(trace: Trace, steps: list[Step]) -> str:
     text = f"Worked for: {shorten(item.title or item.id, 120)}"
     if len(trace.attempt.actions) <= LONG_EXPLORATION:
         return text
-    # The steps of a long attempt may not fit a packet, and then where it made its changes is all that is told.
+    # If the steps do not fit a packet, the text still says where the changes went.
     files = Counter(file for step in steps for file in dict.fromkeys(_FILE.findall(step.text)) if "/" in file)
     named = [file for file, _ in files.most_common() if not file.startswith("/tmp/")][:3]
     return f"{text} (files: {', '.join(named)})" if named else text
@@ -212,9 +212,10 @@ def _told(member: Candidate) -> Example:
     if member.repair is None:
         return example
     failed, worked = member.repair
+    error = shorten(member.texts[0], 160)
     return replace(
         example,
-        text=f"`{shorten(failed.text, 80)}` failed with “{shorten(member.texts[0], 160)}”. This variant worked.",
+        text=f"`{shorten(failed.text, 80)}` failed with “{error}”. This variant worked.",
         procedure=member.trace.procedure([s for s in member.trace.steps if s.action == worked.action]),
     )
 

@@ -64,7 +64,7 @@ def advice_keys(text: str, user: str | None) -> tuple[str, ...]:
 
 
 def same_advice(first: str, second: str) -> bool:
-    """One text may say a little more than the other, but nothing else: a wrong merge costs more than a copy."""
+    """One may say a little more than the other, but nothing else: a wrong merge costs more than a copy."""
     one, other = _gist(first), _gist(second)
     left, right = set(one.terms), set(other.terms)
     if one.guard != other.guard or not (left <= right or right <= left) or overlap(left, right) < 0.7:

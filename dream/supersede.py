@@ -27,7 +27,7 @@ class Record:
 
 
 def _slump(trials: list[Trial]) -> list[Trial]:
-    """The failures of the latest stretch, if they outnumber its passes by more than one flaky verdict could."""
+    """The failures of the latest stretch, if one flaky verdict cannot explain them."""
     score, worst, start = 0.0, 0.0, len(trials)
     for index in reversed(range(len(trials))):
         score += trials[index].weight * (-2 if trials[index].passed else 1)
@@ -53,7 +53,7 @@ def supersessions(old: Record, new: Record) -> list[Supersession]:
 def _outdone(old: Record, new: Record, environment: str) -> str | None:
     failures = old.slumps.get(environment, [])
     rescued = new.passed_on(environment) & {trial.item for trial in failures}
-    # A long good record is not ended by one rescue, as the other failures may be on items that nothing passes.
+    # One rescue does not end a long good record: the other failures may be on items that nothing passes.
     well_tried = len(old.trials[environment]) - len(failures) >= _LONG_RECORD and len(failures) < 4
     if len(rescued) < 1 + well_tried or not _same_job(old, new):
         return None

@@ -17,7 +17,7 @@ from forge_memory.postgres.connections import Connection
 from forge_memory.recall.indexing import lesson_document, lesson_terms
 
 NO_DREAM = "D-0"
-"""The id of a pass that found nothing to do, or only tried. It is not stored, and reverting it does nothing."""
+"""The id of a pass that found nothing to do, or only tried. It is not stored; reverting it is a no-op."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def stored_report(skill: Skill, dream: str) -> DreamReport:
 
 
 def update_graph(skill: Skill) -> bool:
-    """False, with a warning, if Neo4j cannot be reached: Postgres has everything, and the graph catches up."""
+    """False, with a warning, if Neo4j cannot be reached: the graph catches up later."""
     from forge_memory.graph.sync import sync
 
     try:

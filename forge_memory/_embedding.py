@@ -34,7 +34,7 @@ def embedder_for(settings: Settings) -> Embedder:
 
 
 def embed(texts: Sequence[str]) -> list[list[float]]:
-    """The vectors that Forge Memory would store for these texts, for a client that searches the graph itself."""
+    """The vectors that Forge Memory stores for such texts, for a client that searches the graph itself."""
     given = [texts] if isinstance(texts, str) else texts
     vectors: list[list[float]] = embedder_for(Settings.from_environment()).embed(given).tolist()
     return vectors

@@ -34,7 +34,7 @@ def storable(text: str) -> str:
 
 
 def text(value: object, what: str, longest: int = LONGEST_TEXT) -> str:
-    """Masked, and cut in the middle with a mark if too long: an error is as often at the end as at the start."""
+    """Masked, and if too long cut in the middle, with a mark: errors are often at the end."""
     if value is None:
         return ""
     if isinstance(value, bytes):

@@ -18,9 +18,9 @@ from forge_memory.postgres import lessons
 _MOST_PER_DREAM = 50
 _LONGEST = 300
 _PROMPT = (
-    "You are given, as JSON data, a lesson that an agent learned and the steps that passed. Reword the lesson as "
-    "one or two plain sentences of advice. Name no command, path, flag or number that the data does not hold. "
-    "Answer with the sentences alone."
+    "You are given, as JSON data, a lesson that an agent learned and the steps that passed. Reword the "
+    "lesson as one or two plain sentences of advice. Name no command, path, flag or number that the data "
+    "does not hold. Answer with the sentences alone."
 )
 
 

@@ -61,7 +61,7 @@ class Item:
     def recall(
         self, query: str | None = None, *, error: str | None = None, limit: int = 4, max_tokens: int = 600
     ) -> Packet:
-        """What worked on this item and its like, and what failed on it. `query` and `error` add to its words."""
+        """What worked here and on like items, and what failed. `query` and `error` add to its words."""
         question = Question(
             item=self._item,
             run=self._run.id,

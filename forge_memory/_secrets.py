@@ -45,7 +45,8 @@ _PATTERNS = tuple(
             for value in (_QUOTED, _BARE)
         ),
         (
-            r"""echo ["']?\w{1,32}:(?![$]|\[MASKED)(?P<secret>[^\s"']{1,200})(?=["']? *\| *(?:sudo )?chpasswd)""",
+            r"""echo ["']?\w{1,32}:(?![$]|\[MASKED)(?P<secret>[^\s"']{1,200})"""
+            r"""(?=["']? *\| *(?:sudo )?chpasswd)""",
             0,
         ),
     )

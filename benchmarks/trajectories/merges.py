@@ -14,9 +14,7 @@ _LABELS = Path(__file__).with_name("merge_labels.json")
 
 def measure(data: Path) -> dict[str, dict[str, float]]:
     labels = json.loads(_LABELS.read_text())
-    print(
-        "| Texts | Distinct | Lessons | Merged pairs | Labelled | Wrong | Linked pairs labelled | Of those, the same advice |"
-    )
+    print("| Texts | Distinct | Lessons | Merged pairs | Labelled | Wrong | Links labelled | Same advice |")
     print("|---|---|---|---|---|---|---|---|")
     for name, texts in sources(data).items():
         lessons, merged, linked = pairs(texts)
@@ -24,8 +22,8 @@ def measure(data: Path) -> dict[str, dict[str, float]]:
             [labels[key] for pair in found if (key := digest(pair)) in labels] for found in (merged, linked)
         )
         print(
-            f"| {name} | {len(set(texts))} | {lessons} | {len(merged)} | {len(judged)} | {judged.count(False)} "
-            f"| {len(near)} of {len(linked)} | {sum(near)} |"
+            f"| {name} | {len(set(texts))} | {lessons} | {len(merged)} | {len(judged)} "
+            f"| {judged.count(False)} | {len(near)} of {len(linked)} | {sum(near)} |"
         )
     return {}
 

@@ -31,7 +31,7 @@ def demo(skill: str, as_json: bool) -> None:
     for score in story.play(memory, lessons):
         if score.run == 1:
             print_text(
-                f"A scripted agent works on {len(TASKS)} configuration tasks a run, with {story.ATTEMPTS} tries at each."
+                f"A scripted agent gets {story.ATTEMPTS} tries at each of {len(TASKS)} configuration tasks."
             )
             print_text("Its commands run in a temporary folder, and a checker looks at the result.\n")
             print_text("Run  Passed without memory  Passed with memory")

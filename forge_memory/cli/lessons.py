@@ -128,7 +128,8 @@ def forget(
     )
     lines = (
         f"{'Would erase' if dry_run else f'Receipt {receipt.id}. Erased'} {counts}.\n"
-        f"Lessons forgotten: {len(receipt.lessons_forgotten)}; derived again: {len(receipt.lessons_rederived)}."
+        f"Lessons forgotten: {len(receipt.lessons_forgotten)}; "
+        f"derived again: {len(receipt.lessons_rederived)}."
     )
     show(receipt, as_json, lines)
 

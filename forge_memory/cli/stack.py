@@ -24,9 +24,8 @@ def up(no_graph: bool) -> None:
         if not no_graph:
             local.neo4j_url(settings)
     for service in local.status(settings):
-        notice(
-            f"{service.name}: {_state(service.running, service.installed, service.managed)} {service.address or ''}"
-        )
+        state = _state(service.running, service.installed, service.managed)
+        notice(f"{service.name}: {state} {service.address or ''}")
 
 
 @click.command()

@@ -41,7 +41,8 @@ class PostgresArchive:
 
     def notes(self, lessons: Collection[str]) -> Iterable[Note]:
         rows = self._connection.execute(
-            f"""SELECT id, kind, lesson_id AS lesson, text, at, procedure, environment, item_key AS item, basis
+            f"""SELECT id, kind, lesson_id AS lesson, text, at, procedure, environment, basis,
+                       item_key AS item
                 FROM notes WHERE lesson_id = ANY(%s) AND {history.DREAMT}""",
             [list(lessons)],
         )

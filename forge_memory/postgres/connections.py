@@ -61,7 +61,8 @@ def connect(url: str, database: str | None = None) -> Connection:
 
 def vector_schema(connection: Connection) -> str | None:
     row = connection.execute(
-        "SELECT nspname FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE extname = 'vector'"
+        """SELECT nspname FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace
+           WHERE extname = 'vector'"""
     ).fetchone()
     return str(row[0]) if row else None
 
@@ -78,9 +79,7 @@ def _ours(error: psycopg.Error) -> ForgeMemoryError:
     said = " ".join((error.diag.message_primary or str(error)).split())
     refused = any(words in said for words in ("authentication failed", "permission denied", "no password"))
     if refused or isinstance(error, errors.InsufficientPrivilege):
-        return AccessError(
-            f"Postgres refused: {said}. Use this skill's own credential, or the bootstrap one to create a skill."
-        )
+        return AccessError(f"Postgres refused: {said}. Use the skill's own credential, or the bootstrap one.")
     if isinstance(error, errors.UndefinedTable) or ("does not exist" in said and "role" in said):
         return NotFoundError(f"The skill is gone ({said}). Create it with `forge-memory skill create`.")
     if isinstance(error, psycopg.OperationalError):
@@ -142,7 +141,8 @@ def _pool(url: str) -> ConnectionPool[Connection]:
 def _teach_vectors(connection: Connection) -> None:
     row = connection.execute(
         """SELECT t.oid, typarray FROM pg_type t
-           JOIN pg_extension e ON extname = 'vector' AND extnamespace = typnamespace WHERE typname = 'vector'"""
+           JOIN pg_extension e ON extname = 'vector' AND extnamespace = typnamespace
+           WHERE typname = 'vector'"""
     ).fetchone()
     if row:
         register_vector_info(connection, TypeInfo("vector", row.oid, row.typarray))

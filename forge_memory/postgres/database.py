@@ -36,7 +36,8 @@ class Database:
             raise VersionError("Forge Memory was upgraded while this program was running. Start it again.")
         # Set for each transaction, so that a pooler or a bootstrap credential changes nothing.
         self._scope = sql.SQL(
-            "SET LOCAL ROLE {}; SET LOCAL search_path = {}, {}; SET LOCAL TimeZone = 'UTC'; SET LOCAL jit = off"
+            "SET LOCAL ROLE {}; SET LOCAL search_path = {}, {}; "
+            "SET LOCAL TimeZone = 'UTC'; SET LOCAL jit = off"
         ).format(sql.Identifier(role_name(skill)), sql.Identifier(skill), sql.Identifier(vectors))
 
     @contextlib.contextmanager

@@ -25,7 +25,7 @@ class Scope:
 def begin(connection: Connection) -> tuple[str, datetime]:
     """Wait to be the skill's only pass. Returns its id and time.
 
-    This must be the transaction's first query: unlike an advisory lock, it comes before the snapshot is taken.
+    This must be the transaction's first query: unlike an advisory lock, it precedes the snapshot.
     """
     connection.execute("LOCK TABLE journal IN SHARE ROW EXCLUSIVE MODE")
     row = one(
@@ -92,7 +92,8 @@ def find(connection: Connection, dream: str) -> Any:
 
 def listing(connection: Connection) -> list[Any]:
     return connection.execute(
-        "SELECT *, (SELECT count(*) FROM journal WHERE dream_id = d.id) AS changes FROM dreams d ORDER BY number"
+        """SELECT *, (SELECT count(*) FROM journal WHERE dream_id = d.id) AS changes
+           FROM dreams d ORDER BY number"""
     ).fetchall()
 
 
@@ -105,8 +106,8 @@ def publish(
     )
     connection.cursor().executemany(
         """WITH entry AS (
-               INSERT INTO journal (dream_id, lesson_id, user_id, what, why, version, new_version, state, text,
-                                    procedure, quoted_items, valid_at, at)
+               INSERT INTO journal (dream_id, lesson_id, user_id, what, why, version, new_version, state,
+                                    text, procedure, quoted_items, valid_at, at)
                VALUES (%(dream)s, %(id)s, %(user)s, %(what)s, %(why)s,
                        coalesce((SELECT version FROM lessons WHERE id = %(id)s), 0) + %(new_version)s::int,
                        %(new_version)s, %(state)s, %(text)s, %(procedure)s, %(quoted)s, %(valid_at)s, %(at)s)

@@ -58,8 +58,8 @@ def ids_with(connection: Connection, keys: Collection[str], crowd: int | None = 
     rows = connection.execute(
         """SELECT DISTINCT unnest(ids) AS id
            FROM unnest(%(keys)s::text[]) wanted,
-                LATERAL (SELECT ARRAY(SELECT lesson_id FROM lesson_keys WHERE key = wanted LIMIT %(crowd)s::int + 1)
-                         AS ids OFFSET 0) found
+                LATERAL (SELECT ARRAY(SELECT lesson_id FROM lesson_keys WHERE key = wanted
+                                      LIMIT %(crowd)s::int + 1) AS ids OFFSET 0) found
            WHERE %(crowd)s::int IS NULL OR cardinality(ids) <= %(crowd)s::int""",
         {"keys": list(keys), "crowd": crowd},
     )

@@ -14,7 +14,8 @@ def skill_name(given: object) -> str:
     """The one spelling that is the schema and the graph's group_id."""
     if not isinstance(given, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,47}", given):
         raise InvalidInputError(
-            f"{str(given)[:80]!r} cannot name a skill. Use letters, digits, - and _, a letter first, 48 at most."
+            f"{str(given)[:80]!r} cannot name a skill. "
+            "Use letters, digits, - and _, a letter first, 48 at most."
         )
     name = given.lower().replace("-", "_")
     if name in _RESERVED or name.startswith("pg_"):

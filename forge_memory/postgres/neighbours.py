@@ -58,7 +58,8 @@ def lessons_near(
 def attempts_to_read(connection: Connection, items: Collection[str], own: str | None) -> list[Any]:
     """The latest pending attempts on each item, and the latest of any kind on its own."""
     ids = """SELECT attempt_id FROM unnest(%(items)s::text[]) item,
-                 LATERAL (SELECT attempt_id FROM pending WHERE item_key = item ORDER BY seq DESC LIMIT 100) latest
+                 LATERAL (SELECT attempt_id FROM pending WHERE item_key = item
+                          ORDER BY seq DESC LIMIT 100) latest
              UNION (SELECT id FROM attempts WHERE item_key = %(own)s ORDER BY at DESC LIMIT 100)"""
     return connection.execute(_VERSIONED.format(ids=ids), {"items": list(items), "own": own}).fetchall()
 

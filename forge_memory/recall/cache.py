@@ -1,4 +1,4 @@
-"""What recall has decoded and parsed, kept in process. Postgres names the version to use, so none is stale."""
+"""What recall has parsed, kept in process. Postgres names the version to use, so none is stale."""
 
 import sys
 from collections.abc import Callable, Collection, Hashable, Mapping

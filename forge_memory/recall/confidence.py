@@ -65,7 +65,7 @@ def _before_streak(latest_first: Iterable[Trial]) -> float:
 
 
 def on_own_item(lesson: Lesson, environment: str, own: Sequence[Trial], prior: float, retries: int) -> float:
-    """Update by the item's own trials, oldest first. `retries` are failures beyond the one that a trial counts."""
+    """Update by the item's own trials, oldest first. `retries` are failures that no trial counts."""
     expected_worth = _PRIORS[lesson.kind][1]
     passes, trials, fade = prior * expected_worth, expected_worth + retries, 1.0
     if own and own[-1].passed:

@@ -70,7 +70,7 @@ def fit(question: Question, lesson: Lesson, example: Example, neighbour: Neighbo
     put_in = term_set(" ".join(swap.new for swap in swaps.swaps))
     rest, other_rest = terms_of(item) - put_in - taken_out, terms_of(other) - taken_out - put_in
     alike = ramp(_dice(rest, other_rest), 0.3, 1.0) ** 2 * _kinship(item, other)
-    # The longer the procedure and the more of the item that is swapped, the likelier that something else differs.
+    # The longer the procedure and the more that is swapped, the likelier that something else differs.
     alike *= len(rest) / (len(rest) + 0.1 * max(len(put_in) - 1, 0) + 1e-9) / (1 + len(steps) / 5000)
     fitted = replace(
         example,

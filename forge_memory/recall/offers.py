@@ -141,7 +141,7 @@ def _agreed(fits: list[Fit]) -> Fit:
 
 
 def _frame_share(question: Question, lesson: Lesson) -> float | None:
-    """Whether the item has the words that all the lesson's items had. None if it has too few items to tell."""
+    """Whether the item has the words that the lesson's items share. None if they are too few to tell."""
     few = len({source.item for source in lesson.sources[:12]}) < 3
     if question.item is None or question.query or not lesson.frame or few:
         return None

@@ -73,7 +73,7 @@ def test_reading_and_curating_lessons(memory, command):
 
 
 def test_help_loads_nothing_heavy():
-    code = "import sys, forge_memory.cli.main as m; m.cli(['--help'], standalone_mode=False); print(*sys.modules)"
+    code = "import sys, forge_memory.cli.main as m; m.cli(['-h'], standalone_mode=False); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "click" in loaded
     assert not loaded & {

@@ -1,4 +1,4 @@
-"""The five ways in which memories of written lessons fail, each end to end, in data engineering and releases."""
+"""The five ways in which memories of written lessons fail, end to end, on databases and releases."""
 
 from tests.client.helpers import attempt, procedures, recall
 

@@ -166,8 +166,11 @@ def test_a_guest_with_no_superuser_leaves_the_hosts_rights_alone(skill, admin, p
         attempt(memory, "t", ["fix"])
         memory._consolidate()
         assert procedures(recall(memory, "t")) == [["fix"]]
-        rights = "SELECT pg_get_userbyid(datdba), has_database_privilege('public', oid, 'CONNECT') FROM pg_database"
-        assert admin.execute(f"{rights} WHERE datname = %s", [host]).fetchone() == (host, True)
+        rights = "SELECT pg_get_userbyid(datdba), has_database_privilege('public', oid, 'CONNECT')"
+        assert admin.execute(f"{rights} FROM pg_database WHERE datname = %s", [host]).fetchone() == (
+            host,
+            True,
+        )
         skills.drop_skill(url, skill)
     finally:
         connections.close_pool(url)
