@@ -4,10 +4,10 @@ import functools
 import json
 import numbers
 import os
-import time
 import uuid
 from collections.abc import Iterable, Mapping
 from datetime import date
+from time import sleep
 from typing import Any, TypeVar
 
 import httpx
@@ -60,7 +60,7 @@ class Wire:
             wait = response.headers.get("retry-after", "")
             if response.status_code != 429 or not wait.isdecimal() or not tries_left:
                 break
-            time.sleep(min(int(wait), 60))
+            sleep(min(int(wait), 60))
         return self._read(response)
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
 """A real server on a free loopback port, in a thread of the test's process."""
 
+import secrets
 import socket
 import threading
 from contextlib import ExitStack, contextmanager
@@ -8,7 +9,9 @@ import httpx
 import pytest
 import uvicorn
 
+from forge_memory import Memory
 from forge_memory.postgres import tokens as stored_tokens
+from forge_memory.postgres.skills import drop_skill
 from forge_memory.server.app import create_app
 from forge_memory.server.config import ServerConfig
 
@@ -82,4 +85,33 @@ def serve():
 def server(memory):
     """Serves the skill of the `memory` fixture, and dreams only when asked. Neo4j is unreachable."""
     with serving(memory.skill, auto_dream=False) as served:
+        yield served
+
+
+@pytest.fixture(scope="module")
+def new_skill(postgres_url, closed_port):
+    """Makes skills that last for the module, and returns the operator's client of each."""
+    names = []
+
+    def make():
+        names.append(f"test_{secrets.token_hex(6)}")
+        return Memory(names[-1])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FORGE_MEMORY_POSTGRES_URL", postgres_url)
+        patch.setenv("FORGE_MEMORY_NEO4J_URL", f"bolt://neo4j:unused@127.0.0.1:{closed_port}")
+        yield make
+    for name in names:
+        drop_skill(postgres_url, name, missing_ok=True)
+
+
+@pytest.fixture(scope="module")
+def operator(new_skill):
+    return new_skill()
+
+
+@pytest.fixture(scope="module")
+def shared_server(operator):
+    """Like `server`, but one for the module, over the skill of `operator`."""
+    with serving(operator.skill, auto_dream=False, requests_per_minute=10**6) as served:
         yield served
