@@ -38,6 +38,8 @@ class Frame:
     """The X of "from X to Y"."""
     single: bool = False
     """The subject has one such value at a time."""
+    switchable: bool = False
+    """It may have several, but one named with "now" takes the place of the last: "runs on AWS"."""
     negated: bool = False
     changes: bool = False
     """The verb itself says that something changed."""
@@ -68,6 +70,7 @@ def frame_of(words: Words, implied: Words = ("I",)) -> Frame | None:
     ends = (verb in lexicon.ENDINGS or (verb, *rest[:1]) == ("give", "up")) and not negated
     if verb == "be":
         frame = copula(subject, rest)
+        frame = replace(frame, single=False) if past else frame
     elif ends and (past or verb == "quit"):  # But not "the train leaves at nine".
         frame = _ending(subject, verb, rest)
     else:
@@ -122,7 +125,9 @@ def _predicate(subject: Words, verb: str, rest: Words, past: bool) -> Frame:
     single = not (past or habit or value.types & UNTYPED) and verb not in lexicon.LIKING
     if single and verb in lexicon.LIGHT:
         return replace(frame, single=True)
-    return replace(_with_relation(frame, lexicon.TIMED.get(verb, verb)), single=single)
+    switchable = value.types == NAME and (opener in PREPOSITIONS - {"to", "from"} or opener == "through")
+    switchable = switchable and not past and verb not in (*lexicon.LIKING, "work", "talk", "speak", "play")
+    return replace(_with_relation(frame, lexicon.TIMED.get(verb, verb)), single=single, switchable=switchable)
 
 
 def _idiom(subject: Words, verb: str, rest: Words, past: bool) -> Frame | None:
@@ -138,6 +143,11 @@ def _idiom(subject: Words, verb: str, rest: Words, past: bool) -> Frame | None:
         if before and (after[0] in DETERMINERS - {"a", "an"}) and verb not in lexicon.SETTERS:
             owner = ["my"] if content(subject) & lexicon.SELF else [*subject, "'s"]
             return replace(copula([*owner, *after[1:]], before), single=True)  # "I use Vim as my editor."
+    if verb == "use" and not past and 0 < (_first(lower, ("for",), 0) or 0) < len(rest) - 1:
+        tool, purpose = _split(rest, ("for",))
+        return replace(
+            _about(subject, named_value(tool)._replace(qualifiers=content(purpose))), switchable=True
+        )
     if verb in lexicon.SWAPS and (cut := _first(lower, ("with", "for", "by"), 0)) is not None:
         new, where = _split(rest[cut + 1 :], ("on", "in", "at", "for", "as"))
         swapped = _about(where or subject, value_of(new))
@@ -224,8 +234,11 @@ def _about(subject: Words, value: Value) -> Frame:
     elif cut := _first(words, ("of", "for", "on", "in", "at", "to", "with"), 1):
         words, owner = words[:cut], words[cut + 1 :]
     others = lexicon.SELF | lexicon.PRONOUNS
-    nouns = [term(word) for word in words if is_meaningful(word) and word.lower() not in others]
+    # The flight from Rome is not the flight to Rome.
+    nouns = [term(w) for w in words if (is_meaningful(w) or w == "from") and w.lower() not in others]
     owners = content([word for word in owner if word.lower() not in others])
+    if nouns == [term("address")] and value.types != {"email"}:
+        nouns = ["home"]
     while len(nouns) + len(owners) > 1 and nouns and nouns[-1] in lexicon.GENERIC:
         nouns.pop()  # An email address is an email.
     relation = lexicon.ATTRIBUTE_RELATIONS.get(nouns[-1], "") if nouns else ""

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from dream.model import digest
@@ -61,6 +62,7 @@ def read_batch(
             owner = _inputs.optional_identifier(given.pop("user", default_user), "user") or ""
             _inputs.required_text(given.get("text"), "Its text")
             entry = intake.statement(given)
+            intake.require_past(entry, datetime.now(UTC))
         except InvalidInputError as error:
             bad.append(f"line {record.line}: {error}")
             continue

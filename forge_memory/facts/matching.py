@@ -47,7 +47,7 @@ def attach(entry: Entry, candidates: Sequence[Fact]) -> Entry:
     """
     reading = read(entry.normalized)
     readings = [(fact, read(fact.normalized)) for fact in candidates if not fact.proposes]
-    frame = reading.frame
+    frame = None if reading.elsewhen and not entry.valid_from else reading.frame
     framed = [(fact, each.frame) for fact, each in readings if each.frame]
     if frame and reading.act != "state" and not reading.additive:
         thread = _acted_on(entry, reading, frame, framed)
@@ -154,7 +154,7 @@ def _acted_on(entry: Entry, reading: Reading, new: Frame, framed: Framed) -> str
     fitting = [
         (fact, old)
         for fact, old in framed
-        if (reading.forceful or (old.single and (new.single or new.changes)))
+        if (reading.forceful or _takes_the_place_of(new, old))
         and _same_type(new, old, loosely=reading.forceful or new.changes)
     ]
     exact = [(fact, old) for fact, old in fitting if old.topic == new.topic]
@@ -162,6 +162,13 @@ def _acted_on(entry: Entry, reading: Reading, new: Frame, framed: Framed) -> str
     kind = new.value.types, new.value.units
     closest = [fact for fact, old in near if (old.value.types, old.value.units) == kind]
     return _only(closest or [fact for fact, _ in near])
+
+
+def _takes_the_place_of(new: Frame, old: Frame) -> bool:
+    """Whether "now" or "actually" is enough. It is not for "runs backups" after "runs nginx"."""
+    if old.single or old.switchable:
+        return new.single or new.changes or (new.switchable and new.relation == old.relation)
+    return new.relation == old.relation == "preference" and bool(new.value.terms & old.value.terms)
 
 
 def _same_type(new: Frame, old: Frame, *, loosely: bool) -> bool:
@@ -183,7 +190,8 @@ def _narrows(new: Frame, old: Frame) -> bool:
     if new.subject == ME and not old.mine:
         return False
     # "Rose to 950" names no relation, and so suits "costs 900". A person has too many numbers for that.
-    unnamed = not new.relation and not new.value.types & UNTYPED and new.nouns != ME
+    hosted = new.changes and (old.switchable or old.relation == "place")
+    unnamed = not new.relation and (hosted or not new.value.types & UNTYPED) and new.nouns != ME
     return (new.relation == old.relation or unnamed) and old.anchors <= new.nouns <= old.nouns
 
 

@@ -57,7 +57,7 @@ def verb_group(words: Words) -> VerbGroup:
         simple_past = first.endswith("ed") or first in lexicon.IRREGULAR.keys() - {"goes"}
         past = bool(helpers & {"did", "was", "were"}) or (simple_past and not helpers & BE)
         return VerbGroup(lemma(first), rest[1:], negated, past)
-    return VerbGroup("be" if helpers & BE else "have", rest, negated, "had" in helpers)
+    return VerbGroup("be" if helpers & BE else "have", rest, negated, bool(helpers & {"had", "was", "were"}))
 
 
 def _is_finite(word: str) -> bool:

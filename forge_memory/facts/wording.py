@@ -51,6 +51,7 @@ _HEDGES = _any_of(
     (?:thinking (?:of|about)|considering); unconfirmed; ^if; (?:pretty|fairly) sure;
     (?:someone|somebody) (?:said|told me)"""
 )
+_ELSEWHEN = _any_of(r"(?:back )?in (?:19|20)\d\d; years ago; as a (?:child|kid|student); will; going to")
 _ADDS = _any_of(r"also; too(?=\W*$); as well; another; in addition; additionally; a second")
 _ASIDES = _any_of(
     r"""just; recently; currently; still; again; finally; already; really; definitely; officially; today;
@@ -97,6 +98,8 @@ class Reading:
     """The wording takes something back for certain: "I meant", but not "actually"."""
     hedged: bool = False
     additive: bool = False
+    elsewhen: bool = False
+    """It tells of a change long ago or yet to come, which says nothing of the present."""
     frame: Frame | None = None
     """None where the text is too long, says several things, or has no verb and no cue."""
     fragment: tuple[str, ...] = ()
@@ -152,6 +155,7 @@ def read(text: str) -> Reading:
         forceful=bool(corrections or instead),
         hedged=bool(hedges),
         additive=bool(additions),
+        elsewhen=bool(frame and frame.changes and not cued and _ELSEWHEN.search(text)),
         frame=frame,
         fragment=fragment,
         denied=denied,
