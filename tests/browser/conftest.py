@@ -5,6 +5,9 @@ import shutil
 
 import pytest
 
+from tests.capture.conftest import add_provider  # noqa: F401
+from tests.server.conftest import new_skill, operator, serve, server, shared_server  # noqa: F401
+
 _NAMES = ("chromium", "chromium-browser")
 # Without these, Chromium calls its maker's hosts at every start.
 _OFFLINE = (
@@ -43,3 +46,35 @@ def playwright(chromium_options):
 def browser(playwright, chromium_options):
     with playwright.chromium.launch(**chromium_options) as launched:
         yield launched
+
+
+@pytest.fixture
+def visit(browser):
+    """`visit(server, "lessons")` signs in and opens the page there.
+
+    The test fails if a script raises, the security policy blocks anything, or a request leaves the server.
+    """
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=20_000)
+    contexts, faults = [], []
+
+    def opened(served, place="overview", *, role="admin", user=None, skills=None, **options):
+        contexts.append(browser.new_context(locale="en-GB", timezone_id="UTC", **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", lambda said: _is_fault(said) and faults.append(said.text))
+        page.on("request", lambda sent: sent.url.startswith(f"{served.url}/") or faults.append(sent.url))
+        # A redirect keeps the fragment.
+        page.goto(f"{served.link(role, user=user, skills=skills)}#/{served.skill}/{place}")
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+def _is_fault(said):
+    # The browser logs each refused request, and some tests ask for one.
+    return said.type == "error" and not said.text.startswith("Failed to load resource")
