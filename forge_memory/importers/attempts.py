@@ -51,19 +51,19 @@ def draft_of(
     if _blank(record.get("item")) is None:
         raise InvalidInputError('The field "item", the id of the task, is missing.')
     item = _inputs.item(
-        _name(record["item"]),
+        name_in(record, "item"),
         _prose(record.get("title")),
         _prose(record.get("description")),
         _prose(record.get("category")),
-        _name(record.get("user")),
+        name_in(record, "user"),
     )
-    run, own_facts = _name(record.get("run")), _inputs.facts(_blank(record.get("environment")))
+    run, own_facts = name_in(record, "run"), _inputs.facts(_blank(record.get("environment")))
     row = AttemptRow(
         id="",
-        run=DEFAULT_RUN if run is None else _inputs.identifier(run, "run"),
+        run=run or DEFAULT_RUN,
         item=item,
         environment=model.environment_of(own_facts | dict(environment)),
-        target=_inputs.optional_identifier(_name(record.get("target")), "target"),
+        target=name_in(record, "target"),
         actions=_inputs.actions(_actions(record.get("actions"))),
         output=_inputs.output(_prose(record.get("output"))),
         at=spellings.moment(record.get("at"), "at"),
@@ -75,7 +75,7 @@ def draft_of(
     content = model.digest(
         item.key, row.run, own_facts, row.target, row.output, str(row.at), [*map(asdict, row.actions)]
     )
-    id = _inputs.optional_identifier(_name(record.get("id")), "id")
+    id = name_in(record, "id")
     if id is None:
         judged = asdict(verdict) if verdict and not judged_apart else None
         key = model.digest(content, judged, record.get(TRANSCRIPT))
@@ -107,9 +107,11 @@ def _blank(value: Any) -> Any:
     return None if is_blank else value
 
 
-def _name(value: Any) -> Any:
+def name_in(record: Mapping[str, Any], field: str) -> str | None:
+    value = record.get(field)
     # A column of integers with a gap in it comes out of pandas as floats.
-    return int(value) if isinstance(value, float) and value.is_integer() else _blank(value)
+    name = int(value) if isinstance(value, float) and value.is_integer() else _blank(value)
+    return _inputs.optional_identifier(name, field)
 
 
 def _prose(value: Any) -> str | None:

@@ -226,15 +226,26 @@ def _json_records(text: Text) -> Iterator[Record | Unreadable]:
 
 
 def _is_one_a_line(head: str) -> bool:
-    lines = [kept for line in head.split("\n", 200)[:200] if (kept := line.strip(_PADDING))]
-    if not lines or re.fullmatch(r"[\[{\s]+", lines[0]):
-        return False
-    if len(lines) == 1 or lines[0][0] not in "[{":
-        return lines[0][0] != "["
-    if lines[0][0] == "[" and lines[0].endswith(","):
-        return False
-    # The first lines may be the bad ones.
-    return any(line[0] in "[{" and isinstance(next(_values_on(0, line)), Record) for line in lines[:20])
+    start = _skip(head, 0)
+    if head[start : start + 1] not in ("[", "{"):
+        return True
+    is_object = head[start] == "{"
+    try:
+        end = _decoder.raw_decode(head, start)[1]
+    except json.JSONDecodeError as error:
+        if len(head) >= _CHUNK and _runs_out(error):
+            return is_object and "\n" not in head[start:]
+        # Either the first line is a bad one, or this is one broken document.
+        whole = [line for line in head.split("\n") if line.startswith("{") and line.rstrip().endswith("}")]
+        return len(whole) >= (1 if is_object else 2)
+    except (ValueError, RecursionError):
+        return True
+    return "\n" not in head[start:end] and (is_object or _skip(head, end) < len(head))
+
+
+def _runs_out(error: json.JSONDecodeError) -> bool:
+    """Whether more text could mend it."""
+    return error.msg.startswith("Unterminated") or error.pos > len(error.doc) - 12
 
 
 def _values_on(number: int, line: str) -> Iterator[Record | Unreadable]:
@@ -311,8 +322,8 @@ class _Values:
                 if end < len(self._buffer) or not self._read_more():
                     return value, end
             except json.JSONDecodeError as error:
-                cut = error.msg.startswith("Unterminated") or error.pos > len(self._buffer) - 12
-                if not cut or len(self._buffer) - self._at > LONGEST_RECORD or not self._read_more():
+                too_long = len(self._buffer) - self._at > LONGEST_RECORD
+                if too_long or not (_runs_out(error) and self._read_more()):
                     raise
 
     def _read_more(self) -> bool:

@@ -23,6 +23,7 @@ from forge_memory.importers.problems import Problems
 _BATCH = 100
 _BATCH_CHARACTERS = 4_000_000
 _RECORDS_TO_DETECT = 100
+_RECORDS_TO_DETECT_IF_NAMED = 100_000
 _MOST_MESSAGES = 50_000
 _GEMMA_FORGE, _EXPORT = "gemma-forge", "export"
 Records = Iterator[Record | Unreadable]
@@ -67,7 +68,7 @@ class Import:
     def _file(self, path: Path, scratch: Path, *, named: bool) -> None:
         records = _with_conversations(files.records(path))
         try:
-            start, format = _detect(records)
+            start, format = _detect(records, _RECORDS_TO_DETECT_IF_NAMED if named else _RECORDS_TO_DETECT)
         except InvalidInputError as error:
             self._problems.add(files.name_of(path), None, str(error).removeprefix(f"{files.name_of(path)} "))
             return
@@ -166,20 +167,23 @@ def _message_and_array(record: Record | Unreadable) -> tuple[bool, int | None]:
     return (messages.is_message(record.value), record.array) if isinstance(record, Record) else (False, None)
 
 
-def _detect(records: Records) -> tuple[list[Record | Unreadable], Format | str | None]:
+def _detect(records: Records, most: int) -> tuple[list[Record | Unreadable], Format | str | None]:
     """The records up to the first whose format is known, and that format."""
-    start = []
-    for record in itertools.islice(records, _RECORDS_TO_DETECT):
-        start.append(record)
-        if isinstance(record, Record) and isinstance(record.value, dict):
-            if exports.is_header(record.value):
-                return start, _EXPORT
-            if logs.is_event(record.value):
-                return start, _GEMMA_FORGE
-            for format in FORMATS:
-                if format.recognises(record.value):
-                    return start, format
-    return start, None
+    start: list[Record | Unreadable] = []
+    for record in itertools.islice(records, most):
+        if isinstance(record, Record) and (format := _format_of(record.value)):
+            return [*start, record], format
+        cause = record.cause if isinstance(record, Unreadable) else "it is in no known format"
+        start.append(record if len(start) < _RECORDS_TO_DETECT else Unreadable(record.line, cause))
+    return start[:_RECORDS_TO_DETECT], None
+
+
+def _format_of(value: object) -> Format | str | None:
+    if not isinstance(value, dict):
+        return None
+    if exports.is_header(value):
+        return _EXPORT
+    return _GEMMA_FORGE if logs.is_event(value) else next((e for e in FORMATS if e.recognises(value)), None)
 
 
 def _spooled(records: Iterable[Record | Unreadable], path: Path) -> Path:

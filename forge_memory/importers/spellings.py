@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from datetime import UTC, datetime, tzinfo
 from typing import Any
@@ -46,20 +47,25 @@ def fields(value: object) -> dict[str, Any]:
 def boolean(value: object, what: str) -> bool | None:
     if is_nothing(value):
         return None
-    found = _BOOLEANS.get(str(value).strip().lower())
+    found = _BOOLEANS.get(keyword(value))
     if found is None:
         raise InvalidInputError(f"{what} must be true, false or null, not {str(value)[:40]!r}.")
     return found
 
 
+def keyword(value: object) -> str:
+    """A word from a fixed list, such as a role, whatever its case, width and padding."""
+    return unicodedata.normalize("NFKC", str(value)).strip(" \t\n.").lower()
+
+
 def is_true(value: object) -> bool:
-    return _BOOLEANS.get(str(value).strip().lower(), False)
+    return _BOOLEANS.get(keyword(value), False)
 
 
 def number(value: object, what: str) -> float | None:
     if is_nothing(value):
         return None
-    written = str(value).strip().replace("\u2212", "-")
+    written = unicodedata.normalize("NFKC", str(value)).strip().replace("\u2212", "-")
     if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", written):
         raise InvalidInputError(f"{what} is ambiguous: {written!r}. Write it without the comma.")
     with contextlib.suppress(ValueError):

@@ -19,8 +19,6 @@ _NAMES = {
     "attempt": ("attempt", "attempt_id", "id"),
     "item": ("item", "item_id", "task_id", "instance_id"),
     "run": ("run", "run_id"),
-    "user": ("user",),
-    "target": ("target",),
     "passed": ("passed", "resolved", "verdict"),
 }
 
@@ -84,10 +82,7 @@ def _apply(skill: Skill, claim: Mapping[str, Any], run: str | None) -> str:
     verdict = attempts.verdict_of(claim, "")
     if verdict is None:
         return "without_verdict"
-    wanted = {name: _inputs.optional_identifier(claim.get(name), name) for name in [*_NAMES][:-1]}
-    wanted["run"] = wanted["run"] or run or claim.get("likely_run")
-    if not (wanted["attempt"] or wanted["item"]):
-        raise InvalidInputError('A verdict needs the field "attempt" or "item".')
+    wanted = wanted_of(claim, run)
     with skill.database.transaction(all_users=True) as connection:
         imports.take_turn(connection)
         found = imports.attempts_matching(connection, wanted)
@@ -98,6 +93,13 @@ def _apply(skill: Skill, claim: Mapping[str, Any], run: str | None) -> str:
             return "unchanged"
         episodes.add_verdict(connection, attempt.id, replace(verdict, id=_inputs.id_or_new(None, "V")))
     return "added"
+
+
+def wanted_of(claim: Mapping[str, Any], run: str | None) -> dict[str, str | None]:
+    wanted = {name: attempts.name_in(claim, name) for name in ("attempt", "item", "run", "user", "target")}
+    if not (wanted["attempt"] or wanted["item"]):
+        raise InvalidInputError('A verdict needs the field "attempt" or "item".')
+    return wanted | {"run": wanted["run"] or run or claim.get("likely_run")}
 
 
 def _stands(row: Any, verdict: Verdict) -> bool:

@@ -44,6 +44,11 @@ def test_bad_lines_are_reported_and_good_ones_stored(command, write):
     assert f"{path}, line 4: passed must be" in command.run("import", path).stderr
 
 
+def test_a_good_line_after_many_bad_ones(command, write):
+    report = command("import", write("a.jsonl", *["oops", {"a": 1}] * 100, LINE), exit_code=1)
+    assert (report["attempts"], report["rejected"]) == (1, 200)
+
+
 def test_lines_without_times_keep_their_order(command, write):
     command("import", write("a.jsonl", *(LINE | {"output": str(n)} for n in range(150))))
     assert command.sql("SELECT output FROM attempts ORDER BY at, id") == [(str(n),) for n in range(150)]

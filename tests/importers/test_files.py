@@ -144,3 +144,14 @@ def test_spellings_of_booleans_and_numbers():
     assert [spellings.number(each, "score") for each in ("0,5", "50%", 0.5, "NaN")] == [0.5, 0.5, 0.5, None]
     with pytest.raises(InvalidInputError, match="maybe"):
         spellings.boolean("maybe", "passed")
+
+
+@pytest.mark.parametrize(
+    "first", ["{", "[", "[1, 2", '{"a": ', '{"a": "cut', "[INFO] started", "{oops\n" * 150]
+)
+def test_a_bad_first_line_does_not_hide_the_layout(read, first):
+    assert [each.value for each in read(f"{first}\n{LINES}".encode()) if isinstance(each, Record)] == VALUES
+
+
+def test_a_document_with_whole_objects_on_its_lines(read):
+    assert read(b'{"steps": [\n{"a": 1},\n{"a": 2}\n]}') == [Record(1, {"steps": [{"a": 1}, {"a": 2}]})]

@@ -162,3 +162,17 @@ def test_verdicts_by_attempt_item_and_report(command, write):
     command("verdicts", "-", stdin='{"item": "c", "reward": 0.5}')
     assert [each.passed for each in command.attempts()] == [True, False, None, True, False, False]
     assert command.attempts()[2].void and command.attempts()[5].score == 0.5
+
+
+def test_keywords_and_numbers_in_other_spellings(command, write):
+    shouted, unknown = trajectory("ls"), trajectory("ls")
+    shouted["steps"][-1]["source"], unknown["steps"][-1]["source"] = " Agent", "robot"
+    said = [
+        {"role": "User", "content": "Build it"},
+        {"role": "Assistant", "extra": {"actions": [{"command": "make"}]}},
+        {"role": "Tool", "extra": {"returncode": 0.0}},
+    ]
+    mini = write("mini.json", {"trajectory_format": "mini-swe-agent-1.1", "messages": said})
+    report = command("import", write("atif.jsonl", shouted, unknown), mini, exit_code=1)
+    assert "robot" in report["problems"][0]["cause"]
+    assert [each.actions for each in command.attempts()] == [["ls"], [{"command": "make", "ok": True}]]

@@ -2,11 +2,13 @@
 
 import contextlib
 import json
+import unicodedata
 from typing import Any
 
 from dream.model import Action, digest
 from dream.steps import shell_text
 from dream.words import shorten
+from forge_memory._inputs import LONGEST_ID, storable
 from forge_memory.importers import spellings
 from forge_memory.importers.formats.place import mapping
 
@@ -35,7 +37,7 @@ def task_of(text: str, id: object = None) -> dict[str, Any]:
     first_line = next((line.strip() for line in text.splitlines() if line.strip()), "")
     title = shorten(first_line if len(first_line) > 20 else whole, _LONGEST_TITLE)
     return {
-        "item": f"task-{digest(whole)}" if id in (None, "") else id,
+        "item": f"task-{digest(unicodedata.normalize('NFC', whole))}" if id in (None, "") else id,
         "title": title,
         "description": text.strip() if title != whole else "",
     }
@@ -46,7 +48,7 @@ def call_of(name: object, arguments: object) -> dict[str, Any]:
     if isinstance(arguments, str):
         with contextlib.suppress(ValueError, RecursionError):
             arguments = json.loads(arguments or "{}", strict=False)
-    tool = text_of(name).strip() or "unknown"
+    tool = storable(text_of(name)).strip()[:LONGEST_ID] or "unknown"
     command = shell_text(Action(tool=tool, args=arguments))
     return {"tool": tool, "args": arguments} if command is None else {"command": command.removesuffix("\n")}
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from forge_memory._errors import InvalidInputError
 from forge_memory.importers import files
 from forge_memory.importers.formats import common, steps
 from forge_memory.importers.formats.place import Place, mapping, mappings
@@ -54,6 +55,8 @@ def _attempt(result: Mapping[str, Any], trial: Path | None, place: Place) -> dic
         filter(None, (common.text_of(error.get(f"exception_{k}")) for k in ("type", "message")))
     )
     task = result.get("task_name") or (trial.name.split("__")[0] if trial else None)
+    if not task:
+        raise InvalidInputError('The field "task_name" is empty.')
     return {
         **common.task_of(transcript.request, task),
         **(verdict_of(result) or (_reward_in(trial / "verifier") if trial else {})),

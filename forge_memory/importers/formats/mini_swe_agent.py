@@ -7,6 +7,7 @@ from typing import Any
 
 from dream.model import digest
 from forge_memory._errors import InvalidInputError
+from forge_memory.importers import spellings
 from forge_memory.importers.attempts import TRANSCRIPT
 from forge_memory.importers.formats import common, messages, swe_bench
 from forge_memory.importers.formats.messages import Message
@@ -102,8 +103,8 @@ def _commands(message: Message) -> list[str]:
 def _result(message: Message) -> dict[str, Any]:
     extra, said = mapping(message.get("extra")), common.text_of(message.get("content", message.get("output")))
     stated = _RETURN_CODE.search(said[:2000])
-    code = extra.get("returncode", stated[1] if stated else None)
+    code = spellings.number(extra.get("returncode", stated[1] if stated else None), "returncode")
     output = extra.get("raw_output", _TAGS.sub("", _RETURN_CODE.sub("", said, 1)))
     output = "\n".join(filter(None, map(common.text_of, (output, extra.get("exception_info")))))
     timed_out = code is None and "timed out" in said[:2000] and said.startswith("The last command")
-    return {"output": output, "ok": False if timed_out else None if code is None else str(code) == "0"}
+    return {"output": output, "ok": False if timed_out else None if code is None else code == 0}

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from forge_memory._errors import InvalidInputError
-from forge_memory.importers import files
+from forge_memory.importers import files, spellings
 
 T = TypeVar("T")
 
@@ -38,8 +38,11 @@ def mappings(value: object) -> list[Mapping[str, Any]]:
     return [each for each in value if isinstance(each, Mapping)] if isinstance(value, list) else []
 
 
-def required_list(record: Mapping[str, Any], name: str) -> list[Mapping[str, Any]]:
+def required_list(record: Mapping[str, Any], name: str, speaker: str = "role") -> list[Mapping[str, Any]]:
+    """A transcript's entries, with who speaks in each spelled one way."""
     given = record.get(name)
     if not isinstance(given, list) or len(mappings(given)) != len(given):
         raise InvalidInputError(f'The field "{name}" must be a list of objects.')
-    return given
+    return [
+        {**each, speaker: spellings.keyword(each[speaker])} if speaker in each else each for each in given
+    ]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from forge_memory._errors import InvalidInputError
 from forge_memory.importers import files, spellings
 from forge_memory.importers.formats import common
 from forge_memory.importers.formats.place import Place, mapping, mappings, required_list
@@ -40,7 +41,11 @@ class Transcript:
 
     def read(self, trajectory: Mapping[str, Any], folder: Path | None) -> None:
         embedded = {str(e.get("trajectory_id")): e for e in mappings(trajectory.get("subagent_trajectories"))}
-        for step in required_list(trajectory, "steps"):
+        for step in required_list(trajectory, "steps", "source"):
+            if step.get("source") not in ("system", "user", "agent"):
+                raise InvalidInputError(
+                    f"A step's source must be system, user or agent, not {step.get('source')!r}."
+                )
             self.at = self.at or step.get("timestamp")
             if step.get("source") == "user" and not self.request:
                 self.request = _request(common.text_of(step.get("message")))

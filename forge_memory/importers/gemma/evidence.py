@@ -12,6 +12,7 @@ from typing import Any
 from dream.model import CUT
 from dream.reflections import is_advice
 from forge_memory import _inputs
+from forge_memory._errors import InvalidInputError
 from forge_memory.importers import spellings
 
 BAN_ITEM = "_global_ban"
@@ -78,6 +79,10 @@ def action_of(tool: str, args: object) -> dict[str, Any]:
         return {"command": marked_if_cut(script)}
     if isinstance(args, Mapping):
         args = {key: marked_if_cut(each) if isinstance(each, str) else each for key, each in args.items()}
+    try:
+        _inputs.data(args, "args")
+    except InvalidInputError:
+        args = words(args)
     return {"tool": rule_id(tool) or "unknown", "args": args}
 
 
