@@ -49,8 +49,8 @@ _FACT = _any_of(
     I was born; call me; I can(?:'t|not) (?:eat|drink|stand);
     I have (?:an?|one|two|three|four|five|\d+) (?:[\w-]+ )?(?:kids?|child(?:ren)?|sons?|daughters?|dogs?
     |cats?|brothers?|sisters?|allergy|degree|appointment);
-    {_I_AM} (?:an? (?!bit\b|little\b|lot\b)\w+|allergic|vegan|vegetarian|married|retired|pregnant|diabetic|based
-    |from|moving to|living|working (?:at|for|as)|\d+ years old);
+    {_I_AM} (?:an? (?!bit\b|little\b|lot\b)\w+|allergic|vegan|vegetarian|married|retired|pregnant|diabetic
+    |based|from|moving to|living|working (?:at|for|as)|\d+ years old);
     ^(?:(?:actually|also|and|but|sorry),? )?(?:my|our) (?!(?:question|problem|point|guess|bad|issue|code)\b)
     (?:[\w'-]+ ){{1,4}}?(?:is|are|was|lives|works|runs|uses|starts|ends|expires|has|moved);
     my name is; ^correction:;

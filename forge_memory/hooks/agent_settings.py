@@ -40,7 +40,11 @@ class AgentSettings:
         self.remove_hooks()
         for event, matcher in _MATCHERS.items():
             # Python exits 2 if the script has gone, and to Claude Code 2 means "block".
-            hook = {"type": "command", "command": f"{command} {event} || true", "timeout": _TIMEOUT_SECONDS}
+            hook = {
+                "type": "command",
+                "command": f"{command} {event} 2>/dev/null || true",
+                "timeout": _TIMEOUT_SECONDS,
+            }
             group = {**({"matcher": matcher} if matcher else {}), "hooks": [hook]}
             self._data.setdefault("hooks", {}).setdefault(event, []).append(group)
 

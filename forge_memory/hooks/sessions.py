@@ -50,7 +50,8 @@ class Sessions:
     def follow(self, event: Event, run: SuiteRun | None) -> Repair | None:
         """Returns the repair that is under way after this event."""
         file = self._folder / SESSIONS / f"{digest(event.session)}.json"
-        state = json.loads(file.read_bytes()) if file.exists() else {"prompt": "", "repair": None}
+        before = file.read_text("utf-8") if file.exists() else json.dumps({"prompt": "", "repair": None})
+        state = json.loads(before)
         repair = Repair(**state["repair"]) if state["repair"] else None
         if repair:
             self._add(repair, event, run)
@@ -60,8 +61,8 @@ class Sessions:
             self._finish(repair, event)
             repair = None
         after = {"prompt": event.prompt or state["prompt"], "repair": asdict(repair) if repair else None}
-        if after != state:
-            write_private(file, json.dumps(after))
+        if (written := json.dumps(after)) != before:
+            write_private(file, written)
         return repair
 
     def _begin(self, event: Event, run: SuiteRun, prompt: str) -> Repair:

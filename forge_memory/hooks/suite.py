@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -17,6 +18,7 @@ _LAUNCHER = re.compile(
     r"|npx|time|env|timeout \S+|\w+=\S*) )*"
 )
 _COSMETIC = re.compile(r"-[qvxs]+|-r[a-zA-Z]+|--(?:quiet|verbose|silent|no-header|(?:tb|color)(?:=.*)?)|--")
+_CHOOSES = re.compile(r"^-|^\./\.\.\.$|/$|^\.$|^(?:tests|spec)(?:/\w+)*$")
 _RUNS_NOTHING = {"--help", "-h", "--version", "--collect-only", "--co", "--no-run", "--listTests", "--list"}
 _RED = re.compile(r"\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^(?:FAILED|FAIL|--- FAIL)\b", re.M)
 _UNTELLING = re.compile(r"^Exit code \d|^[=_-]{3,} [A-Z]+ |\b\d+ failed\b|^FAILED \(")
@@ -42,9 +44,8 @@ def check_test_command(test_command: str) -> None:
 
 def suite_run(script: str, test_command: str, *, succeeded: bool, output: str) -> SuiteRun | None:
     configured = _essential(next(_commands(_parse(test_command))))
-    # With a path or a flag configured, running the same program on something else is a narrower run.
-    program = configured[:1] + [word for word in configured[1:] if word.isalpha()][:2]
-    program = program if configured[: len(program)] == program else configured[:1]
+    # Flags and folders choose among the tests. What comes before them is the program, as in `go test`.
+    program = [configured[0], *takewhile(lambda word: not _CHOOSES.search(word), configured[1:])]
     commands = list(_commands(_parse(script)))
     tests = [each for each in commands if _essential(each)[: len(program)] == program]
     if not tests or _RUNS_NOTHING.intersection(words := _essential(tests[-1])):

@@ -1,0 +1,50 @@
+import pytest
+
+from forge_memory import InvalidInputError
+from forge_memory.hooks.suite import check_test_command, suite_run
+
+
+@pytest.mark.parametrize(
+    ("configured", "script", "succeeded", "output", "passed", "whole"),
+    [
+        ("pytest", "pytest", True, "", True, True),
+        ("pytest", "cd app && CI=1 .venv/bin/python -m pytest -q --tb=short 2>&1", False, "", False, True),
+        ("uv run pytest", "timeout 60 pytest -x", True, "", True, True),
+        ("pytest", "pytest tests/test_a.py", True, "", True, False),
+        ("pytest tests/", "pytest tests/test_a.py", True, "", True, False),
+        ("pytest", "pytest 2>&1 | tail -5", True, "1 failed, 3 passed in 0.1s", False, True),
+        ("pytest", "pytest | tail -5", True, "4 passed, 1 xfailed in 0.1s", True, True),
+        ("pytest", "pytest | head -1", True, "test session starts", None, True),
+        ("pytest", "pytest || true", True, "", None, True),
+        ("pytest", "pytest; echo done", True, "", None, True),
+        ("pytest", "pytest &", True, "", None, True),
+        ("pytest", "pytest && git push", False, "4 passed\nfatal: no remote", True, True),
+        ("npm test", "npm run test --silent", True, "", True, True),
+        ("go test ./...", "go test ./... | cat", True, "ok  \tapp/a\t0.1s\nFAIL\tapp/b\t0.2s", False, True),
+        ("cargo test", "cargo test | tail", True, "test result: ok. 3 passed; 0 failed", True, True),
+    ],
+)
+def test_how_the_tests_went(configured, script, succeeded, output, passed, whole):
+    run = suite_run(script, configured, succeeded=succeeded, output=output)
+    assert (run.passed, not run.selection) == (passed, whole)
+
+
+@pytest.mark.parametrize(
+    ("configured", "script"),
+    [
+        ("pytest", "pip install pytest"),
+        ("pytest", "echo pytest; git commit -m 'pytest'"),
+        ("pytest", "pytest --collect-only"),
+        ("npm test", "npm install"),
+        ("go test ./...", "go build ./..."),
+        ("make test-unit", "make build"),
+        ("python run_tests.py", "python app.py"),
+    ],
+)
+def test_what_does_not_run_the_tests(configured, script):
+    assert suite_run(script, configured, succeeded=True, output="3 passed") is None
+
+
+def test_the_configured_command_is_a_single_one():
+    with pytest.raises(InvalidInputError, match="one command"):
+        check_test_command("make && make test")
