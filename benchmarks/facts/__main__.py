@@ -21,13 +21,13 @@ _COUNTS = ("facts retained", "duplicates", "prompt tokens")
 
 
 @click.command()
-@click.option("--wordings", type=click.Choice(SETS), multiple=True, default=SETS, show_default=True)
+@click.option("--wordings", type=click.Choice(SETS), multiple=True, default=SETS[-1:], show_default=True)
 @click.option("--misses", is_flag=True, help="Run only Forge Memory, and list the cases that it gets wrong.")
 def main(wordings: tuple[str, ...], misses: bool) -> None:
     now = datetime.now(UTC)
     for name in wordings:
         for keys in (True, False):
-            title = name.replace("_", "-").capitalize()
+            title = name.replace("_", " ").capitalize()
             click.echo(f"\n### {title} wordings, {'with' if keys else 'without'} keys\n")
             runs = {store: _run(store, name, keys, now) for store in (STORES[-1:] if misses else STORES)}
             click.echo(_table({store: figures for store, (figures, _) in runs.items()}))

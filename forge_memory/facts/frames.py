@@ -84,6 +84,8 @@ def copula(subject: Words, rest: Words) -> Frame:
         return Frame(value=value, subject=value.qualifiers, single="number" in value.types)
     if _is_name(subject) and (opener in DETERMINERS - {"a", "an"} or "'s" in rest) and not _is_name(rest):
         return copula(rest, subject)  # "Ana is my manager" is "My manager is Ana".
+    if opener not in DETERMINERS and (frame := _with_attribute(subject, rest)):
+        return frame
     frame = replace(_about(subject, value), changes="new" in map(str.lower, subject))
     nouns = content(subject)
     if nouns & lexicon.STATUS and not value.types & lexicon.FIGURES:
@@ -106,7 +108,11 @@ def copula(subject: Words, rest: Words) -> Frame:
 def _predicate(subject: Words, verb: str, rest: Words, past: bool) -> Frame:
     if frame := _idiom(subject, verb, rest, past):
         return frame
+    if len(rest) > 2 and rest[0] in _PARTICLES and rest[1] in PREPOSITIONS:
+        rest = rest[1:]  # "Handed over to."
     opener, value = rest[0].lower() if rest else "", value_of(rest)
+    if verb == "have" and (frame := _with_attribute(subject, rest)):
+        return frame
     phrase = (verb, opener if opener in PREPOSITIONS else "")
     timed = bool(value.types & _TIMES) and not value.qualifiers
     relation = lexicon.ARRIVALS.get(phrase)
@@ -123,11 +129,27 @@ def _predicate(subject: Words, verb: str, rest: Words, past: bool) -> Frame:
     # "I swim on Mondays" leaves room for Thursdays.
     habit = frame.subject == ME and not value.types & {"number", "email"} and verb not in lexicon.TIMED
     single = not (past or habit or value.types & UNTYPED) and verb not in lexicon.LIKING
-    if single and verb in lexicon.LIGHT:
+    if single and (verb in lexicon.LIGHT or verb in lexicon.FIXING):
         return replace(frame, single=True)
     switchable = value.types == NAME and (opener in PREPOSITIONS - {"to", "from"} or opener == "through")
     switchable = switchable and not past and verb not in (*lexicon.LIKING, "work", "talk", "speak", "play")
     return replace(_with_relation(frame, lexicon.TIMED.get(verb, verb)), single=single, switchable=switchable)
+
+
+def _with_attribute(subject: Words, rest: Words) -> Frame | None:
+    """ "The ticket has high priority" is "the ticket's priority is high"."""
+    described = [word for word in rest[:-1] if is_meaningful(word)]
+    if len(described) != 1 or term(rest[-1]) not in lexicon.ATTRIBUTES | lexicon.STATUS:
+        return None
+    return (
+        None
+        if content(subject) & (lexicon.ATTRIBUTES | lexicon.STATUS)
+        else copula(_owned(subject, rest[-1:]), described)
+    )
+
+
+def _owned(owner: Words, thing: Words) -> Words:
+    return ["my", *thing] if content(owner) <= lexicon.SELF else [*owner, "'s", *thing]
 
 
 def _idiom(subject: Words, verb: str, rest: Words, past: bool) -> Frame | None:
@@ -141,8 +163,9 @@ def _idiom(subject: Words, verb: str, rest: Words, past: bool) -> Frame | None:
         if verb in lexicon.SUCCEEDING or (verb, opener) == ("take", "over"):
             return replace(copula(["the", *after], subject), changes=True)
         if before and (after[0] in DETERMINERS - {"a", "an"}) and verb not in lexicon.SETTERS:
-            owner = ["my"] if content(subject) & lexicon.SELF else [*subject, "'s"]
-            return replace(copula([*owner, *after[1:]], before), single=True)  # "I use Vim as my editor."
+            return replace(
+                copula(_owned(subject, after[1:]), before), single=True
+            )  # "I use Vim as my editor."
     if verb == "use" and not past and 0 < (_first(lower, ("for",), 0) or 0) < len(rest) - 1:
         tool, purpose = _split(rest, ("for",))
         return replace(
@@ -182,7 +205,11 @@ def _setting(subject: Words, verb: str, before: Words, after: Words) -> Frame:
     """ "The rent rose from 900 to 950", or "We moved the demo to Friday"."""
     moved, former = _split(before, ("from",))
     moved, _ = _split([word for word in moved if word.lower() not in _PARTICLES], ("by",))
-    subject = moved or subject
+    subject = (
+        _owned(subject, moved[1:])
+        if moved[:1] in (["her"], ["his"], ["their"], ["its"])
+        else moved or subject
+    )
     frame, value = copula(subject, after), value_of(after)
     placed = value.types <= UNTYPED or (value.types == {"number"} and bool(value.qualifiers))
     if verb in lexicon.MOVING and placed and not frame.relation:

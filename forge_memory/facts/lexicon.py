@@ -43,7 +43,8 @@ def _phrases(table: dict[str, str]) -> dict[tuple[str, str], str]:
 SINGLE_RELATIONS = _phrases(
     {
         "place": "live in, live at, live on, reside in, reside at, based in, based at, based out, "
-        "located in, located at, located on, headquartered in, hosted in, hosted on, held in, held at",
+        "located in, located at, located on, headquartered in, hosted in, hosted on, "
+        "deployed in, deployed to, stationed in, situated in, stored in, kept in, held in, held at",
         "employer": "work at, work for, employed by, employed at, employed with",
         "role": "work as, employed as, serve as",
         "school": "study at, enrolled at",
@@ -69,7 +70,7 @@ ARRIVALS = _phrases(
         "place": "settle in",
         "employer": "join, hired by, hired at, start at, start with",
         "role": "promoted to, demoted to, appointed, start as, hired as",
-        "owner": "reassigned to, handed to",
+        "owner": "reassigned to, handed to, passed to",
         "name": "renamed, renamed to",
     }
 )
@@ -128,7 +129,7 @@ LIGHT = lemmas(
     """have run use listen start begin take hold allow contain last pay meet seat serve measure accept keep
     support include occur go come sit stay get make total reach offer provide"""
 )
-# Verbs that name one of a subject's times, by what they mean.
+# Verbs that name one of a subject's times or needs, by what they mean.
 TIMED = {
     verb: verbs.split()[0]
     for verbs in (
@@ -140,9 +141,11 @@ TIMED = {
         "expire lapse",
         "renew",
         "ship launch",
+        "need require",
     )
     for verb in lemmas(verbs)
 }
+FIXING = lemmas("cap limit fix configure estimate rate value restrict peg")
 LIKING = lemmas("like love hate enjoy want know eat drink")
 VERBS = (
     {verb for verb, _ in (*SINGLE_RELATIONS, *ARRIVALS)}
@@ -151,7 +154,10 @@ VERBS = (
 )
 
 # Nouns that add nothing to the one before them: "email address", "phone number".
-GENERIC = lemmas("address number status state time date day version count amount value level rate setting")
+GENERIC = lemmas(
+    "address number status state time date day version count amount value level rate setting dose"
+    " dosage quantity total figure"
+)
 STATUS = lemmas("status state")
 # Nouns that name a property with one value, and nouns for what one may have several of.
 ATTRIBUTES = lemmas(

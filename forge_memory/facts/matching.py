@@ -71,6 +71,9 @@ def aimed_at(entry: Entry, target: Fact) -> Entry:
     """A fragment is completed from the fact that it acts on, so that it can be found and read alone."""
     reading, old = read(entry.normalized), read(target.normalized).frame
     entry = replace(entry, target=target.id)
+    vague = reading.act == "correct" and not (reading.frame and reading.frame.subject)
+    if vague and entry.value and target.value and target.normalized.count(target.value) == 1:
+        return _completed(entry, target.normalized.replace(target.value, entry.value))
     if not (reading.fragment and reading.frame and old) or reading.frame.negated:
         return entry
     new, wrong = reading.frame.value, reading.denied & old.words or old.value.terms
@@ -85,7 +88,10 @@ def aimed_at(entry: Entry, target: Fact) -> Entry:
     if not (found and replaced and said):
         return replace(entry, normalized=f"{entry.normalized} (said of: {target.normalized})")
     value = " ".join(reading.fragment[said[0] : said[-1] + 1])
-    whole = target.normalized[: found.start()] + value + target.normalized[found.end() :]
+    return _completed(entry, target.normalized[: found.start()] + value + target.normalized[found.end() :])
+
+
+def _completed(entry: Entry, whole: str) -> Entry:
     return replace(entry, normalized=whole, gist=gist_digest(read(whole)))
 
 
@@ -147,10 +153,13 @@ def _acted_on(entry: Entry, reading: Reading, new: Frame, framed: Framed) -> str
         return _said_lately(entry, alike) if reading.forceful or not new.value.types & UNTYPED else None
     threads = {fact.thread for fact, _ in named}
     wordings = [(fact, old) for fact, old in framed if fact.thread in threads]
-    if thread := _only(fact for fact, old in wordings if old.topic == new.topic) or _only(
-        fact for fact, old in wordings if _same_subject(new, old)
+    for closest_first in (
+        [fact for fact, old in wordings if old.topic == new.topic],
+        [fact for fact, old in wordings if old.subject == new.subject and _same_subject(new, old)],
+        [fact for fact, old in wordings if _same_subject(new, old)],
     ):
-        return thread
+        if thread := _only(closest_first):
+            return thread
     fitting = [
         (fact, old)
         for fact, old in framed

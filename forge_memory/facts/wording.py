@@ -24,16 +24,18 @@ _CORRECTS = _any_of(
     correction(?= ?[:,-]); ^I mean;
     (?:I|we) (?:misspoke|mistyped|misread|misremembered|made (?:a|an) (?:mistake|error|typo)|stand corrected);
     (?:I|we|that|this|it) (?:was|were|is) (?:wrong|mistaken|incorrect|false)(?: about)?;
-    (?:that|this|it) (?:was|is) (?:a mistake|a typo|an error); (?:I|we) (?:got|had) (?:that|it|this) wrong;
-    (?:I|we) mixed (?:that|it|them|things) up; my (?:mistake|bad|error);
-    (?:scratch|strike|ignore|forget|disregard) that; make that; let me correct (?:that|myself);
-    to correct (?:that|myself); (?:I|we) should have (?:said|written); typo(?= ?[:,-]); ^oops; ^whoops;
-    ^erratum"""
+    (?:that|this|it) (?:was|is) (?:a mistake|a typo|an error);
+    (?:I|we) \w+ (?:that|it|this|the \w+) wrong(?:ly)?; (?:that|it) should (?:be|read|say|have been);
+    (?:that|this) is not (?:right|correct|true); (?:I|we) mixed (?:that|it|them|things) up;
+    my (?:mistake|bad|error); (?:scratch|strike|ignore|forget|disregard) that; make that;
+    let me correct (?:that|myself); to correct (?:that|myself); (?:I|we) should have (?:said|written);
+    typo(?= ?[:,-]); ^oops; ^whoops; ^erratum"""
 )
 _REVISES = _any_of(
     r"""actually; in fact; in reality; (?:as )?(?:it )?turn(?:s|ed) out(?: that| to)?; after all;
-    ^(?:no|nope|wrong)(?=,); ^(?:no,? )?wait; ^(?:sorry|apologies)(?= ?[,:-]);
-    (?:on|after) (?:checking|a closer look|second thought);
+    ^(?:no|nope|wrong)(?=,); ^(?:no,? )?wait; ^(?:hang|hold) on;
+    ^(?:sorry|(?:my )?apologies|excuse me|pardon)(?= ?[,:-]);
+    (?:on|upon|after) (?:checking|a closer look|closer inspection|reflection|second thought);
     (?:I|we) (?:just )?(?:re|double-)?checked(?: again)?(?=,| and|:)"""
 )
 _ENDS = _any_of(r"no longer; any ?more; any longer; (?<!is )(?<!am )(?<!are )used to")
@@ -43,8 +45,9 @@ _CHANGES = _any_of(
     (?:as of|effective|starting|since) (?:from )?(?:(?:this|last) \w+|\w+day|\w+ \d+|\d[\w-]*)"""
 )
 _HEDGES = _any_of(
-    r"""(?:I|we) (?:think|believe|guess|suspect|suppose|assume|reckon|heard|hear|doubt)(?: that)?; maybe;
-    perhaps; probably; possibly; apparently; allegedly; reportedly; supposedly; presumably; (?:un)?likely;
+    r"""(?:I|we) (?:think|believe|guess|suspect|suppose|assume|reckon|heard|hear|doubt)(?: that)?;
+    (?:I|we) (?:have a (?:feeling|hunch)|would guess)(?: that)?; maybe; perhaps; probably; possibly;
+    apparently; allegedly; reportedly; supposedly; presumably; (?:un)?likely;
     (?-i:might|may|could)(?! not have); (?:I am )?not (?:\w+ )?(?:sure|certain)(?: but| if| whether)?;
     (?:it )?(?:seems?|appears?)(?: to| that| like); it seems; rumou?r has it(?: that)?;
     (?:if I (?:recall|remember)(?: correctly| right)?); iirc; afaik; as far as I know;
@@ -69,7 +72,7 @@ _REASON = re.compile(
 )
 # "I have a new number: 12" and "New number: 12" both say "my new number is 12".
 _NEW = re.compile(r"^(?:(I|we) (?:have|got|have got) an? )?(new [^:,]{1,40})[:,] (?:it is )?", re.I)
-_CONTRACTIONS = (
+_RESPELLINGS = (
     (r"\bcan't|\bcannot", "can not"),
     (r"\bwon't", "will not"),
     (r"n't\b", " not"),
@@ -77,6 +80,11 @@ _CONTRACTIONS = (
     (r"'re\b", " are"),
     (r"'ve\b", " have"),
     (r"'ll\b", " will"),
+    (r"\bI'd\b", "I would"),
+    (r"\btime zone", "timezone"),
+    (r"\b(?:last|family) name", "surname"),
+    (r"\bruns? out\b", "expires"),
+    (r"^(?:(?:oh|ah|argh|ugh|um+|uh|er|hm+|well|ok(?:ay)?|so|hey)\b[,.!]* )+", ""),
     (r"\b(it|that|he|she|there)'s", r"\1 is"),
 )
 _PLEASANTRY = re.compile(
@@ -128,7 +136,7 @@ def read(text: str) -> Reading:
         return Reading(
             hedged=bool(_HEDGES.match(text)), gist=fold(text), asserted=content(tokens(text[:2_000]))
         )
-    for short, long in _CONTRACTIONS:
+    for short, long in _RESPELLINGS:
         text = re.sub(short, long, text, flags=re.I)
     plain, hedges = _HEDGES.subn(" ", re.sub(r"^A ", "a ", text))
     hedgeless = " ".join(word for word in tokens(plain.casefold()) if word not in ("the", "an"))
@@ -189,10 +197,13 @@ def _main_clause(text: str, cued: bool) -> tuple[Frame | None, tuple[str, ...], 
         else:
             loose.append(words)
     affirmed = [each for each in stated if not each[0].negated]
+    if cued and len(affirmed) > 1 and not any(frame.single for frame, _ in affirmed[:-1]):
+        affirmed = affirmed[-1:]  # "I got a raise, I earn more now": the first part only leads up to it.
     taken_back = frozenset[str]().union(*(frame.value.terms for frame, _ in stated if frame.negated))
     if not stated:
-        bare = cued and len(loose) == 1 and _is_bare(loose[0])
-        return (Frame(value=value_of(loose[0])), tuple(loose[0]), taken_back) if bare else _UNREAD
+        # Whatever comes before the last words of a correction is only throat-clearing.
+        bare = cued and bool(loose) and _is_bare(loose[-1])
+        return (Frame(value=value_of(loose[-1])), tuple(loose[-1]), taken_back) if bare else _UNREAD
     if len(stated) == 1 and loose:
         frame = stated[0][0]
         if frame.negated and len(loose) == 1 and _is_bare(loose[0]):
