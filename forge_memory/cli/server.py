@@ -73,10 +73,7 @@ def serve(
         requests_per_minute=rate_limit,
     )
     if host not in _LOOPBACK and not (config.public_url or "").startswith("https:"):
-        notice(
-            "Warning: this server speaks plain HTTP, and answers only to loopback names and --public-url. "
-            "Put a TLS proxy in front, and name it with --public-url."
-        )
+        notice("Warning: tokens travel unencrypted. Put a TLS proxy in front, and name it with --public-url.")
     serving.serve(config, host, port, notice)
 
 

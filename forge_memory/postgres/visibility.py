@@ -14,5 +14,11 @@ def visible_lessons(connection: Connection, ids: Collection[str]) -> set[str]:
     return set(column(connection, "SELECT id FROM lessons WHERE id = ANY(%s)", [list(ids)]))
 
 
+def environments_of(connection: Connection, attempts: Collection[str]) -> set[str]:
+    return set(
+        column(connection, "SELECT DISTINCT environment FROM attempts WHERE id = ANY(%s)", [list(attempts)])
+    )
+
+
 def has_run(connection: Connection, id: str) -> bool:
     return one(connection, "SELECT 1 AS found FROM runs WHERE id = %s", [id]) is not None

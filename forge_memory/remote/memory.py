@@ -16,6 +16,8 @@ from forge_memory.remote.facts import RemoteFacts
 from forge_memory.remote.runs import RemoteAttempt, RemoteRun, steps
 from forge_memory.remote.wire import Wire, read
 
+_PAGE = 500
+
 
 class RemoteMemory(Memory):
     """What `Memory(url=..., token=...)` returns. It needs no database, model or local stack."""
@@ -162,7 +164,7 @@ class RemoteMemory(Memory):
     def _pages(self, filters: Mapping[str, str | None]) -> Iterator[AttemptRecord]:
         after: int | None = 0
         while after is not None:
-            page = self._get("/attempts", **filters, after=after)
+            page = self._get("/attempts", **filters, after=after, limit=_PAGE)
             yield from read(list[AttemptRecord], page["attempts"])
             after = page["next"]
 

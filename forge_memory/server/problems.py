@@ -37,6 +37,16 @@ def install(app: FastAPI) -> None:
         faults = (f"{'.'.join(map(str, each['loc']))[:200]}: {each['msg']}" for each in error.errors()[:5])
         return problem(422, f"The request is malformed. {'; '.join(faults)}.")
 
+    @app.exception_handler(OverflowError)
+    async def too_large(_: Request, error: OverflowError) -> Response:
+        return problem(422, f"A number or a time in the request is out of range: {error}.")
+
+    @app.exception_handler(Exception)
+    async def unforeseen(_: Request, error: Exception) -> Response:
+        # The error goes on to uvicorn, which logs it and drops the connection.
+        message = f"The server failed with {type(error).__name__}. Its log has the details."
+        return problem(500, message, "internal", {"Connection": "close"})
+
     @app.exception_handler(HTTPException)
     async def refused(_: Request, error: HTTPException) -> Response:
         return problem(error.status_code, str(error.detail), headers=error.headers)

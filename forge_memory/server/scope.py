@@ -19,6 +19,7 @@ from forge_memory.facts.records import Fact, Publication
 from forge_memory.postgres import episodes, history, packets, visibility
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.names import skill_name
+from forge_memory.server import redaction
 from forge_memory.server.dreamer import Dreamer
 from forge_memory.server.principal import Principal
 
@@ -116,7 +117,11 @@ class ScopedMemory:
         return self._memory.inbox(user=self.acting_for(user))
 
     def dream(self, *, dry_run: bool = False) -> DreamReport:
-        return self.visible_part(self._memory.dream(dry_run=bool(_inputs.flag(dry_run, "dry_run"))))
+        report = self._memory.dream(dry_run=bool(_inputs.flag(dry_run, "dry_run")))
+        if self.principal.user is None:
+            return report
+        with self.transaction() as connection:
+            return redaction.dream_report(connection, report)
 
     def dream_soon(self) -> None:
         """In the background, unless the operator turned that off."""
@@ -127,13 +132,6 @@ class ScopedMemory:
         """For writers whose runs never end."""
         if self._dreamer is not None:
             self._dreamer.request_later(self._memory)
-
-    def visible_part(self, report: DreamReport) -> DreamReport:
-        """For a bound token, the changes to stored lessons that are shared or its user's."""
-        if self.principal.user is None:
-            return report
-        visible = self._visible_lessons(change.lesson for change in report.changes)
-        return replace(report, changes=[change for change in report.changes if change.lesson in visible])
 
     def revert(self, dream_id: str) -> DreamReport:
         self._require_curator("revert a dream")
@@ -157,7 +155,12 @@ class ScopedMemory:
         if self.principal.user is None:
             return self._memory.why(id)
         self._owner_of(id)
-        return self._explanation(self._memory.why(id))
+        whole, readers = self._memory.why(id), (None, self.principal.user)
+        whole = replace(
+            whole, lessons=[each for each in whole.lessons if self._look_up(each.id)[1] in readers]
+        )
+        with self.transaction() as connection:
+            return redaction.explanation(connection, whole, self.principal.user)
 
     def teach(self, text: str, procedure: Iterable[ActionInput] = (), **rest: Any) -> Lesson:
         self._require_curator("teach")
@@ -235,21 +238,3 @@ class ScopedMemory:
                 return True, packet[2]
             lesson = _explain.current_lesson(connection, id)
         return lesson is not None, lesson.user if lesson else None
-
-    def _visible_lessons(self, ids: Iterable[str]) -> set[str]:
-        with self.transaction() as connection:
-            return visibility.visible_lessons(connection, set(ids))
-
-    def _explanation(self, whole: Explanation) -> Explanation:
-        readers = (None, self.principal.user)
-        replacements = [id for each in (*whole.replaced, *whole.replaced_by) for id in (each.old, each.new)]
-        visible = self._visible_lessons([*whole.similar_to, *whole.conflicts_with, *replacements])
-        return replace(
-            whole,
-            attempts=[each if each.user in readers else _history.redacted(each) for each in whole.attempts],
-            replaced=[each for each in whole.replaced if each.old in visible],
-            replaced_by=[each for each in whole.replaced_by if each.new in visible],
-            similar_to=[id for id in whole.similar_to if id in visible],
-            conflicts_with=[id for id in whole.conflicts_with if id in visible],
-            lessons=[self._explanation(e) for e in whole.lessons if self._look_up(e.id)[1] in readers],
-        )

@@ -3,6 +3,7 @@
 import logging
 import socket
 from collections.abc import Callable
+from dataclasses import replace
 
 import uvicorn
 
@@ -16,10 +17,10 @@ _EVERY_ADDRESS = ("0.0.0.0", "::")
 
 def serve(config: ServerConfig, host: str, port: int, tell: Callable[[str], None]) -> None:
     with _listen(host, port) as listener:
-        app = create_app(config)
-        service: Service = app.state.service
         shown = "127.0.0.1" if host in _EVERY_ADDRESS else f"[{host}]" if ":" in host else host
         url = config.public_url or f"http://{shown}:{listener.getsockname()[1]}"
+        app = create_app(replace(config, public_url=url))
+        service: Service = app.state.service
         tell(f"Serving {url}, with MCP at /mcp and the REST schema at /openapi.json.")
         if service.tokens.owner_is_signed_in():
             tell(f"To sign another browser in, run `forge-memory token link --url {url}`.")

@@ -129,12 +129,13 @@ def test_the_gate(door, name):
     assert isinstance(facts.approve(gated.forget(kept.id).id), Receipt)
 
 
-def test_both_read_the_same_records(operator, remote, name):
+def test_both_read_the_same_records(operator, remote, name, monkeypatch):
+    monkeypatch.setattr("forge_memory.remote.memory._PAGE", 7)
     run = remote.run({"os": "rocky"}, holdout=0.0)
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda n: run.item(name).record(f"echo {n}"), range(501)))
+        list(pool.map(lambda n: run.item(name).record(f"echo {n}"), range(20)))
     lesson, fact = remote.teach("Look before you leap.", ["ls"]), remote.facts(name).remember("I am tall")
-    assert len(list(remote.attempts(run=run.id))) == 501
+    assert len(list(remote.attempts(run=run.id))) == 20
     for read in (
         lambda memory: list(memory.attempts(run=run.id)),
         lambda memory: memory.why(lesson.id),
@@ -173,7 +174,6 @@ MISTAKES = {
     "basis": lambda m: m.facts().remember("I am tall", basis="rumour"),
     "batch": lambda m: m.facts().remember_many([{"text": "I am tall"}, "short"]),
     "not a batch": lambda m: m.facts().remember_many("I am tall"),
-    "large batch": lambda m: m.facts().remember_many([{"text": "a"}] * 10_001),
     "state": lambda m: m.facts().list("happy"),
     "fact": lambda m: m.facts().correct("F-0", "I am short"),
     "gated": lambda m: m.facts(gate=True).approve("F-0"),

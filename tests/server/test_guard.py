@@ -53,6 +53,11 @@ def test_a_public_url_is_an_origin(url):
         origin_of(url)
 
 
+def test_a_number_too_large_for_a_float_is_bad_input(shared_server):
+    answer = shared_server.client().post(f"/v1/skills/{shared_server.skill}/runs", json={"holdout": 10**400})
+    assert (answer.status_code, answer.json()["error"]) == (422, "invalid_input")
+
+
 def test_a_body_is_capped_whether_or_not_it_states_its_length(serve, operator):
     body = b'{"query": "%s"}' % (b"x" * 2**20)
     json = {"Content-Type": "application/json"}

@@ -1,0 +1,59 @@
+"""Cut what the operator's client answers down to what one user may see.
+
+A shared lesson can rest on private attempts. It then carries their environments, and links to private lessons.
+"""
+
+import re
+from dataclasses import replace
+
+from dream.model import environment_of
+from forge_memory import _history
+from forge_memory._explain import current_lesson
+from forge_memory._records import DreamReport, Explanation
+from forge_memory.postgres import visibility
+from forge_memory.postgres.connections import Connection
+
+_HIDDEN = {"environment": "(private)"}
+_WHERE_IT_WAS_REPLACED = re.compile(r"(?<=^replaced by )(\S+) in .*: ", re.DOTALL)
+
+
+def dream_report(connection: Connection, whole: DreamReport) -> DreamReport:
+    """`connection` is the user's. A lesson that a dry run would create has no owner yet, and is left out."""
+    visible = visibility.visible_lessons(connection, {change.lesson for change in whole.changes})
+    changes = [replace(each, why=_nowhere(each.why)) for each in whole.changes if each.lesson in visible]
+    return replace(whole, changes=changes)
+
+
+def explanation(connection: Connection, whole: Explanation, user: str) -> Explanation:
+    """`connection` is the user's, and the lesson or packet itself is shared or theirs."""
+    replacements = [id for each in (*whole.replaced, *whole.replaced_by) for id in (each.old, each.new)]
+    visible = visibility.visible_lessons(
+        connection, [*whole.similar_to, *whole.conflicts_with, *replacements]
+    )
+    lesson = current_lesson(connection, whole.id)
+    seen = visibility.environments_of(
+        connection, [trial.attempt for trial in lesson.trials] if lesson else []
+    )
+
+    def shown(environment: dict[str, str]) -> dict[str, str]:
+        return environment if not environment or environment_of(environment) in seen else dict(_HIDDEN)
+
+    evidence = [replace(each, environment=shown(each.environment)) for each in whole.evidence]
+    return replace(
+        whole,
+        attempts=[each if each.user in (None, user) else _history.redacted(each) for each in whole.attempts],
+        evidence=evidence,
+        separating_facts=[f for f in whole.separating_facts if any(f in e.environment for e in evidence)],
+        replaced=[replace(e, environment=shown(e.environment)) for e in whole.replaced if e.old in visible],
+        replaced_by=[
+            replace(e, environment=shown(e.environment)) for e in whole.replaced_by if e.new in visible
+        ],
+        similar_to=[id for id in whole.similar_to if id in visible],
+        conflicts_with=[id for id in whole.conflicts_with if id in visible],
+        versions=[replace(each, why=_nowhere(each.why)) for each in whole.versions],
+        lessons=[explanation(connection, each, user) for each in whole.lessons],
+    )
+
+
+def _nowhere(why: str) -> str:
+    return _WHERE_IT_WAS_REPLACED.sub(r"\1: ", why)
