@@ -88,7 +88,10 @@ def copula(subject: Words, rest: Words) -> Frame:
         return frame
     frame = replace(_about(subject, value), changes="new" in map(str.lower, subject))
     nouns = content(subject)
-    if nouns & lexicon.STATUS and not value.types & lexicon.FIGURES:
+    # What is said of "order 7730" in one participle is its state.
+    stative = len(rest) == 1 and opener.endswith("ed") and value.types <= UNTYPED and not _is_name(subject)
+    stative = stative and not frame.mine and any(map(type_of, subject))
+    if (nouns & lexicon.STATUS or stative) and not value.types & lexicon.FIGURES:
         return replace(frame, value=Value(content(rest), frozenset(["state"])), single=True)
     attribute = bool(nouns & lexicon.ATTRIBUTES) and not value.types & lexicon.FIGURES
     if attribute or (frame.relation in NAMED_RELATIONS and not value.types & _TIMES):

@@ -155,7 +155,7 @@ VERBS = (
 
 # Nouns that add nothing to the one before them: "email address", "phone number".
 GENERIC = lemmas(
-    "address number status state time date day version count amount value level rate setting dose"
+    "address number status state time date day version count amount value level rate setting system tool dose"
     " dosage quantity total figure"
 )
 STATUS = lemmas("status state")

@@ -9,7 +9,7 @@ from forge_memory.facts import lexicon
 from forge_memory.facts.entries import Entry
 from forge_memory.facts.frames import ME, Frame
 from forge_memory.facts.records import BELIEVED, Fact
-from forge_memory.facts.values import UNTYPED, Value, content, tokens, type_of
+from forge_memory.facts.values import UNTYPED, WORD, Value, content, tokens, type_of
 from forge_memory.facts.wording import Reading, gist_digest, read
 
 # A bare "I meant Thursday" is about the only day named just now, or else the only one named lately.
@@ -24,7 +24,9 @@ def filing_keys(text: str) -> set[str]:
     keys, frame = {f"={reading.gist}"}, reading.frame
     if frame is None:
         return keys
-    return keys | {f"@{sorted(frame.topic)}", *(f"#{kind}" for kind in frame.value.types), *frame.words}
+    if frame.single or frame.relation == "preference":
+        keys.add(f"!{sorted(frame.topic)}")
+    return keys | {*(f"#{kind}" for kind in frame.value.types), *frame.words}
 
 
 def lookup_keys(reading: Reading) -> list[set[str]]:
@@ -32,8 +34,13 @@ def lookup_keys(reading: Reading) -> list[set[str]]:
     wanted, frame = [{f"={reading.gist}"}], reading.frame
     if frame is None:
         return wanted
-    if frame.subject:
-        wanted.append({f"@{sorted(frame.topic)}"} if frame.single else {*frame.subject, *frame.value.terms})
+    if frame.subject and frame.single:
+        wanted += [{f"!{sorted(frame.topic)}"}, {*frame.nouns, f"#{min(frame.value.types)}"}]
+    elif frame.subject:
+        # "I am on the Gold plan" is about "my plan", whichever of its words is the value.
+        words = frame.words - ME - {frame.relation}
+        topics = [frame.topic, frame.nouns, *(words - {word} for word in words)]
+        wanted += [{*frame.subject, *frame.value.terms}, *({f"!{sorted(topic)}"} for topic in topics)]
     if reading.act != "state" or frame.negated:
         wanted += [set(keys) for keys in (frame.nouns, frame.subject, reading.denied) if keys]
         wanted += [] if frame.subject else [{f"#{kind}"} for kind in frame.value.types | UNTYPED]
@@ -114,8 +121,37 @@ def _comparable(new: Value, old: Value) -> bool:
 def _contradicts(new: Frame, old: Frame) -> bool:
     if new.negated != old.negated:
         return _denies(new, old) if new.negated else _denies(old, new)
-    alike = (new.topic, new.value.types) == (old.topic, old.value.types) and _comparable(new.value, old.value)
-    return alike and new.single and old.single and not new.negated
+    if new.negated or not _comparable(new.value, old.value):
+        return False
+    if new.single and old.single:
+        return (new.topic, new.value.types) == (old.topic, old.value.types)
+    if new.single or old.single:
+        return _rewords(*((old, new) if new.single else (new, old)))
+    return new.topic == old.topic and _alternatives(new, old)
+
+
+def _alternatives(new: Frame, old: Frame) -> bool:
+    """Aisle seats or window seats."""
+    return new.relation == old.relation == "preference" and bool(new.value.terms & old.value.terms)
+
+
+def _rewords(loose: Frame, single: Frame) -> bool:
+    """Whether it names what `single` is about, and adds nothing but a value of the same kind."""
+    if loose.relation not in ("", "have") or single.relation or (loose.subject == ME and not single.mine):
+        return False
+    if single.value.types & lexicon.FIGURES:
+        same = (loose.nouns, loose.value.types) == (single.nouns, single.value.types)
+        return same and loose.relation == "have"
+    named = loose.value.terms & single.nouns or (loose.switchable and loose.nouns == single.nouns)
+    rest = loose.words - single.nouns - ME - {loose.relation}
+    proper = loose.value.types == single.value.types
+    return (
+        bool(named)
+        and proper
+        and single.nouns <= loose.words
+        and rest <= loose.value.terms
+        and len(rest) == 1
+    )
 
 
 def _denies(denial: Frame, claim: Frame) -> bool:
@@ -150,7 +186,8 @@ def _acted_on(entry: Entry, reading: Reading, new: Frame, framed: Framed) -> str
         if reading.denied:
             return (_said_lately(entry, alike) or _only(alike)) if named else None
         # "Actually, great" is no correction of the last plain word.
-        return _said_lately(entry, alike) if reading.forceful or not new.value.types & UNTYPED else None
+        telling = reading.forceful or new.relation or new.value.types != WORD
+        return _said_lately(entry, alike) if telling else None
     threads = {fact.thread for fact, _ in named}
     wordings = [(fact, old) for fact, old in framed if fact.thread in threads]
     for closest_first in (
@@ -177,7 +214,7 @@ def _takes_the_place_of(new: Frame, old: Frame) -> bool:
     """Whether "now" or "actually" is enough. It is not for "runs backups" after "runs nginx"."""
     if old.single or old.switchable:
         return new.single or new.changes or (new.switchable and new.relation == old.relation)
-    return new.relation == old.relation == "preference" and bool(new.value.terms & old.value.terms)
+    return _alternatives(new, old)
 
 
 def _same_type(new: Frame, old: Frame, *, loosely: bool) -> bool:

@@ -52,7 +52,7 @@ def verb_group(words: Words) -> VerbGroup:
     inflected = first.endswith(("ed", "ing")) or first in _PARTICIPLES
     followed = len(rest) > 1 and rest[1].lower() in lexicon.PREPOSITIONS and not type_of(first)
     is_verb = inflected and first.islower() and (followed or lemma(first) in lexicon.VERBS)
-    if rest and ((is_verb and (len(rest) > 1 or not type_of(first))) or not helpers & (BE | HAVE)):
+    if rest and ((is_verb and (len(rest) > 1 or not helpers & BE)) or not helpers & (BE | HAVE)):
         first = first.lower()
         simple_past = first.endswith("ed") or first in lexicon.IRREGULAR.keys() - {"goes"}
         past = bool(helpers & {"did", "was", "were"}) or (simple_past and not helpers & BE)

@@ -21,7 +21,7 @@ def _any_of(phrases: str) -> re.Pattern[str]:
 
 _CORRECTS = _any_of(
     r"""(?:what )?(?:I|we) meant(?: to (?:say|write|type))?(?: was)?(?! to)(?: that)?;
-    correction(?= ?[:,-]); ^I mean;
+    correction(?= ?[:,-]); (?:^|(?<=, ))I mean;
     (?:I|we) (?:misspoke|mistyped|misread|misremembered|made (?:a|an) (?:mistake|error|typo)|stand corrected);
     (?:I|we|that|this|it) (?:was|were|is) (?:wrong|mistaken|incorrect|false)(?: about)?;
     (?:that|this|it) (?:was|is) (?:a mistake|a typo|an error);
@@ -38,10 +38,17 @@ _REVISES = _any_of(
     (?:on|upon|after) (?:checking|a closer look|closer inspection|reflection|second thought);
     (?:I|we) (?:just )?(?:re|double-)?checked(?: again)?(?=,| and|:)"""
 )
+# People take things back in endless ways, but a short opening clause nearly always has one of these roots.
+_OPENING = re.compile(r"[^,:;.!]{1,40}[,:;.!]+ ")
+_RETRACTS = _any_of(
+    r"""mis(?!s(?:ed|ing|ion|es)?\b)\w{3,}; wrong\w*; sorry; apolog\w+; pardon; no; fix; \w*correct\w*;
+    typo; wait; error; oops; rather; mean"""
+)
+_ANNOUNCES = _any_of(r"chang\w+; updat\w+; since; news")
 _ENDS = _any_of(r"no longer; any ?more; any longer; (?<!is )(?<!am )(?<!are )used to")
 _CHANGES = _any_of(
     r"""(?:from )?now(?: on)?; nowadays; lately; at present; these days; going forward; henceforth;
-    ^(?:\w+ )?(?:update|change|changed)(?: of plans?)?(?= ?[:,-]); (?:has|have) since(?= );
+    ^(?:\w+ )?(?:update|change|changed)(?: of plans?)?(?= ?[:,-]); (?:has|have) since(?= ); from today;
     (?:as of|effective|starting|since) (?:from )?(?:(?:this|last) \w+|\w+day|\w+ \d+|\d[\w-]*)"""
 )
 _HEDGES = _any_of(
@@ -71,7 +78,10 @@ _REASON = re.compile(
     r"\s(?:because|due to (?!\w+ (?:on|at) )|thanks to|owing to|following|after the|when)\b.*"
 )
 # "I have a new number: 12" and "New number: 12" both say "my new number is 12".
-_NEW = re.compile(r"^(?:(I|we) (?:have|got|have got) an? )?(new [^:,]{1,40})[:,] (?:it is )?", re.I)
+_NEW = re.compile(
+    r"^(?:([^:,]{1,40}?) (?:ha(?:ve|s)(?: got| been given)?|got) an? )?(new [^:,]{1,40})[:,] (?:it is )?",
+    re.I,
+)
 _RESPELLINGS = (
     (r"\bcan't|\bcannot", "can not"),
     (r"\bwon't", "will not"),
@@ -141,14 +151,16 @@ def read(text: str) -> Reading:
     plain, hedges = _HEDGES.subn(" ", re.sub(r"^A ", "a ", text))
     hedgeless = " ".join(word for word in tokens(plain.casefold()) if word not in ("the", "an"))
     plain, corrections = _CORRECTS.subn(",", plain.strip())
+    plain, retracted, announced = _without_opening(plain.strip(" ,:"))
     plain, revisions = _REVISES.subn(" ", plain.strip(" ,:"))
     plain, changes = _CHANGES.subn(" ", plain.strip(" ,:"))
+    revisions, changes = revisions + retracted, changes + announced
     plain, endings = _ENDS.subn(lambda cue: " " if cue[0].lower().startswith("any") else " not ", plain)
     plain, additions = _ADDS.subn(" ", plain)
     instead = bool(re.search(r"\binstead\b", plain, re.I))
     denied = frozenset[str]().union(*(value_of(tokens(each)).terms for each in _DENIED.findall(plain)))
     plain = _ASIDES.sub(" ", _DENIED.sub(",", plain).strip(" ,:")).strip(" ,:")
-    plain = _NEW.sub(lambda new: f"{'my' if new[1] else 'the'} {new[2].lower()} is ", _REASON.sub("", plain))
+    plain = _NEW.sub(_as_possessed, _REASON.sub("", plain))
     cued = bool(corrections or revisions or changes or endings or instead or denied)
     frame, fragment, dropped = _main_clause(plain, cued)
     denied |= dropped | (frame.former if frame else frozenset())
@@ -172,8 +184,26 @@ def read(text: str) -> Reading:
     )
 
 
+def _without_opening(text: str) -> tuple[str, bool, bool]:
+    """The text after clauses such as "Sorry, wrong day"; whether they retract; whether they announce."""
+    retracted = announced = False
+    while (opening := _OPENING.match(text)) and not re.search(r"(?i)\bno longer|\d", opening[0]):
+        retracts, announces = _RETRACTS.search(opening[0]), _ANNOUNCES.search(opening[0])
+        frame = frame_of(tokens(opening[0]))
+        if not (retracts or announces) or (frame and frame.single) or not text[opening.end() :].strip():
+            break
+        retracted, announced = retracted or bool(retracts), announced or not retracts
+        text = text[opening.end() :]
+    return text, retracted, announced
+
+
 def gist_digest(reading: Reading) -> str:
     return digest(reading.gist)
+
+
+def _as_possessed(new: re.Match[str]) -> str:
+    owner = "the" if not new[1] else "my" if new[1].lower() in lexicon.SELF else f"{new[1]}'s"
+    return f"{owner} {new[2].lower()} is "
 
 
 def _gist(frame: Frame) -> str:
