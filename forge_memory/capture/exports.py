@@ -1,5 +1,6 @@
 """Read one conversation of a ChatGPT or Claude export, or a list of OpenAI messages."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
@@ -7,12 +8,11 @@ from typing import Any
 from forge_memory import _inputs
 from forge_memory._errors import InvalidInputError
 from forge_memory.capture.lines import lines_of
-from forge_memory.capture.records import ASSISTANT, USER, Conversation, Line
+from forge_memory.capture.records import ASSISTANT, ROLES, UNHEARD, Conversation, Line
 
 Json = Mapping[str, Any]
 _Message = tuple[str | None, str, datetime | None]
 
-_SPEAKERS = {"user": USER, "human": USER, "assistant": ASSISTANT, "ai": ASSISTANT}
 _TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription")
 _LATEST_SECONDS = 1e11
 
@@ -102,7 +102,11 @@ def _seconds(node: Json) -> float:
 
 
 def _speaker(role: object) -> str | None:
-    return _SPEAKERS.get(role.strip().lower()) if isinstance(role, str) else None
+    """A role that no format has is taken as a person's name."""
+    if not isinstance(role, str):
+        return None
+    name = _inputs.storable(unicodedata.normalize("NFKC", role[:50])).strip(" \t\r\n.:")
+    return None if name.lower() in UNHEARD else ROLES.get(name.lower(), name)
 
 
 def _text(content: object) -> str:

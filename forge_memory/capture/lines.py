@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
+import click
+
 from dream.model import MASK
 from forge_memory._inputs import storable
 from forge_memory._secrets import mask
@@ -15,6 +17,7 @@ _SPOKEN_SECRET = re.compile(
     r"(\b(?:pass(?:word|phrase|code)|pin|(?:api|secret|access) (?:key|token))(?: for \S+)? (?:is|was):? )\S+",
     re.IGNORECASE,
 )
+_ENCODED = re.compile(r"\s*[A-Za-z0-9+/=]{60,}\s*")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")
 
 
@@ -22,14 +25,19 @@ def lines_of(
     text: str, speaker: str, *, first: int = 1, message: int | None = None, at: datetime | None = None
 ) -> Iterator[Line]:
     for number, raw in enumerate(without_code(re.split(r"\r\n?|\n", text)), first):
-        clean = mask(" ".join(storable(_INVISIBLE.sub("", raw)).split()))
+        clean = mask(" ".join(storable(visible(raw)).split()))
         for piece in _pieces(_SPOKEN_SECRET.sub(rf"\1{MASK}", clean)):
             yield Line(number=number, speaker=speaker, text=piece, message=message, at=at)
 
 
+def visible(text: str) -> str:
+    """Without a terminal's colours and other marks that do not show."""
+    return _INVISIBLE.sub("", click.unstyle(text))
+
+
 def without_code(lines: list[str]) -> list[str]:
     """Blank out fenced blocks and PEM keys, so that the other lines keep their numbers."""
-    kept = list(lines)
+    kept = ["" if _ENCODED.fullmatch(line) else line for line in lines]  # A key may lack its last line.
     start, closer = 0, ""
     for index, line in enumerate(lines):
         if not closer and (fence := _FENCE.match(line)):

@@ -4,16 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from forge_memory.capture.lines import lines_of, without_code
-from forge_memory.capture.records import ASSISTANT, USER, Line
+from forge_memory.capture.lines import lines_of, visible, without_code
+from forge_memory.capture.records import ROLES, UNHEARD, USER, Line
 
-_ROLES = {
-    **dict.fromkeys(("user", "human", "you", "me", "customer"), USER),
-    **dict.fromkeys(
-        ("assistant", "ai", "bot", "chatgpt", "gpt", "claude", "gemini", "copilot", "agent"), ASSISTANT
-    ),
-}
-_UNHEARD = ("system", "tool", "developer")
 _HEADINGS = re.compile(
     r"(?:note|decision|decided|agreed|action|todo|update|correction|reminder|remember|summary|subject|title"
     r"|date|time|from|to|cc|re|agenda|attendee|present|deadline|due|status|error|warning|example|question"
@@ -26,7 +19,7 @@ _LABEL = re.compile(
     r"(?P<name>[^\W\d_][\w.'’-]{0,24}(?: [^\W_][\w.'’-]{0,24}){0,2}?)"
     rf"(?: said)?[*_]{{0,2}}(?:\s{_STAMP})?\s?[:：](?![\d/\\:])[*_]{{0,2}}\s*"
 )
-_ROLE_ALONE = re.compile(rf"\W{{0,8}}(?P<name>{'|'.join(_ROLES)})[*_\]\s]{{0,8}}$", re.IGNORECASE)
+_ROLE_ALONE = re.compile(rf"\W{{0,8}}(?P<name>{'|'.join(ROLES)})[*_\]\s]{{0,8}}$", re.IGNORECASE)
 _WRAPPED_AFTER = 55
 _OPENS_A_BLOCK = re.compile(r"\s*(?:[-*•>#|]|\d+[.)]\s)")
 
@@ -36,13 +29,13 @@ def read_plain_text(raw: Sequence[str]) -> list[Line]:
     return [
         line
         for speaker, first, said in _turns(raw)
-        if speaker not in _UNHEARD
+        if speaker not in UNHEARD
         for line in lines_of("\n".join(_unwrapped(said)), speaker, first=first)
     ]
 
 
 def _turns(raw: Sequence[str]) -> Iterator[tuple[str, int, list[str]]]:
-    prose = without_code(list(raw))
+    prose = without_code([visible(line) for line in raw])
     labels = [_LABEL.match(line) or _ROLE_ALONE.match(line) for line in prose]
     speakers = _speakers(Counter(label["name"] for label in labels if label))
     turn: tuple[str, int, list[str]] = (USER, 1, [])
@@ -56,7 +49,7 @@ def _turns(raw: Sequence[str]) -> Iterator[tuple[str, int, list[str]]]:
 
 
 def _speakers(labels: Counter[str]) -> dict[str, str]:
-    known = _ROLES | {role: role for role in _UNHEARD}
+    known = ROLES | {role: role for role in UNHEARD}
     roles = {name: known[name.lower()] for name in labels if name.lower() in known}
     if USER in roles.values():
         return roles  # In a chat with an assistant, any other label is part of a message.

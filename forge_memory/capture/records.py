@@ -5,6 +5,14 @@ from datetime import datetime
 
 USER = "user"
 ASSISTANT = "assistant"
+ROLES = {
+    **dict.fromkeys(("user", "human", "you", "me", "customer"), USER),
+    **dict.fromkeys(
+        ("assistant", "ai", "model", "bot", "chatgpt", "gpt", "claude", "gemini", "copilot", "agent"),
+        ASSISTANT,
+    ),
+}
+UNHEARD = ("system", "developer", "tool", "function")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -12,7 +12,9 @@ _FEWEST_WORDS = 3
 
 
 def _any_of(phrases: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{'|'.join(map(str.strip, phrases.split(';')))})(?!\w)", re.IGNORECASE)
+    """Phrases end at a semicolon. A line break and its indent count for nothing."""
+    joined = "|".join(each.strip() for each in re.sub(r"\n +", "", phrases).split(";"))
+    return re.compile(rf"\b(?:{joined})(?!\w)", re.IGNORECASE)
 
 
 _SENTENCE_END = re.compile(
@@ -45,7 +47,8 @@ _FACT = _any_of(
     |worked (?:at|for|as)|moved|relocated|prefer
     |use|speak|own|drive|study|studied|teach|manage|lead|graduated|joined|left|quit|grew up|adopted|bought|eat
     |drink|deploy|host|meant);
-    {_I} (?:like|love|hate|dislike|enjoy) (?!it\b|that\b|this\b|your?\b|how\b|the\b|what\b)\w+;
+    {_I} (?:like|love|hate|dislike|enjoy)[ ]
+    (?!(?:it|that|this|those|them|her|him|your?|how|the|what)\b|to\W*$)\w+;
     I was born; call me; I can(?:'t|not) (?:eat|drink|stand);
     I have (?:an?|one|two|three|four|five|\d+) (?:[\w-]+ )?(?:kids?|child(?:ren)?|sons?|daughters?|dogs?
     |cats?|brothers?|sisters?|allergy|degree|appointment);
@@ -55,7 +58,7 @@ _FACT = _any_of(
     (?:[\w'-]+ ){{1,4}}?(?:is|are|was|lives|works|runs|uses|starts|ends|expires|has|moved);
     my name is; ^correction:;
     the (?:[\w-]+ )?(?:deadline|meeting|appointment|launch|release|budget|flight) (?:is|was|has been|moved);
-    is due (?:on|by|in)""".replace("\n    |", "|").replace(")\n    (", ")(")
+    is due (?:on|by|in)"""
 )
 _NOT_ASSERTED = re.compile(
     r"(?:if|what if|suppose|imagine|pretend|assume|assuming|say|let's say|for example|e\.g\.|write|translate"

@@ -60,7 +60,7 @@ def install(
         environment=_inputs.facts({"repository": root.name, **(environment or {})}),
         url=url,
         token=token,
-        variables=variables | {"FORGE_MEMORY_HOME": str(Settings.from_environment().home)},
+        variables=({} if url else variables) | {"FORGE_MEMORY_HOME": str(Settings.from_environment().home)},
     )
     if config.test_command:
         check_test_command(config.test_command)

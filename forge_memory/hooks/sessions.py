@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ class Repair:
     since_ns: int
     selection: list[str]
     """Of the run that failed. A narrower run that passes says nothing of the rest."""
-    tests: list[str]
+    tests: list[str] = field(default_factory=list)
     edited_tests: list[str] = field(default_factory=list)
     actions: list[dict[str, Any]] = field(default_factory=list)
     output: str = ""
@@ -47,23 +47,36 @@ class Sessions:
             if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 file.unlink()
 
-    def follow(self, event: Event, run: SuiteRun | None) -> Repair | None:
-        """Returns the repair that is under way after this event."""
-        file = self._folder / SESSIONS / f"{digest(event.session)}.json"
-        before = file.read_text("utf-8") if file.exists() else json.dumps({"prompt": "", "repair": None})
-        state = json.loads(before)
-        repair = Repair(**state["repair"]) if state["repair"] else None
+    def repair_after(self, event: Event, run: SuiteRun) -> Repair:
+        """The repair that this red run belongs to. Nothing is changed."""
+        prompt, repair = self._load(event)
+        return repair or self._begin(event, run, prompt)
+
+    def follow(self, event: Event, run: SuiteRun | None) -> None:
+        prompt, repair = self._load(event)
+        is_red = bool(run and run.passed is False)
+        if not (repair or is_red or event.prompt):
+            return
         if repair:
             self._add(repair, event, run)
-        if run and run.passed is False and (not repair or len(repair.actions) > _MOST_ACTIONS):
-            repair = self._begin(event, run, state["prompt"])
-        elif repair and run and run.passed and run.selection in ([], repair.selection):
-            self._finish(repair, event)
-            repair = None
-        after = {"prompt": event.prompt or state["prompt"], "repair": asdict(repair) if repair else None}
-        if (written := json.dumps(after)) != before:
-            write_private(file, written)
-        return repair
+            if run and run.passed and run.selection in ([], repair.selection):
+                self._finish(repair, event)
+                repair = None
+            elif len(repair.actions) > _MOST_ACTIONS:
+                repair = None
+        elif run and is_red:
+            repair = replace(self._begin(event, run, prompt), tests=list(self._test_changes()))
+        state = {"prompt": event.prompt or prompt, "repair": vars(repair) if repair else None}
+        write_private(self._file(event), json.dumps(state))
+
+    def _file(self, event: Event) -> Path:
+        return self._folder / SESSIONS / f"{digest(event.session)}.json"
+
+    def _load(self, event: Event) -> tuple[str, Repair | None]:
+        if not self._file(event).exists():
+            return "", None
+        state = json.loads(self._file(event).read_bytes())
+        return state["prompt"], Repair(**state["repair"]) if state["repair"] else None
 
     def _begin(self, event: Event, run: SuiteRun, prompt: str) -> Repair:
         # Both, so that the next prompt like it and the next failure like it each find this.
@@ -74,12 +87,9 @@ class Sessions:
             title=title,
             since_ns=event.at_ns,
             selection=run.selection,
-            tests=list(self._test_changes()),
         )
 
     def _add(self, repair: Repair, event: Event, run: SuiteRun | None) -> None:
-        if len(repair.actions) > _MOST_ACTIONS:
-            return
         if event.edit and event.succeeded:
             repair.actions.append(event.edit)
             if is_test_file(event.edited_path, self._config.test_files):
@@ -92,14 +102,13 @@ class Sessions:
 
     def _finish(self, repair: Repair, event: Event) -> None:
         # A pass with nothing changed is a flaky test, or someone else's work.
-        acted = any(step.acts for step in steps_of(_inputs.actions(repair.actions)))
-        if not acted or len(repair.actions) > _MOST_ACTIONS:
+        if not any(step.acts for step in steps_of(_inputs.actions(repair.actions))):
             return
         changes = self._test_changes()
         touched = {path for path, at_ns in changes.items() if at_ns > repair.since_ns}
         repair.edited_tests = sorted({*repair.edited_tests, *touched, *(set(repair.tests) - changes.keys())})
         repair.tests, repair.output, repair.ended_ns = [], event.output, event.at_ns
-        write_private(self._folder / OUTBOX / f"{repair.since_ns}.json", json.dumps(asdict(repair)))
+        write_private(self._folder / OUTBOX / f"{repair.since_ns}.json", json.dumps(vars(repair)))
 
     def _test_changes(self) -> dict[str, int]:
         return changes_to_tests(Path(self._config.repository), self._config.test_files)

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from forge_memory.hooks.config import Config
 from forge_memory.hooks.entry import DEADLINE_SECONDS, EVENTS, SOCKET
-from forge_memory.hooks.events import read_event
+from forge_memory.hooks.events import Event, read_event
 from forge_memory.hooks.link import Link
 from forge_memory.hooks.sessions import Sessions
-from forge_memory.hooks.suite import suite_run
+from forge_memory.hooks.suite import SuiteRun, suite_run
 
 _QUIET_SECONDS = 5
 _IDLE_SECONDS = 30 * 60
@@ -25,6 +25,7 @@ class Worker:
         self._folder, self._config = folder, config
         self._sessions, self._link = Sessions(folder, config), Link(folder, config)
         self._answers: dict[str, bytes] = {}
+        self._waiting: dict[str, socket.socket] = {}
 
     def serve(self) -> None:
         """Until it has been idle for long, or its configuration changes."""
@@ -50,38 +51,54 @@ class Worker:
                     asked_at = time.monotonic()
 
     def _answer(self, hook: socket.socket) -> None:
-        with hook, contextlib.suppress(OSError):  # The hook may have met its deadline.
+        with hook:
             hook.settimeout(DEADLINE_SECONDS)
-            name = hook.recv(256).decode(errors="replace").strip()
+            with contextlib.suppress(OSError):
+                self._waiting[hook.recv(256).decode(errors="replace").strip()] = hook
             self._read_events()
-            hook.sendall(self._answers.pop(name, b""))
+            self._reply()
+            self._waiting.clear()
+
+    def _reply(self) -> None:
+        for name in self._waiting.keys() & self._answers.keys():
+            # The hook may have met its deadline.
+            with self._waiting.pop(name) as hook, contextlib.suppress(OSError):
+                hook.sendall(self._answers.pop(name))
 
     def _read_events(self) -> None:
         for file in sorted((self._folder / EVENTS).glob("*.json")):
             try:
-                self._answers[file.name] = self._handle(file)
+                event = read_event(file, self._config.repository)
+                run = self._suite_run(event)
+                self._answers[file.name] = _as_output(event, self._context(event, run))
+                # The hook goes first: following the session may look at every test file.
+                self._reply()
+                self._sessions.follow(event, run)
             except Exception as error:  # One odd event must not stop those after it.
                 _log.error("An event was skipped: %r", error)
             file.unlink(missing_ok=True)
 
-    def _handle(self, file: Path) -> bytes:
-        event, run = read_event(file, self._config.repository), None
-        if event.command and self._config.test_command and not event.unfinished:
-            run = suite_run(
-                event.command, self._config.test_command, succeeded=event.succeeded, output=event.output
-            )
-        repair = self._sessions.follow(event, run)
+    def _suite_run(self, event: Event) -> SuiteRun | None:
+        if not event.command or not self._config.test_command or event.unfinished:
+            return None
+        return suite_run(
+            event.command, self._config.test_command, succeeded=event.succeeded, output=event.output
+        )
+
+    def _context(self, event: Event, run: SuiteRun | None) -> str:
         # Nobody is waiting for an old event's packet, and it must not be logged as served.
         if time.time() - event.at_ns / 1e9 > DEADLINE_SECONDS:
-            return b""
-        context = ""
+            return ""
         if event.prompt.strip():
-            context = self._link.for_prompt(event.prompt)
-        elif run and run.passed is False:
-            context = self._link.for_failure(event, repair)
-        elif event.command and not event.succeeded and not event.unfinished:
-            context = self._link.for_failure(event, None)
-        if not context or len(context) > _LONGEST_CONTEXT:
-            return b""
-        answer = {"hookEventName": event.name, "additionalContext": context}
-        return json.dumps({"hookSpecificOutput": answer}).encode()
+            return self._link.for_prompt(event.prompt)
+        if run and run.passed is False:
+            return self._link.for_failure(event, self._sessions.repair_after(event, run))
+        failed = event.command and not event.succeeded and not event.unfinished
+        return self._link.for_failure(event, None) if failed else ""
+
+
+def _as_output(event: Event, context: str) -> bytes:
+    if not context or len(context) > _LONGEST_CONTEXT:
+        return b""
+    answer = {"hookEventName": event.name, "additionalContext": context}
+    return json.dumps({"hookSpecificOutput": answer}).encode()

@@ -145,13 +145,18 @@ def test_what_cannot_be_read_is_refused_with_the_cause(content, cause):
             ["Ana Ruiz: I live in Oslo.", "Bo: I work at Acme.", "Bo: Decision: ship on Friday."],
         ),
         ("```\nAssistant: x\nI live in code.\n```\nI live in Oslo.", ["I live in Oslo."]),
+        ("User: Hi\n\x1b[32mAssistant:\x1b[0m I live in a server.\nUser: I own a cat.", ["I own a cat."]),
+        ('[{"role": "Ana", "content": "I live in Oslo."}]', ["Ana: I live in Oslo."]),
         ("```\nI live in Oslo.", ["I live in Oslo."]),
         (
             "After a very long debate last night we decided to keep the\nold cluster until June.",
             ["After a very long debate last night we decided to keep the old cluster until June."],
         ),
         ("Remember that Dr. Lee signs invoices. Thanks!", ["Dr. Lee signs invoices."]),
-        ("I don’t eat meat. I like it. Do I live in Rome? Imagine I live on Mars.", ["I don’t eat meat."]),
+        (
+            "I don’t eat meat. I like it. I love jazz. Do I live in Rome? Imagine I live on Mars.",
+            ["I don’t eat meat.", "I love jazz."],
+        ),
         (
             "My password is hunter22. My api_key=abcdef123456 is new. Our office is in Graz.",
             ["Our office is in Graz."],

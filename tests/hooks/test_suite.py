@@ -1,7 +1,10 @@
+import subprocess
+import sys
+
 import pytest
 
 from forge_memory import InvalidInputError
-from forge_memory.hooks.suite import check_test_command, suite_run
+from forge_memory.hooks.suite import check_test_command, complaint, suite_run
 
 
 @pytest.mark.parametrize(
@@ -43,6 +46,22 @@ def test_how_the_tests_went(configured, script, succeeded, output, passed, whole
 )
 def test_what_does_not_run_the_tests(configured, script):
     assert suite_run(script, configured, succeeded=True, output="3 passed") is None
+
+
+def test_the_complaint_of_a_real_run_names_the_test_and_is_the_same_each_time(tmp_path):
+    (tmp_path / "test_vat.py").write_text("def test_rate():\n    assert 0.19 == 0.2\n")
+    output = subprocess.run(
+        [sys.executable, "-m", "pytest"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+    ).stdout
+    assert suite_run("pytest | cat", "pytest", succeeded=True, output=output).passed is False
+    assert (
+        complaint(f"Exit code 1\n{output}")
+        == "FAILED test_vat.py::test_rate - assert 0.19 == 0.2 test_vat.py:2: AssertionError"
+    )
 
 
 def test_the_configured_command_is_a_single_one():
