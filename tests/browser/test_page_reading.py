@@ -103,6 +103,18 @@ def test_runs_open_to_their_attempts_and_any_two_compare(visit, site):
     expect(page.get_by_label("Earlier run")).to_have_value("run-2")
 
 
+def test_a_user_who_is_not_in_the_menu_can_be_typed(visit, site, monkeypatch):
+    monkeypatch.setattr("forge_memory.server.page.facts._USERS_OFFERED", 1)
+    page = visit(site, "facts")
+    page.get_by_label("Another user's id").fill("u1")
+    page.keyboard.press("Enter")
+    expect(page.locator(".list a")).to_have_text([re.compile("I prefer short reports")])
+
+
+def test_with_no_skill_the_page_says_how_to_make_one(visit, site):
+    expect(visit(site, skills=["not_made_yet"]).get_by_role("main")).to_contain_text("forge-memory demo")
+
+
 def test_facts_have_timelines_and_owners(visit, site):
     page = visit(site, "facts")
     page.get_by_role("searchbox").fill("api listens")

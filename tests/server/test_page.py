@@ -1,4 +1,4 @@
-"""The routes that the page reads: their figures, whose data they show, and the role behind the admin's view."""
+"""The page's routes: their figures, whose data they show, and the role behind the admin's view."""
 
 import re
 from pathlib import Path
@@ -29,7 +29,7 @@ def reader(server, role="admin", **bounds):
 
 @pytest.fixture(scope="module")
 def private(operator):
-    """Shared history, then one user's private items, some of which follow a shared lesson in their own shop."""
+    """Shared history, then a user's private items, which follow a shared lesson in that user's shop."""
     tell(operator)
     with operator.run({"shop": SECRET}, id=f"run-{SECRET}", target=SECRET) as run:
         for name in ("billing", "search"):

@@ -89,8 +89,9 @@ def latest_reads(url: str, within: Sequence[str] | None, limit: int) -> list[Row
         return rows(
             connection,
             """SELECT at, reader, query, cardinality(skills) AS skills FROM _forge.reads_across
-               WHERE skills <@ coalesce(%s::text[], skills) ORDER BY seq DESC LIMIT %s""",
-            [None if within is None else list(within), limit],
+               WHERE %(within)s::text[] IS NULL OR (skills <@ %(within)s AND skills && %(within)s)
+               ORDER BY seq DESC LIMIT %(limit)s""",
+            {"within": None if within is None else list(within), "limit": limit},
         )
 
 

@@ -1,6 +1,6 @@
 // Dialogs, notices, and buttons that write.
 
-import { fill, h } from "./dom.js";
+import { fill, form, h } from "./dom.js";
 import { icon } from "./icons.js";
 import { refresh } from "./region.js";
 
@@ -34,23 +34,21 @@ export function actionButton(label, write, classes = "") {
 export function ask({ title, body, confirm, danger = false, submit }) {
   const problem = h("p.note.bad", { role: "alert", hidden: true });
   const button = h(`button.primary.${danger ? "danger" : ""}`, confirm);
-  const dialog = open("dialog", title, h("form.stack", {
-    async onsubmit(event) {
-      event.preventDefault();
-      button.disabled = true;
-      try {
-        const message = await submit(Object.fromEntries(new FormData(event.target)));
-        dialog.close();
-        notify(message);
-        refresh();
-      } catch (error) {
-        fill(problem, error.message).hidden = false;
-        button.disabled = false;
-      }
-    },
-  },
-  h("h2", title), body, problem,
-  h("div.row.buttons", h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"), button)));
+  const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
+  const dialog = open("dialog", title, form("form.stack", send, h("h2", title), body, problem, h("div.row.buttons", cancel, button)));
+
+  async function send(values) {
+    button.disabled = true;
+    try {
+      const message = await submit(values);
+      dialog.close();
+      notify(message);
+      refresh();
+    } catch (error) {
+      fill(problem, error.message).hidden = false;
+      button.disabled = false;
+    }
+  }
 }
 
 export function drawer(title, content) {

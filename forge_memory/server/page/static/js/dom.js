@@ -14,6 +14,16 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** A form whose values go to `submit`, and never to the server by themselves. */
+export function form(selector, submit, ...children) {
+  const element = h(selector, ...children);
+  element.addEventListener("submit", (event) => {
+    event.preventDefault();
+    submit(Object.fromEntries(new FormData(element)));
+  });
+  return element;
+}
+
 /** Draws an element's content again whenever its size changes. */
 export function onResize(element, draw) {
   const observer = new ResizeObserver(() => (element.isConnected ? draw() : observer.disconnect()));

@@ -2,7 +2,7 @@
 
 import { go, here, linkWith } from "./address.js";
 import { h } from "./dom.js";
-import { number } from "./format.js";
+import { capital, number } from "./format.js";
 import { icon } from "./icons.js";
 
 const TONES = {
@@ -109,6 +109,16 @@ export function listAndDetail(list, detail) {
   }
 
   return { element, show };
+}
+
+/** A page of rows, under a choice of the states that have any. */
+export function listByState(found, states, chosen, row, nothing) {
+  const offered = states.filter((state) => found.counts[state] || state === chosen);
+  const options = offered.map((state) => [state, `${capital(state)} ${number(found.counts[state] ?? 0)}`]);
+  return h("div.card.flush",
+    (offered.length > 1 || chosen) && h("div.card-head", choices("State", "state", chosen, [["", "All"], ...options])),
+    found.total ? h("ul.list", found.rows.map(row)) : nothing,
+    pager(found));
 }
 
 export function listRow(id, ...content) {

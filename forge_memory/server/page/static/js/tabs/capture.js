@@ -2,7 +2,7 @@
 
 import { write } from "../api.js";
 import { field } from "../dialogs.js";
-import { fill, h } from "../dom.js";
+import { fill, form, h } from "../dom.js";
 import { count } from "../format.js";
 import { icon } from "../icons.js";
 import { line, section } from "../parts.js";
@@ -17,10 +17,8 @@ export function captureBox(viewer) {
   const result = h("div.stack", { role: "status", hidden: true });
   const submit = h("button.primary", "Propose facts");
 
-  async function onsubmit(event) {
-    event.preventDefault();
+  async function send({ pasted, user, title, second }) {
     if (submit.ariaDisabled) return;
-    const { pasted, user, title, second } = Object.fromEntries(new FormData(event.target));
     const transcript = file.files[0] ?? (pasted.trim() && new File([pasted], "pasted text"));
     result.hidden = false;
     if (!transcript) return fill(result, h("p.note.bad", "Choose a file, or paste some text."));
@@ -28,7 +26,7 @@ export function captureBox(viewer) {
     fill(result, h("p.quiet", `Reading ${transcript.name}…`));
     try {
       fill(result, outcome(await write("capture", transcript, { name: transcript.name, user, title, second_opinion: Boolean(second) })));
-      file.value = event.target.elements.pasted.value = "";
+      file.value = box.elements.pasted.value = "";
       fill(chosen, prompt);
       refresh();
     } catch (error) {
@@ -37,7 +35,7 @@ export function captureBox(viewer) {
     submit.ariaDisabled = null;
   }
 
-  return h("form.card.stack", { "aria-label": "Capture", onsubmit },
+  const box = form("form.card.stack", send, { "aria-label": "Capture" },
     h("h2", "Capture a transcript"),
     h("div.drop", icon("upload"), chosen, h("span.quiet.small", "Plain text, a ChatGPT or Claude export, or OpenAI messages"), file),
     field("Or paste it", "pasted", { lines: 3 }),
@@ -46,6 +44,7 @@ export function captureBox(viewer) {
       field("Title contains", "title", { placeholder: "Any conversation" })),
     h("div.row.spread", h("label.row", h("input", { type: "checkbox", name: "second" }), "Get a second opinion"), submit),
     result);
+  return box;
 }
 
 function outcome({ proposed, proposals, lines, extractors, warnings, differences }) {

@@ -3,7 +3,7 @@
 import { go, linkTo } from "../address.js";
 import { read } from "../api.js";
 import { openAttempt, story, verdict } from "../attempt.js";
-import { h } from "../dom.js";
+import { form, h } from "../dom.js";
 import { number } from "../format.js";
 import { choices, empty, heading, line, pager } from "../parts.js";
 import { region } from "../region.js";
@@ -30,11 +30,7 @@ function picker(before, after) {
   const known = h("datalist", { id: "run-ids" });
   read("runs").then((found) => known.append(...found.rows.map((run) => h("option", { value: run.id }))), () => known.remove());
   const input = (label, name, value) => h("input", { "aria-label": label, name, value, list: "run-ids", size: 12, required: true, autocomplete: "off" });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    go(linkTo("runs", Object.fromEntries(new FormData(event.target))));
-  };
-  return h("form.row.run-picker", { onsubmit },
+  return form("form.row.run-picker", (chosen) => go(linkTo("runs", chosen)),
     input("Earlier run", "before", before), h("span.quiet", "to"), input("Later run", "after", after), known, h("button", "Compare"));
 }
 
@@ -48,7 +44,7 @@ function side(attempt) {
   return h("div.stack",
     h("div.row.spread",
       h("span.row", h("strong", attempt.run), verdict(attempt)),
-      h("button.bare", { onclick: () => openAttempt(attempt.id) }, "Open attempt")),
+      h("button", { onclick: () => openAttempt(attempt.id) }, "Open attempt")),
     story(attempt));
 }
 

@@ -1,10 +1,9 @@
 import { go, linkTo } from "../address.js";
 import { read, readRest, write } from "../api.js";
 import { ask, field } from "../dialogs.js";
-import { h } from "../dom.js";
-import { capital, number } from "../format.js";
+import { form, h } from "../dom.js";
 import { icon } from "../icons.js";
-import { badge, choices, empty, heading, listAndDetail, listRow, pager, searchBox, select } from "../parts.js";
+import { badge, empty, heading, listAndDetail, listByState, listRow, searchBox, select } from "../parts.js";
 import { region } from "../region.js";
 import { factDetail, validity } from "./fact.js";
 
@@ -32,21 +31,13 @@ function picker({ rows, total }, user) {
   const options = [...users].map((name) => [name, name || "The skill's own"]);
   const menu = select("Whose facts", options, user ?? "", (chosen) => go(linkTo("facts", { user: chosen })));
   if (total <= rows.length) return menu;
-  const onsubmit = (event) => {
-    event.preventDefault();
-    go(linkTo("facts", Object.fromEntries(new FormData(event.target))));
-  };
-  return h("form.row", { onsubmit }, menu, h("input", { name: "user", "aria-label": "Another user's id", placeholder: "Another user's id" }));
+  return form("form.row", (typed) => go(linkTo("facts", typed)),
+    menu, h("input", { name: "user", "aria-label": "Another user's id", placeholder: "Another user's id" }));
 }
 
 async function list(user, asked) {
   const found = await read("facts", { user, ...asked });
-  const states = STATES.filter((state) => found.counts[state] || state === asked.state);
-  const options = states.map((state) => [state, `${capital(state)} ${number(found.counts[state] ?? 0)}`]);
-  return h("div.card.flush",
-    (states.length > 1 || asked.state) && h("div.card-head", choices("State", "state", asked.state, [["", "All"], ...options])),
-    found.total ? h("ul.list", found.rows.map(row)) : await nothing(user, asked),
-    pager(found));
+  return listByState(found, STATES, asked.state, row, !found.total && (await nothing(user, asked)));
 }
 
 function row(fact) {

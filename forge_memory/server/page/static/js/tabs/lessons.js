@@ -2,9 +2,9 @@ import { go, linkTo } from "../address.js";
 import { read, write } from "../api.js";
 import { ask, field } from "../dialogs.js";
 import { h } from "../dom.js";
-import { capital, number, record } from "../format.js";
+import { record } from "../format.js";
 import { icon } from "../icons.js";
-import { badge, choices, empty, heading, listAndDetail, listRow, pager, searchBox } from "../parts.js";
+import { badge, empty, heading, listAndDetail, listByState, listRow, searchBox } from "../parts.js";
 import { region } from "../region.js";
 import { lessonDetail } from "./lesson.js";
 
@@ -24,12 +24,7 @@ export function lessons(viewer) {
 
 async function list(asked) {
   const found = await read("lessons", asked);
-  const states = STATES.filter((state) => found.counts[state] || state === asked.state);
-  const options = states.map((state) => [state, `${capital(state)} ${number(found.counts[state] ?? 0)}`]);
-  return h("div.card.flush",
-    (states.length > 1 || asked.state) && h("div.card-head", choices("State", "state", asked.state, [["", "All"], ...options])),
-    found.total ? h("ul.list", found.rows.map(row)) : nothing(asked),
-    pager(found));
+  return listByState(found, STATES, asked.state, row, nothing(asked));
 }
 
 function row(lesson) {

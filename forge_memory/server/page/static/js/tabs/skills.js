@@ -3,7 +3,7 @@
 import { go, linkTo, linkWith } from "../address.js";
 import { request } from "../api.js";
 import { sparkline } from "../bars.js";
-import { h } from "../dom.js";
+import { form, h } from "../dom.js";
 import { moment, number, percent } from "../format.js";
 import { empty, heading, line, pager, table } from "../parts.js";
 import { region } from "../region.js";
@@ -17,15 +17,11 @@ export function skills() {
       card("Who read across skills", table("Audit log", READ_COLUMNS, found.reads)));
   });
   const label = "Search their lessons";
-  const input = h("input.grow", { type: "search", "aria-label": label, placeholder: label, maxlength: 500 });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    go(linkWith({ q: input.value }));
-  };
+  const input = h("input.grow", { type: "search", name: "q", "aria-label": label, placeholder: label, maxlength: 500 });
   return {
     element: h("div.stack",
       heading("Skills", "Read by a role that can write nothing, without private items. Each read is logged."),
-      h("form.row", { onsubmit }, input, h("button", "Search")),
+      form("form.row", (typed) => go(linkWith(typed)), input, h("button", "Search")),
       body.element),
     show({ q, offset }) {
       input.value = q ?? "";
