@@ -42,7 +42,10 @@ def _trial(lesson: Lesson, trace: Trace, sources: set[str], learned_from: set[st
         pattern = next(filter(trace.holds, lesson.patterns), None)
         if pattern is None or (lesson.kind == "shape" and attempt.item.user is None and not shown):
             return None
-        padded = any(step.acts and not any(map(step.matches, pattern)) for step in trace.core)
+        own = set(pattern)
+        padded = any(
+            step.acts and own.isdisjoint((step.literal, step.template, step.shape)) for step in trace.core
+        )
         padded = padded and attempt.id not in learned_from and lesson.kind != "taught"
     covered = len(terms_of(attempt.item).intersection(lesson.frame))
     return Trial(

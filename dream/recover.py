@@ -42,13 +42,8 @@ def recover(lesson: Lesson, members: Sequence[Candidate], nearby: Sequence[Trace
     everywhere = set.intersection(*({_key(m, step) for step in m.trace.kept} for m in members))
     spared = needed | everywhere
 
-    def steps_of(member: Candidate) -> list[Step]:
-        return [
-            step for step in member.trace.kept if step in member.trace.core or _key(member, step) in spared
-        ]
-
     def merit(member: Candidate) -> tuple[object, ...]:
-        attempt, steps = member.trace.attempt, steps_of(member)
+        attempt, steps = member.trace.attempt, member.trace.core_and(spared)
         lacks = len(needed - {_key(member, step) for step in steps})
         unusable = any(is_incomplete(step.text) for step in steps)
         return lacks, unusable, not attempt.verified, -(attempt.score or 1.0), len(steps), member.order
@@ -58,7 +53,7 @@ def recover(lesson: Lesson, members: Sequence[Candidate], nearby: Sequence[Trace
     wording = _wording(members)
     examples = []
     for member in best:
-        steps = steps_of(member)
+        steps = member.trace.core_and(spared)
         matters = [step for step in steps if _key(member, step) in decisive]
         examples.append(_example(member, steps, matters, wording(member.trace.attempt.item)))
     return replace(
@@ -85,9 +80,7 @@ def _patterns(members: Sequence[Candidate], needed: set[str]) -> tuple[tuple[str
     for member in members:
         if member.kind == "advice":
             return ()
-        trace = member.trace
-        steps = [step for step in trace.kept if step in trace.core or _key(member, step) in needed]
-        steps = [member.repair[1]] if member.repair else steps
+        steps = [member.repair[1]] if member.repair else member.trace.core_and(needed)
         if needed <= {_key(member, step) for step in steps}:
             by_key.add(tuple(dict.fromkeys(_key(member, step) for step in steps)))
             by_letter.add(tuple(dict.fromkeys(step.literal for step in steps)))
@@ -109,7 +102,7 @@ def _needed_looks(lesson: Lesson, members: Sequence[Candidate], nearby: Sequence
         if is_kin and any(map(trace.holds, lesson.patterns)):
             keys = {_key(members[0], step) for step in trace.steps}
             outcomes[trace.attempt.environment].append((keys, trace.attempt.passed))
-    looks = {_key(m, step) for m in members for step in m.trace.kept if step not in m.trace.core}
+    looks = {_key(m, step) for m in members for step in set(m.trace.kept).difference(m.trace.core)}
     needed = set()
     for results in outcomes.values():
         passes = [keys for keys, passed in results if passed]
@@ -147,7 +140,7 @@ def _wording(members: Sequence[Candidate]) -> Callable[[Item], str | None]:
     def merit(entry: tuple[str, Candidate]) -> float:
         said = term_set(entry[0])
         agreed = sum(overlap(said, other) for other in sample) / len(sample)
-        grounded = any(step.program.lower() in words(entry[0]) for step in entry[1].trace.core)
+        grounded = not set(words(entry[0])).isdisjoint(step.program.lower() for step in entry[1].trace.core)
         return -(agreed + 0.5 * grounded + bool(entry[1].trace.attempt.reflections))
 
     ranked = sorted(written, key=merit)

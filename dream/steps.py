@@ -1,9 +1,11 @@
 """Read an attempt's actions as steps that can be compared."""
 
 import functools
+import itertools
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 
 from dream.effects import code_acts, tool_only_reads
@@ -44,7 +46,7 @@ class Step:
 
     @property
     def program(self) -> str:
-        named = (word for word in re.findall(r"[^\s(\[]+", self.statement.normal) if word != "sudo")
+        named = (word for word in re.findall(r"[^\s(\[]+", self.statement.normal[:200]) if word != "sudo")
         return next(named, "")
 
     def matches(self, key: str) -> bool:
@@ -72,12 +74,18 @@ class Trace:
         remaining = iter(self.steps)
         return all(any(step.matches(key) for step in remaining) for key in pattern)
 
+    def core_and(self, keys: Set[str]) -> list[Step]:
+        """The core, with the other kept steps that have one of these templates or shapes."""
+        core = set(self.core)
+        return [step for step in self.kept if step in core or step.template in keys or step.shape in keys]
+
     def procedure(self, steps: Sequence[Step]) -> tuple[str, ...]:
         """One entry for each action: exactly as it ran if whole, else its chosen statements."""
+        sizes = Counter(step.action for step in self.steps)
         entries = []
-        for index in dict.fromkeys(step.action for step in steps):
-            chosen = [step.text for step in steps if step.action == index]
-            whole = len(chosen) == sum(step.action == index for step in self.steps)
+        for index, group in itertools.groupby(steps, lambda step: step.action):
+            chosen = [step.text for step in group]
+            whole = len(chosen) == sizes[index]
             entries.append(action_text(self.attempt.actions[index]) if whole else "\n".join(chosen))
         return tuple(entries)
 
@@ -168,7 +176,8 @@ def _repairs(steps: tuple[Step, ...]) -> tuple[tuple[Step, Step], ...]:
 def _abridge(steps: tuple[Step, ...]) -> tuple[Step, ...]:
     acting = [step for step in steps if step.acts]
     scratch = _scratch_files(acting)
-    lasting = [step for step in acting if not _only_handles(step, scratch)] or acting
+    bare_names = {file.rsplit("/", 1)[-1] for file in scratch}
+    lasting = [step for step in acting if not _only_handles(step, scratch, bare_names)] or acting
     # Of a step that was run again and again, the last run is the one that counted.
     last = {step.literal: step for step in lasting}
     return tuple(step for step in lasting if last[step.literal] is step) or steps[-3:]
@@ -176,16 +185,16 @@ def _abridge(steps: tuple[Step, ...]) -> tuple[Step, ...]:
 
 def _scratch_files(steps: list[Step]) -> set[str]:
     """Files written only to try something out: probes that change nothing when run, and notes."""
-    removals = " ".join(step.statement.normal for step in steps if " rm " in f" {step.statement.normal}")
+    commands = (step.statement.normal.split() for step in steps)
+    removed = {word for command in commands if "rm" in command for word in command}
     written = [(file, step.text) for step in steps for file in step.statement.writes]
-    throwaway = {file for file, _ in written if _SCRATCH_FILE.search(file) or file in removals.split()}
+    throwaway = {file for file, _ in written if _SCRATCH_FILE.search(file) or file in removed}
     return throwaway - {file for file, text in written if code_acts(text) and "tempfile" not in text}
 
 
-def _only_handles(step: Step, scratch: set[str]) -> bool:
+def _only_handles(step: Step, scratch: set[str], bare: set[str]) -> bool:
     if step.statement.writes:
         return scratch.issuperset(step.statement.writes)
-    bare = {file.rsplit("/", 1)[-1] for file in scratch}
     commands = [command.split() for command in re.split(r" && | \|\| ", step.statement.normal)]
     # Copying a scratch file into place is how many edits are made.
     return all(

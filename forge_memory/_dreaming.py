@@ -53,9 +53,9 @@ class Pass:
 
 
 @contextlib.contextmanager
-def exclusive_pass(skill: Skill) -> Iterator[Pass]:
+def exclusive_pass(skill: Skill, *, erasing: bool = False) -> Iterator[Pass]:
     with skill.database.transaction(all_users=True, snapshot=True) as connection:
-        yield Pass(skill, connection, *dreams.begin(connection))
+        yield Pass(skill, connection, *dreams.begin(connection, erasing=erasing))
 
 
 def consolidate(skill: Skill, *, dry_run: bool = False, without: Collection[str] = ()) -> DreamReport:

@@ -23,7 +23,7 @@ def forget(skill: Skill, subject: dict[str, str], *, dry_run: bool) -> Receipt:
         raise InvalidInputError(
             "Name one thing to forget: user=, item=, attempt= or lesson= (or a user's item)."
         )
-    with exclusive_pass(skill) as this:
+    with exclusive_pass(skill, erasing=True) as this:
         facts = control.erase_user(this.connection, subject["user"]) if subject.keys() == {"user"} else {}
         receipt = _erase(this, _doomed(this.connection, subject))
         receipt = replace(receipt, removed=receipt.removed | facts)

@@ -24,6 +24,8 @@ class Lesson:
     """Another item's names were swapped for this one's."""
     abridged: bool = False
     """Steps that only looked around, or that failed, were left out."""
+    elsewhere: bool = False
+    """It has passed only in other environments."""
     omitted: bool = False
     """The procedure did not fit the budget. `why(id)` has it."""
 

@@ -21,6 +21,7 @@ class Skill:
         self.settings = settings
         self.database = Database(postgres_url(settings), self.name, create=create)
         self.cache = RecallCache()
+        self._erasures: int | None = None
         self._embedder = embedder_for(settings)
         with self.database.transaction() as connection:
             indexes.require_embedder(connection, self._embedder.name)
@@ -40,6 +41,12 @@ class Skill:
         if not indexed:
             indexes.index_item(connection, item.key, self.vector(item_document(item)), item_terms(item))
         return item
+
+    def note_erasures(self, so_far: int) -> None:
+        """What another process erased goes from this one's memory too."""
+        if self._erasures not in (None, so_far):
+            self.clear_caches()
+        self._erasures = so_far
 
     def clear_caches(self) -> None:
         self.cache.clear()

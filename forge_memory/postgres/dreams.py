@@ -7,7 +7,7 @@ from typing import Any
 
 from dream.incidents import Tick
 from dream.model import Change
-from forge_memory._errors import NotFoundError
+from forge_memory._errors import InvalidInputError, NotFoundError
 from forge_memory.postgres import lessons
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one
@@ -22,12 +22,17 @@ class Scope:
     attempts: int = 0
 
 
-def begin(connection: Connection) -> tuple[str, datetime]:
+def begin(connection: Connection, *, erasing: bool = False) -> tuple[str, datetime]:
     """Wait to be the skill's only pass. Returns its id and time.
 
     This must be the transaction's first query: unlike an advisory lock, it precedes the snapshot.
     """
     connection.execute("LOCK TABLE journal IN SHARE ROW EXCLUSIVE MODE")
+    if erasing:
+        # Writers wait too, or one could store a copy that the snapshot does not show. In their own order.
+        connection.execute(
+            "LOCK TABLE packets, items, attempts, verdicts, reflections IN SHARE ROW EXCLUSIVE MODE"
+        )
     row = one(
         connection, "SELECT coalesce(max(number), 0) + 1 AS number, clock_timestamp() AS at FROM dreams"
     )
@@ -66,7 +71,10 @@ def widen_if_outdated(connection: Connection, scope: Scope, version: int) -> Sco
 
 def set_held(connection: Connection, dream: str, held: bool) -> Scope:
     """Set a dream's evidence aside, or let it count again. The scope is empty if it already is so."""
-    if find(connection, dream).held == held:
+    found = find(connection, dream)
+    if found.cause.split()[0] in ("forget", "revert", "release", "rollback"):
+        raise InvalidInputError(f"{dream} was a {found.cause}, which cannot be reverted or released.")
+    if found.held == held:
         return Scope()
     if held:
         connection.execute("UPDATE dreams SET reverted_at = now(), released_at = NULL WHERE id = %s", [dream])

@@ -40,6 +40,16 @@ def log(
     )
 
 
+def erasures_so_far(connection: Connection) -> int:
+    return int(one(connection, "SELECT count(*) FROM erasures")[0])
+
+
+def wait_for_erasure(connection: Connection) -> int:
+    """Wait for any erasure under way, and keep the next from starting until this transaction ends."""
+    connection.execute("LOCK TABLE packets IN ROW EXCLUSIVE MODE")
+    return erasures_so_far(connection)
+
+
 def log_early_lesson(connection: Connection, lesson: str, attempt: str) -> None:
     connection.execute(
         """INSERT INTO early_lessons VALUES (%s, %s) ON CONFLICT (id)

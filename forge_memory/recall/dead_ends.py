@@ -44,7 +44,8 @@ def _blamed(trace: Trace) -> list[Step]:
     staked = () if trace.attempt.passed else trace.core[-2:] if exploring else trace.core
     if failed and not any(step.acts for step in staked):
         return failed
-    return [step for step in trace.steps if step in failed or step in staked]
+    blamed = {*failed, *staked}
+    return [step for step in trace.steps if step in blamed]
 
 
 def _short(action: str) -> str:

@@ -44,6 +44,8 @@ def _render(lessons: Sequence[Lesson], dead_ends: Sequence[DeadEnd]) -> str:
             f"{lesson.confidence:.0%} likely",
             *(m for m in ("adapted", "abridged") if getattr(lesson, m)),
         ]
+        if lesson.elsewhere:
+            marks.append("from another environment")
         if lesson.omitted:
             marks.append(f"steps too long to show: see {lesson.id}")
         lines.append(f"{number}. {lesson.text} ({', '.join(marks)})")

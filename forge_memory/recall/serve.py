@@ -1,8 +1,9 @@
 """One recall, from the question to the logged packet."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from dream.environments import differences
 from dream.model import digest, is_incomplete
 from forge_memory import _inputs
 from forge_memory._records import Lesson, Packet
@@ -19,55 +20,79 @@ if TYPE_CHECKING:
     from forge_memory._skill import Skill
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Answer:
+    packet: Packet
+    grounds: dict[str, list[str]] = field(default_factory=dict)
+    """The attempts that each lesson, and the dead ends, were taken from."""
+    early: dict[str, str] = field(default_factory=dict)
+    """The lessons that no dream may have made yet, each with its attempt."""
+    erasures: int | None = None
+
+
 def recall(
     skill: "Skill", question: Question, *, limit: int, max_tokens: int, holdout: float = 0.0
 ) -> Packet:
     limit, max_tokens = _inputs.count(limit, "limit"), _inputs.count(max_tokens, "max_tokens")
-    packet = Packet(id=_inputs.id_or_new(None, "P"), text="", tokens=0, lessons=[], dead_ends=[])
-    grounds: dict[str, list[str]] = {}
-    early: dict[str, str] = {}
-    if _is_withheld(question, holdout):
-        packet = replace(packet, withheld=True)
-    elif question.item is not None or question.extra_words:
-        with skill.database.transaction(user=question.user, snapshot=True) as connection:
-            if question.item is not None:
-                question = replace(question, item=episodes.completed(connection, question.item))
-            gathered = gather(connection, question, skill.vector, skill.cache)
-        customary = customary_steps(gathered)
-        chosen = choose(
-            question, offers(question, gathered, with_fresh_evidence(gathered), customary), limit, customary
-        )
-        advised = [
-            step for offer in chosen if offer.confidence >= 0.5 for step in offer.fit.example.procedure
-        ]
-        failed = dead_ends(gathered, question.environment, advised, customary)
-        packet = build_packet(packet.id, list(map(_served, chosen)), [each for each, _ in failed], max_tokens)
-        served = {lesson.id for lesson in packet.lessons}
-        taken_from = {o.lesson.id: o.fit.example.attempt for o in chosen if o.lesson.id in served}
-        grounds = {id: [attempt] for id, attempt in taken_from.items() if attempt}
-        # A lesson's text may be another pending attempt's, and erasure has to find every copy.
-        for offer in chosen:
+    id, withheld = _inputs.id_or_new(None, "P"), _is_withheld(question, holdout)
+    empty = _Answer(packet=Packet(id=id, text="", tokens=0, lessons=[], dead_ends=[], withheld=withheld))
+    is_asked = not withheld and (question.item is not None or question.extra_words)
+    while True:
+        answer = _answer(skill, question, id, limit, max_tokens) if is_asked else empty
+        if _log(skill, question, answer, holdout):
+            return answer.packet
+
+
+def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens: int) -> _Answer:
+    with skill.database.transaction(user=question.user, snapshot=True) as connection:
+        erasures = packets.erasures_so_far(connection)
+        skill.note_erasures(erasures)
+        if question.item is not None:
+            question = replace(question, item=episodes.completed(connection, question.item))
+        gathered = gather(connection, question, skill.vector, skill.cache)
+    customary = customary_steps(gathered)
+    weighed = offers(question, gathered, with_fresh_evidence(gathered), customary)
+    chosen = choose(question, weighed, limit, customary)
+    advised = [step for offer in chosen if offer.confidence >= 0.5 for step in offer.fit.example.procedure]
+    failed = dead_ends(gathered, question.environment, advised, customary)
+    lessons = [_served(offer, question) for offer in chosen]
+    packet = build_packet(id, lessons, [dead_end for dead_end, _ in failed], max_tokens)
+
+    grounds = {"dead_ends": [id for each, ids in failed if each in packet.dead_ends for id in ids]}
+    early = {}
+    for offer in chosen:
+        attempt = offer.fit.example.attempt
+        if attempt and any(lesson.id == offer.lesson.id for lesson in packet.lessons):
+            # Its text may be another pending attempt's, and erasure has to find every copy.
             unread = (source.attempt for source in offer.lesson.sources if source.attempt in gathered.pending)
-            grounds.get(offer.lesson.id, []).extend(unread)
-        grounds["dead_ends"] = [id for each, ids in failed if each in packet.dead_ends for id in ids]
-        early = {id: attempt for id, attempt in taken_from.items() if attempt and attempt in gathered.pending}
+            grounds[offer.lesson.id] = [attempt, *unread]
+            if attempt in gathered.pending:
+                early[offer.lesson.id] = attempt
+    return _Answer(packet=packet, grounds=grounds, early=early, erasures=erasures)
+
+
+def _log(skill: "Skill", question: Question, answer: _Answer, holdout: float) -> bool:
+    """False, with nothing logged, if something was erased since the answer was read: it may be in there."""
     with skill.database.transaction(user=question.user) as connection:
+        erasures = packets.wait_for_erasure(connection)
+        if answer.erasures not in (None, erasures):
+            return False
         if question.item is not None:
             episodes.put_item(connection, question.item)
-        for lesson, attempt in sorted(early.items()):
+        for lesson, attempt in sorted(answer.early.items()):
             packets.log_early_lesson(connection, lesson, attempt)
         packets.log(
             connection,
-            packet,
+            answer.packet,
             run=question.run,
             item=question.item.key if question.item else None,
             user=question.user,
             environment=question.environment,
             query=question.extra_words,
             holdout=holdout,
-            grounds=grounds,
+            grounds=answer.grounds,
         )
-    return packet
+    return True
 
 
 def _is_withheld(question: Question, holdout: float) -> bool:
@@ -77,8 +102,9 @@ def _is_withheld(question: Question, holdout: float) -> bool:
     return int(digest("holdout", question.run, question.item.key), 16) / 16**16 < holdout
 
 
-def _served(offer: Offer) -> Lesson:
+def _served(offer: Offer, question: Question) -> Lesson:
     example = offer.fit.example
+    passed_in = {trial.environment for trial in offer.lesson.trials if trial.passed}
     return Lesson(
         id=offer.lesson.id,
         kind=offer.lesson.kind,
@@ -90,4 +116,5 @@ def _served(offer: Offer) -> Lesson:
         incomplete=list(filter(is_incomplete, example.procedure)),
         adapted=offer.fit.adapted,
         abridged=example.abridged,
+        elsewhere=bool(passed_in) and all(differences(there, question.environment) for there in passed_in),
     )

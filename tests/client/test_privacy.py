@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from forge_memory import InvalidInputError
+from forge_memory import InvalidInputError, Memory
+from forge_memory.recall import serve
 from tests.client.helpers import attempt, dump, procedures, recall
 
 PRIVATE = re.compile("quillfeather|ZK-991", re.IGNORECASE)
@@ -125,3 +126,16 @@ def test_forgetting_reaches_past_versions_and_reverted_dreams(memory, postgres_u
 def test_forget_takes_one_subject(memory, subject):
     with pytest.raises(InvalidInputError, match="one thing"):
         memory.forget(**subject)
+
+
+def test_a_recall_that_races_an_erasure_neither_serves_nor_logs_it(memory, postgres_url, monkeypatch):
+    attempt(memory, "t", ["page quillfeather"], title="Restart the pump")
+    build, erasures = serve.build_packet, [lambda: Memory(memory.skill).forget(item="t")]
+    monkeypatch.setattr(
+        serve, "build_packet", lambda *given: (erasures and erasures.pop()(), build(*given))[1]
+    )
+    assert memory.recall("Restart the pump").text == ""
+    assert not erasures
+    assert not PRIVATE.search(str(dump(postgres_url, memory.skill)))
+    with pytest.raises(InvalidInputError, match="cannot be reverted"):
+        memory.revert("D-1")

@@ -83,6 +83,8 @@ def test_another_environment_counts_for_little_until_the_lesson_travels(memory):
     for _ in range(6):
         attempt(memory, "t", ["fix"], env={"os": "a"})
     untravelled = confidence_on("z")
+    assert "from another environment" in recall(memory, "t", env={"os": "z"}).text
+    assert not recall(memory, "t", env={"os": "a"}).lessons[0].elsewhere
     for os in "bc":
         attempt(memory, "t", ["fix"], env={"os": os})
     assert untravelled < 0.7 < 0.85 < confidence_on("z") <= confidence_on("a")

@@ -14,7 +14,7 @@ from forge_memory.postgres import erasure, migrated
 
 def roll_back(skill: Skill, id: str | None, sums: Mapping[str, str], *, dry_run: bool) -> dict[str, Any]:
     """The migration is named by its id or by its files, or else is the only one."""
-    with exclusive_pass(skill) as this:
+    with exclusive_pass(skill, erasing=True) as this:
         connection = this.connection
         id = _chosen(migrated.listing(connection), id, sums)
         if later := migrated.resting_on(connection, id):
