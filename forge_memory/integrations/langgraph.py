@@ -34,6 +34,7 @@ __all__ = ["FactStore"]
 
 _ADDRESS = "langgraph at "
 _UNINDEXED = "langgraph unindexed"
+_CONFIDENCE = 0.8
 _ALL = 2**31 - 1
 _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
@@ -90,19 +91,17 @@ class FactStore(BaseStore):
                 "A namespace and key can have about 450 characters together. Shorten them."
             )
         prefixes = [_within(op.namespace[:depth]) for depth in range(len(op.namespace) + 1)]
-        stored = facts.remember(
+        facts.remember(
             text,
             key=key,
             value=digest(text, op.index is False),
             source="langgraph",
-            basis="observation",
+            # A hedge such as "maybe" cannot replace a firm claim, but any inference replaces another.
+            basis="inference",
+            confidence=_CONFIDENCE,
             kind="identity",  # The kind that does not fade: a store keeps what it was given.
             tags=[address, *prefixes, *[_UNINDEXED] * (op.index is False)],
         )
-        # Among facts, a hedge such as "maybe" does not replace a firm statement. In a store it must.
-        for other in facts.search(key=key, limit=_ALL):
-            if other.id != stored.id and other.affirmed_at < stored.affirmed_at:
-                facts.archive(other.id)
 
     def _delete(self, op: PutOp) -> None:
         facts = self._facts(op.namespace)
@@ -116,7 +115,7 @@ class FactStore(BaseStore):
         end = op.offset + op.limit
         most = _ALL if op.filter else end
         ranked = facts.search(op.query, tag=tag, limit=most) if op.query else []
-        found = {fact.key: fact for fact in ranked if _UNINDEXED not in fact.tags}
+        found = {f.key: f for f in ranked if _UNINDEXED not in f.tags and _is_latest(facts, f)}
         if len(found) < most:
             for fact in facts.search(tag=tag, limit=most):
                 found.setdefault(fact.key, fact)
@@ -134,6 +133,12 @@ class FactStore(BaseStore):
 def _key(namespace: Sequence[str], key: str) -> str:
     # Facts' keys ignore case, and a store's do not.
     return f"{'.'.join([*namespace, key])[:200]} #{digest(namespace, key)}"
+
+
+def _is_latest(facts: "Facts", fact: Fact) -> bool:
+    """A version that a person corrected or confirmed stays live beside those that the graph writes later."""
+    is_plain = fact.basis == "inference" and not fact.verified
+    return is_plain or [each.id for each in facts.search(key=fact.key, limit=1)] == [fact.id]
 
 
 def _within(prefix: Sequence[str]) -> str:

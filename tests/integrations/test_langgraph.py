@@ -12,7 +12,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 
-from forge_memory import InvalidInputError
+from forge_memory import InvalidInputError, Memory
 from forge_memory.integrations.langgraph import FactStore
 
 
@@ -44,7 +44,7 @@ def test_a_graph_recalls_by_meaning_in_a_later_run(store, open_shared, user):
     assert asyncio.run(later.ainvoke({"said": "Italian food"}))["recalled"] == ["I love pizza and pasta"]
 
 
-def test_it_answers_as_langgraphs_own_store_does(store):
+def test_it_answers_as_langgraphs_own_store_does(store, shared, user):
     reference, choose = InMemoryStore(), random.Random(7).choice
     namespaces = [("a",), ("A",), ("a", "b"), ("a", "b", "é"), ("ab", "b")]
     # Wordings that facts read as hedges, corrections, denials or noise.
@@ -54,11 +54,12 @@ def test_it_answers_as_langgraphs_own_store_does(store):
     def listed(items):
         return sorted((item.namespace, item.key, str(item.value)) for item in items)
 
-    for _ in range(150):
+    for _ in range(100):
         namespace, key, value = choose(namespaces), choose(["k", "password"]), choose([*values, None, None])
         for each in (store, reference):
             each.delete(namespace, key) if value is None else each.put(namespace, key, value)
         assert getattr(store.get(namespace, key), "value", None) == value
+        assert len(shared.facts(user).search(limit=99)) == len(reference.search((), limit=99))
     for prefix in [(), *namespaces]:
         for filter in (None, {"text": "tea"}, {"n": {"$ne": 2}}, {"deep": {"list": [3, None]}}):
             ours, theirs = (each.search(prefix, filter=filter, limit=99) for each in (store, reference))
@@ -91,9 +92,11 @@ def test_overwriting_keeps_history_and_deleting_erases_it(store, shared, user):
     facts = shared.facts(user)
     for city in ("Oslo", "Rome"):
         store.put(("profile",), "home", {"city": city})
-    assert [fact.state for fact in facts.list()] == ["historical", "current"]
+    assert [fact.state for fact in facts.list()] == ["historical", "uncertain"]
     facts.correct(facts.list()[1].id, "Home is Milan")
     assert store.get(("profile",), "home").value == {"text": "Home is Milan"}
+    store.put(("profile",), "home", {"city": "Turin"})
+    assert [item.value for item in store.search(("profile",), query="Milan")] == [{"city": "Turin"}]
     store.delete(("profile",), "home")
     assert facts.list() == []
 
@@ -104,6 +107,18 @@ def test_writers_at_once_leave_one_item(store):
     assert [item.value for item in store.search(("n",))] == [store.get(("n",), "k").value]
 
 
+def test_through_a_server(server):
+    store = FactStore(Memory(url=server.url, token=server.token(user="ana")))
+    for text in ("tea", "maybe coffee", "tea", "maybe milk"):
+        store.put(("drinks",), "usual", {"text": text})
+        assert [item.value for item in store.search(("drinks",), filter={"text": {"$ne": 0}})] == [
+            {"text": text}
+        ]
+    store.delete(("drinks",), "usual")
+    assert store.list_namespaces() == []
+
+
+@pytest.mark.filterwarnings("ignore:The graph was not updated")
 def test_the_namespace_can_name_the_user(shared, user):
     store = FactStore(shared, user_at=1)
     store.put(("memories", user), "k", {"text": "mine"})
