@@ -25,12 +25,13 @@ class Filing:
         for key in keys:
             self._ids[key].add(id)
 
-    def find(self, wanted: Iterable[Set[str]]) -> set[str]:
-        """Those filed under every key of one of the sets."""
+    def find(self, wanted: Iterable[Set[str]], most: float) -> set[str]:
+        """Those filed under every key of one of the sets. A set that finds more than `most` is ignored."""
         found: set[str] = set()
         for keys in wanted:
             holders = sorted((self._ids.get(_short(key), set()) for key in keys), key=len)
-            found |= set.intersection(*holders)
+            ids = set.intersection(*holders) if len(holders) > 1 else holders[0]
+            found |= ids if len(ids) <= most else set()
         return found
 
 

@@ -1,6 +1,7 @@
 """One write to one user's log: lock, decide, append, and derive again the threads that it touched."""
 
 import contextlib
+import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -23,6 +24,7 @@ from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.facts import log, projection
 
 _TICK = timedelta(microseconds=1)
+_MOST_COMPARED = 100
 
 
 @contextlib.contextmanager
@@ -56,6 +58,8 @@ class Ledger:
         self._entries: dict[str, Entry] = {}
         self._derived: dict[str, list[Fact]] = {}
         self._new: list[Entry] = []
+        self._plainly_said: dict[str, Entry] = {}
+        """Saves deriving a thread again for each repeat in a batch."""
         self._touched: set[str] = set()
         self._unfiled: set[str] = set()
         self._filing = Filing()
@@ -136,6 +140,8 @@ class Ledger:
         self._threads.setdefault(entry.thread, []).append(entry)
         self._entries[entry.id] = entry
         self._new.append(entry)
+        if entry.op == entry.act == "state" and entry.unkeyed and not entry.proposed:
+            self._plainly_said[entry.normalized] = entry
         self.touch(entry.thread)
         return entry
 
@@ -227,6 +233,10 @@ class Ledger:
             return entry
         if entry.key is None:
             alone = entry.thread
+            if earlier := self._plainly_said.get(entry.normalized):
+                return replace(
+                    entry, thread=earlier.thread, key=earlier.key, value=entry.value or earlier.value
+                )
             entry = matching.attach(entry, self._candidates(entry))
             if entry.thread == alone and entry.proposed and entry.position == 0:
                 entry = replace(entry, thread=digest("proposal", entry.gist))
@@ -261,16 +271,19 @@ class Ledger:
 
     def _candidates(self, entry: Entry) -> list[Fact]:
         wanted = matching.lookup_keys(read(entry.normalized))
+        most = _MOST_COMPARED if entry.act == "state" else math.inf
         while self._unfiled:
             for fact in self.facts(self._unfiled.pop()):
                 self._filing.add(fact.thread, keys_of(fact))
 
         def stored(index: Index) -> list[Fact]:
-            threads = {index.fact(index.slots[id]).thread for id in index.filing.find(wanted)} - self._touched
+            threads = {
+                index.fact(index.slots[id]).thread for id in index.filing.find(wanted, most)
+            } - self._touched
             return [index.fact(slot) for thread in threads for slot in index.threads[thread]]
 
         found = indexes_of(self._skill).use(self.connection, self.user, self.before, stored)
-        return found + [fact for thread in self._filing.find(wanted) for fact in self.facts(thread)]
+        return found + [fact for thread in self._filing.find(wanted, most) for fact in self.facts(thread)]
 
 
 def missing(id: str, user: str) -> NotFoundError:

@@ -14,6 +14,8 @@ from forge_memory.facts.wording import Reading, gist_digest, read
 
 # A bare "I meant Thursday" is about the only day named just now, or else the only one named lately.
 _LATELY = (timedelta(minutes=2), timedelta(hours=1), timedelta(days=1))
+# With this many values at once, it is evidently not a thing that has only one.
+_MOST_RIVALS = 8
 
 Framed = Sequence[tuple[Fact, Frame]]
 
@@ -64,13 +66,15 @@ def attach(entry: Entry, candidates: Sequence[Fact]) -> Entry:
             return aimed_at(replace(entry, thread=target.thread), target)
     # With nothing to act on, a change may still be the later half of a pair that arrives out of order.
     entry = replace(entry, act="state") if entry.act == "correct" or reading.additive else entry
-    same = [fact for fact, each in readings if each.gist == reading.gist and not reading.fragment]
+    elliptic = reading.fragment and reading.act != "state"
+    same = [fact for fact, each in readings if each.gist == reading.gist and not elliptic]
     if same:
         repeated = max(same, key=lambda fact: fact.position)
         return replace(entry, thread=repeated.thread, value=entry.value or repeated.value)
     if frame and frame.subject and not reading.additive:
         rivals = [f for f, old in framed if _contradicts(frame, old) and (_stands(f) or not frame.negated)]
-        return replace(entry, thread=_only(rivals) or entry.thread)
+        if sum(map(_stands, rivals)) < _MOST_RIVALS:
+            return replace(entry, thread=_only(rivals) or entry.thread)
     return entry
 
 

@@ -1,10 +1,13 @@
 """Upkeep, retention, erasure and sharing."""
 
 import secrets
+from dataclasses import replace
 
 import pytest
+from click.testing import CliRunner
 
 from forge_memory import InvalidInputError, Memory, NotFoundError
+from forge_memory.cli.main import cli
 from forge_memory.facts import upkeep
 from forge_memory.postgres.connections import connect
 from forge_memory.postgres.skills import create_skill, downgrade_skill, drop_skill, skill_url
@@ -159,3 +162,35 @@ def test_the_migration_goes_down_and_up(memory, postgres_url):
         left = "SELECT tablename FROM pg_tables WHERE schemaname = %s AND tablename ~ '^(fact|publi)'"
         assert connection.execute(left, [memory.skill]).fetchall() == []
     assert Memory(memory.skill).facts("u1").remember("Has a dog").state == "current"
+
+
+def test_an_export_restores_facts_with_their_history(memory, postgres_url, tmp_path):
+    def run(*arguments):
+        assert CliRunner().invoke(cli, arguments, catch_exceptions=False).exit_code == 0
+
+    def seen(opened):
+        facts = opened.facts("u1")
+        found = [*facts.list(), *facts.search("feline", history=True)]
+        offered = opened.published(skills=[opened.skill])
+        return (
+            [replace(each, decay=0, score=0) for each in found],
+            facts.audit(),
+            facts.why("gone").state,
+            [each.text for each in offered],
+            upkeep.retention_rules(opened._skill),
+        )
+
+    facts = memory.facts("u1")
+    facts.correct(facts.remember("Has a dog", key="pet", tags=["家"]).id, "Has a cat")
+    facts.forget(facts.remember("Has a boat", id="gone").id)
+    memory.facts("u1", gate=True).remember("Has a horse")
+    memory.publish(memory.facts().remember("The mirror is in Hull").id)
+    upkeep.set_retention(memory._skill, "rejected", 30)
+    copy, path = f"test_{secrets.token_hex(6)}", str(tmp_path / "skill.jsonl")
+    try:
+        run("export", path, "--skill", memory.skill)
+        run("import", path, "--skill", copy)
+        assert seen(Memory(copy)) == seen(memory)
+        assert Memory(copy).facts("u1").remember("Has a fox", key="pet").supersedes
+    finally:
+        drop_skill(postgres_url, copy, missing_ok=True)

@@ -270,3 +270,7 @@ VOCABULARY = """I my the a user 's is was not now no longer moved to from left a
 )
 def test_any_jumble_of_words_is_read_and_kept(texts):
     assert 1 <= len(after("The demo is on Friday", *texts)) <= len(texts) + 1
+
+
+def test_a_sentence_about_a_pronoun_merges_with_its_repeat():
+    assert after("She likes tea", "she likes tea.") == [("She likes tea", "current")]
