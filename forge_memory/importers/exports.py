@@ -81,7 +81,7 @@ def restore(
     header = _object(name, next(records))
     if not is_header(header) or not isinstance(header.get("settings"), dict):
         raise InvalidInputError(f"{name} does not start with the header of an export.")
-    if header.get("version") != VERSION or header.get("schema") not in schema.revisions():
+    if str(header.get("version")) != str(VERSION) or header.get("schema") not in schema.revisions():
         raise VersionError(
             f"{name} has format {header.get('version')} and schema {header.get('schema')}. This reads "
             f"format {VERSION}, up to schema {schema.revisions()[-1]}. Upgrade Forge Memory."

@@ -14,6 +14,8 @@ from forge_memory.postgres.database import column
 
 _SHORTEST_QUOTE = 12
 _LONGEST_QUOTE = 60
+_PATTERNS_AT_ONCE = 40
+"""The memory that Postgres needs for a pattern grows with the square of its length."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,24 +129,26 @@ def _delete_mentions(connection: Connection, values: Mapping[str, object]) -> in
         whole: [rf"(?<!\w){_as_in_json(row.id)}(?!\w)" for row in names if row.whole == whole]
         for whole in (True, False)
     }
-    if not (names or quotes):
-        return 0
-    return connection.execute(
-        """WITH touched AS (SELECT run_id, item_key FROM attempts WHERE id = ANY(%(touched)s))
-           DELETE FROM events e WHERE attempt_id = ANY(%(touched)s)
-           OR (attempt_id IS NULL AND (run_id, item_key) IN (TABLE touched))
-           OR ((attempt_id IS NULL OR item_key IN (SELECT item_key FROM touched)) AND data::text ~ %(quote)s)
-           OR (item_key IS NULL AND data::text ~ %(whole)s)
-           OR (item_key IS NULL AND (run_id IS NULL OR run_id IN (SELECT run_id FROM touched))
-               AND data::text ~ %(part)s)""",
-        {
-            "touched": values["touched"],
-            "quote": "|".join(quotes) or None,
-            "whole": "|".join(named[True]) or None,
-            "part": "|".join(named[False]) or None,
-        },
-        prepare=False,
+    touched: LiteralString = "FROM attempts WHERE id = ANY(%(touched)s)"
+    gone = connection.execute(
+        f"""DELETE FROM events WHERE attempt_id = ANY(%(touched)s)
+            OR (attempt_id IS NULL AND (run_id, item_key) IN (SELECT run_id, item_key {touched}))""",
+        values,
     ).rowcount
+    searches: list[tuple[LiteralString, list[str]]] = [
+        ("item_key IS NULL", named[True]),
+        (f"item_key IS NULL AND (run_id IS NULL OR run_id IN (SELECT run_id {touched}))", named[False]),
+        (f"(attempt_id IS NULL OR item_key IN (SELECT item_key {touched}))", quotes),
+    ]
+    for where, patterns in searches:
+        for start in range(0, len(patterns), _PATTERNS_AT_ONCE):
+            pattern = "|".join(patterns[start : start + _PATTERNS_AT_ONCE])
+            gone += connection.execute(
+                f"DELETE FROM events WHERE {where} AND data::text ~ %(pattern)s",
+                {"touched": values["touched"], "pattern": pattern},
+                prepare=False,
+            ).rowcount
+    return gone
 
 
 def _as_in_json(text: str) -> str:

@@ -213,6 +213,10 @@ def test_forget_reaches_events_and_set_aside_rows(command, story, memory, subjec
         log.write(f'{{"rule_id": "restrict_dmesg", "text": "{LESSON}{os.linesep}')
     command("migrate", *story.arguments)
     memory._consolidate()
+    for number in range(100):
+        memory.attempt(command.attempts(item="restrict_dmesg")[0].id).reflect(
+            f"{number} more things to erase"
+        )
     named = "restrict_dmesg" if subject == "item" else memory.recall("restrict dmesg").lessons[0].id
     memory.forget(**{subject: named})
     left = json.dumps(command.tables())
