@@ -1,6 +1,6 @@
 """Cut what the operator's client answers down to what one user may see.
 
-A shared lesson can rest on private attempts. It then carries their environments, and links to private lessons.
+A shared lesson can rest on private attempts. It then carries their environments and links to private lessons.
 """
 
 import re
