@@ -11,6 +11,7 @@ from forge_memory._errors import ConflictError, NotFoundError
 from forge_memory.capture.records import ASSISTANT, Conversation, Finding, Line, Proposal
 from forge_memory.facts.intake import LARGEST_BATCH
 from forge_memory.facts.records import Fact
+from forge_memory.facts.terms import fold
 
 if TYPE_CHECKING:
     from forge_memory import Facts
@@ -86,7 +87,7 @@ def _id(anchor: str, ordinal: int) -> str:
 
 
 def _gist(text: str) -> str:
-    return " ".join(filter(None, (word.strip(".,;:!") for word in text.casefold().split())))
+    return " ".join(filter(None, (word.strip(".,;:!") for word in fold(text).split())))
 
 
 def _statement(found: Found, id: str, now: datetime) -> dict[str, Any]:
