@@ -25,7 +25,7 @@ def forget(skill: Skill, subject: dict[str, str], *, dry_run: bool) -> Receipt:
         )
     with exclusive_pass(skill, erasing=True) as this:
         facts = control.erase_user(this.connection, subject["user"]) if subject.keys() == {"user"} else {}
-        receipt = _erase(this, _doomed(this.connection, subject))
+        receipt = erase(this, _doomed(this.connection, subject))
         receipt = replace(receipt, removed=receipt.removed | facts)
         if dry_run:
             this.connection.rollback()
@@ -60,7 +60,7 @@ def _doomed(connection: Connection, subject: dict[str, str]) -> Doomed:
     )
 
 
-def _erase(this: Pass, doomed: Doomed) -> Receipt:
+def erase(this: Pass, doomed: Doomed) -> Receipt:
     connection = this.connection
     attempts = erasure.attempts_within(connection, doomed)
     items = {*doomed.items, *attempts.values()}

@@ -11,6 +11,7 @@ from forge_memory.recall.offers import Offer
 _WORTH_SERVING = 0.1
 _WORTH_SAYING = 0.07
 _NEAR_CERTAIN = 0.82
+_CLOSE_MATCH = 0.5
 _FALLBACK_SHARE = 0.4
 _MOST_BARE_ADVICE = 2
 
@@ -53,6 +54,9 @@ def _adds_something(offer: Offer, chosen: Sequence[Offer], customary: Set[str]) 
     # A person's word, and an answer to the very error in hand, are not crowded out by a likely procedure.
     if offer.lesson.errors or (offer.lesson.kind == "taught" and offer.confidence >= 0.3):
         return True
+    # While the target itself is at fault, a loose match is only a distraction.
+    if offer.fit.nearness < _CLOSE_MATCH and any(each.lesson.kind == "incident" for each in chosen):
+        return False
     best = max((each.confidence for each in chosen if not each.lesson.errors), default=0.0)
     if best >= _NEAR_CERTAIN or offer.confidence < _FALLBACK_SHARE * best:
         return False

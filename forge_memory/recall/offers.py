@@ -118,9 +118,11 @@ def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Map
         nearness = (1 + nearness) / 2
     share = 1.0 if share is None else share
     by_text = text_match(question, lesson, gathered.cosines.get(lesson.id, 0.0))
+    # A learned lesson's items say more about where it applies than its wording does.
     if lesson.sources and question.item is not None:
-        # A learned lesson's items say more about where it applies than its wording does.
         by_text *= 0.5 if question.query else 0.3 * share
+    elif lesson.sources and lesson.procedure:
+        by_text *= 0.7 if question.query else 0.3
     return replace(best, nearness=max(nearness, by_text), support=best.support * share)
 
 

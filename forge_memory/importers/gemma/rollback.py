@@ -6,7 +6,7 @@ from typing import Any
 from dream.model import digest
 from forge_memory._dreaming import exclusive_pass, update_graph
 from forge_memory._errors import ConflictError, InvalidInputError, NotFoundError
-from forge_memory._forgetting import _erase
+from forge_memory._forgetting import erase
 from forge_memory._skill import Skill
 from forge_memory.importers.gemma.source import migration_id
 from forge_memory.postgres import erasure, migrated
@@ -20,7 +20,7 @@ def roll_back(skill: Skill, id: str | None, sums: Mapping[str, str], *, dry_run:
         if later := migrated.resting_on(connection, id):
             raise ConflictError(f"The migration {later[0]} added to the runs of {id}. Roll it back first.")
         before, was_dreamt = migrated.row_counts(connection), migrated.has_dreams(connection)
-        receipt = _erase(this, migrated.detach(connection, id))
+        receipt = erase(this, migrated.detach(connection, id))
         migrated.finish_removal(connection, id, keep_dreams=was_dreamt)
         after = migrated.row_counts(connection)
         removed = {table: before[table] - after[table] for table in before}
