@@ -117,7 +117,7 @@ def flag(value: object, what: str) -> bool | None:
 def fraction(value: object, what: str) -> float | None:
     if value is None:
         return None
-    if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
+    if not isinstance(value, numbers.Real) or value < 0 or not value <= 1:
         raise InvalidInputError(f"{what} must be a number from 0 to 1, not {str(value)[:40]!r}.")
     return float(value)
 
