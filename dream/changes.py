@@ -1,5 +1,7 @@
 """Say what differs between two states of a lesson, and why."""
 
+import re
+
 from dream.model import GONE, Change, Lesson, describe
 
 _ORIGINS = {
@@ -9,6 +11,7 @@ _ORIGINS = {
     "taught": "a person taught it",
     "imported": "it was imported",
 }
+_REPLACED = re.compile(r"replaced by (?P<successor>\S+) in .*: (?P<reason>.*)", re.DOTALL)
 
 
 def change_between(before: Lesson | None, after: Lesson) -> Change | None:
@@ -40,6 +43,12 @@ def change_between(before: Lesson | None, after: Lesson) -> Change | None:
     if before.trials == after.trials and before.links != after.links:
         return Change(what="linked", why=f"it has {len(after.links)} links", lesson=after, new_version=False)
     return Change(what="credited", why=_record(after), lesson=after, new_version=False)
+
+
+def successor_and_reason(why: str | None) -> tuple[str, str] | None:
+    """Read back what a `superseded` change says. Journals hold that sentence, so its form must stay."""
+    found = _REPLACED.fullmatch(why or "")
+    return (found["successor"], found["reason"]) if found else None
 
 
 def _origin(lesson: Lesson) -> str:

@@ -1,6 +1,6 @@
 """A plain agent loop with memory: recall, ask the model, check, record.
 
-    pip install 'forge-memory[openai]'
+    pip install '.[openai]'
     OPENAI_BASE_URL=http://localhost:8000/v1 OPENAI_API_KEY=unused python examples/openai_loop.py MODEL
 
 The model writes SQL for a small database with quirks that its schema does not show. Run it twice: the second

@@ -46,9 +46,9 @@ def create_skill(url: str, name: str) -> bool:
     """Create the skill, or bring it up to date, in one transaction. True if it is new."""
     skill = skill_name(name)
     with translated():
-        _ensure_database(url)
+        ensure_database(url)
         with _bootstrap(url) as (connection, outer):
-            _prepare_database(connection)
+            prepare_database(connection)
             owner = _value(
                 connection, "SELECT pg_get_userbyid(nspowner) FROM pg_namespace WHERE nspname = %s", skill
             )
@@ -140,7 +140,7 @@ def connect_if_present(url: str) -> Connection | None:
         return connect(url)
 
 
-def _ensure_database(url: str) -> None:
+def ensure_database(url: str) -> None:
     if (connection := connect_if_present(url)) is not None:
         connection.close()
         return
@@ -179,7 +179,7 @@ def lock_bootstrap(connection: Connection) -> None:
     connection.execute("SELECT pg_advisory_xact_lock(%s)", [_BOOTSTRAP_LOCK])
 
 
-def _prepare_database(connection: Connection) -> None:
+def prepare_database(connection: Connection) -> None:
     if _value(connection, "SELECT 1 FROM pg_namespace WHERE nspname = %s", _REGISTRY):
         return
     if not _value(connection, "SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"):

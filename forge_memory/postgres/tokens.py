@@ -48,10 +48,10 @@ class Token:
 def prepare(url: str) -> None:
     try:
         with translated():
-            skills._ensure_database(url)
+            skills.ensure_database(url)
             with connections.connect(url) as connection, connection.transaction():
                 skills.lock_bootstrap(connection)
-                skills._prepare_database(connection)
+                skills.prepare_database(connection)
                 connection.execute(_TABLES, prepare=False)
     except AccessError as error:
         raise AccessError(f"The server and its tokens need the bootstrap credential. {error}") from error

@@ -3,9 +3,9 @@
 A shared lesson can rest on private attempts. It then carries their environments and links to private lessons.
 """
 
-import re
 from dataclasses import replace
 
+from dream.changes import successor_and_reason
 from dream.model import environment_of
 from forge_memory import _history
 from forge_memory._explain import current_lesson
@@ -14,7 +14,6 @@ from forge_memory.postgres import visibility
 from forge_memory.postgres.connections import Connection
 
 _HIDDEN = {"environment": "(private)"}
-_WHERE_IT_WAS_REPLACED = re.compile(r"(?<=^replaced by )(\S+) in .*: ", re.DOTALL)
 
 
 def dream_report(connection: Connection, whole: DreamReport) -> DreamReport:
@@ -55,5 +54,11 @@ def explanation(connection: Connection, whole: Explanation, user: str) -> Explan
     )
 
 
+def as_told_to(user: str | None, why: str) -> str:
+    """A change's reason. The environment that it names may be that of another user's private item."""
+    return why if user is None else _nowhere(why)
+
+
 def _nowhere(why: str) -> str:
-    return _WHERE_IT_WAS_REPLACED.sub(r"\1: ", why)
+    replaced = successor_and_reason(why)
+    return f"replaced by {replaced[0]}: {replaced[1]}" if replaced else why

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Query
 
+from dream.changes import successor_and_reason
 from dream.model import Lesson
 from forge_memory._errors import NotFoundError
 from forge_memory.postgres import lessons as stored
@@ -13,7 +14,7 @@ from forge_memory.postgres.page.rows import Row
 from forge_memory.server.access import Scoped
 from forge_memory.server.page.asking import PAGE_SIZE, Offset, skill_router
 from forge_memory.server.page.lessons import attempts_behind
-from forge_memory.server.page.replacements import as_told_to, successor_and_reason
+from forge_memory.server.redaction import as_told_to
 
 _LESSONS_DRAWN = 6
 _ATTEMPTS_DRAWN = 3
@@ -33,7 +34,7 @@ def one_dream(
             return {"dream": None}
         changes = dreams.changes(connection, dream["id"], offset, PAGE_SIZE)
         for change in changes["rows"]:
-            change["why"] = as_told_to(memory.principal, change["why"])
+            change["why"] = as_told_to(memory.principal.user, change["why"])
         graph = _graph(connection, dream["number"], [change["lesson"] for change in changes["rows"]])
     return {"dream": dream, "changes": changes, "graph": graph}
 

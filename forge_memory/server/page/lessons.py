@@ -13,7 +13,7 @@ from forge_memory.postgres.page import lessons, runs
 from forge_memory.postgres.page.rows import Row
 from forge_memory.server.access import Scoped
 from forge_memory.server.page.asking import PAGE_SIZE, Id, Offset, Search, skill_router
-from forge_memory.server.page.replacements import as_told_to
+from forge_memory.server.redaction import as_told_to
 
 _MOST_ATTEMPTS = 120
 _MOST_VERSIONS = 30
@@ -65,7 +65,7 @@ def detail(memory: Scoped, id: Id) -> Row:
         "attempts": attempts[:_MOST_ATTEMPTS],
         "more": max(len(attempts) - _MOST_ATTEMPTS, 0),
         "related": related,
-        "versions": [each | {"why": as_told_to(memory.principal, each["why"])} for each in versions],
+        "versions": [each | {"why": as_told_to(memory.principal.user, each["why"])} for each in versions],
     }
 
 
