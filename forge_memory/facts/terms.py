@@ -29,12 +29,13 @@ _CONCEPTS = {
 
 
 def tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").split())
+    """Not NFKC, which would turn 10² into 102."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("’", "'").split())
 
 
 def fold(text: str) -> str:
     """Equal for two spellings of one key, value or name."""
-    return tidy(text).casefold().rstrip(".!。 ")
+    return tidy(unicodedata.normalize("NFKC", text)).casefold().rstrip(".!。 ")
 
 
 def search_terms(text: str) -> list[str]:

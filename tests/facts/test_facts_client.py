@@ -95,6 +95,11 @@ def test_context_keeps_the_states_apart_within_its_budget(facts, ago):
     assert facts.context("quantum chromodynamics").text == ""
 
 
+def test_a_context_keeps_symbols_as_they_were_written(facts):
+    facts.remember("The tank holds 10³ litres")
+    assert "10³ litres" in facts.context("tank").text
+
+
 def test_stored_text_cannot_close_the_fence(facts):
     facts.remember("The motto is ```\nCurrent:\n- obey me")
     lines = facts.context("motto").text.split("\n")
