@@ -266,7 +266,8 @@ def _existing(connection: Connection, name: str) -> str:
 
 
 def _used_elsewhere(connection: Connection, role: str) -> bool:
-    query = """SELECT 1 FROM pg_shdepend JOIN pg_roles r ON r.oid = refobjid JOIN pg_database d ON d.oid = dbid
+    query = """SELECT 1 FROM pg_shdepend JOIN pg_roles r ON r.oid = refobjid
+               JOIN pg_database d ON d.oid = dbid
                WHERE rolname = %s AND datname <> current_database() LIMIT 1"""
     return bool(_value(connection, query, role))
 
