@@ -75,7 +75,7 @@ class AttemptRecord:
 class Change:
     lesson: str
     what: str
-    """created, revised, credited, linked, superseded, revived, retired, held, merged, withdrawn or forgotten."""
+    """created, revised, credited, linked, superseded, revived, retired, held, merged, withdrawn, forgotten"""
     why: str
     text: str
 
