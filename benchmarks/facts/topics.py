@@ -4,7 +4,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-SETS = ("development", "development_2", "development_3", "held_out")
+SETS = ("development", "development_2", "development_3", "development_4", "held_out")
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ from forge_memory.postgres.facts import log, projection
 
 _TICK = timedelta(microseconds=1)
 _MOST_COMPARED = 100
+# A word that more facts have says too little about which one is meant.
+_MOST_SHARING = 20
 
 
 @contextlib.contextmanager
@@ -271,19 +273,21 @@ class Ledger:
 
     def _candidates(self, entry: Entry) -> list[Fact]:
         wanted = matching.lookup_keys(read(entry.normalized))
+        words = matching.likeness_keys(entry.normalized)
         most = _MOST_COMPARED if entry.act == "state" else math.inf
         while self._unfiled:
             for fact in self.facts(self._unfiled.pop()):
                 self._filing.add(fact.thread, keys_of(fact))
 
+        def find(filing: Filing) -> set[str]:
+            return filing.find(wanted, most) | filing.find(words, _MOST_SHARING)
+
         def stored(index: Index) -> list[Fact]:
-            threads = {
-                index.fact(index.slots[id]).thread for id in index.filing.find(wanted, most)
-            } - self._touched
+            threads = {index.fact(index.slots[id]).thread for id in find(index.filing)} - self._touched
             return [index.fact(slot) for thread in threads for slot in index.threads[thread]]
 
         found = indexes_of(self._skill).use(self.connection, self.user, self.before, stored)
-        return found + [fact for thread in self._filing.find(wanted, most) for fact in self.facts(thread)]
+        return found + [fact for thread in find(self._filing) for fact in self.facts(thread)]
 
 
 def missing(id: str, user: str) -> NotFoundError:

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from forge_memory.facts import lexicon
+from forge_memory.facts import lexicon, resembling
 from forge_memory.facts.entries import Entry
 from forge_memory.facts.frames import ME, Frame
+from forge_memory.facts.likeness import sketch
 from forge_memory.facts.records import BELIEVED, Fact
-from forge_memory.facts.values import UNTYPED, WORD, Value, content, tokens, type_of
+from forge_memory.facts.values import NAME, UNTYPED, WORD, Value, content, tokens, type_of, value_of
 from forge_memory.facts.wording import Reading, gist_digest, read
 
 # A bare "I meant Thursday" is about the only day named just now, or else the only one named lately.
@@ -34,19 +35,23 @@ def filing_keys(text: str) -> set[str]:
 def lookup_keys(reading: Reading) -> list[set[str]]:
     """A thread is worth comparing if it has a fact that is filed under every key of one of these sets."""
     wanted, frame = [{f"={reading.gist}"}], reading.frame
+    if reading.act == "correct" and reading.ending:
+        wanted += [{f"#{kind}"} for kind in value_of(reading.ending).types | NAME]
     if frame is None:
         return wanted
     if frame.subject and frame.single:
         wanted += [{f"!{sorted(frame.topic)}"}, {*frame.nouns, f"#{min(frame.value.types)}"}]
     elif frame.subject:
-        # "I am on the Gold plan" is about "my plan", whichever of its words is the value.
-        words = frame.words - ME - {frame.relation}
-        topics = [frame.topic, frame.nouns, *(words - {word} for word in words)]
-        wanted += [{*frame.subject, *frame.value.terms}, *({f"!{sorted(topic)}"} for topic in topics)]
+        wanted += [{*frame.subject, *frame.value.terms}, {f"!{sorted(frame.topic)}"}]
     if reading.act != "state" or frame.negated:
         wanted += [set(keys) for keys in (frame.nouns, frame.subject, reading.denied) if keys]
         wanted += [] if frame.subject else [{f"#{kind}"} for kind in frame.value.types | UNTYPED]
     return wanted
+
+
+def likeness_keys(text: str) -> list[set[str]]:
+    """As `lookup_keys`, for the facts that share any word with it."""
+    return [{word} for word in (*sketch(text).kinds, *read(text).denied)]
 
 
 def attach(entry: Entry, candidates: Sequence[Fact]) -> Entry:
@@ -64,6 +69,7 @@ def attach(entry: Entry, candidates: Sequence[Fact]) -> Entry:
         if standing:
             target, _ = max(standing, key=lambda pair: _aptness(entry, reading, frame, *pair))
             return aimed_at(replace(entry, thread=target.thread), target)
+    said = entry
     # With nothing to act on, a change may still be the later half of a pair that arrives out of order.
     entry = replace(entry, act="state") if entry.act == "correct" or reading.additive else entry
     elliptic = reading.fragment and reading.act != "state"
@@ -73,9 +79,42 @@ def attach(entry: Entry, candidates: Sequence[Fact]) -> Entry:
         return replace(entry, thread=repeated.thread, value=entry.value or repeated.value)
     if frame and frame.subject and not reading.additive:
         rivals = [f for f, old in framed if _contradicts(frame, old) and (_stands(f) or not frame.negated)]
-        if sum(map(_stands, rivals)) < _MOST_RIVALS:
-            return replace(entry, thread=_only(rivals) or entry.thread)
-    return entry
+        if sum(map(_stands, rivals)) >= _MOST_RIVALS:
+            return entry
+        if thread := _only(rivals):
+            return _joined(entry, thread, framed) or replace(entry, thread=thread)
+    if reading.additive or reading.elsewhen:
+        return entry
+    if said.act == "correct" and (amended := _amending(said, reading, framed)):
+        return amended
+    return _joined(said, resembling.closest(entry.normalized, [fact for fact, _ in framed]), framed) or entry
+
+
+def _joined(entry: Entry, thread: str | None, framed: Framed) -> Entry | None:
+    """The entry in that thread. Whether it retires a fact there is up to its wording alone."""
+    standing = [fact for fact, _ in framed if fact.thread == thread and _stands(fact)]
+    if not standing:
+        return None
+    target = max(standing, key=lambda fact: (entry.source in fact.sources, fact.confidence, fact.position))
+    if entry.act == "state" and resembling.replaces(entry.normalized, target.normalized):
+        entry = replace(entry, act="change")
+    return replace(entry, thread=target.thread, target=None if entry.act == "state" else target.id)
+
+
+def _amending(entry: Entry, reading: Reading, framed: Framed) -> Entry | None:
+    """A correction that ends in a bare value is about what was just said, whatever leads up to the value."""
+    just_said = [
+        fact
+        for fact, _ in framed
+        if _stands(fact) and timedelta(0) <= entry.at - fact.affirmed_at <= _LATELY[0]
+    ]
+    fitting = [fact for fact in just_said if resembling.fills(reading.ending, fact.normalized)]
+    thread = _said_lately(entry, fitting)
+    target = next((fact for fact in fitting if fact.thread == thread), None)
+    if target is None:
+        return None
+    bare = f"I meant {' '.join(reading.ending)}"
+    return aimed_at(replace(entry, thread=target.thread, normalized=bare), target)
 
 
 def aimed_at(entry: Entry, target: Fact) -> Entry:
@@ -130,32 +169,13 @@ def _contradicts(new: Frame, old: Frame) -> bool:
     if new.single and old.single:
         return (new.topic, new.value.types) == (old.topic, old.value.types)
     if new.single or old.single:
-        return _rewords(*((old, new) if new.single else (new, old)))
+        return False
     return new.topic == old.topic and _alternatives(new, old)
 
 
 def _alternatives(new: Frame, old: Frame) -> bool:
     """Aisle seats or window seats."""
     return new.relation == old.relation == "preference" and bool(new.value.terms & old.value.terms)
-
-
-def _rewords(loose: Frame, single: Frame) -> bool:
-    """Whether it names what `single` is about, and adds nothing but a value of the same kind."""
-    if loose.relation not in ("", "have") or single.relation or (loose.subject == ME and not single.mine):
-        return False
-    if single.value.types & lexicon.FIGURES:
-        same = (loose.nouns, loose.value.types) == (single.nouns, single.value.types)
-        return same and loose.relation == "have"
-    named = loose.value.terms & single.nouns or (loose.switchable and loose.nouns == single.nouns)
-    rest = loose.words - single.nouns - ME - {loose.relation}
-    proper = loose.value.types == single.value.types
-    return (
-        bool(named)
-        and proper
-        and single.nouns <= loose.words
-        and rest <= loose.value.terms
-        and len(rest) == 1
-    )
 
 
 def _denies(denial: Frame, claim: Frame) -> bool:

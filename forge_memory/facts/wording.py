@@ -44,12 +44,17 @@ _RETRACTS = _any_of(
     r"""mis(?!s(?:ed|ing|ion|es)?\b)\w{3,}; wrong\w*; sorry; apolog\w+; pardon; no; fix; \w*correct\w*;
     typo; wait; error; oops; rather; mean"""
 )
+_SLIP = re.compile(rf"{_RETRACTS.pattern}|\b(?:mix|muddl|confus|slip|^not\b)", re.I)
+_LEAD_IN = re.compile(
+    r"^(?:(?:it|that) (?:is|was|should be) )?(?:(?:more like|closer to|about|around|roughly) )?", re.I
+)
 _ANNOUNCES = _any_of(r"chang\w+; updat\w+; since; news")
 _ENDS = _any_of(r"no longer; any ?more; any longer; (?<!is )(?<!am )(?<!are )used to")
 _CHANGES = _any_of(
     r"""(?:from )?now(?: on)?; nowadays; lately; at present; these days; going forward; henceforth;
     ^(?:\w+ )?(?:update|change|changed)(?: of plans?)?(?= ?[:,-]); (?:has|have) since(?= ); from today;
-    (?:as of|effective|starting|since) (?:from )?(?:(?:this|last) \w+|\w+day|\w+ \d+|\d[\w-]*)"""
+    ^from (?:this|next) \w+;
+    (?:as of|effective|starting|since) (?:from )?(?:(?:this|last|next) \w+|\w+day|\w+ \d+|\d[\w-]*)"""
 )
 _HEDGES = _any_of(
     r"""(?:I|we) (?:think|believe|guess|suspect|suppose|assume|reckon|heard|hear|doubt)(?: that)?;
@@ -124,6 +129,10 @@ class Reading:
     """The words of a value whose subject is left to the conversation."""
     denied: frozenset[str] = frozenset()
     asserted: frozenset[str] = frozenset()
+    words: tuple[str, ...] = ()
+    """What is left without the cues, hedges and asides."""
+    ending: tuple[str, ...] = ()
+    """The last clause, if it may be a bare value: the Friday of "I mixed up my days, it is Friday"."""
     gist: str = ""
 
 
@@ -175,13 +184,19 @@ def read(text: str) -> Reading:
         forceful=bool(corrections or instead),
         hedged=bool(hedges),
         additive=bool(additions),
-        elsewhen=bool(frame and frame.changes and not cued and _ELSEWHEN.search(text)),
+        elsewhen=bool(frame and frame.changes and not cued and tells_of_another_time(text)),
         frame=frame,
         fragment=fragment,
         denied=denied,
+        words=tuple(tokens(plain)),
+        ending=_ending(plain),
         asserted=content(tokens(plain)) - (denied - frame.value.terms if frame else denied),
         gist=_gist(frame) if frame and frame.single and frame.subject else hedgeless,
     )
+
+
+def tells_of_another_time(text: str) -> bool:
+    return bool(_ELSEWHEN.search(text))
 
 
 def _without_opening(text: str) -> tuple[str, bool, bool]:
@@ -195,6 +210,16 @@ def _without_opening(text: str) -> tuple[str, bool, bool]:
         retracted, announced = retracted or bool(retracts), announced or not retracts
         text = text[opening.end() :]
     return text, retracted, announced
+
+
+def _ending(text: str) -> tuple[str, ...]:
+    *before, last = [each.strip() for each in _CLAUSE_END.split(text) if tokens(each)] or [""]
+    # After "I called the dentist", "it" is the dentist's. Only a clause about the slip itself may lead up.
+    if not all(_SLIP.search(each) for each in before):
+        return ()
+    words = tokens(_LEAD_IN.sub("", last))
+    spoken = any(word.lower() in lexicon.PRONOUNS | lexicon.AUXILIARIES | {"not"} for word in words)
+    return tuple(words) if _is_bare(words) and not spoken else ()
 
 
 def gist_digest(reading: Reading) -> str:

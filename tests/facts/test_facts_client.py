@@ -218,3 +218,9 @@ def test_the_async_client_offers_the_same(skill):
             return await facts.search("gate"), await facts.list(state="superseded"), await memory.inbox()
 
     assert [texts(each) for each in asyncio.run(use())] == [["The gate is B6"], ["The gate is B4"], []]
+
+
+def test_a_stored_fact_is_found_by_likeness(facts):
+    old = facts.remember("My shell is Bash")
+    new = facts.remember("I ditched Bash for Zsh")
+    assert new.supersedes == [old.id]

@@ -40,7 +40,9 @@ def after(*texts, seconds_apart=30):
     for at, text in enumerate(texts):
         entry = intake.statement({"text": text, "at": day(990) + timedelta(seconds=seconds_apart * at)})
         known = [fact for entries in threads.values() for fact in derive(entries)]
-        keys = matching.lookup_keys(matching.read(entry.normalized))
+        keys = matching.lookup_keys(matching.read(entry.normalized)) + matching.likeness_keys(
+            entry.normalized
+        )
         filed = {f.thread for f in known if any(each <= matching.filing_keys(f.normalized) for each in keys)}
         entry = matching.attach(replace(entry, position=at), [f for f in known if f.thread in filed])
         threads.setdefault(entry.thread, []).append(entry)
@@ -176,6 +178,10 @@ def test_decay_follows_the_kind():
         ("I am allergic to nuts", "Turns out I'm not allergic to nuts", "superseded"),
         ("The launch is on Friday", "The launch is not on Friday", "disputed"),
         ("Bo is 31 years old", "Bo is 32 years old", "disputed"),
+        ("The limit is 100", "We trimmed the limit to 50", "historical"),
+        ("My shell is Bash", "I ditched Bash for Zsh", "historical"),
+        ("The demo is on Friday", "Sorry, I got my days muddled, it's Monday", "superseded"),
+        ("The sofa is grey", "The colour of the sofa is green", "disputed"),
         ("The server is up", "I think the server is down", "current"),
     ],
 )
@@ -230,11 +236,26 @@ def test_what_wording_does_to_the_one_fact_that_it_is_about(first, second, state
         ("Alice reports to Bob", "Bob reports to Alice"),
         ("The demo is on Friday", "I meant to call you"),
         ("I know C", "I know C++"),
+        ("Ana lives in Paris", "Ana flew from Paris to Rome"),
+        ("Ana is 31", "Ana has 2 cats now"),
+        ("Ana is 31", "Ana counted to 10"),
+        ("My dentist is Dr Li", "My dentist moved to Rome"),
+        ("My dentist is Dr Li", "My dentist lives in Rome"),
+        ("Jo's wife works at Acme", "Jo has left Acme for Globex"),
+        ("My shell is Bash", "Tom ditched Bash for Zsh"),
+        ("The limit is 100", "We wanted to trim the limit to 50"),
+        ("The limit is 100", "We trimmed the limit to 50 in 2009"),
+        ("The demo is on Friday", "Sorry, I called the dentist, it is Monday"),
     ],
 )
 def test_a_statement_about_something_else_leaves_a_fact_alone(first, second):
     found = after(first, second)
     assert (found[0], len(found)) == ((first, "current"), 2)
+
+
+def test_likeness_acts_on_neither_of_two_facts_that_fit_equally():
+    found = after("My shell is Bash", "My scripting language is Bash", "I ditched Bash for Zsh")
+    assert [state for _, state in found] == ["current"] * 3
 
 
 def test_a_fragment_is_completed_from_what_it_corrects():
