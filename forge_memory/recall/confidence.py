@@ -4,7 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from dream.environments import differences, relevance
+from dream.environments import relevance
 from dream.model import Kind, Lesson, Trial
 from dream.steps import Trace
 
@@ -82,10 +82,21 @@ def on_own_item(lesson: Lesson, environment: str, own: Sequence[Trial], prior: f
     return min(passes / trials, _NEVER_CERTAIN)
 
 
-def difficulty(own: Sequence[Trace], environment: str) -> float:
-    """An item that has only ever failed may be one that nothing passes."""
-    outcomes = [each.attempt.passed for each in own if not differences(each.attempt.environment, environment)]
-    return 1.0 if any(outcomes) else max(1 / (1 + 0.12 * len(outcomes)), 0.2)
+def solvable(own: Sequence[Trace], lessons: Iterable[Lesson]) -> float:
+    """An item that has only ever failed may be one that nothing passes.
+
+    A wrong guess says little about that. The failure of what works for its like says a lot.
+    """
+    if not own or any(each.attempt.passed for each in own):
+        return 1.0
+    attempts, let_downs = {each.attempt.id for each in own}, set()
+    for lesson in lessons:
+        proven = {each.environment for each in lesson.standings if each.passes >= max(2, 2 * each.failures)}
+        if lesson.procedure and proven:
+            let_downs |= {
+                t.attempt for t in lesson.trials if t.attempt in attempts and t.environment in proven
+            }
+    return max(1 / (1 + 0.05 * len(own) + 0.8 * len(let_downs)), 0.15)
 
 
 def _weight(trial: Trial) -> float:

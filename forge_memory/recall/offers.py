@@ -11,7 +11,7 @@ from dream.model import Lesson
 from dream.names import terms_of
 from dream.steps import Trace
 from dream.words import overlap
-from forge_memory.recall.confidence import difficulty, on_own_item, pass_rate
+from forge_memory.recall.confidence import on_own_item, pass_rate, solvable
 from forge_memory.recall.customary import approach_of
 from forge_memory.recall.gather import Gathered, Question
 from forge_memory.recall.nearness import Fit, closeness, fit, text_match
@@ -46,6 +46,7 @@ def offers(
     servable = [lesson for lesson in lessons if lesson.examples and lesson.state in ("live", "superseded")]
     fits = {lesson.id: _best_fit(question, gathered, lesson, close) for lesson in servable}
     fits = _contested(question, servable, fits, customary)
+    hope = solvable(gathered.own, servable)
     found = []
     for lesson in servable:
         best = fits[lesson.id]
@@ -55,7 +56,7 @@ def offers(
             reach = _LINK_REACH * max((each.nearness for each in alike), default=0.0)
             best = replace(best, nearness=max(best.nearness, reach))
         if best.nearness > _TOO_FAR:
-            found.append(Offer(lesson, best, _confidence(question, gathered, lesson, best, close)))
+            found.append(Offer(lesson, best, _confidence(question, gathered, lesson, best, close, hope)))
     return found
 
 
@@ -152,7 +153,7 @@ def _frame_share(question: Question, lesson: Lesson) -> float | None:
 
 
 def _confidence(
-    question: Question, gathered: Gathered, lesson: Lesson, best: Fit, close: Mapping[str, float]
+    question: Question, gathered: Gathered, lesson: Lesson, best: Fit, close: Mapping[str, float], hope: float
 ) -> float:
     key = question.item.key if question.item else None
     prior = best.nearness * pass_rate(lesson, question.environment, close, key)
@@ -162,7 +163,7 @@ def _confidence(
         # With no pass to its name, all that places it is where it was written.
         prior *= max(relevance(each.environment, question.environment, lesson) for each in lesson.examples)
     if lesson.procedure and not lesson.errors:
-        prior *= difficulty(gathered.own, question.environment)
+        prior *= hope
     own = [trial for trial in lesson.trials if trial.item == key]
     return on_own_item(lesson, question.environment, own, prior, _retries(question, lesson, gathered.own))
 
