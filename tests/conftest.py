@@ -127,16 +127,19 @@ def _delete_group(neo4j_url, group_id):
 
 @contextmanager
 def _local(server):
-    """Stop the server afterwards only if this run of pytest started it and no other run is using it."""
+    """If tests started the server, the last of their processes to finish stops it."""
     make_private_folder(TEST_HOME)
+    started_by_tests = TEST_HOME / f"{server.name}.started-by-tests"
     with (TEST_HOME / f"{server.name}.users").open("w") as users:
         fcntl.flock(users, fcntl.LOCK_SH)
-        was_running = server.process() is not None
+        if server.process() is None:
+            started_by_tests.touch()
         try:
             yield server.url()
         finally:
-            if not was_running and _is_only_holder(users):
+            if started_by_tests.exists() and _is_only_holder(users):
                 server.stop()
+                started_by_tests.unlink()
 
 
 def _is_only_holder(lock_file):
