@@ -3,6 +3,7 @@
 import fcntl
 import os
 import secrets
+import signal
 import socket
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -21,6 +22,11 @@ CONFIGURED = Settings.from_environment()
 TEST_HOME = (
     Path(os.environ.get("FORGE_MEMORY_TEST_HOME") or "~/.cache/forge-memory-tests").expanduser().absolute()
 )
+
+
+# A suite started in the background ignores Ctrl-C, and so would the programs that tests send it to.
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -22,7 +22,7 @@ def positive(text: str) -> int:
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.learning", description=__doc__)
     add = parser.add_argument
-    add("--seeds", type=positive, default=10, help="how many worlds, from seed 0 (default: %(default)s)")
+    add("--seeds", type=positive, default=5, help="how many worlds, from seed 0 (default: %(default)s)")
     add("--runs", type=positive, default=WorldParameters.runs, help="runs in each (default: %(default)s)")
     add("--tasks", type=positive, default=WorldParameters.tasks, help="tasks a run (default: %(default)s)")
     add(

@@ -4,6 +4,7 @@ import contextlib
 import importlib.util
 import os
 import sys
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,6 +17,7 @@ from forge_memory.stack.files import explaining_os_errors, locked, make_private_
 _MODULE = "forge_memory.flows.dream_flow"
 _SERVER_APP = "prefect.server.api.server:create_app"
 _OWNER = "FORGE_MEMORY_PREFECT_OWNER"
+_RECORDING_SECONDS = 30
 _DEFAULTS = {
     # The command reports what happened. Prefect would add a line for each step, and tracebacks.
     "PREFECT_LOGGING_LEVEL": "CRITICAL",
@@ -80,6 +82,7 @@ def _prefect_server(home: Path) -> Iterator[None]:
         try:
             _reach(f"If its database in {os.environ['PREFECT_HOME']} is damaged, delete that folder.")
             yield
+            _wait_for_task_runs()
         finally:
             _stop_temporary_server()
 
@@ -92,6 +95,23 @@ def _reach(advice: str) -> None:
             client.hello()
     except Exception as error:  # Prefect passes on whatever its HTTP client or its subprocess raised.
         raise UnavailableError(f"Prefect's server is unavailable: {error}. {advice}") from error
+
+
+def _wait_for_task_runs() -> None:
+    """The server records task runs a while after it hears of them, and must not be stopped first."""
+    from prefect import Task, get_client
+    from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
+    from prefect.client.schemas.sorting import FlowRunSort
+
+    steps = sum(isinstance(each, Task) for each in vars(sys.modules[_MODULE]).values())
+    deadline = time.monotonic() + _RECORDING_SECONDS
+    with get_client(sync_client=True) as client:
+        ids = [run.id for run in client.read_flow_runs(sort=FlowRunSort.START_TIME_DESC, limit=1)]
+        while time.monotonic() < deadline:
+            runs = client.read_task_runs(flow_run_filter=FlowRunFilter(id=FlowRunFilterId(any_=ids)))
+            if sum(bool(run.state and run.state.is_final()) for run in runs) >= steps:
+                return
+            time.sleep(0.2)
 
 
 def _stop_temporary_server() -> None:
