@@ -23,7 +23,7 @@ SHORT_RUN_OPTION = "-XX:TieredStopAtLevel=1"
 
 _COPY_GOAL = "org.apache.maven.plugins:maven-dependency-plugin:3.7.0:copy-dependencies"
 _POM = """\
-<project xmlns="http://maven.apache.org/POM/4.0.0">
+<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>forge-memory</groupId>
   <artifactId>local-stack</artifactId>
