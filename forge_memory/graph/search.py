@@ -1,11 +1,11 @@
-"""Find lessons by Graphiti's hybrid search: its keyword leg and its cosine leg, fused by rank."""
+"""Find lessons by Graphiti's hybrid search: by keyword, by cosine and by their items, fused by rank."""
 
 import math
 import re
 from datetime import UTC, datetime
 from typing import Any, cast
 
-from neo4j import Record
+from neo4j import Record, Transaction
 
 from dream.words import STOP_WORDS, stem, terms, words
 from forge_memory._embedding import embedder_for
@@ -15,7 +15,6 @@ from forge_memory.graph.graphiti import (
     BlockingDriver,
     ComparisonOperator,
     DateFilter,
-    EntityEdge,
     SearchFilters,
     edge_fulltext_search,
     edge_similarity_search,
@@ -37,6 +36,14 @@ _SHORTEST_PREFIX = 4
 _MOST_HITS = 10_000
 # Lucene's tokenizer keeps names such as sshd_config and nginx.conf whole.
 _COMPOUND = re.compile(r"[^\W_]+(?:[._][^\W_]+)+")
+_VERSIONS_BY_ITEM = """
+    CALL db.index.fulltext.queryNodes('node_name_and_summary', $words) YIELD node
+    WHERE node:Item AND node.group_id = $group
+    WITH node LIMIT 200
+    MATCH (node)<-[:RELATES_TO {name: 'LEARNED_ON'}]-(lesson:Lesson)<-[version:RELATES_TO {name: 'LESSON'}]-()
+    WHERE lesson.kind <> 'incident'
+    RETURN version.uuid AS uuid, node.name + ' ' + node.summary AS item
+"""
 
 
 def search(
@@ -64,11 +71,29 @@ def search(
         by_meaning = finish(
             edge_similarity_search(driver, vector, None, None, filters, groups, depth, least_score)
         )
-    near, asked = {edge.uuid for edge in by_meaning}, set(terms(query))
-    by_words = [edge for edge in by_words if edge.uuid in near or _shares_enough(edge, asked)]
-    found = {edge.uuid: edge.attributes for edge in (*by_words, *by_meaning)}
-    ranked, _ = rrf([[edge.uuid for edge in leg] for leg in (by_meaning, by_words)])
+        asked, by_items = set(terms(query)), []
+        # A lesson's text and steps may never name the task that it solved.
+        if versions := _learned_on(transaction, groups[0], keywords, asked, filters):
+            narrowed = filters.model_copy(update={"edge_uuids": versions})
+            by_items = finish(edge_similarity_search(driver, vector, None, None, narrowed, groups, depth, 0))
+    near = {edge.uuid for edge in by_meaning}
+    by_words = [edge for edge in by_words if edge.uuid in near or _shares_enough(edge.fact, asked)]
+    legs = (by_meaning, by_words, by_items)
+    found = {edge.uuid: edge.attributes for leg in legs for edge in leg}
+    ranked, _ = rrf([[edge.uuid for edge in leg] for leg in legs])
     return [(found[uuid]["lesson"], found[uuid]["version"]) for uuid in ranked[:limit]]
+
+
+def _learned_on(
+    transaction: Transaction, group: str, keywords: list[str], asked: set[str], filters: SearchFilters
+) -> list[str]:
+    """The versions of the lessons that were learned on items whose id or title has the query's words."""
+    wanted = " ".join(keywords)
+    query = f'group_id:"{group}" AND (name:({wanted}) OR summary:({wanted}))'
+    rows = transaction.run(_VERSIONS_BY_ITEM, words=query, group=group)
+    allowed = None if filters.edge_uuids is None else set(filters.edge_uuids)
+    matching = {row["uuid"] for row in rows if _shares_enough(row["item"], asked)}
+    return sorted(matching if allowed is None else matching & allowed)
 
 
 def _keywords(query: str) -> list[str]:
@@ -78,9 +103,9 @@ def _keywords(query: str) -> list[str]:
     return sorted(usable, key=len, reverse=True)[:_MOST_KEYWORDS]
 
 
-def _shares_enough(edge: EntityEdge, asked: set[str]) -> bool:
+def _shares_enough(text: str, asked: set[str]) -> bool:
     """One stray word of a longer query does not make a lesson relevant."""
-    return len(asked.intersection(terms(edge.fact))) >= min(math.ceil(len(asked) / 2), _ENOUGH_SHARED_TERMS)
+    return len(asked.intersection(terms(text))) >= min(math.ceil(len(asked) / 2), _ENOUGH_SHARED_TERMS)
 
 
 class _KeywordDriver(BlockingDriver):

@@ -153,3 +153,15 @@ def test_it_sees_one_skill_and_keeps_to_the_limit(told, graph_memory):
     assert {lesson.id for lesson in graph_memory.search("sudoers")} == taught
     assert len(graph_memory.search("sudoers", limit=2)) == 2
     assert ids(told.group, "sudoers") == [told.sudo]
+
+
+def test_a_lesson_is_found_by_the_title_of_its_item(graph_memory):
+    item = graph_memory.run().item("rule_7", title="Remove NOPASSWD from sudoers")
+    attempt = item.record(["whoami", "sed -i ..."], passed=True)
+    attempt.reflect("Preserve the agent's identity.")
+    graph_memory.dream()
+    assert [each.text for each in graph_memory.search("sudoers")] == ["Preserve the agent's identity."]
+    assert graph_memory.search("sudoers", known_at="2020-01-01") == []
+    attempt.verdict(passed=False)
+    graph_memory.retire(graph_memory.search("sudoers")[0].id)
+    assert graph_memory.search("sudoers") == []
