@@ -8,12 +8,12 @@ from benchmarks.learning.interface import Learner
 from benchmarks.learning.nearest import default_embedding
 from benchmarks.learning.old_rankings import CategoryCredit, Tips, Weights
 from benchmarks.learning.world import World
+from dream.decide import STAGES
 
 PRODUCT = "forge-memory"
 RIVAL = "replay"
 ORACLE = "oracle"
 NEVER_DREAMS = "never-dreams"
-STAGES = ("incidents", "distil", "recover", "credit", "environments", "supersede", "link")
 
 BASELINES: dict[str, Callable[[World], Learner]] = {
     "no-memory": lambda _: Learner(),
