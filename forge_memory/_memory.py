@@ -14,6 +14,7 @@ from forge_memory.facts import sharing, upkeep
 from forge_memory.facts.cache import indexes_of
 from forge_memory.facts.client import Facts
 from forge_memory.facts.records import Fact, Publication, Upkeep
+from forge_memory.observing.calls import observed
 from forge_memory.postgres import episodes, history
 from forge_memory.recall.gather import Question
 from forge_memory.recall.serve import recall
@@ -90,6 +91,7 @@ class Memory:
             _inputs.optional_identifier(user, "user"),
         )
 
+    @observed("recall")
     def recall(
         self,
         query: str,
@@ -135,6 +137,7 @@ class Memory:
         """Let a reverted dream's evidence count again."""
         return _dreaming.hold(self._skill, _inputs.identifier(dream_id, "A dream's id"), held=False)
 
+    @observed("search")
     def search(
         self,
         query: str,
@@ -152,10 +155,12 @@ class Memory:
             _inputs.count(limit, "limit"),
         )
 
+    @observed("why")
     def why(self, id: str) -> Explanation:
         """Explain a lesson or a packet, down to the attempts."""
         return _explain.explain(self._skill, _inputs.identifier(id, "The id"))
 
+    @observed("teach")
     def teach(
         self,
         text: str,
@@ -177,6 +182,7 @@ class Memory:
         """Pass rate of items served against items withheld, over the runs that had a holdout."""
         return _lift.report(self._skill, _inputs.optional_identifier(run, "run"))
 
+    @observed("forget")
     def forget(
         self,
         *,
@@ -218,6 +224,7 @@ class Memory:
 
     # The steps of a dream, which the Prefect flow runs as tasks.
 
+    @observed("dream")
     def _consolidate(self, *, dry_run: bool = False, without: Collection[str] = ()) -> DreamReport:
         return _dreaming.consolidate(self._skill, dry_run=dry_run, without=without)
 

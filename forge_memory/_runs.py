@@ -11,6 +11,7 @@ from forge_memory import _inputs
 from forge_memory._errors import ConflictError, ForgeMemoryError, InvalidInputError
 from forge_memory._records import Packet
 from forge_memory._skill import Skill
+from forge_memory.observing.calls import observed
 from forge_memory.postgres import episodes
 from forge_memory.recall.gather import Question
 from forge_memory.recall.serve import recall
@@ -26,6 +27,7 @@ class Attempt:
         self._skill = skill
         self.id = id
 
+    @observed("verdict")
     def verdict(
         self,
         passed: bool | None = None,
@@ -43,6 +45,7 @@ class Attempt:
         with self._skill.database.transaction(all_users=True) as connection:
             episodes.add_verdict(connection, self.id, verdict)
 
+    @observed("reflect")
     def reflect(self, text: str, *, id: str | None = None) -> None:
         """Keep what the agent wrote about this attempt. The same text twice is kept once."""
         written = _inputs.required_text(text, "A reflection")
@@ -58,6 +61,7 @@ class Item:
         self._skill, self._run, self._item, self._environment = skill, run, item, environment
         self.id = item.id
 
+    @observed("recall")
     def recall(
         self, query: str | None = None, *, error: str | None = None, limit: int = 4, max_tokens: int = 600
     ) -> Packet:
@@ -72,6 +76,7 @@ class Item:
         )
         return recall(self._skill, question, limit=limit, max_tokens=max_tokens, holdout=self._run.holdout)
 
+    @observed("record")
     def record(
         self,
         actions: Iterable[ActionInput] | ActionInput,

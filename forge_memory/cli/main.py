@@ -8,18 +8,23 @@ import click
 
 from forge_memory._errors import ForgeMemoryError
 from forge_memory.cli import (
+    backups,
     capture,
     demo,
+    deploying,
     dreams,
     fact_upkeep,
     graph,
+    health,
     history,
     hooks,
     lessons,
     server,
     sharing,
     skills,
+    spool,
     stack,
+    upgrading,
 )
 from forge_memory.cli.output import notice
 
@@ -43,6 +48,11 @@ for command in (
     *sharing.COMMANDS,
     graph.cypher,
     *server.COMMANDS,
+    *health.COMMANDS,
+    *backups.COMMANDS,
+    *upgrading.COMMANDS,
+    *spool.COMMANDS,
+    *deploying.COMMANDS,
 ):
     cli.add_command(command)
 

@@ -24,6 +24,7 @@ from forge_memory.facts.intake import Fields, Moment
 from forge_memory.facts.ledger import missing, writing
 from forge_memory.facts.records import STATES, Fact, FactContext, FactEvent, FactExplanation
 from forge_memory.facts.searching import Query, View
+from forge_memory.observing.calls import observed
 from forge_memory.postgres.facts import control, log
 
 _T = TypeVar("_T")
@@ -45,11 +46,13 @@ class Facts:
         self._agent = _inputs.optional_identifier(agent, "agent")
         self._gate = bool(_inputs.flag(gate, "gate"))
 
+    @observed("facts.remember")
     def remember(self, text: str, **fields: Unpack[Fields]) -> Fact:
         """Log a statement, and return the fact that it belongs to. Noise comes back `rejected`, unstored."""
         _inputs.required_text(text, "A fact's text")
         return self._store([self._statement({"text": text, **fields})], [fields.get("id")])[0]
 
+    @observed("facts.remember_many")
     def remember_many(self, facts: Iterable[Mapping[str, Any]]) -> builtins.list[Fact]:
         """One transaction, with a result for each, in order. If one is malformed, none is stored."""
         if isinstance(facts, str | bytes | Mapping) or not isinstance(facts, Iterable):
@@ -65,6 +68,7 @@ class Facts:
             ids.append(given.get("id"))
         return self._store(statements, ids)
 
+    @observed("facts.correct")
     def correct(self, fact_id: str, text: str, **fields: Unpack[Fields]) -> Fact:
         """Say that a fact was never true, and what is. The new one takes the fields that are left out."""
         _inputs.required_text(text, "A correction's text")
@@ -74,6 +78,7 @@ class Facts:
             given = [entry.id] if fields.get("id") is not None else []
             return ledger.shown(ledger.remember([entry], given_ids=given))[0]
 
+    @observed("facts.search")
     def search(
         self,
         query: str = "",
@@ -98,6 +103,7 @@ class Facts:
         )
         return self._view(lambda view: view.search(asked), asked.known_at)
 
+    @observed("facts.context")
     def context(
         self,
         query: str = "",

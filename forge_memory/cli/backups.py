@@ -1,0 +1,5 @@
+"""Commands that back up and restore."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,5 @@
+"""Commands that check and mend a skill and its servers."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

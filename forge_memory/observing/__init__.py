@@ -1,0 +1,3 @@
+"""Metrics, spans and logs. Internal."""
+
+__all__: list[str] = []
