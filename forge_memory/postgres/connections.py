@@ -3,7 +3,9 @@
 import atexit
 import contextlib
 import os
+import select
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,15 +24,32 @@ from forge_memory._errors import (
     NotFoundError,
     UnavailableError,
 )
+from forge_memory.postgres.deadlines import DeadlinePassed, TimedConnection, in_time, time_left
+from forge_memory.postgres.deadlines import deadline as deadline
 from forge_memory.postgres.names import OWN_DATABASE
 
 Connection = psycopg.Connection[Any]
 
 _MOST_CONNECTIONS = 10
-_WAITS = 30
-_OPTIONS: dict[str, Any] = {"autocommit": True, "row_factory": namedtuple_row, "client_encoding": "utf8"}
+_LONGEST_WAIT = 30
+_TRUSTED_IDLE_SECONDS = 1.0
+# Statements are prepared only once a connection is known to have its server process to itself.
+_OPTIONS: dict[str, Any] = {
+    "autocommit": True,
+    "row_factory": namedtuple_row,
+    "client_encoding": "utf8",
+    "prepare_threshold": None,
+}
+# Unless the URL says otherwise, a host that vanishes is an error within two minutes, not a hang.
+_DEFAULTS = {
+    "connect_timeout": 10,
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 120_000,
+}
 
-_pools: dict[tuple[int, str], ConnectionPool[Connection]] = {}
+_pools: dict[tuple[int, str], ConnectionPool[TimedConnection]] = {}
 _pools_lock = threading.Lock()
 
 
@@ -51,12 +70,11 @@ def database_name(url: str) -> str:
 
 
 def _conninfo(url: str, database: str | None) -> str:
-    timeout = parameters(url).get("connect_timeout", 10)
-    return make_conninfo(url, dbname=database or database_name(url), connect_timeout=timeout)
+    return make_conninfo(**_DEFAULTS | parameters(url) | {"dbname": database or database_name(url)})
 
 
 def connect(url: str, database: str | None = None) -> Connection:
-    return psycopg.connect(_conninfo(url, database), **_OPTIONS)
+    return in_time(lambda: TimedConnection.connect(_conninfo(url, database), **_OPTIONS))
 
 
 def vector_schema(connection: Connection) -> str | None:
@@ -82,6 +100,11 @@ def _ours(error: psycopg.Error) -> ForgeMemoryError:
         return AccessError(f"Postgres refused: {said}. Use the skill's own credential, or the bootstrap one.")
     if isinstance(error, errors.UndefinedTable) or ("does not exist" in said and "role" in said):
         return NotFoundError(f"The skill is gone ({said}). Create it with `forge-memory skill create`.")
+    if isinstance(error, errors.ReadOnlySqlTransaction):
+        return AccessError(
+            f"This Postgres is read-only, as a replica is ({said}). Writes and recalls, which are logged, "
+            "need the primary: set FORGE_MEMORY_POSTGRES_URL to it."
+        )
     if isinstance(error, psycopg.OperationalError):
         return UnavailableError(
             f"Postgres is unavailable: {said}. Run `forge-memory status`, or check FORGE_MEMORY_POSTGRES_URL."
@@ -97,48 +120,66 @@ def pooled(url: str) -> Iterator[Connection]:
     try:
         yield connection
     finally:
+        connection.idle_since = time.monotonic()
         pool.putconn(connection)
 
 
-def _take(pool: ConnectionPool[Connection], url: str) -> Connection:
-    for _ in range(_WAITS):
+def _take(pool: ConnectionPool[TimedConnection], url: str) -> TimedConnection:
+    give_up = time.monotonic() + _LONGEST_WAIT
+    while time.monotonic() < give_up:
+        left = time_left()
+        if left == 0:
+            raise DeadlinePassed
         try:
-            connection = pool.getconn(timeout=1)
+            connection = pool.getconn(timeout=1 if left is None else min(left, 0.25))
         except PoolTimeout:
             # The pool hides why it has nothing to give. If the server is the cause, this says so.
             connect(url).close()
             continue
-        try:
-            connection.execute("")
-        except psycopg.OperationalError:
-            pool.putconn(connection)  # It died with a restart of the server; the pool replaces it.
-        else:
+        if _is_alive(connection):
             return connection
+        pool.putconn(connection)  # The pool replaces it.
     raise UnavailableError(
-        f"All {_MOST_CONNECTIONS} connections to Postgres stayed busy for {_WAITS} seconds."
+        f"All {_MOST_CONNECTIONS} connections to Postgres stayed busy for {_LONGEST_WAIT} seconds."
     )
 
 
-def _pool(url: str) -> ConnectionPool[Connection]:
+def _is_alive(connection: TimedConnection) -> bool:
+    """A server that stops leaves something to read. A cut line leaves nothing, so after a pause we ask."""
+    try:
+        unread = select.poll()
+        unread.register(connection.fileno(), select.POLLIN)
+        if unread.poll(0) or time.monotonic() - connection.idle_since > _TRUSTED_IDLE_SECONDS:
+            connection.execute("", prepare=False)
+    except psycopg.OperationalError:
+        return False
+    return True
+
+
+def _pool(url: str) -> ConnectionPool[TimedConnection]:
     # A forked child leaves its parent's pool alone: closing it would end the parent's sessions.
     key = os.getpid(), url
     with _pools_lock:
         if key not in _pools:
             _pools[key] = ConnectionPool(
                 _conninfo(url, None),
+                connection_class=TimedConnection,
                 kwargs=_OPTIONS,
                 min_size=0,
                 max_size=_MOST_CONNECTIONS,
                 max_idle=60,
                 reconnect_timeout=1,
                 num_workers=1,
-                configure=_teach_vectors,
+                configure=_configure,
                 open=True,
             )
         return _pools[key]
 
 
-def _teach_vectors(connection: Connection) -> None:
+def _configure(connection: Connection) -> None:
+    # A pooler makes up the process id that it greets a client with, and may change the process at any time.
+    if connection.execute("SELECT pg_backend_pid()").fetchall()[0][0] == connection.info.backend_pid:
+        connection.prepare_threshold = 5
     row = connection.execute(
         """SELECT t.oid, typarray FROM pg_type t
            JOIN pg_extension e ON extname = 'vector' AND extnamespace = typnamespace

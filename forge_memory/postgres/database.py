@@ -13,6 +13,10 @@ from forge_memory.postgres import connections, schema, skills
 from forge_memory.postgres.connections import Connection, translated
 from forge_memory.postgres.names import role_name
 
+_UNFINISHED = (TransactionStatus.INTRANS, TransactionStatus.INERROR)
+# A plan that is kept must not be one that suited only the small tables it was made for.
+_BY_INDEX = b"; SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_seqscan = off"
+
 
 class Database:
     def __init__(self, url: str, skill: str, *, create: bool = True) -> None:
@@ -35,34 +39,64 @@ class Database:
         if revision != schema.revisions()[-1]:
             raise VersionError("Forge Memory was upgraded while this program was running. Start it again.")
         # Set for each transaction, so that a pooler or a bootstrap credential changes nothing.
-        self._scope = sql.SQL(
-            "SET LOCAL ROLE {}; SET LOCAL search_path = {}, {}; "
-            "SET LOCAL TimeZone = 'UTC'; SET LOCAL jit = off"
-        ).format(sql.Identifier(role_name(skill)), sql.Identifier(skill), sql.Identifier(vectors))
+        self._scope = (
+            sql.SQL(
+                "SET LOCAL ROLE {}; SET LOCAL search_path = {}, {}; "
+                "SET LOCAL TimeZone = 'UTC'; SET LOCAL jit = off"
+            )
+            .format(sql.Identifier(role_name(skill)), sql.Identifier(skill), sql.Identifier(vectors))
+            .as_bytes(None)
+        )
 
     @contextlib.contextmanager
     def transaction(
-        self, *, user: str | None = None, all_users: bool = False, snapshot: bool = False
+        self,
+        *,
+        user: str | None = None,
+        all_users: bool = False,
+        snapshot: bool = False,
+        by_index: bool = False,
     ) -> Iterator[Connection]:
-        """Commits on leaving. Private rows are visible only for `user`, or with `all_users`."""
-        begin = sql.SQL(
-            "BEGIN ISOLATION LEVEL {}; {}; SET LOCAL forge.user_id = {}; SET LOCAL forge.all_users = {}"
-        )
-        level = sql.SQL("REPEATABLE READ" if snapshot else "READ COMMITTED")
+        """Commits on leaving. Private rows are visible only for `user`, or with `all_users`.
+
+        `by_index` is for statements that each touch a few rows: they are planned once, not on every call.
+        """
+        level = b"REPEATABLE READ" if snapshot else b"READ COMMITTED"
         with translated(), connections.pooled(self._url) as connection:
             try:
-                connection.execute(
-                    begin.format(level, self._scope, user or "", "on" if all_users else "off"), prepare=False
-                )
+                scope = self._scope_for(connection, user, all_users) + (_BY_INDEX if by_index else b"")
+                connection.execute(b"BEGIN ISOLATION LEVEL %b; %b" % (level, scope), prepare=False)
                 yield connection
                 connection.commit()
             finally:
-                if connection.info.transaction_status in (
-                    TransactionStatus.INTRANS,
-                    TransactionStatus.INERROR,
-                ):
+                if connection.pgconn.transaction_status in _UNFINISHED:
                     with contextlib.suppress(psycopg.OperationalError):
                         connection.rollback()
+
+    def read(
+        self,
+        query: LiteralString,
+        parameters: Any = None,
+        *,
+        user: str | None = None,
+        all_users: bool = False,
+    ) -> list[Any]:
+        """The rows of one small statement, in one round trip. It is planned on every call."""
+        with translated(), connections.pooled(self._url) as connection:
+            cursor = psycopg.ClientCursor(connection)
+            statement = cursor.mogrify(query, parameters).encode()
+            # Statements sent together are one transaction, so the scope ends with them.
+            cursor.execute(b"%b; %b" % (self._scope_for(connection, user, all_users), statement))
+            while cursor.nextset():
+                pass
+            return cursor.fetchall()
+
+    def _scope_for(self, connection: Connection, user: str | None, all_users: bool) -> bytes:
+        return b"%b; SET LOCAL forge.user_id = %b; SET LOCAL forge.all_users = '%b'" % (
+            self._scope,
+            sql.Literal(user).as_bytes(connection) if user else b"''",
+            b"on" if all_users else b"off",
+        )
 
 
 def one(connection: Connection, query: LiteralString, parameters: Any = None) -> Any:
@@ -106,5 +140,5 @@ def _refuse_other_version(url: str, skill: str, revision: str) -> None:
     if connections.parameters(url).get("user") == role_name(skill):
         raise VersionError(
             f"The skill {skill!r} has an older format. "
-            f"Run `forge-memory skill create {skill}` with the bootstrap credential to migrate it."
+            "Run `forge-memory upgrade` with the bootstrap credential to migrate it."
         )
