@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+NO_PACKET = "P-0"
+"""The id of the empty packet of an outage. It is not stored, and an attempt that names it has no packet."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Lesson:
@@ -46,6 +49,8 @@ class Packet:
     dead_ends: list[DeadEnd]
     withheld: bool = False
     """The item is in the run's holdout, so the packet is empty on purpose."""
+    unavailable: str | None = None
+    """With `on_outage="continue"`: why memory could not be asked, which left the packet empty."""
 
 
 @dataclass(frozen=True, kw_only=True)
