@@ -24,8 +24,8 @@ ENVIRONMENTS = (
     {"os": "rocky-9.4", "image": "hardened"},
     {"os": "ubuntu-24.04", "image": "base"},
 )
-LESSONS_A_FAMILY = 1.1
-"""A little under what a dream finds: each family's procedure, and some advice and repairs."""
+LESSONS_A_FAMILY = 1.05
+"""A little under what a dream finds: each family's procedure, and some advice."""
 _FAMILIES_A_RUN = 200
 _START = datetime(2025, 1, 1, tzinfo=UTC)
 _SERVICES = prose.Zipf(SERVICES.split())

@@ -1,0 +1,59 @@
+"""The product's embedder, as every system is given it. Peers' environments import this too."""
+
+import contextlib
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from forge_memory._embedding import DIMENSIONS, Vectors, embedder_for
+from forge_memory._settings import Settings
+
+
+class Embedder:
+    """Embeds afresh and adds up the time that takes, except while `loading`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._model = embedder_for(Settings.from_environment())
+        self.name = self._model.name
+        self.seconds = 0.0
+        self._kept = sqlite3.connect(folder / "vectors.sqlite", timeout=600, check_same_thread=False)
+        self._kept.executescript(
+            """PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
+               CREATE TABLE IF NOT EXISTS vectors (model, text, vector, PRIMARY KEY (model, text))"""
+        )
+        self._shorten: Callable[[str], str] | None = None
+
+    @contextlib.contextmanager
+    def loading(self, shorten: Callable[[str], str] = str) -> Iterator[None]:
+        """Each text is embedded once, for all systems and all runs. Nothing in here is timed."""
+        self._shorten = shorten
+        try:
+            yield
+        finally:
+            self._shorten = None
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        if shorten := self._shorten:
+            return np.array([self._once(shorten(text)) for text in texts], "f4").reshape(-1, DIMENSIONS)
+        start = time.perf_counter()
+        vectors = self._model.embed(texts)
+        self.seconds += time.perf_counter() - start
+        return vectors
+
+    def lists(self, texts: Sequence[str]) -> list[list[float]]:
+        rows: list[list[float]] = self.embed(texts).tolist()
+        return rows
+
+    def _once(self, text: str) -> Vectors:
+        query = "SELECT vector FROM vectors WHERE model = ? AND text = ?"
+        if row := self._kept.execute(query, [self.name, text]).fetchone():
+            return np.frombuffer(row[0], "f4")
+        vector: Vectors = self._model.embed([text])[0]
+        with self._kept:
+            self._kept.execute(
+                "INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", [self.name, text, vector.tobytes()]
+            )
+        return vector
