@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from forge_memory._errors import AccessError
-from forge_memory.postgres import connections, skills
+from forge_memory.postgres import bootstrap, connections
 from forge_memory.postgres.connections import Connection, translated
 from forge_memory.postgres.database import one
 
@@ -28,6 +28,7 @@ _TABLES = """
         kind text NOT NULL CHECK (kind IN ('bearer', 'link', 'session')),
         expires_at timestamptz)
 """
+_ARE_OURS = "SELECT pg_has_role(nspowner, 'USAGE') FROM pg_namespace WHERE nspname = '_forge'"
 _USABLE = "t.revoked_at IS NULL AND coalesce(t.expires_at, 'infinity') > now()"
 _COLUMNS = 't.id, t.name, t.role, t.skills, t.user_id AS "user", t.created_at, t.expires_at, t.revoked_at'
 
@@ -48,13 +49,17 @@ class Token:
 def prepare(url: str) -> None:
     try:
         with translated():
-            skills.ensure_database(url)
+            bootstrap.ensure_database(url)
             with connections.connect(url) as connection, connection.transaction():
-                skills.lock_bootstrap(connection)
-                skills.prepare_database(connection)
+                if not bootstrap.value(connection, _ARE_OURS):
+                    bootstrap.lock_bootstrap(connection)
+                    bootstrap.prepare_database(connection)
+                bootstrap.take_turn(connection)
                 connection.execute(_TABLES, prepare=False)
     except AccessError as error:
-        raise AccessError(f"The server and its tokens need the bootstrap credential. {error}") from error
+        raise AccessError(
+            f"The server and its tokens need the bootstrap credential, or a member of forge_admin. {error}"
+        ) from error
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from typing import LiteralString
 from psycopg import sql
 
 from forge_memory._errors import AccessError
-from forge_memory.postgres import connections, skills
+from forge_memory.postgres import bootstrap, connections
 from forge_memory.postgres.connections import Connection, translated
 from forge_memory.postgres.database import column, one
 from forge_memory.postgres.names import ADMIN_ROLE
@@ -27,13 +27,14 @@ _GRANT_READING: LiteralString = """
 """
 
 _CREATE_LOG: LiteralString = """
+    SET LOCAL ROLE {admin};
     CREATE TABLE _forge.reads_across (
         seq bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
         at timestamptz NOT NULL DEFAULT clock_timestamp(),
         reader text NOT NULL,
         query text NOT NULL,
         skills text[] NOT NULL);
-    ALTER TABLE _forge.reads_across OWNER TO {admin}
+    SET LOCAL ROLE NONE
 """
 
 _SUMMARY: LiteralString = f"""
@@ -103,13 +104,12 @@ def _admit_reader(connection: Connection, names: Sequence[str]) -> None:
             "The view across skills needs a server that runs with the bootstrap credential. "
             "`forge-memory env` prints it."
         )
-    skills.lock_bootstrap(connection)
+    bootstrap.lock_bootstrap(connection)
     if not column(connection, "SELECT 1 FROM pg_roles WHERE rolname = %s", [READER_ROLE]):
         _run(connection, "CREATE ROLE {reader} NOLOGIN")
     if column(connection, "SELECT 1 WHERE to_regclass('_forge.reads_across') IS NULL"):
         _run(connection, _CREATE_LOG)
-    if not me.rolsuper:
-        _run(connection, "GRANT {reader} TO CURRENT_USER")
+    bootstrap.join(connection, READER_ROLE)
     for name in _with_tables(connection, names):
         granted = "SELECT has_any_column_privilege(%s, quote_ident(%s) || '.dreams', 'SELECT')"
         if not column(connection, granted, [READER_ROLE, name])[0]:
