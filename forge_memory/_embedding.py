@@ -104,7 +104,11 @@ class _Remote:
         return openai_client(self._endpoint)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
+        from forge_memory.postgres.deadlines import time_left
+
         client = self._client
+        if (left := time_left()) is not None:
+            client = client.with_options(timeout=max(left, 0.01), max_retries=0)
         rows: list[list[float]] = []
         for start in range(0, len(texts), _REMOTE_BATCH):
             batch = [text[:_MAX_CHARACTERS] or " " for text in texts[start : start + _REMOTE_BATCH]]

@@ -19,10 +19,12 @@ class Skill:
     def __init__(self, name: str, settings: Settings, *, create: bool = True) -> None:
         self.name = skill_name(name)
         self.settings = settings
-        self.database = Database(postgres_url(settings), self.name, create=create)
-        self.cache = RecallCache()
-        self._erasures: int | None = None
         self._embedder = embedder_for(settings)
+        self.database = Database(
+            postgres_url(settings), self.name, create=create, embedder=self._embedder.name
+        )
+        self.cache = RecallCache()
+        self._erasures: str | None = None
         with self.database.transaction() as connection:
             indexes.require_embedder(connection, self._embedder.name)
         # An item's text is embedded to recall for it, and again to index it.
@@ -42,7 +44,7 @@ class Skill:
             indexes.index_item(connection, item.key, self.vector(item_document(item)), item_terms(item))
         return item
 
-    def note_erasures(self, so_far: int) -> None:
+    def note_erasures(self, so_far: str) -> None:
         """What another process erased goes from this one's memory too."""
         if self._erasures not in (None, so_far):
             self.clear_caches()

@@ -27,6 +27,7 @@ from forge_memory.cli import (
     upgrading,
 )
 from forge_memory.cli.output import notice
+from forge_memory.observing import logs
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -62,6 +63,7 @@ def main() -> None:
     # A failure to connect is reported once, as an error, and not again by the pool's log.
     logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
     try:
+        logs.configure()
         cli(prog_name="forge-memory")
     except ForgeMemoryError as error:
         notice(f"Error: {error}")

@@ -23,6 +23,7 @@ from forge_memory._errors import (
     InvalidInputError,
     NotFoundError,
     UnavailableError,
+    VersionError,
 )
 from forge_memory.postgres.deadlines import DeadlinePassed, TimedConnection, in_time, time_left
 from forge_memory.postgres.deadlines import deadline as deadline
@@ -32,6 +33,7 @@ Connection = psycopg.Connection[Any]
 
 _MOST_CONNECTIONS = 10
 _LONGEST_WAIT = 30
+_OTHER_EMBEDDER = "FM001"
 _TRUSTED_IDLE_SECONDS = 1.0
 # Statements are prepared only once a connection is known to have its server process to itself.
 _OPTIONS: dict[str, Any] = {
@@ -95,6 +97,8 @@ def translated() -> Iterator[None]:
 
 def _ours(error: psycopg.Error) -> ForgeMemoryError:
     said = " ".join((error.diag.message_primary or str(error)).split())
+    if error.sqlstate == _OTHER_EMBEDDER:
+        return VersionError(said)
     refused = any(words in said for words in ("authentication failed", "permission denied", "no password"))
     if refused or isinstance(error, errors.InsufficientPrivilege):
         return AccessError(f"Postgres refused: {said}. Use the skill's own credential, or the bootstrap one.")

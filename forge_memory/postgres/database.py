@@ -19,7 +19,8 @@ _BY_INDEX = b"; SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable
 
 
 class Database:
-    def __init__(self, url: str, skill: str, *, create: bool = True) -> None:
+    def __init__(self, url: str, skill: str, *, create: bool = True, embedder: str = "any") -> None:
+        """With an `embedder`, Postgres refuses to mix its vectors with those of another."""
         self.skill = skill
         self._url = url
         with translated():
@@ -30,7 +31,7 @@ class Database:
                 )
             if found is None or found[0] != schema.revisions()[-1]:
                 if found is not None:
-                    _refuse_other_version(url, skill, found[0])
+                    _refuse_newer(skill, found[0])
                 skills.create_skill(url, skill)
                 found = _inspect(url, skill)
         if found is None:
@@ -39,14 +40,12 @@ class Database:
         if revision != schema.revisions()[-1]:
             raise VersionError("Forge Memory was upgraded while this program was running. Start it again.")
         # Set for each transaction, so that a pooler or a bootstrap credential changes nothing.
-        self._scope = (
-            sql.SQL(
-                "SET LOCAL ROLE {}; SET LOCAL search_path = {}, {}; "
-                "SET LOCAL TimeZone = 'UTC'; SET LOCAL jit = off"
-            )
-            .format(sql.Identifier(role_name(skill)), sql.Identifier(skill), sql.Identifier(vectors))
-            .as_bytes(None)
+        scope = sql.SQL(
+            "SET LOCAL ROLE {}; SET LOCAL search_path = {}, {}; "
+            "SET LOCAL TimeZone = 'UTC'; SET LOCAL jit = off; SET LOCAL forge.embedder = {}"
         )
+        names = map(sql.Identifier, (role_name(skill), skill, vectors))
+        self._scope = scope.format(*names, embedder).as_bytes(None)
 
     @contextlib.contextmanager
     def transaction(
@@ -134,11 +133,6 @@ def _inspect(url: str, skill: str) -> tuple[str, str, str] | None:
         return revision[0], connections.vector_schema(connection) or "public", instance
 
 
-def _refuse_other_version(url: str, skill: str, revision: str) -> None:
+def _refuse_newer(skill: str, revision: str) -> None:
     if revision and revision not in schema.revisions():
         raise VersionError(f"The skill {skill!r} has the newer format {revision}. Upgrade Forge Memory.")
-    if connections.parameters(url).get("user") == role_name(skill):
-        raise VersionError(
-            f"The skill {skill!r} has an older format. "
-            "Run `forge-memory upgrade` with the bootstrap credential to migrate it."
-        )

@@ -8,7 +8,9 @@ from typing import Any
 from psycopg.types.json import Jsonb
 
 from dream.model import Action, Item, Note
+from forge_memory._backdating import written_at
 from forge_memory._errors import ConflictError, NotFoundError
+from forge_memory._records import NO_PACKET
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import one
 from forge_memory.postgres.history import ITEM_COLUMNS, item_of
@@ -55,14 +57,21 @@ def open_run(connection: Connection, run: RunRow) -> RunRow:
     connection.execute(
         """INSERT INTO runs (id, environment, target, labels, holdout, started_at)
            VALUES (%s, %s, %s, %s, %s, coalesce(%s, now())) ON CONFLICT DO NOTHING""",
-        [run.id, run.environment, run.target, Jsonb(run.labels or {}), run.holdout, run.started_at],
+        [
+            run.id,
+            run.environment,
+            run.target,
+            Jsonb(run.labels or {}),
+            run.holdout,
+            run.started_at or written_at(),
+        ],
     )
     row = one(connection, "SELECT id, environment, target, labels, holdout FROM runs WHERE id = %s", [run.id])
     return RunRow(**row._asdict())
 
 
 def close_run(connection: Connection, run: str) -> None:
-    connection.execute("UPDATE runs SET ended_at = now() WHERE id = %s", [run])
+    connection.execute("UPDATE runs SET ended_at = coalesce(%s, now()) WHERE id = %s", [written_at(), run])
 
 
 def completed(connection: Connection, item: Item) -> Item:
@@ -132,12 +141,13 @@ def add_attempt(connection: Connection, attempt: AttemptRow) -> bool:
             "user": attempt.item.user,
             "actions": Jsonb(actions),
             "shown": [*attempt.shown],
+            "at": attempt.at or written_at(),
         },
     ).fetchone()
     if added is None:
         stored = one(connection, "SELECT fingerprint FROM attempts WHERE id = %s", [attempt.id])
         _require_same("attempt", attempt.id, stored, (attempt.fingerprint,))
-    elif attempt.packet is not None and added.packet_id is None:
+    elif attempt.packet not in (None, NO_PACKET) and added.packet_id is None:
         raise NotFoundError(f"There is no packet {attempt.packet!r}. Pass one that recall returned, or none.")
     return added is not None
 
@@ -145,12 +155,13 @@ def add_attempt(connection: Connection, attempt: AttemptRow) -> bool:
 def add_verdict(connection: Connection, attempt: str, verdict: Verdict) -> bool:
     added = connection.execute(
         """WITH verdict AS (
-               INSERT INTO verdicts (id, attempt_id, passed, score, verified)
-               SELECT %(id)s, id, %(passed)s, %(score)s, %(verified)s FROM attempts WHERE id = %(attempt)s
+               INSERT INTO verdicts (id, attempt_id, passed, score, verified, at)
+               SELECT %(id)s, id, %(passed)s, %(score)s, %(verified)s, coalesce(%(at)s, now())
+               FROM attempts WHERE id = %(attempt)s
                ON CONFLICT DO NOTHING RETURNING attempt_id)
            INSERT INTO pending (item_key, attempt_id)
            SELECT item_key, id FROM attempts JOIN verdict ON attempt_id = id""",
-        vars(verdict) | {"attempt": attempt},
+        vars(verdict) | {"attempt": attempt, "at": written_at()},
     ).rowcount
     if not added:
         stored = one(
@@ -166,12 +177,12 @@ def add_verdict(connection: Connection, attempt: str, verdict: Verdict) -> bool:
 def add_reflection(connection: Connection, attempt: str, id: str, text: str) -> bool:
     added = connection.execute(
         """WITH reflection AS (
-               INSERT INTO reflections (id, attempt_id, user_id, text)
-               SELECT %s, id, user_id, %s FROM attempts WHERE id = %s
+               INSERT INTO reflections (id, attempt_id, user_id, text, at)
+               SELECT %s, id, user_id, %s, coalesce(%s, now()) FROM attempts WHERE id = %s
                ON CONFLICT DO NOTHING RETURNING attempt_id)
            INSERT INTO pending (item_key, attempt_id)
            SELECT item_key, id FROM attempts JOIN reflection ON attempt_id = id""",
-        [id, text, attempt],
+        [id, text, written_at(), attempt],
     ).rowcount
     if not added:
         stored = one(connection, "SELECT attempt_id, text FROM reflections WHERE id = %s", [id])

@@ -13,8 +13,10 @@ _OWNER_COLUMN = {"item_keys": "item_key", "item_terms": "item_key", "lesson_keys
 
 
 def require_embedder(connection: Connection, name: str) -> None:
-    """The first embedder that a skill is used with is the only one."""
-    stored = one(connection, "SELECT embedder FROM skill").embedder
+    """The first embedder that a skill is used with is the only one, until it is embedded again."""
+    stored, on_replica = one(connection, "SELECT embedder, pg_is_in_recovery() AS on_replica FROM skill")
+    if stored is None and on_replica:
+        return
     if stored is None:
         stored = one(
             connection, "UPDATE skill SET embedder = coalesce(embedder, %s) RETURNING embedder", [name]
@@ -22,7 +24,8 @@ def require_embedder(connection: Connection, name: str) -> None:
     if stored != name:
         raise VersionError(
             f"This skill's vectors are from {stored!r}, but the settings name {name!r}. "
-            "Set FORGE_MEMORY_EMBEDDER_URL and _MODEL as they were, or use a new skill."
+            "Set FORGE_MEMORY_EMBEDDER_URL and _MODEL as they were, "
+            "or run `forge-memory reembed` to change the model."
         )
 
 

@@ -10,6 +10,9 @@ from forge_memory._records import DeadEnd, Lesson, Packet
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one
 
+# A restore takes things away as an erasure does, and gives the skill a new instance.
+ERASURES = "(SELECT concat(instance, ' ', (SELECT count(*) FROM erasures)) FROM skill)"
+
 
 def log(
     connection: Connection,
@@ -40,11 +43,11 @@ def log(
     )
 
 
-def erasures_so_far(connection: Connection) -> int:
-    return int(one(connection, "SELECT count(*) FROM erasures")[0])
+def erasures_so_far(connection: Connection) -> str:
+    return str(one(connection, f"SELECT {ERASURES} AS so_far").so_far)
 
 
-def wait_for_erasure(connection: Connection) -> int:
+def wait_for_erasure(connection: Connection) -> str:
     """Wait for any erasure under way, and keep the next from starting until this transaction ends."""
     connection.execute("LOCK TABLE packets IN ROW EXCLUSIVE MODE")
     return erasures_so_far(connection)

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 from dream.model import Lesson
 from dream.steps import Trace
+from forge_memory.observing.calls import count_cache
 
 _T = TypeVar("_T")
 _MOST_ENTRIES = 20_000
@@ -21,7 +22,9 @@ class Versioned(Generic[_T]):
         """The wanted version of each id, by id. What `read` leaves out is left out."""
         held = {id: self._entries.get(id) for id in versions}
         found = {id: entry[1] for id, entry in held.items() if entry and entry[0] == versions[id]}
-        if missing := versions.keys() - found.keys():
+        missing = versions.keys() - found.keys()
+        count_cache("recall", hits=len(found), misses=len(missing))
+        if missing:
             if len(self._entries) > _MOST_ENTRIES:
                 self.clear()
             fetched = read(missing)

@@ -27,7 +27,7 @@ class _Answer:
     """The attempts that each lesson, and the dead ends, were taken from."""
     early: dict[str, str] = field(default_factory=dict)
     """The lessons that no dream may have made yet, each with its attempt."""
-    erasures: int | None = None
+    erasures: str | None = None
 
 
 def recall(
