@@ -4,20 +4,22 @@ import os
 import threading
 import weakref
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from forge_memory._errors import ForgeMemoryError
 from forge_memory._skill import Skill
 from forge_memory.facts.index import Index
+from forge_memory.facts.packing import pack
+from forge_memory.observing.calls import count_cache
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.facts import log, projection
 from forge_memory.postgres.facts.log import Stamp
 
 _T = TypeVar("_T")
 
-MOST_FACTS = 120_000
+MOST_BYTES = 256 * 2**20
 """Beyond this, the users who were asked about longest ago are dropped."""
 _MOST_USERS = 2_000
 
@@ -27,6 +29,8 @@ class _Held:
     index: Index = field(default_factory=Index)
     epoch: str | None = None
     version: int = 0
+    size: int = 0
+    """As counted in the cache's total."""
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -40,37 +44,55 @@ class IndexCache:
         self._users: OrderedDict[str, _Held] = OrderedDict()
         self._lock = threading.Lock()
         self._process = os.getpid()
+        self._size = 0
 
-    def use(self, connection: Connection, user: str, stamp: Stamp, work: Callable[[Index], _T]) -> _T:
-        """Run `work` on an index at least as new as the stamp; if that fails, on one loaded afresh."""
+    def use(
+        self,
+        connection: Connection,
+        user: str,
+        work: Callable[[Index, Stamp], _T],
+        locked: Stamp | None = None,
+    ) -> _T:
+        """Run `work` on an index of just what the connection sees; if that fails, on one loaded afresh.
+
+        The connection either holds the user's lock, and `locked` is its stamp, or is a snapshot that has read
+        nothing yet. That snapshot is taken here, while no other thread can move the index past it.
+        """
         held = self._held(user)
         with held.lock:
+            stamp = locked or log.stamp(connection, user)
             try:
                 self._refresh(held, connection, user, stamp)
-                return work(held.index)
+                return work(held.index, stamp)
             except ForgeMemoryError:
                 raise
             except Exception as error:
-                held.epoch = None
                 if type(error).__module__.startswith("psycopg"):
                     raise
+                held.epoch = None
                 self.outcomes["repair"] += 1
                 self._refresh(held, connection, user, stamp)
-                return work(held.index)
+                return work(held.index, stamp)
+            finally:
+                self._weigh(user, held)
 
-    def written(self, user: str, before: Stamp, version: int, rows: Iterable[projection.Row]) -> None:
+    def written(self, user: str, before: Stamp, version: int, rows: Sequence[projection.Row]) -> None:
         """Take in this process's own committed write, which saves reading it back."""
         held = self._held(user)
         with held.lock:
             if (held.epoch, held.version) == before[:2]:
                 held.epoch = None  # Until it is whole again.
-                for row in rows:
-                    held.index.put(*row)
+                if rows:
+                    slots = held.index.put([row.fact.id for row in rows], [row.packed for row in rows])
+                    for slot, row in zip(slots.tolist(), rows, strict=True):
+                        held.index.keep(slot, row.fact)
                 held.epoch, held.version = before.epoch, version
+            self._weigh(user, held)
 
     def drop(self, user: str) -> None:
         with self._lock:
-            self._users.pop(user, None)
+            if held := self._users.pop(user, None):
+                self._size -= held.size
 
     def _held(self, user: str) -> _Held:
         if self._process != os.getpid():
@@ -81,26 +103,30 @@ class IndexCache:
             return held
 
     def _refresh(self, held: _Held, connection: Connection, user: str, stamp: Stamp) -> None:
-        if held.epoch is not None and held.version > stamp.version:
-            # Another thread has read a later write, or the database was restored.
-            stamp = stamp if stamp.locked else log.stamp(connection, user)
         if (held.epoch, held.version) == stamp[:2]:
             self.outcomes["hit"] += 1
+            count_cache("facts", hits=1)
             return
-        if held.epoch != stamp.epoch or held.version > stamp.version:
+        if held.epoch != stamp.epoch or held.version > stamp.version:  # The database may have been restored.
             held.index, held.version = Index(), 0
         self.outcomes["update" if held.version else "load"] += 1
+        count_cache("facts", hits=int(held.version > 0), misses=int(held.version == 0))
         held.epoch = None
-        for row in projection.since(connection, user, held.version):
-            held.index.put(*row)
+        packed = projection.packed_since(connection, user, held.version)
+        if unpacked := [id for id, each in packed.items() if not each]:
+            for row in projection.by_id(connection, user, unpacked):
+                packed[row.fact.id] = pack(row.fact, row.filed, row.vector, stamp.version)
+        if packed:
+            held.index.put([*packed], [*packed.values()])
         held.epoch, held.version = stamp.epoch, stamp.version
-        self._evict()
 
-    def _evict(self) -> None:
+    def _weigh(self, user: str, held: _Held) -> None:
+        size = 0 if held.epoch is None else held.index.size
         with self._lock:
-            total = sum(len(held.index.facts) for held in self._users.values())
-            while len(self._users) > 1 and (total > MOST_FACTS or len(self._users) > _MOST_USERS):
-                total -= len(self._users.popitem(last=False)[1].index.facts)
+            if self._users.get(user) is held:
+                self._size, held.size = self._size + size - held.size, size
+            while len(self._users) > 1 and (self._size > MOST_BYTES or len(self._users) > _MOST_USERS):
+                self._size -= self._users.popitem(last=False)[1].size
 
 
 _caches: weakref.WeakKeyDictionary[Skill, IndexCache] = weakref.WeakKeyDictionary()

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
+from itertools import islice
 from typing import Any, TypeVar, Unpack
 
 from forge_memory import _inputs
@@ -25,7 +27,7 @@ from forge_memory.facts.ledger import missing, writing
 from forge_memory.facts.records import STATES, Fact, FactContext, FactEvent, FactExplanation
 from forge_memory.facts.searching import Query, View
 from forge_memory.observing.calls import observed
-from forge_memory.postgres.facts import control, log
+from forge_memory.postgres.facts import control, log, projection
 
 _T = TypeVar("_T")
 _CONTEXT_CANDIDATES = 30
@@ -127,8 +129,8 @@ class Facts:
         most = None if limit is None else _inputs.count(limit, "limit")
 
         def listed(view: View) -> builtins.list[Fact]:
-            facts = [fact for fact in view.index.present() if state in (None, state_at(fact, view.now)[0])]
-            return [as_of(fact, view.now) for fact in sorted(facts, key=lambda fact: fact.position)[:most]]
+            facts = (fact for fact in view.in_order() if state in (None, state_at(fact, view.now)[0]))
+            return [as_of(fact, view.now) for fact in islice(facts, most and min(most, len(view.index)))]
 
         return self._view(listed)
 
@@ -249,19 +251,20 @@ class Facts:
         )
 
     def _view(self, work: Callable[[View], _T], known_at: datetime | None = None) -> _T:
-        with self._skill.database.transaction(user=self._owner) as connection:
-            stamp = log.stamp(connection, self._owner)
+        database = self._skill.database
+        with database.transaction(user=self._owner, snapshot=True, by_index=not known_at) as connection:
+            read = partial(projection.facts, connection, self._owner)
 
-            def on(index: Index) -> _T:
+            def on(index: Index, stamp: log.Stamp) -> _T:
                 if known_at is None:
-                    return work(View(index, stamp.now, self._skill.embed))
+                    return work(View(index, stamp.now, read, self._skill.embed))
                 threads: dict[str, builtins.list[Entry]] = defaultdict(builtins.list)
                 for each in log.of_threads_written_after(connection, self._owner, known_at):
                     threads[each.thread] += [each] if each.at <= known_at else []
                 earlier = {thread: derive(entries, self.user) for thread, entries in threads.items()}
-                return work(View(index, min(known_at, stamp.now), self._skill.embed, earlier))
+                return work(View(index, min(known_at, stamp.now), read, self._skill.embed, earlier))
 
-            return indexes_of(self._skill).use(connection, self._owner, stamp, on)
+            return indexes_of(self._skill).use(connection, self._owner, on)
 
     def _mark(self, op: str, fact_id: str) -> Fact:
         self._require_reviewer(op)

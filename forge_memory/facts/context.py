@@ -60,12 +60,11 @@ def _groups(view: View, query: Query) -> list[Group]:
         )
 
     scores = {fact.id: fact.score for fact in found}
+    threads = view.threads(fact.thread for fact in found)
     for hit in found:
         if (hit.score or 0) < top - _FURTHEST_BEHIND:
             break
-        thread = [
-            fact for fact in view.thread(hit.thread) if fact.archived_by != "request" and not fact.proposes
-        ]
+        thread = [f for f in threads[hit.thread].values() if f.archived_by != "request" and not f.proposes]
         sides = {hit.id, *hit.conflicts_with}
         disputed = any(fact.id == hit.id and fact.state == "disputed" for fact in thread)
         group = [

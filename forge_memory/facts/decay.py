@@ -42,14 +42,21 @@ def kind_of(key: str | None, text: str) -> str:
 
 
 def decay(fact: Fact, now: datetime) -> float:
+    start, half_life_days = fading(fact)
+    return 1 - math.pow(0.5, max((now - start).total_seconds(), 0) / 86_400 / half_life_days)
+
+
+def fading(fact: Fact) -> tuple[datetime, float]:
+    """When it starts to fade, and its half-life in days."""
     if fact.kind == "deadline" and fact.valid_until:
-        return _faded((now - fact.valid_until).total_seconds(), _PAST_DEADLINE_HALF_LIFE_DAYS)
-    touched = max(fact.affirmed_at, fact.last_used_at or fact.affirmed_at)
+        return fact.valid_until, _PAST_DEADLINE_HALF_LIFE_DAYS
     backing = max(len(fact.sources), 1) + fact.verified + fact.uses
     half_life = HALF_LIFE_DAYS.get(fact.kind, HALF_LIFE_DAYS["general"])
-    return _faded(
-        (now - touched).total_seconds(), half_life * (0.2 + fact.reliability) * (1 + math.log(backing))
-    )
+    return last_touched(fact), half_life * (0.2 + fact.reliability) * (1 + math.log(backing))
+
+
+def last_touched(fact: Fact) -> datetime:
+    return max(fact.affirmed_at, fact.last_used_at or fact.affirmed_at)
 
 
 def state_at(fact: Fact, now: datetime) -> tuple[str, str]:
@@ -92,7 +99,3 @@ def is_live(fact: Fact, now: datetime) -> bool:
         expired = fact.expires_at is not None and fact.expires_at <= now
         return fact.kind in ("deadline", "event") and not (fact.superseded_by or expired)
     return state in BELIEVED or state == "upcoming"
-
-
-def _faded(seconds: float, half_life_days: float) -> float:
-    return 1 - math.pow(0.5, max(seconds, 0) / 86_400 / half_life_days)

@@ -1,13 +1,19 @@
 """Facts by the keys that they are filed under, to find those that a statement may be about."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Set
+import functools
+from collections.abc import Callable, Iterable, Set
+
+import numpy as np
 
 from dream.model import digest
+from forge_memory.facts.index import Index
 from forge_memory.facts.matching import filing_keys
 from forge_memory.facts.records import Fact
 
 _LONGEST_KEY = 24
+
+Wanted = Iterable[tuple[Set[str], float]]
+"""Sets of keys that a fact must have all of. A set that finds more than its number is ignored."""
 
 
 def keys_of(fact: Fact) -> list[str]:
@@ -16,23 +22,36 @@ def keys_of(fact: Fact) -> list[str]:
 
 
 class Filing:
-    """Ids are never taken out: whoever finds one reads the fact, and sees whether it still fits."""
+    """Of threads not yet stored. None is taken out: whoever finds one sees whether it still fits."""
 
     def __init__(self) -> None:
-        self._ids: dict[str, set[str]] = defaultdict(set)
+        self._threads: dict[str, set[str]] = {}
 
-    def add(self, id: str, keys: Iterable[str]) -> None:
+    def add(self, thread: str, keys: Iterable[str]) -> None:
         for key in keys:
-            self._ids[key].add(id)
+            self._threads.setdefault(key, set()).add(thread)
 
-    def find(self, wanted: Iterable[Set[str]], most: float) -> set[str]:
-        """Those filed under every key of one of the sets. A set that finds more than `most` is ignored."""
+    def find(self, wanted: Wanted) -> set[str]:
         found: set[str] = set()
-        for keys in wanted:
-            holders = sorted((self._ids.get(_short(key), set()) for key in keys), key=len)
-            ids = set.intersection(*holders) if len(holders) > 1 else holders[0]
-            found |= ids if len(ids) <= most else set()
+        for keys, most in wanted if self._threads else ():
+            holders = sorted((self._threads.get(_short(key), set()) for key in keys), key=len)
+            threads = set.intersection(*holders) if len(holders) > 1 else holders[0]
+            found |= threads if len(threads) <= most else set()
         return found
+
+
+def filed_in(index: Index, wanted: Wanted) -> set[int]:
+    """As `Filing.find`, for the slots of stored facts."""
+    holding: Callable[[str], np.ndarray] = functools.cache(lambda key: index.labelled("filed", _short(key)))
+    found: set[int] = set()
+    for keys, most in wanted:
+        slots, *others = sorted(map(holding, keys), key=len)
+        for other in others if len(slots) else ():
+            held = np.zeros(len(index), "?")
+            held[other] = True
+            slots = slots[held[slots]]
+        found.update(slots.tolist() if len(slots) <= most else ())
+    return found
 
 
 def _short(key: str) -> str:

@@ -1,5 +1,6 @@
 """Check a statement's fields, and turn it into an entry for the log."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterable, Mapping
@@ -21,6 +22,7 @@ Moment = datetime | date | str | float
 
 LARGEST_BATCH = 10_000
 MOST_LABELS = 100
+_MOST_LABELS_DRAWN = 100 * MOST_LABELS
 CLOCK_SKEW = timedelta(minutes=5)
 
 
@@ -132,7 +134,12 @@ def labels(value: object, what: str) -> tuple[str, ...]:
     given = () if value is None else [value] if isinstance(value, str) else value
     if isinstance(given, Mapping | bytes) or not isinstance(given, Iterable):
         raise InvalidInputError(f"{what} must be a list of names, not {type(value).__name__}.")
-    found = tuple(dict.fromkeys(_inputs.identifier(each, f"Each of {what}").strip() for each in given))
+    drawn = list(itertools.islice(given, _MOST_LABELS_DRAWN + 1))
+    if len(drawn) > _MOST_LABELS_DRAWN:
+        raise InvalidInputError(
+            f"A fact can have at most {MOST_LABELS} {what}, not over {_MOST_LABELS_DRAWN:,}."
+        )
+    found = tuple(dict.fromkeys(_inputs.identifier(each, f"Each of {what}").strip() for each in drawn))
     if len(found) > MOST_LABELS:
         raise InvalidInputError(f"A fact can have at most {MOST_LABELS} {what}, not {len(found)}.")
     return found

@@ -5,6 +5,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 from dream.model import digest
 from forge_memory import _inputs
@@ -15,8 +16,10 @@ from forge_memory.facts.cache import indexes_of
 from forge_memory.facts.decay import as_of, is_live
 from forge_memory.facts.derive import derive
 from forge_memory.facts.entries import UNDATED, Entry
-from forge_memory.facts.filing import Filing, keys_of
-from forge_memory.facts.index import Index, document
+from forge_memory.facts.filing import Filing, filed_in, keys_of
+from forge_memory.facts.index import Index
+from forge_memory.facts.lapsing import next_due
+from forge_memory.facts.packing import document, pack
 from forge_memory.facts.records import BELIEVED, Fact
 from forge_memory.facts.timeline import same_value
 from forge_memory.facts.wording import read
@@ -32,7 +35,7 @@ _MOST_SHARING = 20
 @contextlib.contextmanager
 def writing(skill: Skill, user: str, entries: int = 1) -> Iterator["Ledger"]:
     """Commits on leaving; on an error nothing is stored."""
-    with skill.database.transaction(user=user) as connection:
+    with skill.database.transaction(user=user, by_index=True) as connection:
         ledger = Ledger(skill, connection, user, entries)
         yield ledger
         rows = ledger.save()
@@ -48,7 +51,7 @@ class Ledger:
     def __init__(self, skill: Skill, connection: Connection, user: str, entries: int = 1) -> None:
         self.connection = connection
         self.user = user
-        self.before = log.lock(connection, user, max(entries, 1))
+        self.before, self.rules = log.lock(connection, user, max(entries, 1))
         self.now = self.before.now
         self.version = self.before.version + max(entries, 1)
         self.deleted = False
@@ -201,16 +204,11 @@ class Ledger:
             if known
             else {}
         )
-        changed: list[projection.Row] = []
-        unembedded: list[int] = []
-        for fact in sorted(
-            (f for thread in self._touched for f in self.facts(thread)), key=lambda f: f.position
-        ):
-            before, live = old.pop(fact.id, None), is_live(fact, self.now)
-            vector = before.vector if live and before and document(before.fact) == document(fact) else None
-            if not before or before.fact != fact or live != (before.vector is not None):
-                unembedded += [len(changed)] if live and vector is None else []
-                changed.append(projection.Row(fact, keys_of(fact), vector))
+        changed = [row for thread in self._touched for row in self._changed(thread, old)]
+        changed.sort(key=lambda row: row.fact.position)
+        unembedded = [
+            at for at, row in enumerate(changed) if row.vector is None and is_live(row.fact, self.now)
+        ]
         vectors = self._skill.embed([document(changed[at].fact) for at in unembedded])
         for at, vector in zip(unembedded, vectors, strict=True):
             changed[at] = changed[at]._replace(vector=vector)
@@ -220,8 +218,24 @@ class Ledger:
         if self.deleted or self._position > self.version:
             self.version = max(self.version, self._position)
             log.set_version(self.connection, self.user, self.version, new_epoch=self.deleted)
+        changed = [
+            row._replace(packed=pack(row.fact, row.filed, row.vector, self.version)) for row in changed
+        ]
         projection.store(self.connection, self.user, self.version, changed)
         return changed
+
+    def _changed(self, thread: str, old: dict[str, projection.Row]) -> Iterator[projection.Row]:
+        """The rows to store, with the vectors that still serve. Takes the thread's facts out of `old`."""
+        facts = self.facts(thread)
+        for fact in facts:
+            before, live = old.pop(fact.id, None), is_live(fact, self.now)
+            # A thread is due as a whole, so one of its rows is enough to say when.
+            due = next_due(facts, self.rules, self.now) if fact is facts[-1] else None
+            if not before or (before.fact, before.due, before.vector is not None) != (fact, due, live):
+                vector = (
+                    before.vector if live and before and document(before.fact) == document(fact) else None
+                )
+                yield projection.Row(fact, keys_of(fact), vector, due)
 
     def _dated(self, entry: Entry) -> Entry:
         if entry.at != UNDATED:
@@ -272,22 +286,21 @@ class Ledger:
         return next((each for each in waiting if each.fingerprint == entry.fingerprint), None)
 
     def _candidates(self, entry: Entry) -> list[Fact]:
-        wanted = matching.lookup_keys(read(entry.normalized))
-        words = matching.likeness_keys(entry.normalized)
         most = _MOST_COMPARED if entry.act == "state" else math.inf
+        wanted = [(keys, most) for keys in matching.lookup_keys(read(entry.normalized))]
+        wanted += [(keys, _MOST_SHARING) for keys in matching.likeness_keys(entry.normalized)]
         while self._unfiled:
             for fact in self.facts(self._unfiled.pop()):
                 self._filing.add(fact.thread, keys_of(fact))
+        from_postgres = partial(projection.facts, self.connection, self.user)
 
-        def find(filing: Filing) -> set[str]:
-            return filing.find(wanted, most) | filing.find(words, _MOST_SHARING)
+        def stored(index: Index, _: log.Stamp) -> list[Fact]:
+            threads = {fact.thread for fact in index.facts(filed_in(index, wanted), from_postgres)}
+            slots = (index.labelled("thread", thread).tolist() for thread in threads - self._touched)
+            return index.facts((slot for each in slots for slot in each), from_postgres)
 
-        def stored(index: Index) -> list[Fact]:
-            threads = {index.fact(index.slots[id]).thread for id in find(index.filing)} - self._touched
-            return [index.fact(slot) for thread in threads for slot in index.threads[thread]]
-
-        found = indexes_of(self._skill).use(self.connection, self.user, self.before, stored)
-        return found + [fact for thread in find(self._filing) for fact in self.facts(thread)]
+        found = indexes_of(self._skill).use(self.connection, self.user, stored, self.before)
+        return found + [fact for thread in self._filing.find(wanted) for fact in self.facts(thread)]
 
 
 def missing(id: str, user: str) -> NotFoundError:

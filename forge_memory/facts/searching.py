@@ -1,7 +1,6 @@
 """Answer a query from a user's index."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -11,11 +10,19 @@ import numpy as np
 from forge_memory._embedding import Vectors
 from forge_memory.facts import ranking
 from forge_memory.facts.decay import as_of
-from forge_memory.facts.index import Index, Mask, document, lifetime
+from forge_memory.facts.index import Index, Mask, Read
+from forge_memory.facts.packing import COLUMNS, document, quantized, standing
+from forge_memory.facts.postings import Slots
 from forge_memory.facts.records import Fact
+from forge_memory.facts.vectors import spread
 
+MOST_SCANNED = 3_000
+"""Among more facts than this, cosines are guessed, and worked out only for those that may come first."""
+_CANDIDATES, _LEADERS, _SAMPLE = 1_000, 100, 512
 _SHORTLIST = 50
 _MOST_EMBEDDED_ON_DEMAND = 64
+_READ_AT_ONCE = 1_000
+_PRIOR = ("confidence", "importance", "fades_from", "half_life")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +35,8 @@ class Query:
     history: bool = False
     labels: Sequence[tuple[str, str]] = ()
     since: datetime | None = None
+    cosines: Vectors | None = None
+    """Of every slot, for the exact search that benchmarks compare with."""
 
 
 @dataclass
@@ -36,95 +45,156 @@ class View:
 
     index: Index
     now: datetime
+    read: Read
     embed: Callable[[Sequence[str]], Vectors]
     earlier: Mapping[str, Sequence[Fact]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        names = ("present", "believed", "archived", "starts", "ends", "lives_until")
-        self._columns: dict[str, Any] = {name: self.index[name] for name in names}
+        self._columns: dict[str, Any] = {name: self.index[name] for name in COLUMNS}
         self._replaced: dict[int, Fact] = {}
+        self._unknown: set[int] = set()
         if self.earlier:
-            self._columns = {name: column.copy() for name, column in self._columns.items()}
-        for thread, facts in self.earlier.items():
-            self._columns["present"][list(self.index.threads[thread])] = False
-            for fact in facts:
-                if (slot := self.index.slots.get(fact.id)) is not None:
-                    self._replaced[slot] = fact
-                    for name, value in lifetime(fact).items():
-                        self._columns[name][slot] = value
+            self._go_back()
 
-    def fact(self, slot: int) -> Fact:
-        return self._replaced.get(slot) or self.index.fact(slot)
+    def facts(self, slots: Iterable[int]) -> list[Fact]:
+        slots = list(slots)
+        stored = [slot for slot in dict.fromkeys(slots) if slot not in self._replaced]
+        found = dict(zip(stored, self.index.facts(stored, self.read), strict=True))
+        return [found.get(slot) or self._replaced[slot] for slot in slots]
 
-    def thread(self, thread: str) -> list[Fact]:
-        return [
-            self.fact(slot) for slot in sorted(self.index.threads[thread]) if self._columns["present"][slot]
-        ]
+    def in_order(self) -> Iterator[Fact]:
+        """All of them, as they were first stated."""
+        slots = np.argsort(self._columns["position"]).tolist()
+        for start in range(0, len(slots), _READ_AT_ONCE):
+            yield from self.facts(slots[start : start + _READ_AT_ONCE])
+
+    def threads(self, threads: Iterable[str]) -> dict[str, dict[int, Fact]]:
+        """Each one's facts by slot, oldest first."""
+        slots = {
+            thread: sorted({*self.index.labelled("thread", thread).tolist()} - self._unknown)
+            for thread in {*threads}
+        }
+        facts = iter(self.facts(slot for each in slots.values() for slot in each))
+        return {thread: {slot: next(facts) for slot in each} for thread, each in slots.items()}
 
     def search(self, query: Query, among: Mask | None = None) -> list[Fact]:
         among = self.eligible(query) if among is None else among
-        if not among.any():
+        if not among.any() or not query.limit:
             return []
         if query.vector is None:
-            facts = [self.fact(slot) for slot in np.flatnonzero(among).tolist()]
-            facts.sort(key=lambda fact: (fact.affirmed_at, fact.position), reverse=True)
-            return [as_of(fact, self.now) for fact in facts[: query.limit]]
-        words = self.index.bm25(query.text)
-        meaning = self.index.vectors @ query.vector
-        self._fill_in(meaning, words, among, query.vector)
-        scores = ranking.relevance(words, meaning, among, self.index["before"], self.index["after"])
-        shortlist = ranking.best(scores, among & ranking.matches(words, meaning), query.limit + _SHORTLIST)
-        relevance = {slot: float(scores[slot]) for slot in shortlist}
-        # Rivals answer the same question, however each is worded: evidence alone should order them.
-        for slot in shortlist:
-            for rival in map(self.index.slots.__getitem__, self.fact(slot).conflicts_with):
-                if among[rival]:
-                    relevance[rival] = max(relevance.get(rival, -math.inf), float(scores[slot]))
-        when = query.valid_at or self.now
-        scored = [
-            (own + ranking.prior(fact := self.fact(slot), when), fact) for slot, own in relevance.items()
-        ]
-        scored.sort(key=lambda pair: (round(pair[0], 3), pair[1].affirmed_at, pair[1].position), reverse=True)
-        return [as_of(fact, self.now, round(score, 3)) for score, fact in scored[: query.limit]]
+            slots = np.flatnonzero(among)
+            newest = slots[self._order(slots)[: query.limit]]
+            return [as_of(fact, self.now) for fact in self.facts(newest.tolist())]
+        slots, relevance = self._with_rivals(*self._shortlist(query, query.vector, among), among)
+        prior = ranking.prior(
+            {name: self._columns[name][slots] for name in _PRIOR}, query.valid_at or self.now
+        )
+        scores = np.round(relevance + prior, 3)
+        first = self._order(slots, scores)[: query.limit]
+        found = zip(self.facts(slots[first].tolist()), scores[first].tolist(), strict=True)
+        return [as_of(fact, self.now, score) for fact, score in found]
 
     def eligible(self, query: Query) -> Mask:
         column = self._columns
-        mask: Mask = column["present"] & column["believed"]
+        mask: Mask = column["believed"].copy()
         if query.valid_at:
             when = query.valid_at.timestamp()
             mask &= (column["starts"] <= when) & (when < column["ends"])
-        elif not query.history:
-            mask &= ~column["archived"] & (self.now.timestamp() < column["lives_until"])
-        hidden = ~column["believed"] if query.history else column["archived"] & mask
-        for slot in np.flatnonzero(column["present"] & hidden).tolist():
-            fact = self.fact(slot)
+        if query.history:
+            mask |= column["superseded"]
+        elif query.valid_at:
             # Upkeep puts away what was once true; a person puts away what they do not want to see.
-            mask[slot] = fact.state == "superseded" if query.history else fact.archived_by == "upkeep"
+            mask &= ~column["put_away"]
+        else:
+            mask &= ~column["archived"] & (self.now.timestamp() < column["lives_until"])
         for name, label in query.labels:
-            mask &= self.index.labelled(name, label)
+            labelled = np.zeros_like(mask)
+            labelled[self.index.labelled(name, label)] = True
+            mask &= labelled
         if query.since:
-            for slot in np.flatnonzero(mask).tolist():
-                mask[slot] = self.fact(slot).affirmed_at >= query.since
+            mask &= column["affirmed"] >= query.since.timestamp()
         return mask
 
     def dormant(self, query: Query, *, with_superseded: bool) -> Mask:
         """What no longer holds and has no successor to be found through, or was put away by upkeep."""
-        mask = self.eligible(replace(query, history=True)) & ~self.eligible(replace(query, history=False))
-        for slot in np.flatnonzero(mask).tolist():
-            fact = self.fact(slot)
-            orphan = fact.state != "superseded" and not fact.superseded_by
-            mask[slot] = fact.archived_by != "request" and (orphan or with_superseded)
-        return mask
+        column = self._columns
+        mask: Mask = self.eligible(replace(query, history=True)) & ~column["put_away"]
+        mask &= ~self.eligible(replace(query, history=False))
+        return mask if with_superseded else mask & ~column["superseded"] & ~column["succeeded"]
+
+    def _go_back(self) -> None:
+        threads = self.threads(self.earlier)
+        self._columns = {name: column.copy() for name, column in self._columns.items()}
+        for thread, facts in self.earlier.items():
+            holders = {id: slot for slot, fact in threads[thread].items() for id in fact.statements}
+            self._replaced.update({holders[fact.id]: fact for fact in facts if fact.id in holders})
+            self._unknown |= {slot for slot in threads[thread] if slot not in self._replaced}
+        for slot, fact in self._replaced.items():
+            for name, value in standing(fact).items():
+                self._columns[name][slot] = value
+        for name in ("believed", "superseded"):
+            self._columns[name][list(self._unknown)] = False
+
+    def _order(self, slots: Slots, *scores: Any) -> Slots:
+        """The highest first, and of equals the latest."""
+        return np.lexsort((self._columns["position"][slots], self._columns["affirmed"][slots], *scores))[::-1]
+
+    def _shortlist(self, query: Query, vector: Vectors, among: Mask) -> tuple[Slots, Vectors]:
+        """The most relevant facts, and their relevance."""
+        index, slots, wanted = self.index, np.flatnonzero(among), query.limit + _SHORTLIST
+        words = index.bm25(query.text)
+        guessing = query.cosines is None and len(slots) > max(MOST_SCANNED, 4 * wanted)
+        if guessing:
+            meaning, sample = index.vectors.guesses(vector), slots[spread(len(slots), _SAMPLE)]
+            meaning[sample] = index.vectors.cosines(sample, vector)
+        else:
+            meaning, sample = np.zeros(len(index), "f4"), slots
+            meaning[slots] = (
+                index.vectors.cosines(slots, vector) if query.cosines is None else query.cosines[slots]
+            )
+        self._fill_in(meaning, words, among, vector)
+        scale = ranking.Scale(words[slots], meaning[sample])
+        own = scale(words, meaning)
+        if guessing:
+
+            def work_out(some: Slots) -> None:
+                meaning[some] = index.vectors.cosines(some, vector)
+                own[some] = scale(words[some], meaning[some])
+
+            work_out(slots := ranking.best(own, among, _CANDIDATES + 2 * wanted))
+            leaders = slots[np.argsort(-own[slots])[: _LEADERS + query.limit]]
+            near = np.setdiff1d(ranking.with_neighbours(index, leaders), slots)
+            work_out(near := near[among[near]])
+            slots = np.concatenate((slots, near))
+        relevance = ranking.in_context(index, own, among, slots)
+        places = ranking.best(relevance, ranking.matches(words[slots], meaning[slots]), wanted)
+        return slots[places], relevance[places]
+
+    def _with_rivals(self, slots: Slots, relevance: Vectors, among: Mask) -> tuple[Slots, Vectors]:
+        """Rivals answer the same question, however each is worded: evidence alone should order them."""
+        contested = slots[self._columns["contested"][slots]].tolist()
+        if not contested:
+            return slots, relevance
+        own = dict(zip(slots.tolist(), relevance.tolist(), strict=True))
+        shared, facts = own.copy(), self.facts(contested)
+        threads = self.threads(fact.thread for fact in facts)
+        for slot, fact in zip(contested, facts, strict=True):
+            for place, rival in threads[fact.thread].items():
+                if rival.id in fact.conflicts_with and among[place]:
+                    shared[place] = max(shared.get(place, own[slot]), own[slot])
+        return np.array([*shared]), np.array([*shared.values()], "f4")
 
     def _fill_in(self, meaning: Vectors, words: Vectors, among: Mask, vector: Vectors) -> None:
         """Facts that are not live have no vector: make those of the likeliest, and keep them in process."""
-        lacking = among & ~self.index["embedded"].astype("?", copy=False)
+        lacking = among & ~self.index.vectors.embedded
         if not lacking.any():
             return
         promise = words.copy()
-        for slot in ranking.best(meaning, meaning >= ranking.LEAST_SIMILARITY, _SHORTLIST):
-            promise[list(self.index.threads[self.index.facts[slot].thread])] += 10 * meaning[slot]
+        if np.count_nonzero(lacking) > _MOST_EMBEDDED_ON_DEMAND:
+            near = ranking.best(meaning, meaning >= ranking.LEAST_SIMILARITY, _SHORTLIST).tolist()
+            for slot, fact in zip(near, self.facts(near), strict=True):
+                promise[self.index.labelled("thread", fact.thread)] += 10 * meaning[slot]
         slots = ranking.best(promise, lacking, _MOST_EMBEDDED_ON_DEMAND)
-        for slot, made in zip(slots, self.embed([document(self.index.fact(s)) for s in slots]), strict=True):
-            self.index.set_vector(slot, made)
-            meaning[slot] = made @ vector
+        made = self.embed([document(fact) for fact in self.index.facts(slots.tolist(), self.read)])
+        self.index.vectors.put(slots, *zip(*map(quantized, made), strict=True))
+        meaning[slots] = self.index.vectors.cosines(slots, vector)

@@ -1,12 +1,12 @@
 """Work on every user's facts: the inbox, upkeep, retention rules and repair."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from forge_memory import _inputs
 from forge_memory._errors import InvalidInputError
 from forge_memory._skill import Skill
-from forge_memory.facts.decay import as_of, is_live
+from forge_memory.facts.decay import as_of
 from forge_memory.facts.derive import UPKEEP
 from forge_memory.facts.erasing import erase_facts
 from forge_memory.facts.lapsing import to_archive, to_erase
@@ -16,6 +16,7 @@ from forge_memory.postgres.facts import control, log, projection
 
 RETAINED_STATES = ("archived", "historical", "superseded", "rejected", "proposed", "any")
 _LONGEST_RETENTION = 365_000
+_THREADS_AT_ONCE = 2_000
 
 
 def users(skill: Skill) -> list[str | None]:
@@ -60,10 +61,28 @@ def set_retention(skill: Skill, state: str, days: int | None, kind: str | None =
 
 
 def tend(skill: Skill, *, dry_run: bool = False) -> Upkeep:
-    """Apply the retention rules, archive what has faded or expired, and drop vectors that are not live."""
+    """Apply the retention rules, archive what has faded or expired, and drop vectors that are not live.
+
+    Each write says when its thread is next due, so only those that are due are read.
+    """
     rules = retention_rules(skill)
-    done = [_tend(skill, user or "", rules, dry_run) for user in users(skill)]
+    with skill.database.transaction(all_users=True) as connection:
+        unscheduled = log.scheduled_otherwise(connection, rules)
+    for user in () if dry_run else unscheduled:
+        with skill.database.transaction(user=user) as connection:
+            log.schedule_by(connection, user, rules)
+    act = _count if dry_run else _tend
+    done = [act(skill, user, threads, rules) for user, threads in _due(skill, unscheduled if dry_run else ())]
     return Upkeep(archived=sum(n for n, _ in done), erased=sum(n for _, n in done), dry_run=dry_run)
+
+
+def repack(skill: Skill) -> None:
+    """Make what search needs of the facts that lack it, after a migration or new vectors. `tend` does too."""
+    for user, threads in _due(skill):
+        with writing(skill, user) as ledger:
+            ledger.load(threads)
+            for thread in threads:
+                ledger.touch(thread)
 
 
 def rebuild(skill: Skill) -> int:
@@ -81,30 +100,34 @@ def rebuild(skill: Skill) -> int:
     return count
 
 
-def _tend(skill: Skill, user: str, rules: Sequence[RetentionRule], dry_run: bool) -> tuple[int, int]:
-    """Looks first without the lock, so that a user with nothing due keeps their version and caches."""
+def _due(skill: Skill, whole_users: Sequence[str] = ()) -> Iterator[tuple[str, Sequence[str]]]:
+    """In parts, so that no user's writers wait long."""
+    with skill.database.transaction(all_users=True) as connection:
+        due = projection.due_threads(connection, log.stamp(connection, "").now, whole_users)
+    for user, threads in due.items():
+        for start in range(0, len(threads), _THREADS_AT_ONCE):
+            yield user, threads[start : start + _THREADS_AT_ONCE]
+
+
+def _count(skill: Skill, user: str, due: Sequence[str], rules: Sequence[RetentionRule]) -> tuple[int, int]:
     threads: dict[str, list[Fact]] = defaultdict(list)
     with skill.database.transaction(user=user, snapshot=True) as connection:
         now = log.stamp(connection, user).now
-        stored = projection.without_vectors(connection, user)
-    for fact, _ in stored:
-        threads[fact.thread].append(fact)
-    due = {fact.thread for fact, embedded in stored if embedded != is_live(fact, now)}
-    due |= {
-        thread for thread, facts in threads.items() if to_archive(facts, now) or to_erase(facts, rules, now)
-    }
-    if dry_run or not due:
-        erased = {fact.id for thread in due for fact in to_erase(threads[thread], rules, now)}
-        return sum(f.id not in erased for thread in due for f in to_archive(threads[thread], now)), len(
-            erased
-        )
+        for row in projection.of_threads(connection, user, due):
+            threads[row.fact.thread].append(row.fact)
+    erased = {fact.id for facts in threads.values() for fact in to_erase(facts, rules, now)}
+    archived = {fact.id for facts in threads.values() for fact in to_archive(facts, now)}
+    return len(archived - erased), len(erased)
+
+
+def _tend(skill: Skill, user: str, due: Sequence[str], rules: Sequence[RetentionRule]) -> tuple[int, int]:
     with writing(skill, user) as ledger:
         ledger.load(due)
         doomed = [fact for thread in due for fact in to_erase(ledger.facts(thread), rules, ledger.now)]
         if doomed:
             erase_facts(ledger, doomed)
             control.audit(ledger.connection, user, "retention", f"{len(doomed)} erased", UPKEEP)
-        faded = [fact for thread in sorted(due) for fact in to_archive(ledger.facts(thread), ledger.now)]
+        faded = [fact for thread in due for fact in to_archive(ledger.facts(thread), ledger.now)]
         for fact in faded:
             ledger.mark("archive", fact, source=UPKEEP)
         for thread in due:

@@ -2,7 +2,6 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -34,9 +33,9 @@ def test_database_down(facts, shared, closed_port, monkeypatch):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda index: index.facts.__setitem__(0, replace(index.facts[0], text="The door code is 0000")),
-        lambda index: index.facts.__setitem__(0, None),
-        lambda index: setattr(index, "_vectors", index._vectors[:, :5]),
+        lambda index: object.__setattr__(index._kept[0][0], "text", "The door code is 0000"),
+        lambda index: index._kept.__setitem__(0, (None, 0)),
+        lambda index: setattr(index.vectors, "_codes", index.vectors._codes[:, :5]),
     ],
 )
 def test_corrupt_cache(facts, shared, damage):

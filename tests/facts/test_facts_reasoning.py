@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from forge_memory.facts import intake, matching
 from forge_memory.facts.decay import as_of, decay, is_live
 from forge_memory.facts.derive import derive
-from forge_memory.facts.index import lifetime
+from forge_memory.facts.packing import standing
 from forge_memory.facts.wording import noise
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
@@ -138,7 +138,7 @@ def test_every_statement_is_in_one_fact_and_at_most_one_fact_is_current(given):
     assert sorted(id for fact in facts for id in fact.statements) == sorted(each["id"] for each in given)
     assert sum(fact.state == "current" for fact in facts) <= 1
     for fact in derive([replace(intake.statement(each), position=at) for at, each in enumerate(given)]):
-        columns = lifetime(fact)
+        columns = standing(fact)
         assert is_live(fact, NOW) == (columns["believed"] and NOW.timestamp() < columns["lives_until"])
 
 

@@ -7,17 +7,19 @@ from typing import LiteralString, NamedTuple
 from pydantic import TypeAdapter
 
 from forge_memory.facts.entries import Entry
+from forge_memory.facts.records import RetentionRule
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one
+from forge_memory.postgres.facts.lookup import rows_by
 
 _ENTRY = TypeAdapter(Entry)
+_RULES = TypeAdapter(list[RetentionRule])
 
 
 class Stamp(NamedTuple):
     epoch: str
     version: int
     now: datetime
-    locked: bool = False
 
 
 def stamp(connection: Connection, user: str) -> Stamp:
@@ -32,17 +34,31 @@ def stamp(connection: Connection, user: str) -> Stamp:
     )
 
 
-def lock(connection: Connection, user: str, entries: int) -> Stamp:
-    """Wait for the user's other writers, and reserve positions. Returns the stamp from before this write."""
-    return Stamp(
-        *one(
-            connection,
-            """INSERT INTO fact_users AS u (user_id, version) VALUES (%(user)s, %(entries)s)
-               ON CONFLICT (user_id) DO UPDATE SET version = u.version + %(entries)s
-               RETURNING epoch::text, version - %(entries)s AS version, clock_timestamp() AS now""",
-            {"user": user, "entries": entries},
-        )
-    )._replace(locked=True)
+def lock(connection: Connection, user: str, entries: int) -> tuple[Stamp, list[RetentionRule]]:
+    """Wait for the user's other writers, and reserve positions.
+
+    Returns the stamp from before this write, and the rules that the user's facts are scheduled by.
+    """
+    *before, retention = one(
+        connection,
+        """INSERT INTO fact_users AS u (user_id, version) VALUES (%(user)s, %(entries)s::bigint)
+           ON CONFLICT (user_id) DO UPDATE SET version = u.version + excluded.version
+           RETURNING epoch::text, version - %(entries)s::bigint AS version,
+                     clock_timestamp() AS now, retention""",
+        {"user": user, "entries": entries},
+    )
+    return Stamp(*before), _RULES.validate_json(retention)
+
+
+def scheduled_otherwise(connection: Connection, rules: Sequence[RetentionRule]) -> list[str]:
+    """The users whose facts are scheduled by other retention rules than these."""
+    return column(connection, "SELECT user_id FROM fact_users WHERE retention <> %s", [_rules(rules)])
+
+
+def schedule_by(connection: Connection, user: str, rules: Sequence[RetentionRule]) -> None:
+    """Make every fact of the user due. The rules go on the row that writers lock, so none misses them."""
+    connection.execute("UPDATE fact_users SET retention = %s WHERE user_id = %s", [_rules(rules), user])
+    connection.execute("UPDATE facts SET due = 0 WHERE user_id = %s AND due IS DISTINCT FROM 0", [user])
 
 
 def set_version(connection: Connection, user: str, version: int, *, new_epoch: bool) -> None:
@@ -78,11 +94,11 @@ def delete(connection: Connection, user: str, ids: Collection[str]) -> None:
 
 
 def by_id(connection: Connection, user: str, ids: Collection[str]) -> list[Entry]:
-    return _read(connection, "id = ANY(%s)", [user, list(ids)])
+    return _each(connection, "id", user, ids)
 
 
 def of_threads(connection: Connection, user: str, threads: Collection[str]) -> list[Entry]:
-    return _read(connection, "thread = ANY(%s)", [user, list(threads)])
+    return _each(connection, "thread", user, threads)
 
 
 def whole(connection: Connection, user: str) -> list[Entry]:
@@ -116,6 +132,15 @@ def of_batch(connection: Connection, batch: str) -> dict[str, list[str]]:
 def _read(connection: Connection, condition: LiteralString, parameters: Sequence[object]) -> list[Entry]:
     query = f"SELECT body::text FROM fact_log WHERE user_id = %s AND {condition} ORDER BY position"
     return [_ENTRY.validate_json(body) for body in column(connection, query, parameters)]
+
+
+def _each(connection: Connection, field: LiteralString, user: str, wanted: Collection[str]) -> list[Entry]:
+    query = f"SELECT body::text FROM {rows_by('fact_log', field)} ORDER BY position"
+    return [_ENTRY.validate_json(body) for body in column(connection, query, [list({*wanted}), user])]
+
+
+def _rules(rules: Sequence[RetentionRule]) -> str:
+    return _RULES.dump_json(list(rules)).decode()
 
 
 def _body(entry: Entry) -> str:

@@ -1,15 +1,18 @@
 """The facts as last derived from the log, with the vectors of the live ones."""
 
 from collections.abc import Collection, Iterable
+from datetime import datetime
 from typing import LiteralString, NamedTuple
 
 import numpy as np
+from psycopg.rows import tuple_row
 from pydantic import TypeAdapter
 
 from forge_memory._embedding import Vectors
 from forge_memory.facts.records import Fact
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column
+from forge_memory.postgres.facts.lookup import rows_by
 
 _FACT = TypeAdapter(Fact)
 
@@ -18,28 +21,52 @@ class Row(NamedTuple):
     fact: Fact
     filed: list[str]
     vector: Vectors | None
+    due: float | None
+    """When upkeep must next look at its thread, in seconds since 1970."""
+    packed: bytes = b""
+    """Only in a row that is being written."""
 
 
-def since(connection: Connection, user: str, version: int) -> list[Row]:
-    return _read(connection, "version > %s", user, version)
+def packed_since(connection: Connection, user: str, version: int) -> dict[str, bytes]:
+    """By id. It is empty where it has yet to be made."""
+    query: LiteralString = "SELECT id, coalesce(packed, '') FROM facts WHERE user_id = %s AND version > %s"
+    return dict(
+        connection.cursor(binary=True, row_factory=tuple_row).execute(query, [user, version]).fetchall()
+    )
+
+
+def facts(connection: Connection, user: str, ids: Collection[str]) -> list[Fact]:
+    query = f"SELECT body::text FROM {rows_by('facts', 'id')}"
+    return [_FACT.validate_json(body) for body in column(connection, query, [list(ids), user])]
+
+
+def by_id(connection: Connection, user: str, ids: Collection[str]) -> list[Row]:
+    return _read(connection, "id", user, ids)
 
 
 def of_threads(connection: Connection, user: str, threads: Collection[str]) -> list[Row]:
-    return _read(connection, "thread = ANY(%s)", user, list(threads))
+    return _read(connection, "thread", user, threads)
+
+
+def due_threads(
+    connection: Connection, now: datetime, whole_users: Collection[str] = ()
+) -> dict[str, list[str]]:
+    """By user: those that are due, and all those of `whole_users`."""
+    rows = connection.execute(
+        """SELECT user_id, array_agg(thread ORDER BY thread) AS threads FROM (
+               SELECT user_id, thread FROM facts WHERE due <= %s
+               UNION SELECT user_id, thread FROM facts WHERE user_id = ANY(%s)) AS due
+           GROUP BY 1 ORDER BY 1""",
+        [now.timestamp(), list(whole_users)],
+        prepare=False,
+    )
+    return dict(rows.fetchall())
 
 
 def waiting(connection: Connection, user: str | None) -> list[Fact]:
     """Proposals and open disputes, of one user or of all."""
     query: LiteralString = "SELECT body::text FROM facts WHERE waiting AND user_id = coalesce(%s, user_id)"
     return [_FACT.validate_json(body) for body in column(connection, query, [user])]
-
-
-def without_vectors(connection: Connection, user: str) -> list[tuple[Fact, bool]]:
-    """Each fact of the user, and whether it has a vector."""
-    rows = connection.execute(
-        "SELECT body::text, embedding IS NOT NULL AS embedded FROM facts WHERE user_id = %s", [user]
-    )
-    return [(_FACT.validate_json(row.body), row.embedded) for row in rows]
 
 
 def connected(connection: Connection, user: str) -> list[Fact]:
@@ -55,14 +82,15 @@ def connected(connection: Connection, user: str) -> list[Fact]:
 
 def store(connection: Connection, user: str, version: int, changed: Iterable[Row]) -> None:
     rows = [
-        (user, fact.id, version, fact.thread, _waits(fact), filed, _body(fact), vector)
-        for fact, filed, vector in changed
+        (user, fact.id, version, fact.thread, _waits(fact), filed, _body(fact), vector, due, packed)
+        for fact, filed, vector, due, packed in changed
     ]
     upsert: LiteralString = """
-        INSERT INTO facts (user_id, id, version, thread, waiting, filed, body, embedding)
-        VALUES (%s, %s, %s, %s, %s, %s, %s::json, %b) ON CONFLICT (user_id, id) DO UPDATE
+        INSERT INTO facts (user_id, id, version, thread, waiting, filed, body, embedding, due, packed)
+        VALUES (%s, %s, %s, %s, %s, %b, %s::json, %b, %s, %b) ON CONFLICT (user_id, id) DO UPDATE
         SET version = excluded.version, thread = excluded.thread, waiting = excluded.waiting,
-            filed = excluded.filed, body = excluded.body, embedding = excluded.embedding"""
+            filed = excluded.filed, body = excluded.body, embedding = excluded.embedding,
+            due = excluded.due, packed = excluded.packed"""
     if len(rows) == 1:
         connection.execute(upsert, rows[0])
     elif rows:
@@ -71,10 +99,12 @@ def store(connection: Connection, user: str, version: int, changed: Iterable[Row
 
 def delete(connection: Connection, user: str, ids: Collection[str] | None = None) -> None:
     """None is all of the user's."""
-    connection.execute(
-        "DELETE FROM facts WHERE user_id = %(user)s AND (%(ids)s::text[] IS NULL OR id = ANY(%(ids)s))",
-        {"user": user, "ids": None if ids is None else list(ids)},
-    )
+    if ids is None:
+        connection.execute("DELETE FROM facts WHERE user_id = %s", [user])
+    else:
+        connection.cursor().executemany(
+            "DELETE FROM facts WHERE user_id = %s AND id = %s", [(user, id) for id in ids]
+        )
 
 
 def _waits(fact: Fact) -> bool:
@@ -86,11 +116,11 @@ def _body(fact: Fact) -> str:
     return _FACT.dump_json(fact, exclude_defaults=True).decode()
 
 
-def _read(connection: Connection, condition: LiteralString, user: str, parameter: object) -> list[Row]:
-    query = f"SELECT body::text, filed, vector_send(embedding) FROM facts WHERE user_id = %s AND {condition}"
+def _read(connection: Connection, field: LiteralString, user: str, wanted: Collection[str]) -> list[Row]:
+    query = f"SELECT body::text, filed, vector_send(embedding), due FROM {rows_by('facts', field)}"
     # pgvector sends four bytes of header, then big-endian floats.
     rows = [
-        Row(_FACT.validate_json(body), filed, sent and np.frombuffer(sent, ">f4", offset=4).astype("f4"))
-        for body, filed, sent in connection.execute(query, [user, parameter], binary=True)
+        Row(_FACT.validate_json(body), filed, sent and np.frombuffer(sent, ">f4", offset=4).astype("f4"), due)
+        for body, filed, sent, due in connection.execute(query, [list(wanted), user], binary=True)
     ]
     return sorted(rows, key=lambda row: row.fact.position)
