@@ -249,7 +249,9 @@ def _related(subject: Words, relation: str, rest: Words) -> Frame:
 
 def _with_relation(frame: Frame, relation: str) -> Frame:
     """In "my manager lives in Rome", the manager is part of the subject after all."""
-    if frame.relation in ("", relation) or not relation:
+    # A home that is located in Rome names one relation twice. A manager who reports to Bo has a manager too.
+    restated = frame.relation == relation and relation not in lexicon.PERSONAL_RELATIONS
+    if restated or not (frame.relation and relation):
         return replace(frame, relation=relation or frame.relation)
     noun = frozenset([f"'{frame.relation}"])
     return replace(frame, relation=relation, subject=frame.subject - ME | noun, anchors=frame.anchors | noun)

@@ -9,6 +9,7 @@ from functools import partial
 
 from dream.model import digest
 from forge_memory import _inputs
+from forge_memory._backdating import written_at
 from forge_memory._errors import ConflictError, NotFoundError
 from forge_memory._skill import Skill
 from forge_memory.facts import intake, matching
@@ -56,6 +57,7 @@ class Ledger:
         self.version = self.before.version + max(entries, 1)
         self.deleted = False
         self._skill = skill
+        self._delay = self.now - min(written_at() or self.now, self.now)
         self._position = self.before.version
         self._threads: dict[str, list[Entry]] = {}
         self._stored: set[str] = set()
@@ -242,7 +244,7 @@ class Ledger:
             return replace(entry, at=self.now) if entry.at > self.now else entry
         if entry.batch is None:  # The rows of a file say nothing of which came later.
             self.now += _TICK
-        return replace(entry, at=self.now)
+        return replace(entry, at=self.now - self._delay)
 
     def _placed(self, entry: Entry) -> Entry:
         if entry.target:

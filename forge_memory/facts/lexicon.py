@@ -112,6 +112,7 @@ HELD_BY = {
     }.items()
     for verb in lemmas(verbs)
 }
+PERSONAL_RELATIONS = vocabulary("manager leader employer spouse")
 NAMED_RELATIONS = vocabulary("place employer school role manager owner leader spouse name car")
 # Verbs that end something, with the relations that each can end. None is any.
 ENDINGS = {

@@ -29,7 +29,7 @@ class Fact:
     text: str
     """As it was given, but for masks and cuts."""
     state: str
-    """One of `STATES`."""
+    """One of `STATES`, or `spooled` while it waits out an outage."""
     reason: str = ""
     """Why it is in that state."""
     normalized: str = ""
@@ -93,6 +93,8 @@ class FactContext:
     disputed: list[Fact]
     historical: list[Fact]
     superseded: list[Fact]
+    unavailable: str | None = None
+    """With `on_outage="continue"`: why memory could not be asked, which left it empty."""
 
 
 @dataclass(frozen=True, kw_only=True)

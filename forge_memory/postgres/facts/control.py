@@ -30,7 +30,8 @@ def audited(connection: Connection, user: str, limit: int) -> list[FactEvent]:
 def bury(connection: Connection, user: str, ids: Iterable[str]) -> None:
     """Only digests stay, since a caller's ids may tell something themselves."""
     connection.execute(
-        "INSERT INTO fact_tombstones (digest) SELECT unnest(%s::text[]) ON CONFLICT DO NOTHING",
+        """INSERT INTO fact_tombstones (digest) SELECT DISTINCT unnest(%s::text[])
+           ON CONFLICT (digest) DO UPDATE SET at = excluded.at""",
         [[digest(user, id) for id in ids]],
     )
 

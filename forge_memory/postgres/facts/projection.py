@@ -35,6 +35,10 @@ def packed_since(connection: Connection, user: str, version: int) -> dict[str, b
     )
 
 
+def whole(connection: Connection, user: str) -> list[Row]:
+    return by_id(connection, user, column(connection, "SELECT id FROM facts WHERE user_id = %s", [user]))
+
+
 def facts(connection: Connection, user: str, ids: Collection[str]) -> list[Fact]:
     query = f"SELECT body::text FROM {rows_by('facts', 'id')}"
     return [_FACT.validate_json(body) for body in column(connection, query, [list(ids), user])]
