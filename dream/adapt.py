@@ -12,6 +12,8 @@ from dream.words import STOP_WORDS, WORD, words
 
 _LONGEST_NAME = 10
 _MOST_WORDS = 200
+_PLAIN = STOP_WORDS | VERBS
+_ACTS = VERBS - {"all"}
 _JOINT = re.compile(r"[-_./@:+ ]")
 # A name goes into a command that someone may run, so it must not be able to act as shell syntax.
 _SAFE_NAME = re.compile(r"\w(?:[\w./@:+ -]*\w)?")
@@ -59,12 +61,13 @@ class Swaps:
     def _find(self, text: str) -> Iterator[tuple[int, int, Swap, str]]:
         """Each whole name in the text, however it is joined: `a_b`, `a.b` and `AB` are one name."""
         squashed = _squash(text)
-        present = [(_squash(swap.old), swap) for swap in self.swaps if _squash(swap.old) in squashed]
+        present = [(name, swap) for swap in self.swaps if (name := _squash(swap.old)) in squashed]
         tokens = list(WORD.finditer(text)) if present else []
+        initials = {name[:1] for name, _ in present}
         done = 0
         for index, token in enumerate(tokens):
             start, first = token.start(), token[0].lower()
-            if start < done or _IN_FLAG.search(text, max(start - 40, 0), start):
+            if start < done or first[0] not in initials:
                 continue
             following = tokens[index : index + _LONGEST_NAME]
             matches = [
@@ -74,7 +77,7 @@ class Swaps:
                 and (end := _end_of(name, following))
                 and (new := swap.spelled_like(text[start:end]))
             ]
-            if matches:
+            if matches and not _IN_FLAG.search(text, max(start - 40, 0), start):
                 # The longest name wins, and then one that is spelled here as it is in the item.
                 done, swap, new = max(
                     matches, key=lambda match: (match[0], match[1].old == text[start : match[0]])
@@ -127,17 +130,26 @@ def swaps_between(source: Item, target: Item) -> Swaps:
 
 def _is_of_names(swap: Swap) -> bool:
     both = swap.old, swap.new
-    safe = all(_SAFE_NAME.fullmatch(name) and ".." not in name for name in both)
-    plain = [set(words(name)) <= STOP_WORDS | VERBS and not name.isupper() for name in both]
-    is_verb = swap.old.lower() in VERBS - {"all"}
-    return safe and not (all(plain) or is_verb) and max(len(words(name)) for name in both) <= _LONGEST_NAME
+    if swap.old.lower() in _ACTS or not all(_SAFE_NAME.fullmatch(name) and ".." not in name for name in both):
+        return False
+    spelled = [words(name) for name in both]
+    plain = all(
+        _PLAIN.issuperset(each) and not name.isupper() for name, each in zip(both, spelled, strict=True)
+    )
+    return not plain and max(map(len, spelled)) <= _LONGEST_NAME
+
+
+@functools.lru_cache(maxsize=64)
+def _tokens(text: str, token: re.Pattern[str]) -> tuple[list[re.Match[str]], list[str]]:
+    found = list(token.finditer(text[:2000]))[:_MOST_WORDS]
+    return found, [match[0].lower() for match in found]
 
 
 def _differences(old: str, new: str, token: re.Pattern[str]) -> Iterator[tuple[str, str]]:
-    before, after = (list(token.finditer(text[:2000]))[:_MOST_WORDS] for text in (old, new))
-    matcher = difflib.SequenceMatcher(
-        None, [match[0].lower() for match in before], [match[0].lower() for match in after], autojunk=False
-    )
+    if old == new or not (old and new):
+        return
+    (before, old_words), (after, new_words) = _tokens(old, token), _tokens(new, token)
+    matcher = difflib.SequenceMatcher(None, old_words, new_words, autojunk=False)
 
     def pair(i: int, i_end: int, j: int, j_end: int) -> Iterator[tuple[str, str]]:
         if 0 <= i < i_end <= len(before) and 0 <= j < j_end <= len(after):

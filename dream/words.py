@@ -61,6 +61,7 @@ def overlap(first: Set[str], second: Set[str]) -> float:
     return shared / (len(first) + len(second) - shared) if shared else 0.0
 
 
+@functools.lru_cache(maxsize=8192)
 def negations(text: str) -> int:
     return len(_NEGATION.findall(text.lower()))
 
@@ -72,14 +73,21 @@ def exact_tokens(text: str) -> list[str]:
 
 
 @functools.cache
-def _opposite_stems() -> list[tuple[str, str]]:
-    return [(stem(a), stem(b)) for a, b in (pair.split("/") for pair in _OPPOSITES.split())]
+def _opposite_stems() -> dict[str, set[str]]:
+    opposites: dict[str, set[str]] = {}
+    for pair in _OPPOSITES.split():
+        one, other = map(stem, pair.split("/"))
+        opposites.setdefault(one, set()).add(other)
+        opposites.setdefault(other, set()).add(one)
+    return opposites
 
 
 def opposed(first: Set[str], second: Set[str]) -> bool:
     """Whether one set of terms has a word whose opposite stands in the other, in its place."""
-    left, right = first - second, second - first
-    return any((a in left and b in right) or (b in left and a in right) for a, b in _opposite_stems())
+    opposites = _opposite_stems()
+    return any(
+        other in second and other not in first for term in first - second for other in opposites.get(term, ())
+    )
 
 
 def bands(tokens: Iterable[str], salt: object, *, count: int, width: int) -> tuple[str, ...]:

@@ -48,10 +48,10 @@ def openai_client(endpoint: Endpoint) -> Any:
     return openai.OpenAI(base_url=endpoint.url, api_key=endpoint.key, timeout=60, max_retries=1)
 
 
-def _unit(rows: Any) -> Vectors:
+def unit(rows: Any) -> Vectors:
     vectors = np.asarray(rows, dtype=np.float32)
-    unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
-    return unit
+    scaled: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return scaled
 
 
 class _MiniLM:
@@ -82,9 +82,7 @@ class _MiniLM:
     def embed(self, texts: Sequence[str]) -> Vectors:
         # One at a time: a quantized model's output depends on the rest of its batch.
         return (
-            _unit([self._mean_of_tokens(text) for text in texts])
-            if texts
-            else np.empty((0, DIMENSIONS), "f4")
+            unit([self._mean_of_tokens(text) for text in texts]) if texts else np.empty((0, DIMENSIONS), "f4")
         )
 
     def _mean_of_tokens(self, text: str) -> Any:
@@ -122,7 +120,7 @@ class _Remote:
                 raise UnavailableError(
                     f"The embedding endpoint failed ({error!r}). Check FORGE_MEMORY_EMBEDDER_URL and _MODEL."
                 ) from error
-        return _unit([_fitted(row) for row in rows]) if rows else np.empty((0, DIMENSIONS), "f4")
+        return unit([_fitted(row) for row in rows]) if rows else np.empty((0, DIMENSIONS), "f4")
 
 
 def _fitted(row: list[float]) -> Any:

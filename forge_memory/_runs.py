@@ -42,7 +42,7 @@ class Attempt:
         if (outcome is None) != bool(_inputs.flag(void, "void")):
             raise InvalidInputError("Give passed=True, passed=False or void=True, and only one of them.")
         verdict = _verdict(_inputs.id_or_new(id, "V"), outcome, score, verified)
-        with self._skill.database.transaction(all_users=True) as connection:
+        with self._skill.database.transaction(all_users=True, by_index=True) as connection:
             episodes.add_verdict(connection, self.id, verdict)
 
     @observed("reflect")
@@ -50,7 +50,7 @@ class Attempt:
         """Keep what the agent wrote about this attempt. The same text twice is kept once."""
         written = _inputs.required_text(text, "A reflection")
         own_id = reflection_id(self.id, written) if id is None else _inputs.identifier(id, "id")
-        with self._skill.database.transaction(all_users=True) as connection:
+        with self._skill.database.transaction(all_users=True, by_index=True) as connection:
             episodes.add_reflection(connection, self.id, own_id, written)
 
 
@@ -108,7 +108,7 @@ class Item:
             packet=_inputs.optional_identifier(packet.id if isinstance(packet, Packet) else packet, "packet"),
             fingerprint=model.digest(content, [asdict(step) for step in steps]),
         )
-        with self._skill.database.transaction(user=self._item.user) as connection:
+        with self._skill.database.transaction(user=self._item.user, by_index=True) as connection:
             self._skill.store_attempted(connection, self._item)
             if episodes.add_attempt(connection, row) and outcome is not None:
                 episodes.add_verdict(connection, own_id, verdict)

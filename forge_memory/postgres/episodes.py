@@ -74,12 +74,6 @@ def close_run(connection: Connection, run: str) -> None:
     connection.execute("UPDATE runs SET ended_at = coalesce(%s, now()) WHERE id = %s", [written_at(), run])
 
 
-def completed(connection: Connection, item: Item) -> Item:
-    """The item with what is stored for the fields that it leaves out."""
-    stored = _stored_item(connection, item.key)
-    return _merged(stored[0], item) if stored else item
-
-
 def put_item(connection: Connection, item: Item) -> tuple[Item, bool]:
     """Store the item; what is not given stays as it was. Returns it whole, and whether it is indexed."""
     while (found := _stored_item(connection, item.key)) is None:
@@ -91,7 +85,7 @@ def put_item(connection: Connection, item: Item) -> tuple[Item, bool]:
         ).rowcount:
             return item, False
     stored, indexed = found
-    merged = _merged(stored, item)
+    merged = completed(item, stored)
     if merged != stored:
         # Its names decide what its steps mean, so the next dream reads it again.
         connection.execute(
@@ -110,7 +104,8 @@ def _stored_item(connection: Connection, key: str) -> tuple[Item, bool] | None:
     return (item_of(row), row.indexed) if row else None
 
 
-def _merged(stored: Item, given: Item) -> Item:
+def completed(given: Item, stored: Item) -> Item:
+    """The item with what is stored for the fields that it leaves out."""
     return replace(
         stored,
         title=given.title or stored.title,

@@ -33,12 +33,14 @@ def index_item(connection: Connection, item: str, vector: Any, terms: Collection
     # The row lock makes two writers of one item take turns.
     connection.execute("UPDATE items SET indexed = true WHERE key = %s", [item])
     connection.execute(
-        """INSERT INTO item_vectors VALUES (%s, %b)
-           ON CONFLICT (item_key) DO UPDATE SET embedding = excluded.embedding""",
-        [item, vector],
+        """WITH vector AS (
+               INSERT INTO item_vectors VALUES (%(item)s, %(vector)b)
+               ON CONFLICT (item_key) DO UPDATE SET embedding = excluded.embedding),
+           outdated AS (
+               DELETE FROM item_terms WHERE item_key = %(item)s AND key <> ALL(%(terms)b::text[]))
+           INSERT INTO item_terms SELECT unnest(%(terms)b::text[]), %(item)s ON CONFLICT DO NOTHING""",
+        {"item": item, "vector": vector, "terms": list(terms)},
     )
-    connection.execute("DELETE FROM item_terms WHERE item_key = %s", [item])
-    connection.execute("INSERT INTO item_terms SELECT unnest(%s::text[]), %s", [list(terms), item])
 
 
 def refile(

@@ -1,17 +1,29 @@
 """Gather what recall weighs: near items, their lessons, and attempts that no dream has read yet."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from dream.model import Item
 from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.history import ITEM_COLUMNS
+from forge_memory.postgres.history import ITEM_COLUMNS, item_of
+from forge_memory.postgres.packets import ERASURES
 
+_OPENING = f"""
+    SELECT {ERASURES} AS erasures, {ITEM_COLUMNS}, embedding,
+           ARRAY(SELECT ARRAY[action, environment, attempt_id] FROM bans WHERE item_key = i.key ORDER BY at, id)
+               AS bans
+    FROM (SELECT %s::text AS wanted) asked
+    LEFT JOIN items i ON key = wanted LEFT JOIN item_vectors ON item_key = key AND indexed
+"""
+
+# Digests are sent as one string, which costs the driver a tenth of what a list does.
 # A word is worth more the rarer it is. Reading stops at 64 holders: a word that common decides nothing.
 _BY_WORDS = """
-    SELECT {owner} FROM unnest(%(terms)s::text[]) term,
-         LATERAL (SELECT {owner}, count(*) OVER () AS holders
-                  FROM (SELECT {owner} FROM {table} WHERE key = term LIMIT 64) first) found
-    GROUP BY {owner} ORDER BY sum(1 / sqrt(holders)) DESC, {owner} LIMIT {most}
+    SELECT owner FROM unnest(string_to_array(%(terms)s, ' ')) term,
+         LATERAL (SELECT ARRAY(SELECT {owner} FROM {table} WHERE key = term LIMIT 64) AS holders OFFSET 0) found,
+         unnest(holders) owner
+    GROUP BY owner ORDER BY sum(1 / sqrt(cardinality(holders))) DESC, owner COLLATE "C" LIMIT {most}
 """
 
 _NEAR_ITEMS = f"""
@@ -25,7 +37,7 @@ _NEAR_ITEMS = f"""
 
 _LESSONS = f"""
     WITH found AS (
-        SELECT lesson_id FROM lesson_keys WHERE key = ANY(%(keys)s)
+        SELECT lesson_id FROM lesson_keys WHERE key = ANY(string_to_array(%(keys)s, ' '))
         UNION (SELECT lesson_id FROM lesson_vectors ORDER BY embedding <#> %(vector)b LIMIT 8)
         UNION ({_BY_WORDS.format(owner="lesson_id", table="lesson_keys", most=8)}))
     SELECT id, position, coalesce(-(embedding <#> %(vector)b), 0) AS cosine
@@ -42,26 +54,53 @@ _VERSIONED = """
 """
 
 
+@dataclass(frozen=True, kw_only=True)
+class Opening:
+    erasures: str
+    item: Item | None
+    vector: Any
+    """The stored item's, if it is indexed."""
+    bans: list[tuple[str, str, str | None]]
+    """Each action, with its environment and its attempt."""
+
+
+def opening(connection: Connection, item: str | None) -> Opening:
+    (row,) = connection.execute(_OPENING, [item], binary=True)
+    return Opening(
+        erasures=row.erasures,
+        item=item_of(row) if row.key else None,
+        vector=None if row.embedding is None else _array(row.embedding),
+        bans=[(action, environment, attempt) for action, environment, attempt in row.bans],
+    )
+
+
+def _array(vector: Any) -> Any:
+    # Older versions of pgvector's adapter give an array already.
+    return vector.to_numpy() if hasattr(vector, "to_numpy") else vector
+
+
 def near_items(connection: Connection, vector: Any, terms: Sequence[str], own: str | None) -> list[Any]:
     """Other users' private items come back with a key and a cosine, and nothing else."""
-    return connection.execute(_NEAR_ITEMS, {"vector": vector, "terms": list(terms), "own": own}).fetchall()
+    return connection.execute(
+        _NEAR_ITEMS, {"vector": vector, "terms": " ".join(terms), "own": own}
+    ).fetchall()
 
 
 def lessons_near(
     connection: Connection, keys: Collection[str], vector: Any, terms: Sequence[str]
 ) -> list[Any]:
     return connection.execute(
-        _LESSONS, {"keys": list(keys), "vector": vector, "terms": list(terms)}
+        _LESSONS, {"keys": " ".join(keys), "vector": vector, "terms": " ".join(terms)}
     ).fetchall()
 
 
 def attempts_to_read(connection: Connection, items: Collection[str], own: str | None) -> list[Any]:
     """The latest pending attempts on each item, and the latest of any kind on its own."""
-    ids = """SELECT attempt_id FROM unnest(%(items)s::text[]) item,
+    ids = """SELECT attempt_id FROM unnest(string_to_array(%(items)s, ' ')) item,
                  LATERAL (SELECT attempt_id FROM pending WHERE item_key = item
                           ORDER BY seq DESC LIMIT 100) latest
              UNION (SELECT id FROM attempts WHERE item_key = %(own)s ORDER BY at DESC LIMIT 100)"""
-    return connection.execute(_VERSIONED.format(ids=ids), {"items": list(items), "own": own}).fetchall()
+    return connection.execute(_VERSIONED.format(ids=ids), {"items": " ".join(items), "own": own}).fetchall()
 
 
 def attempts_around(connection: Connection, attempts: Collection[str]) -> list[Any]:
@@ -69,8 +108,3 @@ def attempts_around(connection: Connection, attempts: Collection[str]) -> list[A
     ids = """SELECT id FROM attempts WHERE seq = ANY(ARRAY(
                  SELECT DISTINCT generate_series(seq - 24, seq + 24) FROM attempts WHERE id = ANY(%s)))"""
     return connection.execute(_VERSIONED.format(ids=ids), [list(attempts)]).fetchall()
-
-
-def bans_on(connection: Connection, item: str) -> list[Any]:
-    query = "SELECT action, environment, attempt_id FROM bans WHERE item_key = %s ORDER BY at, id"
-    return connection.execute(query, [item]).fetchall()

@@ -1,7 +1,6 @@
 """The log of exactly what was served."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import asdict
 from typing import Any
 
 from psycopg.types.json import Jsonb
@@ -28,8 +27,8 @@ def log(
 ) -> None:
     """`grounds` names the attempts that the served lessons and dead ends were taken from."""
     served = {
-        "lessons": [asdict(lesson) for lesson in packet.lessons],
-        "dead_ends": [asdict(dead_end) for dead_end in packet.dead_ends],
+        "lessons": [vars(lesson) for lesson in packet.lessons],
+        "dead_ends": [vars(dead_end) for dead_end in packet.dead_ends],
         "grounds": grounds,
     }
     connection.execute(
@@ -43,14 +42,10 @@ def log(
     )
 
 
-def erasures_so_far(connection: Connection) -> str:
-    return str(one(connection, f"SELECT {ERASURES} AS so_far").so_far)
-
-
 def wait_for_erasure(connection: Connection) -> str:
     """Wait for any erasure under way, and keep the next from starting until this transaction ends."""
     connection.execute("LOCK TABLE packets IN ROW EXCLUSIVE MODE")
-    return erasures_so_far(connection)
+    return str(one(connection, f"SELECT {ERASURES} AS so_far").so_far)
 
 
 def log_early_lesson(connection: Connection, lesson: str, attempt: str) -> None:

@@ -4,8 +4,8 @@ import functools
 from collections import defaultdict
 from collections.abc import Set
 
-from dream.model import Action
-from dream.steps import core_of, steps_of
+from dream.model import digest
+from dream.shell import statements
 from forge_memory.recall.gather import Gathered
 
 
@@ -29,4 +29,7 @@ def approach_of(procedure: tuple[str, ...], customary: Set[str]) -> frozenset[st
 
 @functools.lru_cache(maxsize=8192)
 def _acting(procedure: tuple[str, ...]) -> frozenset[str]:
-    return frozenset(step.literal for step in core_of(steps_of(Action(command=step) for step in procedure)))
+    parsed = [statement for step in procedure for statement in statements(step)]
+    return frozenset(
+        digest(each.normal) for each in [each for each in parsed if not each.read_only] or parsed
+    )

@@ -9,11 +9,13 @@ from dream.distil import Candidate, candidates
 from dream.incidents import find_incidents, tick
 from dream.model import Item, Lesson, item_key
 from dream.steps import Trace, trace
-from forge_memory._embedding import Vectors
+from forge_memory._embedding import Vectors, unit
 from forge_memory.postgres import history, lessons, neighbours
 from forge_memory.postgres.connections import Connection
 from forge_memory.recall.cache import RecallCache
 from forge_memory.recall.indexing import item_document, item_terms, term_keys
+
+_EMBEDDED = 600
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,13 +56,16 @@ class Gathered:
 
 
 def gather(
-    connection: Connection, question: Question, vector_of: Callable[[str], Vectors], cache: RecallCache
+    connection: Connection,
+    question: Question,
+    opening: neighbours.Opening,
+    vector_of: Callable[[str], Vectors],
+    cache: RecallCache,
 ) -> Gathered:
     item = question.item
     task = item_document(item) if item else question.query or question.error
     own = item.key if item else None
-    asked = vector_of(f"{question.extra_words[:600]}\n{task}" if item and question.extra_words else task)
-    task_vector = asked if question.query else vector_of(task)
+    task_vector, asked = _vectors(question, task, opening, vector_of)
     terms = [*(item_terms(item) if item else ()), *term_keys(question.query if item else task)]
     near = {
         row.item_key: Neighbour(history.item_of(row) if row.key else None, row.cosine)
@@ -94,7 +99,6 @@ def gather(
         lambda ids: {each.id: each for each in lessons.by_id(connection, ids)},
     )
     excused |= {source.attempt for each in found if each.kind == "incident" for source in each.sources}
-    bans = neighbours.bans_on(connection, own) if own else []
     return Gathered(
         neighbours=near,
         lessons=found,
@@ -103,8 +107,20 @@ def gather(
         fresh=[each for each in traces if each.attempt.id in pending - excused],
         candidates=[each for each in taught if each.trace.attempt.id not in excused],
         own=[each for each in traces if each.attempt.item.key == own and each.attempt.id not in excused],
-        bans=[(ban.action, ban.environment) for ban in bans if ban.attempt_id not in excused],
+        bans=[(action, there) for action, there, attempt in opening.bans if attempt not in excused],
     )
+
+
+def _vectors(
+    question: Question, task: str, opening: neighbours.Opening, vector_of: Callable[[str], Vectors]
+) -> tuple[Vectors, Vectors]:
+    """The vector to find items by, and the one to find lessons by. No text is embedded twice."""
+    if question.item and question.query:
+        asked = vector_of(f"{question.extra_words[:_EMBEDDED]}\n{task}")
+        return asked, asked
+    is_indexed = opening.vector is not None and opening.item == question.item
+    own = opening.vector if is_indexed else vector_of(task)
+    return own, unit(own + vector_of(question.error[:_EMBEDDED])) if question.item and question.error else own
 
 
 _candidates = functools.lru_cache(maxsize=4096)(candidates)

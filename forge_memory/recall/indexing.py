@@ -1,5 +1,6 @@
 """The text and the words that items and lessons are found by."""
 
+import functools
 import re
 from collections.abc import Sequence
 
@@ -7,6 +8,7 @@ from dream.model import Item, Lesson, digest
 from dream.words import terms
 
 _MOST_TERMS = 48
+_key = functools.lru_cache(maxsize=20_000)(digest)
 
 
 def item_document(item: Item) -> str:
@@ -20,7 +22,7 @@ def lesson_document(text: str, procedure: Sequence[str]) -> str:
 
 
 def term_keys(text: str, user: str | None = None) -> list[str]:
-    return [digest("term", user, term) for term in list(dict.fromkeys(terms(text[:4000])))[:_MOST_TERMS]]
+    return [_key("term", user, term) for term in list(dict.fromkeys(terms(text[:4000])))[:_MOST_TERMS]]
 
 
 def item_terms(item: Item) -> list[str]:

@@ -1,5 +1,6 @@
 """How likely it is that what worked for one item is the thing to do for another."""
 
+import functools
 import re
 from collections.abc import Set
 from dataclasses import dataclass, replace
@@ -58,7 +59,13 @@ def text_match(question: Question, lesson: Lesson, cosine: float) -> float:
 
 def fit(question: Question, lesson: Lesson, example: Example, neighbour: Neighbour, close: float) -> Fit:
     item, other = question.item, neighbour.item
-    if item is None or other is None or item.key == other.key or lesson.kind == "shape":
+    if (
+        item is None
+        or other is None
+        or item.key == other.key
+        or lesson.kind == "shape"
+        or not example.procedure
+    ):
         return Fit(example, close)
     steps = "\n".join(example.procedure)
     swaps = _warranted(swaps_between(other, item).used_in(steps), lesson, example)
@@ -72,12 +79,13 @@ def fit(question: Question, lesson: Lesson, example: Example, neighbour: Neighbo
     alike = ramp(_dice(rest, other_rest), 0.3, 1.0) ** 2 * _kinship(item, other)
     # The longer the procedure and the more that is swapped, the likelier that something else differs.
     alike *= len(rest) / (len(rest) + 0.1 * max(len(put_in) - 1, 0) + 1e-9) / (1 + len(steps) / 5000)
+    adapted = functools.cache(swaps.apply)  # The marked steps are among the others.
     fitted = replace(
         example,
         text=example.text if example.text.startswith("Worked for:") else swaps.apply(example.text),
-        procedure=tuple(map(swaps.apply, example.procedure)),
-        recovered=tuple(map(swaps.apply, example.recovered)),
-        matters=tuple(map(swaps.apply, example.matters)),
+        procedure=tuple(map(adapted, example.procedure)),
+        recovered=tuple(map(adapted, example.recovered)),
+        matters=tuple(map(adapted, example.matters)),
     )
     nearness = max(_SAME_BUT_FOR_NAMES * alike, 0.6 * close)
     return Fit(fitted, nearness * _foreign_ids(item, lesson, "\n".join(fitted.procedure)), adapted=True)

@@ -15,6 +15,7 @@ from forge_memory.recall.confidence import on_own_item, pass_rate, solvable
 from forge_memory.recall.customary import approach_of
 from forge_memory.recall.gather import Gathered, Question
 from forge_memory.recall.nearness import Fit, closeness, fit, text_match
+from forge_memory.recall.shortlist import shortlist
 
 _EXAMPLES_TRIED = 3
 _TOO_FAR = 0.05
@@ -38,15 +39,16 @@ class _Guide:
 
 
 def offers(
-    question: Question, gathered: Gathered, lessons: Sequence[Lesson], customary: Set[str]
+    question: Question, gathered: Gathered, lessons: Sequence[Lesson], customary: Set[str], limit: int
 ) -> list[Offer]:
     close = {key: closeness(question, neighbour) for key, neighbour in gathered.neighbours.items()}
     if question.item:
         close[question.item.key] = 1.0
     servable = [lesson for lesson in lessons if lesson.examples and lesson.state in ("live", "superseded")]
+    hope = solvable(gathered.own, servable)
+    servable = shortlist(question, gathered, servable, close, limit)
     fits = {lesson.id: _best_fit(question, gathered, lesson, close) for lesson in servable}
     fits = _contested(question, servable, fits, customary)
-    hope = solvable(gathered.own, servable)
     found = []
     for lesson in servable:
         best = fits[lesson.id]
@@ -118,13 +120,15 @@ def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Map
     if share == 1 and len(lesson.frame) >= 3 and nearness > 0.5:
         nearness = (1 + nearness) / 2
     share = 1.0 if share is None else share
-    by_text = text_match(question, lesson, gathered.cosines.get(lesson.id, 0.0))
     # A learned lesson's items say more about where it applies than its wording does.
+    say = 1.0
     if lesson.sources and question.item is not None:
-        by_text *= 0.5 if question.query else 0.3 * share
+        say = 0.5 if question.query else 0.3 * share
     elif lesson.sources and lesson.procedure:
-        by_text *= 0.7 if question.query else 0.3
-    return replace(best, nearness=max(nearness, by_text), support=best.support * share)
+        say = 0.7 if question.query else 0.3
+    if say > nearness:
+        nearness = max(nearness, say * text_match(question, lesson, gathered.cosines.get(lesson.id, 0.0)))
+    return replace(best, nearness=nearness, support=best.support * share)
 
 
 def _agreed(fits: list[Fit]) -> Fit:

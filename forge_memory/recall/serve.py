@@ -7,7 +7,7 @@ from dream.environments import differences
 from dream.model import digest, is_incomplete
 from forge_memory import _inputs
 from forge_memory._records import Lesson, Packet
-from forge_memory.postgres import episodes, packets
+from forge_memory.postgres import episodes, neighbours, packets
 from forge_memory.recall.choose import choose
 from forge_memory.recall.customary import customary_steps
 from forge_memory.recall.dead_ends import dead_ends
@@ -28,6 +28,7 @@ class _Answer:
     early: dict[str, str] = field(default_factory=dict)
     """The lessons that no dream may have made yet, each with its attempt."""
     erasures: str | None = None
+    is_item_stored: bool = False
 
 
 def recall(
@@ -44,14 +45,14 @@ def recall(
 
 
 def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens: int) -> _Answer:
-    with skill.database.transaction(user=question.user, snapshot=True) as connection:
-        erasures = packets.erasures_so_far(connection)
-        skill.note_erasures(erasures)
-        if question.item is not None:
-            question = replace(question, item=episodes.completed(connection, question.item))
-        gathered = gather(connection, question, skill.vector, skill.cache)
+    with skill.database.transaction(user=question.user, snapshot=True, by_index=True) as connection:
+        opening = neighbours.opening(connection, question.item.key if question.item else None)
+        skill.note_erasures(opening.erasures)
+        if question.item and opening.item:
+            question = replace(question, item=episodes.completed(question.item, opening.item))
+        gathered = gather(connection, question, opening, skill.vector, skill.cache)
     customary = customary_steps(gathered)
-    weighed = offers(question, gathered, with_fresh_evidence(gathered), customary)
+    weighed = offers(question, gathered, with_fresh_evidence(gathered), customary, limit)
     chosen = choose(question, weighed, limit, customary)
     advised = [step for offer in chosen if offer.confidence >= 0.5 for step in offer.fit.example.procedure]
     failed = dead_ends(gathered, question.environment, advised, customary)
@@ -68,16 +69,19 @@ def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens:
             grounds[offer.lesson.id] = [attempt, *unread]
             if attempt in gathered.pending:
                 early[offer.lesson.id] = attempt
-    return _Answer(packet=packet, grounds=grounds, early=early, erasures=erasures)
+    is_stored = question.item == opening.item
+    return _Answer(
+        packet=packet, grounds=grounds, early=early, erasures=opening.erasures, is_item_stored=is_stored
+    )
 
 
 def _log(skill: "Skill", question: Question, answer: _Answer, holdout: float) -> bool:
     """False, with nothing logged, if something was erased since the answer was read: it may be in there."""
-    with skill.database.transaction(user=question.user) as connection:
+    with skill.database.transaction(user=question.user, by_index=True) as connection:
         erasures = packets.wait_for_erasure(connection)
         if answer.erasures not in (None, erasures):
             return False
-        if question.item is not None:
+        if question.item is not None and not answer.is_item_stored:
             episodes.put_item(connection, question.item)
         for lesson, attempt in sorted(answer.early.items()):
             packets.log_early_lesson(connection, lesson, attempt)

@@ -1,0 +1,35 @@
+"""Fitting a lesson's steps to an item is most of a recall's work, so only the promising ones get it."""
+
+from collections.abc import Mapping, Sequence
+
+from dream.model import Lesson
+from forge_memory.recall.confidence import pass_rate
+from forge_memory.recall.gather import Gathered, Question
+from forge_memory.recall.nearness import text_match
+
+_SPARE = 4
+
+
+def shortlist(
+    question: Question, gathered: Gathered, lessons: Sequence[Lesson], close: Mapping[str, float], limit: int
+) -> list[Lesson]:
+    """Of the procedures learned only on other items, a few more than can be served. All other lessons stay."""
+    if question.item is None:
+        return list(lessons)
+    own = question.item.key
+    borrowed = [
+        lesson
+        for lesson in lessons
+        if lesson.kind == "procedure" and all(trial.item != own for trial in lesson.trials)
+    ]
+    if len(borrowed) <= limit + _SPARE:
+        return list(lessons)
+
+    def promise(lesson: Lesson) -> float:
+        near = max(close.get(example.item or "", 0.0) for example in lesson.examples)
+        if question.query:
+            near = max(near, 0.5 * text_match(question, lesson, gathered.cosines.get(lesson.id, 0.0)))
+        return near * pass_rate(lesson, question.environment, close, own)
+
+    passed_over = {lesson.id for lesson in sorted(borrowed, key=promise, reverse=True)[limit + _SPARE :]}
+    return [lesson for lesson in lessons if lesson.id not in passed_over]
