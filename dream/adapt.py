@@ -3,7 +3,7 @@
 import difflib
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from dream.model import Item
@@ -18,6 +18,7 @@ _JOINT = re.compile(r"[-_./@:+ ]")
 # A name goes into a command that someone may run, so it must not be able to act as shell syntax.
 _SAFE_NAME = re.compile(r"\w(?:[\w./@:+ -]*\w)?")
 _IN_FLAG = re.compile(r"\s-[\w-]*$")
+_CODE_LIKE = re.compile(r"[\d/_]|\.\S|[a-z][A-Z]")
 _VALUE = re.compile(r"[/\w][\w./@:+-]*\w|\w")
 
 
@@ -60,21 +61,20 @@ class Swaps:
 
     def _find(self, text: str) -> Iterator[tuple[int, int, Swap, str]]:
         """Each whole name in the text, however it is joined: `a_b`, `a.b` and `AB` are one name."""
-        squashed = _squash(text)
+        squashed = _squash(text) if self.swaps else ""
         present = [(name, swap) for swap in self.swaps if (name := _squash(swap.old)) in squashed]
         tokens = list(WORD.finditer(text)) if present else []
-        initials = {name[:1] for name, _ in present}
+        names = "".join(f" {name}" for name, _ in present)
         done = 0
         for index, token in enumerate(tokens):
             start, first = token.start(), token[0].lower()
-            if start < done or first[0] not in initials:
+            if start < done or f" {first}" not in names:
                 continue
-            following = tokens[index : index + _LONGEST_NAME]
             matches = [
                 (end, swap, new)
                 for name, swap in present
                 if name.startswith(first)
-                and (end := _end_of(name, following))
+                and (end := _end_of(name, tokens[index : index + _LONGEST_NAME]))
                 and (new := swap.spelled_like(text[start:end]))
             ]
             if matches and not _IN_FLAG.search(text, max(start - 40, 0), start):
@@ -110,22 +110,25 @@ def _squash(text: str) -> str:
 
 
 @functools.lru_cache(maxsize=8192)
-def swaps_between(source: Item, target: Item) -> Swaps:
-    """The names in which two items differ, by aligning their ids, titles and descriptions."""
+def swaps_between(source: Item, target: Item, within: str | None = None) -> Swaps:
+    """The names in which two items differ, by aligning their ids, titles and descriptions.
+
+    With `within`, only those that this text uses.
+    """
     if source.key == target.key:
         return Swaps()
     # An id is often a slug, so of two spellings of a name the title's comes first.
     found = [
-        *(Swap(*pair) for pair in _differences(source.title, target.title, _VALUE)),
-        *(Swap(*pair) for pair in _differences(source.id, target.id, WORD)),
-        *(Swap(*pair) for pair in _differences(source.title, target.title, WORD)),
-        *(
-            Swap(old, new)
-            for old, new in _differences(source.description, target.description, _VALUE)
-            if re.search(r"[\d/_.]|[a-z][A-Z]", old) and " " not in old
-        ),
+        *_differences(source.title, target.title, _VALUE),
+        *_differences(source.id, target.id, WORD),
+        *_differences(source.title, target.title, WORD),
     ]
-    return Swaps(tuple(filter(_is_of_names, dict.fromkeys(found))))
+    if _CODE_LIKE.search(source.description):
+        described = _differences(source.description, target.description, _VALUE)
+        found += ((old, new) for old, new in described if _CODE_LIKE.search(old) and " " not in old)
+    wanted = (Swap(old, new) for old, new in dict.fromkeys(found) if _squash(old) in _squash(within or old))
+    swaps = Swaps(tuple(filter(_is_of_names, wanted)))
+    return swaps if within is None else swaps.used_in(within)
 
 
 def _is_of_names(swap: Swap) -> bool:
@@ -140,16 +143,20 @@ def _is_of_names(swap: Swap) -> bool:
 
 
 @functools.lru_cache(maxsize=64)
-def _tokens(text: str, token: re.Pattern[str]) -> tuple[list[re.Match[str]], list[str]]:
+def _tokens(text: str, token: re.Pattern[str]) -> tuple[list[re.Match[str]], tuple[str, ...]]:
     found = list(token.finditer(text[:2000]))[:_MOST_WORDS]
-    return found, [match[0].lower() for match in found]
+    return found, tuple(match[0].lower() for match in found)
+
+
+@functools.lru_cache(maxsize=64)
+def _alignment(old: tuple[str, ...], new: tuple[str, ...]) -> Sequence[tuple[str, int, int, int, int]]:
+    return difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
 
 
 def _differences(old: str, new: str, token: re.Pattern[str]) -> Iterator[tuple[str, str]]:
     if old == new or not (old and new):
         return
     (before, old_words), (after, new_words) = _tokens(old, token), _tokens(new, token)
-    matcher = difflib.SequenceMatcher(None, old_words, new_words, autojunk=False)
 
     def pair(i: int, i_end: int, j: int, j_end: int) -> Iterator[tuple[str, str]]:
         if 0 <= i < i_end <= len(before) and 0 <= j < j_end <= len(after):
@@ -158,7 +165,7 @@ def _differences(old: str, new: str, token: re.Pattern[str]) -> Iterator[tuple[s
                 new[after[j].start() : after[j_end - 1].end()].lstrip("/"),
             )
 
-    for change, i, i_end, j, j_end in matcher.get_opcodes():
+    for change, i, i_end, j, j_end in _alignment(old_words, new_words):
         if change == "replace":
             yield from pair(i, i_end, j, j_end)
             if i_end - i == j_end - j > 1:

@@ -11,8 +11,8 @@ from forge_memory.postgres.packets import ERASURES
 
 _OPENING = f"""
     SELECT {ERASURES} AS erasures, {ITEM_COLUMNS}, embedding,
-           ARRAY(SELECT ARRAY[action, environment, attempt_id] FROM bans WHERE item_key = i.key ORDER BY at, id)
-               AS bans
+           ARRAY(SELECT ARRAY[action, environment, attempt_id] FROM bans
+                 WHERE item_key = i.key ORDER BY at, id) AS bans
     FROM (SELECT %s::text AS wanted) asked
     LEFT JOIN items i ON key = wanted LEFT JOIN item_vectors ON item_key = key AND indexed
 """
@@ -21,7 +21,8 @@ _OPENING = f"""
 # A word is worth more the rarer it is. Reading stops at 64 holders: a word that common decides nothing.
 _BY_WORDS = """
     SELECT owner FROM unnest(string_to_array(%(terms)s, ' ')) term,
-         LATERAL (SELECT ARRAY(SELECT {owner} FROM {table} WHERE key = term LIMIT 64) AS holders OFFSET 0) found,
+         LATERAL (SELECT ARRAY(SELECT {owner} FROM {table} WHERE key = term LIMIT 64) AS holders
+                  OFFSET 0) found,
          unnest(holders) owner
     GROUP BY owner ORDER BY sum(1 / sqrt(cardinality(holders))) DESC, owner COLLATE "C" LIMIT {most}
 """

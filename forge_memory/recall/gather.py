@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dream.distil import Candidate, candidates
+from dream.errors import error_lines
 from dream.incidents import find_incidents, tick
 from dream.model import Item, Lesson, item_key
 from dream.steps import Trace, trace
@@ -120,7 +121,10 @@ def _vectors(
         return asked, asked
     is_indexed = opening.vector is not None and opening.item == question.item
     own = opening.vector if is_indexed else vector_of(task)
-    return own, unit(own + vector_of(question.error[:_EMBEDDED])) if question.item and question.error else own
+    if not (question.item and question.error):
+        return own, own
+    # Embedding costs by the word, and most of a long output says nothing of the error.
+    return own, unit(own + vector_of("\n".join(error_lines(question.error))[:_EMBEDDED]))
 
 
 _candidates = functools.lru_cache(maxsize=4096)(candidates)

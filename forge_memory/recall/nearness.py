@@ -68,7 +68,7 @@ def fit(question: Question, lesson: Lesson, example: Example, neighbour: Neighbo
     ):
         return Fit(example, close)
     steps = "\n".join(example.procedure)
-    swaps = _warranted(swaps_between(other, item).used_in(steps), lesson, example)
+    swaps = _warranted(swaps_between(other, item, steps), lesson, example)
     if not swaps:
         return Fit(
             example, close * _unexplained_names(item, other, steps) * _foreign_ids(item, lesson, steps)

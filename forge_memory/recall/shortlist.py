@@ -7,13 +7,14 @@ from forge_memory.recall.confidence import pass_rate
 from forge_memory.recall.gather import Gathered, Question
 from forge_memory.recall.nearness import text_match
 
-_SPARE = 4
+_SPARE = 2
+_LEAST_SHARE = 0.4
 
 
 def shortlist(
     question: Question, gathered: Gathered, lessons: Sequence[Lesson], close: Mapping[str, float], limit: int
 ) -> list[Lesson]:
-    """Of the procedures learned only on other items, a few more than can be served. All other lessons stay."""
+    """Of the procedures never tried on this item, a few more than can be served. Other lessons all stay."""
     if question.item is None:
         return list(lessons)
     own = question.item.key
@@ -22,7 +23,7 @@ def shortlist(
         for lesson in lessons
         if lesson.kind == "procedure" and all(trial.item != own for trial in lesson.trials)
     ]
-    if len(borrowed) <= limit + _SPARE:
+    if len(borrowed) <= limit:
         return list(lessons)
 
     def promise(lesson: Lesson) -> float:
@@ -31,5 +32,10 @@ def shortlist(
             near = max(near, 0.5 * text_match(question, lesson, gathered.cosines.get(lesson.id, 0.0)))
         return near * pass_rate(lesson, question.environment, close, own)
 
-    passed_over = {lesson.id for lesson in sorted(borrowed, key=promise, reverse=True)[limit + _SPARE :]}
+    ranked = sorted(((promise(lesson), lesson.id) for lesson in borrowed), reverse=True)
+    passed_over = {
+        id
+        for place, (promised, id) in enumerate(ranked)
+        if place >= limit + _SPARE or (place >= limit and promised < _LEAST_SHARE * ranked[0][0])
+    }
     return [lesson for lesson in lessons if lesson.id not in passed_over]
