@@ -11,6 +11,8 @@ import numpy as np
 from forge_memory._embedding import DIMENSIONS, Vectors, embedder_for
 from forge_memory._settings import Settings
 
+__all__ = ["DIMENSIONS", "Embedder"]
+
 
 class Embedder:
     """Embeds afresh and adds up the time that takes, except while `loading`."""
@@ -46,6 +48,12 @@ class Embedder:
     def lists(self, texts: Sequence[str]) -> list[list[float]]:
         rows: list[list[float]] = self.embed(texts).tolist()
         return rows
+
+    def timed(self, call: Callable[[], object]) -> tuple[float, float]:
+        """The seconds that a call takes, and those of them that go to embedding."""
+        before, start = self.seconds, time.perf_counter()
+        call()
+        return time.perf_counter() - start, self.seconds - before
 
     def _once(self, text: str) -> Vectors:
         query = "SELECT vector FROM vectors WHERE model = ? AND text = ?"
