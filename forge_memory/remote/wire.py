@@ -14,7 +14,9 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from forge_memory import _inputs
+from forge_memory._backdating import HEADER, written_at
 from forge_memory._errors import InvalidInputError, UnavailableError, VersionError
+from forge_memory.postgres.deadlines import time_left
 from forge_memory.remote.errors import revive
 
 _T = TypeVar("_T")
@@ -22,6 +24,7 @@ _T = TypeVar("_T")
 # The server keeps only the two ends of a long text, and less of each than this.
 _KEPT_OF_EACH_END = _inputs.LONGEST_ACTION
 _TRIES_WHEN_THROTTLED = 3
+_PATIENCE = httpx.Timeout(900, connect=10)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -50,9 +53,13 @@ class Wire:
     ) -> Any:
         content = None if body is None else json.dumps({name: plain(v, name) for name, v in body.items()})
         given = {name: value for name, value in query.items() if value is not None}
+        headers = {} if (at := written_at()) is None else {HEADER: at.isoformat()}
         for tries_left in reversed(range(_TRIES_WHEN_THROTTLED)):
+            timeout = _PATIENCE if (left := time_left()) is None else max(left, 0.01)
             try:
-                response = self._client().request(method, path, params=given, content=content)
+                response = self._client().request(
+                    method, path, params=given, content=content, headers=headers, timeout=timeout
+                )
             except httpx.HTTPError as error:
                 raise UnavailableError(
                     f"The server at {self._url} did not answer: {error}. Is `forge-memory serve` running?"
@@ -60,7 +67,10 @@ class Wire:
             wait = response.headers.get("retry-after", "")
             if response.status_code != 429 or not wait.isdecimal() or not tries_left:
                 break
-            sleep(min(int(wait), 60))
+            pause = min(int(wait), 60)
+            if (left := time_left()) is not None and pause > left:
+                raise UnavailableError(f"The server at {self._url} asks to wait {wait} seconds: too long.")
+            sleep(pause)
         return self._read(response)
 
     def close(self) -> None:
@@ -72,10 +82,7 @@ class Wire:
         return self._clients.get(os.getpid()) or self._clients.setdefault(
             os.getpid(),
             httpx.Client(
-                base_url=self._url,
-                headers=self._headers,
-                timeout=httpx.Timeout(900, connect=10),
-                trust_env=self._url.host not in _LOOPBACK,
+                base_url=self._url, headers=self._headers, trust_env=self._url.host not in _LOOPBACK
             ),
         )
 

@@ -1,6 +1,5 @@
 """Listen, and serve until interrupted."""
 
-import logging
 import socket
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,8 +27,6 @@ def serve(config: ServerConfig, host: str, port: int, tell: Callable[[str], None
             tell(
                 f"Sign in as the owner, once, within an hour: {sign_in_link(url, service.tokens.link_code())}"
             )
-        logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-        logging.getLogger("forge_memory.server").setLevel(logging.INFO)
         # No access log: its lines would hold sign-in codes and users' names.
         settings = uvicorn.Config(
             app, log_config=None, access_log=False, timeout_keep_alive=30, timeout_graceful_shutdown=10
