@@ -1,5 +1,84 @@
-"""Commands that check and mend a skill and its servers."""
+"""verify, repair and doctor."""
+
+import sys
+from typing import TYPE_CHECKING
 
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+from forge_memory.cli.options import json_option, open_memory, skill_option
+from forge_memory.cli.output import notice, print_json, print_table, print_text
+
+if TYPE_CHECKING:
+    from forge_memory.health.differences import Report
+
+_ONLY_BEHIND = 3
+_MOST_SHOWN = 50
+
+_graph_option = click.option("--graph/--no-graph", default=True, help="Include the graph (the default).")
+_vectors_option = click.option("--vectors", is_flag=True, help="Also embed every text again, and compare.")
+
+
+@click.command()
+@skill_option
+@_graph_option
+@_vectors_option
+@json_option
+def verify(skill: str | None, graph: bool, vectors: bool, as_json: bool) -> None:
+    """Compare a skill's journal, projection and graph. Safe while it is in use.
+
+    Exits with 1 on damage, and with 3 if the graph is only behind or cannot be reached.
+    """
+    from forge_memory.health import verifying
+
+    _finish(verifying.verify(open_memory(skill)._skill, graph=graph, vectors=vectors), as_json, {})
+
+
+@click.command()
+@skill_option
+@_graph_option
+@_vectors_option
+@json_option
+def repair(skill: str | None, graph: bool, vectors: bool, as_json: bool) -> None:
+    """Derive damaged lessons, indexes and facts again, rebuild the graph, and verify the result."""
+    from forge_memory.health import repairing, verifying
+
+    opened = open_memory(skill)._skill
+    mended = repairing.repair(opened, graph=graph, vectors=vectors)
+    notice(f"Mended in Postgres: {len(mended)}.")
+    _finish(verifying.verify(opened, graph=graph, vectors=vectors), as_json, {"mended": mended})
+
+
+def _finish(report: "Report", as_json: bool, more: dict[str, object]) -> None:
+    from forge_memory.health.verifying import NO_GRAPH, NOT_ASKED, ON_REPLICA
+
+    unreachable = report.unchecked not in (None, NO_GRAPH, NOT_ASKED, ON_REPLICA)
+    status = "damaged" if report.damage else "behind" if report.lag else "unchecked" if unreachable else "ok"
+    if as_json:
+        print_json({"status": status, **vars(report), **more})
+    else:
+        _print_report(report)
+    sys.exit({"ok": 0, "damaged": 1}.get(status, _ONLY_BEHIND))
+
+
+def _print_report(report: "Report") -> None:
+    from forge_memory.health.differences import LOST
+
+    rows = [("damage", *vars(each).values()) for each in report.damage]
+    rows += [("lag", *vars(each).values()) for each in report.lag]
+    if rows:
+        print_table(("kind", "part", "subject", "difference"), rows[:_MOST_SHOWN])
+    if len(rows) > _MOST_SHOWN:
+        print_text(f"... and {len(rows) - _MOST_SHOWN} more, which --json lists.")
+    compared = ", ".join(f"{name}: {count}" for name, count in report.compared.items())
+    print_text(f"Compared {compared}. Differences: {len(rows)}. Waiting for a dream: {report.pending}.")
+    if report.unchecked:
+        notice(f"The graph was not compared: {report.unchecked.rstrip('.')}.")
+    if any(each.part in LOST for each in report.damage):
+        notice("History itself is damaged, and only `forge-memory restore` brings it back.")
+    if any(each.part not in LOST for each in report.damage):
+        notice(f"Run `forge-memory repair --skill {report.skill}`.")
+    elif report.lag:
+        notice("The graph catches up at the next dream, search or repair.")
+
+
+COMMANDS = (verify, repair)

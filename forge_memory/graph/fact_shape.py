@@ -13,6 +13,10 @@ from forge_memory.graph.writer import save
 
 
 def write_facts(transaction: Transaction, skill: str, owner: str, facts: Sequence[Fact]) -> None:
+    save(transaction, subgraph_of_facts(skill, owner, facts))
+
+
+def subgraph_of_facts(skill: str, owner: str, facts: Sequence[Fact]) -> Subgraph:
     subgraph = Subgraph(skill)
     nodes = {
         id: node for fact in facts for node in [_add_fact(subgraph, owner, fact)] for id in fact.statements
@@ -41,7 +45,7 @@ def write_facts(transaction: Transaction, skill: str, owner: str, facts: Sequenc
             for name, type, other in dict.fromkeys(edges)
             if other
         )
-    save(transaction, subgraph)
+    return subgraph
 
 
 def _add_fact(subgraph: Subgraph, owner: str, fact: Fact) -> str:

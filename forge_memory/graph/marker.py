@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
 from neo4j import Session, Transaction
+from neo4j.time import DateTime
 
 from forge_memory._errors import UnavailableError
 from forge_memory.graph.ids import skill_uuid
@@ -16,6 +17,7 @@ LAYOUT = 1
 class Marker:
     instance: str
     layout: int = LAYOUT
+    embedder: str | None = None
     dream: int = 0
     position: int = 0
     position_at: datetime | None = None
@@ -25,13 +27,16 @@ class Marker:
 def read(session: Session, skill: str) -> Marker | None:
     row = session.run(
         """MATCH (skill:Entity {uuid: $uuid})
-           RETURN skill {.instance, .layout, .dream, .position, .position_at} AS marker LIMIT 1""",
+           RETURN skill {.instance, .layout, .embedder, .dream, .position, .position_at} AS marker LIMIT 1""",
         uuid=skill_uuid(skill),
     ).single()
     if row is None:
         return None
-    at = row["marker"]["position_at"]
-    return Marker(**row["marker"] | {"position_at": at.to_native() if at else None})
+    said = row["marker"]
+    if not isinstance(said["position"], int):
+        return None
+    at = said["position_at"]
+    return Marker(**said | {"position_at": at.to_native() if isinstance(at, DateTime) else None})
 
 
 def move(transaction: Transaction, skill: str, old: Marker, new: Marker) -> None:

@@ -8,12 +8,13 @@ from dataclasses import replace
 from neo4j import Session
 
 from forge_memory._embedding import embedder_for
+from forge_memory._errors import VersionError
 from forge_memory._settings import Settings
 from forge_memory.graph import group, marker
 from forge_memory.graph.connection import graph_session
 from forge_memory.graph.facts import sync_facts
 from forge_memory.graph.marker import LAYOUT, Marker
-from forge_memory.postgres import graph_feed
+from forge_memory.postgres import checking, graph_feed
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import Database
 from forge_memory.postgres.graph_feed import Head
@@ -25,12 +26,17 @@ _SECONDS_BETWEEN_TRIES = 0.05
 
 def sync(database: Database, settings: Settings, *, rebuild: bool = False) -> int:
     """Returns how many lessons were written or removed."""
+    with database.transaction() as connection:
+        # A replica lags, and would take the graph back to before an erasure.
+        if checking.is_replica(connection):
+            _require_embedder(graph_feed.head(connection), settings)
+            return 0
     with graph_session(settings) as session:
         try:
             written = _catch_up(database, settings, session, rebuild)
         except group.DamagedGroupError:
             written = _catch_up(database, settings, session, rebuild=True)
-        with _as_only_writer(database, all_users=True) as connection:
+        with as_only_writer(database, all_users=True) as connection:
             sync_facts(session, connection, database.skill)
         return written
 
@@ -44,9 +50,10 @@ def _catch_up(database: Database, settings: Settings, session: Session, rebuild:
     """Each round is one snapshot of Postgres and one write, which also moves the marker."""
     skill, written = database.skill, 0
     while True:
-        with _as_only_writer(database) as connection:
+        with as_only_writer(database) as connection:
             head, reached = graph_feed.head(connection), marker.read(session, skill)
-            if rebuild or reached is None or not _is_of_this_journal(reached, head, connection):
+            _require_embedder(head, settings)
+            if rebuild or reached is None or not is_of_this_journal(reached, head, connection):
                 reached, rebuild = _start_over(session, skill, head), False
             if reached.position == head.position:
                 if reached.dream != head.dream:
@@ -56,7 +63,7 @@ def _catch_up(database: Database, settings: Settings, session: Session, rebuild:
 
 
 @contextlib.contextmanager
-def _as_only_writer(database: Database, *, all_users: bool = False) -> Iterator[Connection]:
+def as_only_writer(database: Database, *, all_users: bool = False) -> Iterator[Connection]:
     while True:
         with database.transaction(all_users=all_users, snapshot=True) as connection:
             if graph_feed.become_writer(connection, database.skill):
@@ -65,12 +72,21 @@ def _as_only_writer(database: Database, *, all_users: bool = False) -> Iterator[
         time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
-def _is_of_this_journal(reached: Marker, head: Head, connection: Connection) -> bool:
+def is_of_this_journal(reached: Marker, head: Head, connection: Connection) -> bool:
     return (
-        (reached.instance, reached.layout) == (head.instance, LAYOUT)
+        (reached.instance, reached.embedder, reached.layout) == (head.instance, head.embedder, LAYOUT)
         and reached.position <= head.position
         and reached.position_at == graph_feed.time_of(connection, reached.position)
     )
+
+
+def _require_embedder(head: Head, settings: Settings) -> None:
+    name = embedder_for(settings).name
+    if head.embedder not in (None, name):
+        raise VersionError(
+            f"This skill's vectors are from {head.embedder!r}, but the settings name {name!r}. "
+            "Start this program again with the skill's model."
+        )
 
 
 def _start_over(session: Session, skill: str, head: Head) -> Marker:
@@ -78,7 +94,7 @@ def _start_over(session: Session, skill: str, head: Head) -> Marker:
 
     writer.create_indexes(session)
     group.delete(session, skill)
-    start = Marker(instance=head.instance, dream=head.dream)
+    start = Marker(instance=head.instance, embedder=head.embedder, dream=head.dream)
     with session.begin_transaction() as transaction:
         writer.write_marker(transaction, skill, start)
     return start

@@ -1,7 +1,8 @@
 """Write to the graph with Graphiti's bulk writer."""
 
+import functools
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, cast
 
 from neo4j import Record, Session, Transaction
@@ -11,7 +12,7 @@ from dream.model import Item
 from forge_memory._embedding import Embedder
 from forge_memory.graph import group
 from forge_memory.graph.graphiti import INDEXES, BlockingDriver, add_nodes_and_edges_bulk_tx, finish
-from forge_memory.graph.ids import version_uuid
+from forge_memory.graph.ids import lesson_uuid, version_uuid
 from forge_memory.graph.marker import Marker
 from forge_memory.graph.shape import Subgraph, Surroundings
 from forge_memory.graph.timeline import Version, timeline
@@ -19,6 +20,9 @@ from forge_memory.postgres import graph_feed
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.graph_feed import StoredLesson
 from forge_memory.recall.indexing import lesson_document
+
+FindVectors = Callable[[Mapping[str, str]], dict[str, list[float]]]
+"""From documents, by the uuid of what needs each, to their vectors by document."""
 
 _INDEX_TRIES = 5
 # The bulk writer insists on a vector. Where none is wanted it gets this, which is removed before the commit.
@@ -71,6 +75,16 @@ def replace_lessons(
     batch: Sequence[StoredLesson],
 ) -> None:
     """Make the graph say of these lessons what Postgres says now. They are in the journal's order."""
+    subgraph = subgraph_of(connection, skill, batch, functools.partial(_found_or_made, transaction, embedder))
+    former_evidence = group.detach_lessons(transaction, skill, [stored.lesson.id for stored in batch])
+    group.delete_lessons(transaction, skill, [stored.lesson.id for stored in batch if not stored.lesson.text])
+    save(transaction, subgraph)
+    group.delete_orphans(transaction, skill, set(former_evidence) - subgraph.episodes.keys())
+
+
+def subgraph_of(
+    connection: Connection, skill: str, batch: Sequence[StoredLesson], find_vectors: FindVectors
+) -> Subgraph:
     kept = [stored for stored in batch if stored.lesson.text]
     neighbours = graph_feed.positions(connection, {id for stored in kept for id in _pointed_to(stored)})
     # An edge needs both its ends, and these lessons' own turn is still to come.
@@ -81,7 +95,7 @@ def replace_lessons(
         for stored in kept
         for version in timeline(entries.get(stored.lesson.id, []), stored.lesson.since)
     ]
-    vectors = _vectors(transaction, skill, embedder, [*kept, *ahead], versions)
+    vectors = _vectors(skill, [*kept, *ahead], versions, find_vectors)
     around = _surroundings(connection, kept, neighbours)
 
     subgraph = Subgraph(skill)
@@ -91,11 +105,7 @@ def replace_lessons(
         subgraph.add_version(version, vectors[_document(version)])
     for stored in kept:
         subgraph.add_relations(stored, around)
-
-    former_evidence = group.detach_lessons(transaction, skill, [stored.lesson.id for stored in batch])
-    group.delete_lessons(transaction, skill, [stored.lesson.id for stored in batch if not stored.lesson.text])
-    save(transaction, subgraph)
-    group.delete_orphans(transaction, skill, set(former_evidence) - subgraph.episodes.keys())
+    return subgraph
 
 
 def _pointed_to(stored: StoredLesson) -> list[str]:
@@ -126,23 +136,26 @@ def _document(version: Version) -> str:
 
 
 def _vectors(
-    transaction: Transaction,
-    skill: str,
-    embedder: Embedder,
-    lessons: Sequence[StoredLesson],
-    versions: Sequence[Version],
+    skill: str, lessons: Sequence[StoredLesson], versions: Sequence[Version], find: FindVectors
 ) -> dict[str, list[float]]:
-    """By document: from Postgres for current versions, from the graph for past ones, and else made anew."""
-    current = [(lesson_document(each.lesson.text, each.lesson.procedure), each.vector) for each in lessons]
-    vectors = {document: vector for document, vector in current if vector}
-    past = {
-        version_uuid(skill, version.entry.lesson_id, version.entry.version): _document(version)
-        for version in versions
-        if _document(version) not in vectors
+    """By document. Postgres has those of current versions."""
+    current = {lesson_document(each.lesson.text, each.lesson.procedure): each for each in lessons}
+    vectors = {
+        lesson_document(each.lesson.text, each.lesson.procedure): each.vector
+        for each in lessons
+        if each.vector
     }
-    vectors |= {past[uuid]: vector for uuid, vector in group.vectors(transaction, past).items()}
-    missing = sorted({*past.values(), *(document for document, _ in current)} - vectors.keys())
-    if missing:
+    wanted = {lesson_uuid(skill, each.lesson.id): document for document, each in current.items()} | {
+        version_uuid(skill, each.entry.lesson_id, each.entry.version): _document(each) for each in versions
+    }
+    return vectors | find({uuid: document for uuid, document in wanted.items() if document not in vectors})
+
+
+def _found_or_made(
+    transaction: Transaction, embedder: Embedder, wanted: Mapping[str, str]
+) -> dict[str, list[float]]:
+    vectors = {wanted[uuid]: vector for uuid, vector in group.vectors(transaction, wanted).items()}
+    if missing := sorted(set(wanted.values()) - vectors.keys()):
         vectors.update(zip(missing, embedder.embed(missing).tolist(), strict=True))
     return vectors
 

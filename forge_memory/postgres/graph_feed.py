@@ -17,6 +17,7 @@ class Head:
     """How far a skill has come: its latest dream, and the last journal entry about a shared lesson."""
 
     instance: str
+    embedder: str | None
     dream: int
     position: int
 
@@ -57,7 +58,7 @@ def become_writer(connection: Connection, skill: str) -> bool:
 def head(connection: Connection) -> Head:
     row = one(
         connection,
-        """SELECT instance::text, (SELECT coalesce(max(number), 0) FROM dreams) AS dream,
+        """SELECT instance::text, embedder, (SELECT coalesce(max(number), 0) FROM dreams) AS dream,
                   (SELECT coalesce(max(position), 0) FROM lessons WHERE user_id IS NULL) AS position
            FROM skill""",
     )
@@ -69,13 +70,17 @@ def time_of(connection: Connection, position: int) -> datetime | None:
     return row.at if row else None
 
 
-def changed_after(connection: Connection, position: int, limit: int) -> list[str]:
+def changed_after(connection: Connection, position: int, limit: int | None) -> list[str]:
     """Passes lock the journal, so positions commit in order and none can turn up behind this one."""
     return column(
         connection,
         "SELECT id FROM lessons WHERE position > %s AND user_id IS NULL ORDER BY position LIMIT %s",
         [position, limit],
     )
+
+
+def pending_items(connection: Connection) -> set[str]:
+    return set(column(connection, "SELECT DISTINCT item_key FROM pending WHERE item_key IS NOT NULL"))
 
 
 def positions(connection: Connection, lessons: Collection[str]) -> dict[str, int]:

@@ -1,0 +1,3 @@
+"""Internal: verify, repair and doctor."""
+
+__all__: list[str] = []

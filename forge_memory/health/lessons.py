@@ -1,0 +1,103 @@
+"""Compare the projection of lessons with the journal and the evidence, and the indexes with both."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from dream.decide import filing_keys
+from dream.model import Item, Lesson
+from forge_memory._dreaming import _is_servable, _search_terms
+from forge_memory.health.differences import Difference, of_keys, unequal
+from forge_memory.health.vectors import Embed, Stored, wrong_vectors
+from forge_memory.postgres import checking, lessons
+from forge_memory.postgres.connections import Connection
+from forge_memory.recall.indexing import item_document, item_terms, lesson_document
+
+
+def check_lessons(connection: Connection, embed: Embed | None, seen: Counter[str]) -> Iterator[Difference]:
+    for rows in checking.lesson_rows(connection):
+        seen["lessons"] += len(rows)
+        read = [(row, readable(row)) for row in rows]
+        evidence = {row.id: _evidence(lesson) for row, lesson in read if lesson}
+        absent = checking.absent_attempts(connection, set().union(*evidence.values()))
+        vectors = []
+        for row, lesson in read:
+            yield from _against_journal(row, lesson)
+            if lesson is None:
+                continue
+            if gone := sorted(evidence[row.id] & absent):
+                yield Difference("lesson", row.id, f"{len(gone)} of its attempts are gone, such as {gone[0]}")
+            yield from of_keys(
+                "lesson", row.id, {*filing_keys(lesson), *_search_terms(lesson)}, set(row.keys)
+            )
+            if (_is_servable(lesson) and lesson.user is None) != (row.vector is not None):
+                what = "it has a vector, and should have none" if row.vector else "its vector is missing"
+                yield Difference("lesson", row.id, what)
+            elif row.vector:
+                vectors.append(Stored(row.id, lesson_document(lesson.text, lesson.procedure), row.vector))
+        yield from wrong_vectors("lesson", vectors, embed)
+
+
+def check_items(connection: Connection, embed: Embed | None, seen: Counter[str]) -> Iterator[Difference]:
+    """An item is named by its key, as the id of a private one is its user's."""
+    for rows in checking.item_rows(connection):
+        seen["items"] += len(rows)
+        vectors = []
+        for row in rows:
+            item = item_of(row)
+            yield from of_keys("item", item.key, set(item_terms(item)), set(row.terms))
+            if row.vector is None:
+                yield Difference("item", item.key, "its vector is missing")
+            else:
+                vectors.append(Stored(item.key, item_document(item), row.vector))
+        yield from wrong_vectors("item", vectors, embed)
+    for key in checking.unticked_items(connection):
+        yield Difference("item", key, "the timeline of incidents lacks some of its attempts")
+    for id in checking.unqueued(connection):
+        yield Difference("evidence", id, "no dream has read it, and it is not queued for one")
+    for table, count in checking.strays(connection).items():
+        yield Difference("index", table, f"{count} rows belong to nothing")
+
+
+def readable(row: Any) -> Lesson | None:
+    try:
+        lesson = lessons.decode(row.body) if row.projected else None
+    except ValueError:
+        return None
+    return lesson if lesson and lesson.id == row.id else None
+
+
+def item_of(row: Any) -> Item:
+    return Item(
+        key=row.key,
+        id=row.id,
+        user=row.user,
+        title=row.title,
+        description=row.description,
+        category=row.category,
+    )
+
+
+def _against_journal(row: Any, lesson: Lesson | None) -> Iterator[Difference]:
+    entry = row.entry
+    if entry is None:
+        yield Difference("lesson", row.id, "the journal has no entry for it")
+    elif row.versions != entry["version"]:
+        yield Difference("journal", row.id, f"it holds {row.versions} of the {entry['version']} versions")
+    if lesson is None:
+        what = (
+            "its row cannot be read" if row.projected else "the journal has it, and the projection does not"
+        )
+        yield Difference("lesson", row.id, what)
+        return
+    said = {"user_id": lesson.user, "kind": lesson.kind, "state": lesson.state, "text": lesson.text}
+    if fields := unequal(said, {name: getattr(row, name) for name in said}):
+        yield Difference("lesson", row.id, f"its row contradicts itself in: {fields}")
+    del said["kind"]
+    projected = said | {"procedure": list(lesson.procedure), "version": row.version, "position": row.position}
+    if entry and (fields := unequal(projected, {name: entry[name] for name in projected})):
+        yield Difference("lesson", row.id, f"it differs from its last journal entry in: {fields}")
+
+
+def _evidence(lesson: Lesson) -> set[str]:
+    return {each.attempt for each in lesson.sources} | {each.attempt for each in lesson.trials}

@@ -1,0 +1,29 @@
+"""Whether a stored vector is the one that its text gives."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from forge_memory._embedding import Vectors
+from forge_memory.health.differences import Difference, Part
+
+Embed = Callable[[Sequence[str]], Vectors]
+
+# An endpoint, or another processor, gives nearly the same numbers for one text.
+_ALIKE = 0.98
+
+
+class Stored(NamedTuple):
+    subject: str
+    document: str
+    vector: Sequence[float] | Vectors
+
+
+def wrong_vectors(part: Part, stored: Sequence[Stored], embed: Embed | None) -> Iterator[Difference]:
+    """Without `embed`, only their lengths are checked."""
+    vectors = [each.vector for each in stored]
+    wanted = embed([each.document for each in stored]) if embed and stored else vectors
+    for each, vector in zip(stored, wanted, strict=True):
+        if abs(float(np.dot(each.vector, vector)) - 1) > 1 - _ALIKE:
+            yield Difference(part, each.subject, "its vector is not that of its text")
