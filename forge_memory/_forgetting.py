@@ -9,8 +9,9 @@ from forge_memory._errors import InvalidInputError, NotFoundError
 from forge_memory._explain import current_lesson
 from forge_memory._records import Receipt
 from forge_memory._skill import Skill
+from forge_memory.backup import erasure_files
 from forge_memory.facts.cache import indexes_of
-from forge_memory.postgres import dreams, erasure, lessons, packets
+from forge_memory.postgres import dreams, erasure, erasure_list, lessons, packets
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.erasure import Doomed
 from forge_memory.postgres.facts import control, publications
@@ -25,7 +26,8 @@ def forget(skill: Skill, subject: dict[str, str], *, dry_run: bool) -> Receipt:
         )
     with exclusive_pass(skill, erasing=True) as this:
         facts = control.erase_user(this.connection, subject["user"]) if subject.keys() == {"user"} else {}
-        receipt = erase(this, _doomed(this.connection, subject))
+        doomed = doomed_by(this.connection, subject)
+        receipt = erase(this, doomed)
         receipt = replace(receipt, removed=receipt.removed | facts)
         if dry_run:
             this.connection.rollback()
@@ -33,12 +35,18 @@ def forget(skill: Skill, subject: dict[str, str], *, dry_run: bool) -> Receipt:
         erasure.keep_receipt(
             this.connection, receipt.id, " ".join(subject), model.digest(subject), receipt.removed
         )
+        if "lesson" in subject:
+            aliases = set(doomed.lessons) - {subject["lesson"]}
+            parts = {"lesson": aliases, "attempt": doomed.attempts, "reflection": doomed.reflections}
+            erasure_list.add_parts(this.connection, receipt.id, parts)
+        listed = erasure_list.of_this_transaction(this.connection)
+    erasure_files.note(skill.settings, skill.name, listed)
     skill.clear_caches()
     indexes_of(skill).clear()
     return replace(receipt, graph_updated=update_graph(skill))
 
 
-def _doomed(connection: Connection, subject: dict[str, str]) -> Doomed:
+def doomed_by(connection: Connection, subject: dict[str, str]) -> Doomed:
     if "attempt" in subject:
         return Doomed(attempts=[subject["attempt"]])
     if "lesson" not in subject:

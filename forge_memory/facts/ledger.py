@@ -12,6 +12,7 @@ from forge_memory import _inputs
 from forge_memory._backdating import written_at
 from forge_memory._errors import ConflictError, NotFoundError
 from forge_memory._skill import Skill
+from forge_memory.backup import erasure_files
 from forge_memory.facts import intake, matching
 from forge_memory.facts.cache import indexes_of
 from forge_memory.facts.decay import as_of, is_live
@@ -24,6 +25,7 @@ from forge_memory.facts.packing import document, pack
 from forge_memory.facts.records import BELIEVED, Fact
 from forge_memory.facts.timeline import same_value
 from forge_memory.facts.wording import read
+from forge_memory.postgres import erasure_list
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.facts import log, projection
 
@@ -40,7 +42,9 @@ def writing(skill: Skill, user: str, entries: int = 1) -> Iterator["Ledger"]:
         ledger = Ledger(skill, connection, user, entries)
         yield ledger
         rows = ledger.save()
+        erased = erasure_list.of_this_transaction(connection) if ledger.deleted else []
     if ledger.deleted:
+        erasure_files.note(skill.settings, skill.name, erased)
         indexes_of(skill).drop(user)
     else:
         indexes_of(skill).written(user, ledger.before, ledger.version, rows)

@@ -6,11 +6,13 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
+import numpy as np
+
 from forge_memory.facts.decay import is_live
 from forge_memory.facts.derive import derive
 from forge_memory.facts.entries import Entry
 from forge_memory.facts.filing import keys_of
-from forge_memory.facts.index import document
+from forge_memory.facts.packing import document, pack
 from forge_memory.facts.records import Fact
 from forge_memory.health.differences import Difference, unequal
 from forge_memory.health.vectors import Embed, Stored, wrong_vectors
@@ -73,6 +75,9 @@ def _fault(row: Any, fact: Fact | None, version: int, now: datetime) -> str | No
         return "it is filed wrongly"
     if row.version > version:
         return "it lies beyond its user's version"
+    vector = None if row.vector is None else np.array(row.vector, "f4")
+    if row.packed is not None and row.packed != pack(fact, row.filed, vector, row.version):
+        return "what search reads of it is out of date"
     # One that has lapsed keeps its vector until upkeep comes by.
     return "its vector is missing" if row.vector is None and is_live(fact, now) else None
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import hashlib
 import itertools
 import json
 import sys
@@ -9,7 +10,6 @@ import tempfile
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,6 +19,7 @@ from forge_memory.importers import files
 from forge_memory.importers.files import Record, Unreadable
 from forge_memory.postgres import schema, snapshots
 from forge_memory.postgres.connections import Connection
+from forge_memory.stack.local import postgres_url
 
 FORMAT = "forge-memory-export"
 VERSION = 1
@@ -32,25 +33,48 @@ def is_header(record: Mapping[str, Any]) -> bool:
 
 def export(skill: Skill, path: Path) -> dict[str, int]:
     """One snapshot of every user's rows. Returns the rows of each table."""
-    counts = {}
-    with _written(path) as file, skill.database.transaction(all_users=True, snapshot=True) as connection:
-        header = {
-            "format": FORMAT,
-            "version": VERSION,
-            "id": str(uuid.uuid4()),
-            "skill": skill.name,
-            "at": datetime.now(UTC).isoformat(),
-            "schema": schema.revisions()[-1],
-            "settings": snapshots.settings(connection),
-        }
-        file.write(f"{json.dumps(header)}\n".encode())
-        for table in snapshots.tables(connection).values():
-            counts[table.name] = 0
-            for row in snapshots.rows(connection, table):
-                file.write(f'{{"table":{json.dumps(table.name)},"row":{row}}}\n'.encode())
-                counts[table.name] += 1
-        file.write(f"{json.dumps({'end': True, 'rows': counts})}\n".encode())
+    with _written(path) as file, snapshots.reading(postgres_url(skill.settings), skill.name) as connection:
+        return write(connection, skill.name, file)
+
+
+def write(
+    connection: Connection, skill: str, file: IO[bytes] | gzip.GzipFile, **more: object
+) -> dict[str, int]:
+    """`more` goes into the header."""
+    checksum, counts = hashlib.sha256(), {}
+
+    def put(line: str) -> None:
+        encoded = f"{line}\n".encode()
+        checksum.update(encoded)
+        file.write(encoded)
+
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "id": str(uuid.uuid4()),
+        "skill": skill,
+        "at": snapshots.now(connection).isoformat(),
+        "schema": snapshots.revision(connection),
+        "settings": snapshots.settings(connection),
+    }
+    put(json.dumps(header | more))
+    for table in snapshots.tables(connection).values():
+        counts[table.name] = 0
+        for row in snapshots.rows(connection, table):
+            put(f'{{"table":{json.dumps(table.name)},"row":{row}}}')
+            counts[table.name] += 1
+    put(json.dumps({"end": True, "rows": counts, "sha256": checksum.hexdigest()}))
     return counts
+
+
+def require_known(name: str, header: Mapping[str, Any]) -> None:
+    if not is_header(header) or not isinstance(header.get("settings"), dict):
+        raise InvalidInputError(f"{name} does not start with the header of an export.")
+    if str(header.get("version")) != str(VERSION) or header.get("schema") not in schema.revisions():
+        raise VersionError(
+            f"{name} has format {header.get('version')} and schema {header.get('schema')}. This reads "
+            f"format {VERSION}, up to schema {schema.revisions()[-1]}. Upgrade Forge Memory."
+        )
 
 
 @contextlib.contextmanager
@@ -79,12 +103,10 @@ def restore(
 ) -> tuple[dict[str, int], dict[str, int]]:
     """All of it or none. Returns the skill's attempts by outcome, and the rows added to each table."""
     header = _object(name, next(records))
-    if not is_header(header) or not isinstance(header.get("settings"), dict):
-        raise InvalidInputError(f"{name} does not start with the header of an export.")
-    if str(header.get("version")) != str(VERSION) or header.get("schema") not in schema.revisions():
-        raise VersionError(
-            f"{name} has format {header.get('version')} and schema {header.get('schema')}. This reads "
-            f"format {VERSION}, up to schema {schema.revisions()[-1]}. Upgrade Forge Memory."
+    require_known(name, header)
+    if "backup" in header:
+        raise InvalidInputError(
+            f"{name} is a backup. Use `forge-memory restore`, which erases again what was erased since."
         )
     skill = open_skill()
     with skill.database.transaction(all_users=True) as connection:

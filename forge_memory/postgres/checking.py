@@ -132,7 +132,7 @@ def fact_log_rows(connection: Connection, user: str) -> list[Any]:
 def fact_rows(connection: Connection, user: str) -> Iterator[list[Any]]:
     return _batches(
         connection,
-        """SELECT id, version, thread, waiting, filed, body::text, embedding::real[] AS vector
+        """SELECT id, version, thread, waiting, filed, packed, body::text, embedding::real[] AS vector
            FROM facts WHERE user_id = %s""",
         [user],
     )

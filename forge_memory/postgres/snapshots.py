@@ -1,23 +1,34 @@
 """Read and write every table of a skill, as the catalogue lists them, so that a new table is never missed."""
 
+import contextlib
 import graphlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import psycopg
 from psycopg import sql
 
 from forge_memory._errors import InvalidInputError
-from forge_memory.postgres.connections import Connection
+from forge_memory.postgres import bootstrap
+from forge_memory.postgres.connections import Connection, connect, translated
 from forge_memory.postgres.database import column, one
+from forge_memory.postgres.names import ADMIN_ROLE
 
 NOT_AS_ROWS = {
     "alembic_version": "the header's schema",
     "skill": "the header's settings; a restored skill is a new instance",
 }
 """The tables that are not exported row by row, and what stands for each."""
+
+# Whatever the host has set: a long read must not be cut off, and no digit may be lost on the way to text.
+_SCOPE = """
+    SET LOCAL search_path = {schema}, {vectors}; SET LOCAL forge.all_users = 'on';
+    SET LOCAL forge.embedder = 'any'; SET LOCAL TimeZone = 'UTC'; SET LOCAL extra_float_digits = 3;
+    SET LOCAL bytea_output = 'hex'; SET LOCAL jit = off; SET LOCAL statement_timeout = 0;
+    SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '10min'"""
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,49 @@ class Table:
     """All but the generated ones."""
     never_null_json: list[str]
     order: list[str]
+
+
+def is_owner(connection: Connection) -> bool:
+    return bool(one(connection, "SELECT pg_has_role(session_user, %s, 'MEMBER')", [ADMIN_ROLE])[0])
+
+
+def enter(connection: Connection, schema: str) -> None:
+    """For this transaction, see every user's rows in the schema, as its owner where the login may."""
+    if is_owner(connection):
+        bootstrap.run(connection, "SET LOCAL ROLE {admin}")
+    else:
+        bootstrap.run(connection, "SET LOCAL ROLE {role}", schema)
+    bootstrap.run(connection, _SCOPE, schema)
+
+
+@contextlib.contextmanager
+def reading(url: str, skill: str) -> Iterator[Connection]:
+    """One snapshot of a skill, at whatever revision it has. Writers go on; a migration waits."""
+    with translated(), connect(url) as connection:
+        with connection.transaction():
+            bootstrap.require_skill(connection, skill)
+            enter(connection, skill)
+            names = sql.SQL(", ").join(sql.Identifier(skill, name) for name in tables(connection))
+            role = sql.Identifier(one(connection, "SELECT current_user")[0])
+        with connection.transaction():
+            # Locked before the snapshot is taken, to which a table rewritten since would look empty.
+            begin = sql.SQL(
+                """SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;
+                   SET LOCAL ROLE {}; LOCK TABLE {} IN ACCESS SHARE MODE"""
+            )
+            connection.execute(begin.format(role, names))
+            enter(connection, skill)
+            yield connection
+
+
+def revision(connection: Connection) -> str:
+    return str(one(connection, "SELECT version_num FROM alembic_version")[0])
+
+
+def now(connection: Connection) -> datetime:
+    """By the clock that also dates erasures."""
+    moment: datetime = one(connection, "SELECT now()")[0]
+    return moment
 
 
 def tables(connection: Connection) -> dict[str, Table]:
@@ -90,8 +144,17 @@ def is_empty(connection: Connection, found: Mapping[str, Table]) -> bool:
 def insert(connection: Connection, table: Table, given: Sequence[Mapping[str, Any]]) -> None:
     """Columns that an older export lacks take their defaults."""
     names = list(dict.fromkeys(name for row in given for name in row))
+    require_columns(table, names)
+    insert_json(connection, table, names, json.dumps(given, ensure_ascii=False, separators=(",", ":")))
+
+
+def require_columns(table: Table, names: Sequence[str]) -> None:
     if unknown := [name for name in names if name not in table.columns]:
         raise InvalidInputError(f"the table {table.name} has no column {unknown[0]!r}")
+
+
+def insert_json(connection: Connection, table: Table, names: Sequence[str], written: str) -> None:
+    """`written` is a JSON array of rows."""
     values = (
         sql.SQL("coalesce({}, 'null')" if name in table.never_null_json else "{}").format(
             sql.Identifier(name)
@@ -108,7 +171,6 @@ def insert(connection: Connection, table: Table, given: Sequence[Mapping[str, An
         values=sql.SQL(", ").join(values),
     )
     try:
-        written = json.dumps(given, ensure_ascii=False, separators=(",", ":"))
         connection.execute(statement, [written], prepare=False)
     except (psycopg.DataError, psycopg.IntegrityError, psycopg.errors.SyntaxError, UnicodeError) as error:
         raise InvalidInputError(f"{table.name} cannot take it: {str(error).splitlines()[0]}") from error

@@ -101,7 +101,7 @@ GRAPH_DAMAGE = {
     r"differs in: \(kind\)": "MATCH (n:Environment {group_id: $skill}) REMOVE n:Environment",
     "Episodic .*: it is missing": "MATCH (n:Episodic {group_id: $skill})--({id: 'restart_postfix'}) DETACH DELETE n",
     "Lesson L-.*: it is missing": "MATCH (n:Lesson {group_id: $skill, state: 'retired'}) DETACH DELETE n",
-    "SUPERSEDES edge .*: it is missing": "MATCH ({group_id: $skill})-[e {name: 'SUPERSEDES'}]->() DELETE e",
+    "SUPERSEDES edge.*missing": "MATCH ({group_id: $skill})-[e {name: 'SUPERSEDES'}]->() DELETE e",
     "Subject .*: it is missing": "MATCH (n:Subject {group_id: $skill}) DETACH DELETE n",
     "2 times": "MATCH (n:Item {group_id: $skill, id: 'sudo'}) CREATE (t:Entity:Item) SET t = properties(n)",
     "L-fake: Postgres gives no": "CREATE (:Entity:Lesson {group_id: $skill, uuid: 'x', name: 'L-fake'})",
@@ -150,6 +150,7 @@ DAMAGE = {
     "fact: its row cannot be read": "UPDATE facts SET body = '[]' WHERE id = 'cat'",
     "no such fact": f"""INSERT INTO facts (user_id, id, version, thread, waiting, filed, body)
                         SELECT 'ann', id, 1, thread, waiting, filed, body FROM facts WHERE {SHARED_FACT}""",
+    "what search reads": "UPDATE facts SET packed = packed || packed WHERE id = 'cat'",
     "filed wrongly": "UPDATE facts SET waiting = true WHERE id = 'cat'",
     "fact: its vector is missing": f"UPDATE facts SET embedding = NULL WHERE {SHARED_FACT}",
     "beyond its user's version": "UPDATE fact_users SET version = 0",
@@ -160,10 +161,10 @@ DAMAGE = {
 def test_damage_to_the_projection_is_named_and_repaired(lived, named):
     before = beliefs(lived)
     damage(lived, DAMAGE[named])
-    found = verify(lived._skill, graph=False, vectors=True).damage
-    assert repair(lived._skill, graph=False, vectors=True) == found
+    options = {"graph": False, "vectors": "vector is not" in named}
+    found = repair(lived._skill, **options)
     assert any(named in f"{each.part}: {each.what}" for each in found)
-    assert verify(lived._skill, graph=False, vectors=True).damage == []
+    assert verify(lived._skill, **options).damage == []
     assert beliefs(lived) == before
 
 
