@@ -103,5 +103,6 @@ def ours(folder: Path, skill: str) -> Iterator[Archive]:
 def _damaged(path: Path, error: Exception) -> InvalidInputError:
     cause = "a line cannot be read" if isinstance(error, json.JSONDecodeError | KeyError) else error
     return InvalidInputError(
-        f"{path} is damaged or cut short ({cause}). Nothing was changed. Use another copy, or an earlier backup."
+        f"{path} is damaged or cut short ({cause}). Nothing was changed. "
+        "Use another copy, or an earlier backup."
     )

@@ -31,8 +31,8 @@ def note(settings: Settings, skill: str, erasures: Collection[Erasure]) -> None:
         _append(path, erasures)
     except OSError as error:
         warnings.warn(
-            f"The erasure is done, but {path} could not be written: {error.strerror or error}. Until the next "
-            "backup, only Postgres knows to repeat it after a restore. Check FORGE_MEMORY_BACKUPS.",
+            f"The erasure is done, but {path} could not be written: {error.strerror or error}. Until "
+            "the next backup, only Postgres knows to repeat it after a restore. Check FORGE_MEMORY_BACKUPS.",
             stacklevel=2,
         )
 
@@ -51,8 +51,8 @@ def read(path: Path) -> list[Erasure]:
         for number, line in _lines(path):
             if (erasure := _parsed(line)) is None:
                 raise InvalidInputError(
-                    f"{path}, line {number}, is no erasure that this version can read, and one might be missed. "
-                    "Mend or delete that line. Nothing was restored."
+                    f"{path}, line {number}, is no erasure that this version can read, so one might be "
+                    "missed. Mend or delete that line. Nothing was restored."
                 )
             erasures.append(erasure)
     except OSError as error:

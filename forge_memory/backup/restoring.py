@@ -153,8 +153,8 @@ class _Job:
 
     def _in_the_way(self) -> ConflictError:
         return ConflictError(
-            f"The skill {self._name!r} exists and is not empty. Nothing was changed in it. Restore under another "
-            "name with --as, or give up what it holds with --replace."
+            f"The skill {self._name!r} exists and is not empty. Nothing was changed in it. Restore under "
+            "another name with --as, or give up what it holds with --replace."
         )
 
     def _report(

@@ -48,6 +48,29 @@ def repair(skill: str | None, graph: bool, vectors: bool, as_json: bool) -> None
     _finish(verifying.verify(opened, graph=graph, vectors=vectors), as_json, {"mended": mended})
 
 
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Check versions, rights, ports, disk and durability, and say what to do. Starts and changes nothing.
+
+    Exits with 1 on a problem, but not on a warning.
+    """
+    from forge_memory._settings import Settings
+    from forge_memory.health.doctor import examine
+
+    findings = examine(Settings.from_environment())
+    is_fine = all(each.status != "problem" for each in findings)
+    if as_json:
+        print_json({"ok": is_fine, "findings": findings})
+    else:
+        width = max(len(each.check) for each in findings)
+        for each in findings:
+            print_text(f"{each.status:7}  {each.check:{width}}  {each.found}")
+            if each.advice:
+                print_text(f"{'':{width + 11}}{each.advice}")
+    sys.exit(0 if is_fine else 1)
+
+
 def _finish(report: "Report", as_json: bool, more: dict[str, object]) -> None:
     from forge_memory.health.verifying import NO_GRAPH, NOT_ASKED, ON_REPLICA
 
@@ -81,4 +104,4 @@ def _print_report(report: "Report") -> None:
         notice("The graph catches up at the next dream, search or repair.")
 
 
-COMMANDS = (verify, repair)
+COMMANDS = (verify, repair, doctor)

@@ -46,6 +46,11 @@ def graph_session(settings: Settings, *, read_only: bool = False) -> Iterator[Se
         raise _ours(error, address) from error
 
 
+def server_version(settings: Settings) -> str:
+    with graph_session(settings, read_only=True) as session:
+        return str(session.run("CALL dbms.components() YIELD versions RETURN versions[0]").value()[0])
+
+
 def _ours(error: Exception, address: Neo4jAddress) -> ForgeMemoryError:
     said = " ".join(str(getattr(error, "message", None) or error).split()).rstrip(".")
     if isinstance(error, exceptions.ConfigurationError):

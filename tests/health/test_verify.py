@@ -99,7 +99,7 @@ GRAPH_DAMAGE = {
     "differs in: source": "MATCH (:Episodic {group_id: $skill})-[e {source: true}]->() SET e.source = false",
     "differs in: confidence": "MATCH (n:Fact {group_id: $skill}) SET n.confidence = 0.01",
     r"differs in: \(kind\)": "MATCH (n:Environment {group_id: $skill}) REMOVE n:Environment",
-    "Episodic .*: it is missing": "MATCH (n:Episodic {group_id: $skill})--({id: 'restart_postfix'}) DETACH DELETE n",
+    "Episodic.*missing": "MATCH (n:Episodic {group_id: $skill})--({id: 'restart_postfix'}) DETACH DELETE n",
     "Lesson L-.*: it is missing": "MATCH (n:Lesson {group_id: $skill, state: 'retired'}) DETACH DELETE n",
     "SUPERSEDES edge.*missing": "MATCH ({group_id: $skill})-[e {name: 'SUPERSEDES'}]->() DELETE e",
     "Subject .*: it is missing": "MATCH (n:Subject {group_id: $skill}) DETACH DELETE n",

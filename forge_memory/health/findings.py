@@ -1,0 +1,24 @@
+"""What `doctor` says of one check."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["ok", "warning", "problem"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: Status
+    found: str
+    advice: str | None = None
+
+
+def judged(check: str, is_fine: object, found: str, advice: str, otherwise: Status = "problem") -> Finding:
+    return Finding(check, "ok", found) if is_fine else Finding(check, otherwise, found, advice)
+
+
+def version_of(text: str) -> tuple[int, ...]:
+    """Its first two numbers."""
+    return tuple(int(number) for number in re.findall(r"\d+", text)[:2])
