@@ -1,0 +1,282 @@
+"""A guest in someone else's Postgres: the oldest and the newest, direct and behind PgBouncer."""
+
+import contextlib
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psycopg
+import pytest
+from click.testing import CliRunner
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from forge_memory import AccessError, ConflictError, Memory, VersionError
+from forge_memory.cli.main import cli
+from forge_memory.postgres import connections, skills
+from forge_memory.postgres.page import across
+from forge_memory.server.tokens import Tokens
+from tests.client.helpers import attempt, procedures, recall
+from tests.conftest import TEST_HOME
+from tests.postgres import catalogue, hosts
+
+pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
+
+# Laid out as Supabase is, but more generous: these default privileges hold in every schema.
+HOST_ROLES = f"""
+    CREATE ROLE landlord LOGIN CREATEROLE CREATEDB PASSWORD '{hosts.PASSWORD}';
+    CREATE ROLE anon NOLOGIN;
+    CREATE ROLE authenticated NOLOGIN;
+    CREATE ROLE forge_billing LOGIN PASSWORD '{hosts.PASSWORD}';
+    ALTER ROLE landlord SET search_path = public, extensions;
+    ALTER ROLE landlord SET TimeZone = 'Asia/Tokyo'
+"""
+HOST_DATABASE = """
+    CREATE SCHEMA extensions AUTHORIZATION landlord;
+    CREATE EXTENSION vector SCHEMA extensions;
+    SET ROLE landlord;
+    GRANT USAGE ON SCHEMA extensions TO anon, authenticated;
+    ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO anon, authenticated;
+    ALTER DEFAULT PRIVILEGES GRANT ALL ON SEQUENCES TO anon, authenticated;
+    ALTER DEFAULT PRIVILEGES GRANT ALL ON FUNCTIONS TO anon, authenticated;
+    ALTER DEFAULT PRIVILEGES GRANT ALL ON SCHEMAS TO anon, authenticated;
+    CREATE TABLE public.items (key text, embedding extensions.vector(3));
+    CREATE TABLE public.alembic_version (version_num text);
+    INSERT INTO public.items VALUES ('theirs', '[1,2,3]');
+    INSERT INTO public.alembic_version VALUES ('their head');
+    GRANT SELECT ON public.items TO forge_billing
+"""
+NEIGHBOURS_DATA = "SELECT i::text FROM public.items i UNION ALL SELECT * FROM public.alembic_version"
+OURS = re.compile(r"\b(forge_admin|forge__reader|_forge|(forge_)?(ops|web|copy))\b")
+
+SESSION_STATE = """
+    SELECT 'setting ' || name FROM pg_settings
+    WHERE source = 'session' AND setting <> reset_val
+    UNION ALL SELECT name FROM unnest(ARRAY['forge.user_id', 'forge.all_users', 'forge.embedder',
+                                            'forge.migration_id']) name WHERE current_setting(name, true) <> ''
+    UNION ALL SELECT 'role' WHERE current_user <> session_user
+    UNION ALL SELECT 'prepared ' || statement FROM pg_prepared_statements
+    UNION ALL SELECT 'cursor ' || name FROM pg_cursors WHERE name <> ''
+    UNION ALL SELECT 'listening' FROM pg_listening_channels()
+    UNION ALL SELECT 'advisory lock' FROM pg_locks WHERE locktype = 'advisory'
+    UNION ALL SELECT 'temporary ' || relname FROM pg_class WHERE relnamespace = pg_my_temp_schema()
+"""
+
+
+def sql(url, statements):
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(statements)
+        return [row[0] for row in cursor] if cursor.description else None
+
+
+def documented(start):
+    """The block of SQL in docs/postgres.md that starts so."""
+    page = (Path(__file__).parents[2] / "docs/postgres.md").read_text()
+    return re.search(rf"```sql\n({start}.*?)```", page, re.DOTALL)[1]
+
+
+def command(*arguments):
+    result = CliRunner().invoke(cli, [*map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout) if "--json" in arguments else result.stdout
+
+
+@pytest.fixture(scope="module", params=hosts.PROGRAMS)
+def server(request):
+    with hosts.postgres(request.param, TEST_HOME) as port:
+        sql(hosts.url(port), HOST_ROLES)
+        yield port
+
+
+@pytest.fixture
+def host(server):
+    """A superuser's URL for the database `app`, in which a neighbour lives."""
+    root = hosts.url(server)
+    sql(root, "CREATE DATABASE app OWNER landlord")
+    sql(hosts.url(server, database="app"), HOST_DATABASE)
+    roles = sql(root, "SELECT rolname FROM pg_roles")
+    yield hosts.url(server, database="app")
+    for database in ("app", "forge_memory"):
+        sql(root, f"DROP DATABASE IF EXISTS {database} WITH (FORCE)")
+    for role in {*sql(root, "SELECT rolname FROM pg_roles")}.difference(roles):
+        sql(root, f"DROP ROLE {role}")
+    sql(root, "ALTER ROLE landlord LOGIN")
+
+
+@pytest.fixture
+def use(monkeypatch):
+    """Make a URL the configured one."""
+    used = set()
+
+    def configure(url):
+        monkeypatch.setenv("FORGE_MEMORY_POSTGRES_URL", url)
+        used.add(url)
+        return url
+
+    yield configure
+    for url in used:
+        connections.close_pool(url)
+
+
+def work(skill, folder):
+    """What a harness and its operator do. Each skill and each user has a word that no other may see."""
+    memory = Memory(skill, create=False)
+    for number in range(7):  # Often enough for the driver to want to prepare the statements.
+        attempt(memory, f"disk_{number}", [f"clean {skill}"], title=f"The disk {number} is full")
+        assert procedures(recall(memory, f"disk_{number}")) == [[f"clean {skill}"]]
+    for user in ("ann", "bob"):
+        attempt(memory, "mail", [f"send {skill}-{user}"], user=user, reflection=f"Ask {user} first.")
+        memory.facts(user).remember(f"The locker code is {skill}-{user}", key="locker")
+    assert memory.dream().changes
+    taught = memory.teach("Check the mounts first.", ["findmnt"])
+    memory.publish(taught.id)
+    assert skill in [each.skill for each in memory.published("mounts")]
+    packet = memory.recall("a disk is full")
+    assert procedures(packet)[0] == [f"clean {skill}"]
+    assert memory.why(packet.lessons[0].id).attempts
+
+    def as_user(user):
+        assert procedures(recall(memory, "mail", user=user))[0] == [f"send {skill}-{user}"]
+        found = memory.facts(user).search("locker code")
+        assert [fact.text for fact in found] == [f"The locker code is {skill}-{user}"]
+
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(as_user, ["ann", "bob"] * 6))
+    assert "ann" not in recall(memory, "mail").text
+    assert memory.forget(user="bob").removed["attempts"] == 1
+    assert (memory.facts("bob").list(), len(memory.facts("ann").list())) == ([], 1)
+    command("export", folder / f"{skill}.jsonl", "--skill", skill)
+    assert f"{skill}-bob" not in (folder / f"{skill}.jsonl").read_text()
+
+
+def left_in_sessions(url, host):
+    """What the pooler's next clients find, on each of its server connections for this login."""
+    connections.close_pool(url)
+    user = conninfo_to_dict(url)["user"].partition(".")[0]
+    used = sql(host, f"SELECT pid FROM pg_stat_activity WHERE usename = '{user}'")
+    assert used
+    with contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(psycopg.connect(url, prepare_threshold=None)) for _ in used]
+        seen = [client.execute("SELECT pg_backend_pid()").fetchone()[0] for client in clients]
+        assert sorted(seen) == sorted(used)
+        return [row[0] for client in clients for row in client.execute(SESSION_STATE)]
+
+
+@pytest.mark.parametrize("mode", ["direct", "session", "transaction"])
+def test_a_whole_life_changes_nothing_of_the_hosts(server, host, mode, use, tmp_path):
+    before, data = catalogue.everything(host), sql(host, NEIGHBOURS_DATA)
+    with contextlib.ExitStack() as stack:
+        if mode == "direct":
+            bootstrap = hosts.url(server, "landlord", "app")
+        elif mode == "session":
+            pooler = stack.enter_context(hosts.pgbouncer(server, mode, size=6))
+            front = stack.enter_context(hosts.project_front(pooler, "project7"))
+            bootstrap = hosts.url(front, "landlord.project7", "app")
+        else:
+            bootstrap = hosts.url(stack.enter_context(hosts.pgbouncer(server, mode, 2)), "landlord", "alias")
+
+        use(bootstrap)
+        for skill in ("ops", "web", "copy"):
+            assert command("skill", "create", skill, "--json")["created"]
+        own = {skill: skills.skill_url(bootstrap, skill) for skill in ("ops", "web", "copy")}
+        assert skills.skill_url(own["ops"], "ops") == own["ops"]
+        secret = command("token", "create", "--skill", "ops", "--json")["token"]
+        assert Tokens(bootstrap).bearer(secret).skills == ("ops",)
+
+        sql(host, "ALTER ROLE landlord NOLOGIN")
+        connections.close_pool(bootstrap)
+        sql(host, "SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE usename = 'landlord'")
+        for skill, other in (("ops", "web"), ("web", "ops")):
+            use(own[skill])
+            work(skill, tmp_path)
+            with pytest.raises(AccessError):
+                Memory(other)
+        use(own["copy"])
+        command("import", tmp_path / "ops.jsonl", "--skill", "copy")
+        assert procedures(recall(Memory("copy"), "disk_1")) == [["clean ops"]]
+        sql(host, "ALTER ROLE landlord LOGIN")
+
+        use(bootstrap)
+        command("upgrade", "--skill", "ops", "--to", "0002")
+        use(own["ops"])
+        with pytest.raises(VersionError, match="forge-memory upgrade"):
+            Memory("ops")
+        use(bootstrap)
+        states = [each["state"] for each in command("upgrade", "--json")["skills"]]
+        assert states == ["current", "migrated", "current"]
+        assert procedures(recall(Memory("ops"), "disk_1")) == [["clean ops"]]
+        assert [each["attempts"] for each in across.read(bootstrap, ["ops", "web"], "me", "")] == [7, 7]
+
+        during = catalogue.everything(host)
+        assert before - during == set()
+        assert {line for line in during - before if not OURS.search(line)} == set()
+        assert {line for line in during - before if line.endswith((" anon", " authenticated", " -"))} == set()
+        with pytest.raises(errors.InsufficientPrivilege):
+            sql(own["ops"], "SELECT * FROM public.items")
+        if mode != "direct":
+            assert [each for url in (bootstrap, *own.values()) for each in left_in_sessions(url, host)] == []
+
+        for skill in own:
+            command("skill", "drop", skill, "--yes")
+        left = catalogue.everything(host) - before
+        assert {line for line in left if not re.search(r"\b(_forge|forge_admin|forge__reader)\b", line)} == set()
+        sql(bootstrap, documented("DROP SCHEMA"))
+    assert catalogue.everything(host) == before
+    assert sql(host, NEIGHBOURS_DATA) == data
+
+
+def test_a_database_of_its_own_beside_the_hosts(server, host, use):
+    before = catalogue.everything(host), catalogue.everything(hosts.url(server))
+    bootstrap = use(hosts.url(server, "landlord"))
+    with pytest.raises(AccessError, match="CREATE EXTENSION vector in the database forge_memory"):
+        Memory("ops")
+    ours = hosts.url(server, database="forge_memory")
+    sql(ours, "CREATE SCHEMA extensions; CREATE EXTENSION vector SCHEMA extensions")
+    with pytest.raises(AccessError, match="WITH GRANT OPTION") as refusal:
+        Memory("ops")
+    sql(ours, re.search("GRANT USAGE.*OPTION", str(refusal.value))[0])
+    memory = Memory("ops")
+    attempt(memory, "t", ["fix"])
+    assert procedures(recall(memory, "t")) == [["fix"]]
+    with pytest.raises(psycopg.OperationalError, match="permission denied"):
+        sql(hosts.url(server, "forge_billing", "forge_memory"), "SELECT 1")
+    for was, url in zip(before, (host, hosts.url(server)), strict=True):
+        changed = was ^ catalogue.everything(url)
+        assert {line for line in changed if not OURS.search(line) and "forge_memory" not in line} == set()
+    skills.drop_skill(bootstrap, "ops")
+    assert sql(host, "SELECT rolname FROM pg_roles WHERE rolname = 'forge_ops'") == []
+
+
+def test_the_hosts_roles_are_never_taken_over(server, host, use):
+    use(hosts.url(server, "landlord", "app"))
+    before = catalogue.everything(host)
+    with pytest.raises(ConflictError, match="forge_billing exists and is not"):
+        Memory("billing")
+    assert catalogue.everything(host) == before
+    sql(host, "CREATE ROLE forge_admin LOGIN")
+    with pytest.raises(ConflictError, match="forge_admin exists"):
+        Memory("ops")
+
+
+def test_a_role_left_by_a_dropped_database_is_used_again(server, host, use):
+    url = hosts.url(server)
+    assert skills.create_skill(url, "ops")
+    sql(url, "DROP DATABASE forge_memory WITH (FORCE)")
+    assert skills.create_skill(url, "ops")
+    with pytest.warns(UserWarning, match="also serves another database"):
+        assert skills.create_skill(host, "ops")
+
+
+def test_a_login_that_cannot_create_roles_serves_and_upgrades(server, host, use):
+    bootstrap = hosts.url(server, "landlord", "app")
+    skills.create_skill(bootstrap, "ops")
+    sql(bootstrap, documented("CREATE ROLE"))
+    url = use(make_conninfo(bootstrap, user="memory_server", password="..."))
+    secret = command("token", "create", "--skill", "ops", "--json")["token"]
+    assert Tokens(url).bearer(secret).skills == ("ops",)
+    command("upgrade", "--to", "0002")
+    assert command("upgrade", "--json")["skills"][0]["state"] == "migrated"
+    attempt(Memory("ops"), "t", ["fix"])
+    with pytest.raises(AccessError, match="bootstrap"):
+        Memory("web")
