@@ -19,7 +19,9 @@ import click
 
 SNAPSHOT = Path(__file__).with_name("interface.txt")
 MODULES = ("", ".gemma_forge", ".integrations.langgraph", ".integrations.pydantic_ai")
-_SPECIAL = ("__init__", "__enter__", "__exit__", "__aenter__", "__aexit__", "__aiter__", "__iter__")
+_SPECIAL = ("__enter__", "__exit__", "__aenter__", "__aexit__", "__aiter__", "__iter__", "__await__")
+# Programs get the other classes from these.
+_CONSTRUCTED = ("Memory", "AsyncMemory", "ForgeMemoryStore", "FactStore", "MemoryToolset")
 
 
 def describe():
@@ -39,7 +41,9 @@ def _parts(line):
 
 
 def python():
-    waiting, seen = [], set()
+    from forge_memory import _async
+
+    waiting, seen = [_async.AsyncRun, _async.AsyncItem, _async.AsyncAttempt, _async.AsyncFacts], set()
     for module in (importlib.import_module(f"forge_memory{each}") for each in MODULES):
         for name in module.__all__:
             yield f"module {module.__name__}: exports {name}"
@@ -60,12 +64,16 @@ def _is_ours(thing):
 
 def of_class(name, kind, reached):
     for base in kind.__mro__[1:]:
-        if not base.__name__.startswith("_") and base.__name__ not in ("object", "Generic", "ABC"):
+        if not base.__name__.startswith("_") and base.__name__ not in ("object", "Generic", "ABC", "Handle"):
             yield f"{name}: is a {base.__name__}"
     if dataclasses.is_dataclass(kind):
         for field in dataclasses.fields(kind):
             yield f"{name}: has {field.name}"
             yield from _gives(f"{name}.{field.name}", field.type, reached)
+            if field.default is field.default_factory is dataclasses.MISSING:
+                yield f"{name}! needs {field.name}"
+    elif kind.__name__ in _CONSTRUCTED:
+        yield from of_function(f"{name}.__init__", kind.__init__, reached)
     for owner in filter(_is_ours, kind.__mro__):
         for attribute in re.findall(r"\bself\.([a-z]\w*)(?=[^=\n(]* = )", inspect.getsource(owner)):
             yield f"{name}: has {attribute}"
@@ -138,7 +146,9 @@ def commands(command=None, name="command forge-memory"):
     arguments = [each for each in command.params if isinstance(each, click.Argument)]
     for each in command.params:
         about = each.to_info_dict()
-        for flag in [f"argument {arguments.index(each)}"] if each in arguments else each.opts + each.secondary_opts:
+        for flag in (
+            [f"argument {arguments.index(each)}"] if each in arguments else each.opts + each.secondary_opts
+        ):
             yield f"{name}: takes {flag}{' alone' if about.get('is_flag') else ''}"
             if each.multiple or each.nargs == -1:
                 yield f"{name}: {flag} may be repeated"
@@ -163,7 +173,9 @@ def routes():
             name = f"route {method.upper()} {path}"
             yield f"{name}: exists"
             for each in operation.get("parameters", ()):
-                yield from of_schema(f"{name} {each['in']} {each['name']}", each["schema"], document, sent=True)
+                yield from of_schema(
+                    f"{name} {each['in']} {each['name']}", each["schema"], document, sent=True
+                )
                 if each.get("required"):
                     yield f"{name}! needs {each['name']}"
             body = operation.get("requestBody", {})
@@ -200,7 +212,9 @@ def of_schema(name, schema, document, *, sent, within=()):
         else:
             title = re.sub(r"-Output$", "", step)
             yield f"{name}: is a {title}"
-            yield from of_schema(f"{name.split()[0]} {title}", part, document, sent=sent, within=(*within, reference))
+            yield from of_schema(
+                f"{name.split()[0]} {title}", part, document, sent=sent, within=(*within, reference)
+            )
         return
     below = [(name, each) for each in (*schema.get("anyOf", ()), *schema.get("oneOf", ()))]
     below += [(f"{name}.{key}", each) for key, each in schema.get("properties", {}).items()]

@@ -45,7 +45,18 @@ RECALLS = [
 ]
 SEARCHES = [("ann", "appointment"), ("ann", "where does she live"), ("bob", "allergy"), (None, "backups")]
 # The rest of a fact changes with the clock.
-_FACT_FIELDS = ("id", "text", "state", "key", "value", "user", "statements", "created_at", "valid_from", "links")
+_FACT_FIELDS = (
+    "id",
+    "text",
+    "state",
+    "key",
+    "value",
+    "user",
+    "statements",
+    "created_at",
+    "valid_from",
+    "links",
+)
 
 
 def answers(memory, ids):
@@ -55,7 +66,9 @@ def answers(memory, ids):
         "why": {id: memory.why(id) for id in ids},
         "report": memory.report(),
         "facts": {
-            str(user): [{key: getattr(fact, key) for key in _FACT_FIELDS} for fact in memory.facts(user).list()]
+            str(user): [
+                {key: getattr(fact, key) for key in _FACT_FIELDS} for fact in memory.facts(user).list()
+            ]
             for user in (None, "ann", "bob", "eve")
         },
         "inbox": [fact.id for fact in memory.inbox()],
@@ -63,7 +76,11 @@ def answers(memory, ids):
         "found": [memory.facts(user).search(query)[0].text for user, query in SEARCHES],
         "recalled": recalled(memory),
     }
-    return json.loads(json.dumps(given, default=_plain))
+    return plain(given)
+
+
+def plain(data):
+    return json.loads(json.dumps(data, default=_plain))
 
 
 def recalled(memory):
@@ -104,11 +121,14 @@ def _work(memory):
     with memory.run(OLD, target="web-1", labels={"model": "small"}) as run:
         sudo = run.item("sudo_nopasswd", "Remove NOPASSWD from sudoers", category="sudo")
         tried(sudo, ["sed -i /NOPASSWD/d /etc/sudoers"], False, output="sudo: a password is required")
-        tried(sudo, ["whoami", "sed -i '/^admin/s/NOPASSWD://' /etc/sudoers"], True).reflect("Keep your own rights.")
+        tried(sudo, ["whoami", "sed -i '/^admin/s/NOPASSWD://' /etc/sudoers"], True).reflect(
+            "Keep your own rights."
+        )
         sudo.recall()
-        tried(run.item("install_aide", "Install AIDE"), ["yum install -y aide"], True)
         disk = run.item("disk_full", "The disk is full", description="Größe: 100 % ✓ 'quoted' \\ %s :x")
         tried(disk, ["cat <<EOF > /etc/cap.conf\nSET size=1G;\nEOF", "journalctl --vacuum-size=1G"], True)
+    for environment in (OLD, NEW):
+        tried(memory.run(environment).item("install_aide", "Install AIDE"), ["yum install -y aide"], True)
     memory.dream()
     for _ in range(4):
         with memory.run(NEW) as run:
@@ -137,7 +157,9 @@ def _state_facts(memory):
     day = ann.remember("The appointment is on Friday", key="appointment.day", value="Friday", source="chat")
     day = ann.correct(day.id, "The appointment is on Thursday", value="Thursday")
     ann.remember("Ann lives in Oslo", key="home", value="Oslo", valid_from="2020-01-01")
-    home = ann.remember("Ann lives in Kraków", key="home", value="Kraków", valid_from="2025-06-01", entities=["Ann"])
+    home = ann.remember(
+        "Ann lives in Kraków", key="home", value="Kraków", valid_from="2025-06-01", entities=["Ann"]
+    )
     ann.link(home.id, "causes", day.id)
     ann.archive(ann.remember("Ann likes green tea", tags=["drink"]).id)
     bob.remember("Bob has a peanut allergy", importance=1)
@@ -153,7 +175,13 @@ def _state_facts(memory):
 def _dump(url, home):
     folder = postgres_server.PROGRAMS.folder(home.resolve()) / "bin"
     program = shutil.which("pg_dump", path=f"{folder}:{os.environ['PATH']}")
-    options = [f"--schema={NAME}", "--no-owner", "--no-privileges", "--column-inserts", "--rows-per-insert=500"]
+    options = [
+        f"--schema={NAME}",
+        "--no-owner",
+        "--no-privileges",
+        "--column-inserts",
+        "--rows-per-insert=500",
+    ]
     text = subprocess.run([program, *options, url], check=True, stdout=subprocess.PIPE, text=True).stdout
     with psycopg.connect(url) as connection:
         text = text.replace(f"{connections.vector_schema(connection)}.vector", f"{VECTORS}.vector")
@@ -184,12 +212,17 @@ def make():
             item.record(["systemctl enable --now chronyd"], True)
             item.recall()
             with memory._skill.database.transaction(all_users=True) as connection:
-                ids = [row.id for row in connection.execute("SELECT id FROM lessons UNION SELECT id FROM packets")]
+                ids = [
+                    row.id
+                    for row in connection.execute("SELECT id FROM lessons UNION SELECT id FROM packets")
+                ]
             (draft / "skill.sql.gz").write_bytes(gzip.compress(_dump(url, settings.home).encode(), mtime=0))
             _command("export", draft / "export.jsonl.gz")
             given = json.dumps(answers(memory, sorted(ids)), indent=1, ensure_ascii=False)
             (draft / "answers.json.gz").write_bytes(gzip.compress(given.encode(), mtime=0))
-            rows = json.loads(gzip.decompress((draft / "export.jsonl.gz").read_bytes()).splitlines()[-1])["rows"]
+            rows = json.loads(gzip.decompress((draft / "export.jsonl.gz").read_bytes()).splitlines()[-1])[
+                "rows"
+            ]
             shutil.copytree(draft, folder)
     finally:
         skills.drop_skill(url, NAME)

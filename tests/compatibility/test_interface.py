@@ -6,7 +6,14 @@ from tests.compatibility import interface
 
 def test_a_program_written_against_the_release_keeps_working(skill):
     released = set(interface.SNAPSHOT.read_text().splitlines())
-    assert {line.split()[0] for line in released} == {"module", "python", "command", "route", "tool", "setting"}
+    assert {line.split()[0] for line in released} == {
+        "module",
+        "python",
+        "command",
+        "route",
+        "tool",
+        "setting",
+    }
     assert interface.breaks(released, interface.describe()) == []
 
 
@@ -25,7 +32,8 @@ def test_a_program_written_against_the_release_keeps_working(skill):
 )
 def test_which_changes_to_a_function_are_noticed(changed, compatible):
     old, new = (
-        set(interface.of_function("f", each, [])) for each in (lambda query, limit=4, *, user=None: None, changed)
+        set(interface.of_function("f", each, []))
+        for each in (lambda query, limit=4, *, user=None: None, changed)
     )
     assert (interface.breaks(old, new) == []) == compatible
 
@@ -42,7 +50,10 @@ def test_which_changes_to_a_function_are_noticed(changed, compatible):
     ],
 )
 def test_which_changes_to_a_body_are_noticed(fields, required, as_sent, as_answer):
-    schemas = {"properties": {"id": {"type": "string"}}, "required": ["id"]}, {"properties": fields, "required": required}
+    schemas = (
+        {"properties": {"id": {"type": "string"}}, "required": ["id"]},
+        {"properties": fields, "required": required},
+    )
     for sent, compatible in ((True, as_sent), (False, as_answer)):
         old, new = (set(interface.of_schema("body", each, {}, sent=sent)) for each in schemas)
         assert (interface.breaks(old, new) == []) == compatible

@@ -4,10 +4,11 @@ import psycopg
 
 _RIGHTS = """
     SELECT 'right', what, privilege_type, is_grantable, grantee::regrole::text FROM (
-        SELECT 'database ' || datname AS what, coalesce(datacl, acldefault('d', datdba)) AS acl FROM pg_database
+        SELECT 'database ' || datname AS what, coalesce(datacl, acldefault('d', datdba)) AS acl
+                  FROM pg_database
         UNION ALL SELECT 'schema ' || nspname, coalesce(nspacl, acldefault('n', nspowner)) FROM spaces
         UNION ALL SELECT c.oid::regclass::text, coalesce(relacl, acldefault('r', relowner)) FROM relations c
-        UNION ALL SELECT p.oid::regprocedure::text, coalesce(proacl, acldefault('f', proowner)) FROM routines p
+        UNION ALL SELECT oid::regprocedure::text, coalesce(proacl, acldefault('f', proowner)) FROM routines
         UNION ALL SELECT concat_ws(' ', 'default', defaclrole::regrole, defaclnamespace::regnamespace,
                                    defaclobjtype), defaclacl FROM pg_default_acl
     ) acls, aclexplode(acl)"""
@@ -71,5 +72,7 @@ def _lines(url, queries, schemas):
     with psycopg.connect(url) as connection:
         connection.execute("SET search_path = ''")
         return {
-            " ".join(map(str, row)) for query in queries for row in connection.execute(_WITH + query, [schemas])
+            " ".join(map(str, row))
+            for query in queries
+            for row in connection.execute(_WITH + query, [schemas])
         }

@@ -73,7 +73,16 @@ def postgres(version, home):
             check=True,
             stdout=subprocess.DEVNULL,
         )
-        command = [*account.launcher, programs / "postgres", "-Ddata", "-F", "-h127.0.0.1", f"-p{port}", "-k", ""]
+        command = [
+            *account.launcher,
+            programs / "postgres",
+            "-Ddata",
+            "-F",
+            "-h127.0.0.1",
+            f"-p{port}",
+            "-k",
+            "",
+        ]
         with _running(command, folder, url(port), signal.SIGINT):
             yield port
 
@@ -121,7 +130,7 @@ def _answers(address):
 
 @contextlib.contextmanager
 def project_front(server, project):
-    """Simulates a pooler for many projects, which admits only logins that end in `.project`. Yields its port."""
+    """Simulates a pooler for many projects, whose logins end in `.project`. Yields its port."""
 
     class Relay(socketserver.BaseRequestHandler):
         def handle(self):

@@ -1,25 +1,23 @@
 """A guest in someone else's Postgres: the oldest and the newest, direct and behind PgBouncer."""
 
 import contextlib
-import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg
 import pytest
-from click.testing import CliRunner
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from forge_memory import AccessError, ConflictError, Memory, VersionError
-from forge_memory.cli.main import cli
 from forge_memory.postgres import connections, skills
 from forge_memory.postgres.page import across
 from forge_memory.server.tokens import Tokens
 from tests.client.helpers import attempt, procedures, recall
 from tests.conftest import TEST_HOME
 from tests.postgres import catalogue, hosts
+from tests.postgres.helpers import command, sql
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
@@ -54,7 +52,8 @@ SESSION_STATE = """
     SELECT 'setting ' || name FROM pg_settings
     WHERE source = 'session' AND setting <> reset_val
     UNION ALL SELECT name FROM unnest(ARRAY['forge.user_id', 'forge.all_users', 'forge.embedder',
-                                            'forge.migration_id']) name WHERE current_setting(name, true) <> ''
+                                            'forge.migration_id']) name
+              WHERE current_setting(name, true) <> ''
     UNION ALL SELECT 'role' WHERE current_user <> session_user
     UNION ALL SELECT 'prepared ' || statement FROM pg_prepared_statements
     UNION ALL SELECT 'cursor ' || name FROM pg_cursors WHERE name <> ''
@@ -64,22 +63,10 @@ SESSION_STATE = """
 """
 
 
-def sql(url, statements):
-    with psycopg.connect(url, autocommit=True) as connection:
-        cursor = connection.execute(statements)
-        return [row[0] for row in cursor] if cursor.description else None
-
-
 def documented(start):
     """The block of SQL in docs/postgres.md that starts so."""
     page = (Path(__file__).parents[2] / "docs/postgres.md").read_text()
     return re.search(rf"```sql\n({start}.*?)```", page, re.DOTALL)[1]
-
-
-def command(*arguments):
-    result = CliRunner().invoke(cli, [*map(str, arguments)], catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return json.loads(result.stdout) if "--json" in arguments else result.stdout
 
 
 @pytest.fixture(scope="module", params=hosts.PROGRAMS)
@@ -220,7 +207,9 @@ def test_a_whole_life_changes_nothing_of_the_hosts(server, host, mode, use, tmp_
         for skill in own:
             command("skill", "drop", skill, "--yes")
         left = catalogue.everything(host) - before
-        assert {line for line in left if not re.search(r"\b(_forge|forge_admin|forge__reader)\b", line)} == set()
+        assert {
+            line for line in left if not re.search(r"\b(_forge|forge_admin|forge__reader)\b", line)
+        } == set()
         sql(bootstrap, documented("DROP SCHEMA"))
     assert catalogue.everything(host) == before
     assert sql(host, NEIGHBOURS_DATA) == data
