@@ -5,13 +5,13 @@ import math
 import numbers
 import re
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime
 from typing import Any
 
 from dream.model import CUT, MASK, Action, Item, environment_of, item_key
 from forge_memory._errors import InvalidInputError
-from forge_memory._secrets import mask, names_a_secret
+from forge_memory._secrets import is_secret_flag, mask, names_a_secret
 
 LONGEST_ID = 500
 LONGEST_TITLE = 2_000
@@ -21,16 +21,21 @@ LONGEST_STEP_OUTPUT = 4_000
 MOST_ACTIONS = 5_000
 MOST_FACTS = 200
 DEEPEST_NESTING = 50
+MOST_VALUES = 2_000_000
+MOST_CHARACTERS = 64_000_000
+MOST_DIGITS = 4_300
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _ACTION_FIELDS = {"command", "tool", "args", "ok", "output", "read_only"}
 _SECRET_MARGIN = 5_000
+_TOO_LARGE = 10**MOST_DIGITS
+_LARGEST_COUNT = 10**15
 
 
 def storable(text: str) -> str:
     """Postgres can hold neither NUL nor half of a surrogate pair."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    return text if text.isascii() and "\x00" not in text else _UNSTORABLE.sub("\ufffd", text)
 
 
 def text(value: object, what: str, longest: int = LONGEST_TEXT) -> str:
@@ -38,9 +43,13 @@ def text(value: object, what: str, longest: int = LONGEST_TEXT) -> str:
     if value is None:
         return ""
     if isinstance(value, bytes):
-        value = value.decode(errors="replace")
+        enough = 4 * (longest + 2 * _SECRET_MARGIN)
+        ends = value if len(value) <= 2 * enough else value[:enough] + value[-enough:]
+        value = ends.decode(errors="replace")
     if not isinstance(value, str):
         raise InvalidInputError(f"{what} must be text, not {type(value).__name__}.")
+    if not value:
+        return ""
     half = longest // 2
     cut = len(value) > longest + 2 * _SECRET_MARGIN
     if cut:
@@ -61,14 +70,23 @@ def required_text(value: object, what: str) -> str:
 
 
 def output(value: object, what: str = "output", longest: int = LONGEST_TEXT) -> str:
-    return _ANSI.sub("", text(value, what, longest))
+    """Without a terminal's colours."""
+    given = text(value, what, longest)
+    if "\x1b" not in given:
+        return given
+    # Colours can hide a secret from the patterns. Where they hide none, the cut counts them, as it must for
+    # a stored write to keep its fingerprint.
+    whole = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    ends = whole if len(whole) <= 2 * LONGEST_ACTION else whole[:LONGEST_ACTION] + whole[-LONGEST_ACTION:]
+    plain = text(_ANSI.sub("", ends), what, longest)
+    return plain if MASK in plain else _ANSI.sub("", given)
 
 
 def identifier(value: object, what: str) -> str:
     if isinstance(value, numbers.Integral | uuid.UUID) and not isinstance(value, bool):
-        value = str(value)
-    if not isinstance(value, str) or not value.strip():
-        raise InvalidInputError(f"{what} must be text that is not empty, not {str(value)[:40]!r}.")
+        value = _written(value, what)
+    if not isinstance(value, str) or not value or value.isspace():
+        raise InvalidInputError(f"{what} must be text that is not empty, not {shown(value)}.")
     if len(value) > LONGEST_ID or _UNSTORABLE.search(value):
         raise InvalidInputError(
             f"{what} must have at most {LONGEST_ID} characters, and no NUL or lone surrogate."
@@ -95,7 +113,7 @@ def facts(value: object, what: str = "environment") -> dict[str, str]:
     for key, fact in value.items():
         name = identifier(key, f"A key of {what}")
         if isinstance(fact, bool | int | float):
-            fact = json.dumps(fact)
+            fact = json.dumps(data(fact, what) if isinstance(fact, int) else fact)
         if fact is not None:
             found[name] = MASK if names_a_secret(name) else text(fact, f"{what}[{name!r}]", LONGEST_TITLE)
     return found
@@ -109,8 +127,8 @@ def flag(value: object, what: str) -> bool | None:
     if value is None:
         return None
     # 0, 1 and numpy's booleans are plain enough. "false" is not: it is truthy.
-    if str(value) not in ("True", "False", "0", "1", "0.0", "1.0") or isinstance(value, str):
-        raise InvalidInputError(f"{what} must be True, False or None, not {str(value)[:40]!r}.")
+    if isinstance(value, str) or shown(value).strip("'") not in ("True", "False", "0", "1", "0.0", "1.0"):
+        raise InvalidInputError(f"{what} must be True, False or None, not {shown(value)}.")
     return bool(value)
 
 
@@ -118,14 +136,14 @@ def fraction(value: object, what: str) -> float | None:
     if value is None:
         return None
     if not isinstance(value, numbers.Real) or value < 0 or not value <= 1:
-        raise InvalidInputError(f"{what} must be a number from 0 to 1, not {str(value)[:40]!r}.")
+        raise InvalidInputError(f"{what} must be a number from 0 to 1, not {shown(value)}.")
     return float(value)
 
 
 def count(value: object, what: str) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < 0:
-        raise InvalidInputError(f"{what} must be a whole number, 0 or more, not {str(value)[:40]!r}.")
-    return int(value)
+        raise InvalidInputError(f"{what} must be a whole number, 0 or more, not {shown(value)}.")
+    return min(int(value), _LARGEST_COUNT)  # As good as no limit, and within what Postgres and floats hold.
 
 
 def moment(value: object, what: str) -> datetime | None:
@@ -144,7 +162,7 @@ def moment(value: object, what: str) -> datetime | None:
     except (ValueError, OverflowError, OSError):
         pass
     raise InvalidInputError(
-        f"{what} is not a time: {str(value)[:40]!r}. Use ISO 8601 (2026-04-12T18:30:00Z) or Unix seconds."
+        f"{what} is not a time: {shown(value)}. Use ISO 8601 (2026-04-12T18:30:00Z) or Unix seconds."
     )
 
 
@@ -168,56 +186,114 @@ def actions(value: object) -> tuple[Action, ...]:
         raise InvalidInputError(
             f"actions must be a list of commands or tool calls, not {type(value).__name__}."
         )
-    found = []
+    found, room = [], Room("The list of actions")
     for index, each in enumerate(given):
         if index == MOST_ACTIONS:
             raise InvalidInputError(
                 f"An attempt can have at most {MOST_ACTIONS} actions. Record it in parts."
             )
-        found.append(_action(each, f"actions[{index}]"))
+        found.append(_action(each, f"actions[{index}]", room))
     return tuple(found)
 
 
-def _action(value: object, what: str) -> Action:
+def _action(value: object, what: str, room: "Room") -> Action:
     if isinstance(value, str):
-        return Action(command=text(value, what, LONGEST_ACTION))
+        return Action(command=room.take(text(value, what, LONGEST_ACTION)))
     if not isinstance(value, Mapping) or (value.get("tool") is None) == (value.get("command") is None):
         raise InvalidInputError(f'{what} must be text, {{"command": ...}} or {{"tool": ..., "args": ...}}.')
-    if unknown := sorted(map(str, value.keys() - _ACTION_FIELDS)):
+    if unknown := sorted(map(shown, value.keys() - _ACTION_FIELDS)):
         raise InvalidInputError(
-            f"{what} has the field {unknown[0]!r}. Known: {', '.join(sorted(_ACTION_FIELDS))}."
+            f"{what} has the field {unknown[0]}. Known: {', '.join(sorted(_ACTION_FIELDS))}."
         )
-    result = value.get("output")
+    result, command = value.get("output"), value.get("command")
     if not isinstance(result, str | bytes | None):
-        result = json.dumps(data(result, f"{what}['output']"), ensure_ascii=False)
-    args = data(value.get("args"), f"{what}['args']")
+        result = json.dumps(_data(result, f"{what}['output']", 0, room), ensure_ascii=False)
+    args = _data(value.get("args"), f"{what}['args']", 0, room)
     if len(written := json.dumps(args, ensure_ascii=False)) > 2 * LONGEST_ACTION:
         args = text(written, what, LONGEST_ACTION)
     return Action(
-        command=None if value.get("command") is None else text(value["command"], what, LONGEST_ACTION),
+        command=None if command is None else room.take(text(command, what, LONGEST_ACTION)),
         tool=optional_identifier(value.get("tool"), f"{what}['tool']"),
         args=args,
         ok=flag(value.get("ok"), f"{what}['ok']"),
-        output=output(result, f"{what}['output']", LONGEST_STEP_OUTPUT),
+        output=room.take(output(result, f"{what}['output']", LONGEST_STEP_OUTPUT)),
         read_only=flag(value.get("read_only"), f"{what}['read_only']"),
     )
 
 
-def data(value: Any, what: str, depth: int = 0) -> Any:
+class Room:
+    """What one argument may still hold. A small object can unfold without end, by sharing its parts."""
+
+    def __init__(self, what: str) -> None:
+        self._what, self._values, self._characters = what, MOST_VALUES, MOST_CHARACTERS
+
+    def count(self, values: int) -> None:
+        self._values -= values
+        if self._values < 0:
+            raise InvalidInputError(f"{self._what} has more than {MOST_VALUES:,} values. Give it in parts.")
+
+    def take(self, text: str) -> str:
+        self._characters -= len(text)
+        if self._characters < 0:
+            raise InvalidInputError(
+                f"{self._what} has more than {MOST_CHARACTERS:,} characters. Give it in parts."
+            )
+        return text
+
+
+def data(value: Any, what: str) -> Any:
     """Any JSON-like value, masked, in a form that jsonb accepts."""
+    return _data(value, what, 0, Room(what))
+
+
+def _data(value: Any, what: str, depth: int, room: Room) -> Any:
     if depth > DEEPEST_NESTING:
         raise InvalidInputError(f"{what} is nested more than {DEEPEST_NESTING} deep.")
-    if isinstance(value, Mapping):
-        return {
-            storable(str(key)): MASK
-            if each and isinstance(each, str) and names_a_secret(str(key))
-            else data(each, what, depth + 1)
-            for key, each in value.items()
-        }
+    if value is None or isinstance(value, int):
+        return value and _writable(value, what)
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
     if isinstance(value, list | tuple):
-        return [data(each, what, depth + 1) for each in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return str(value)
-    if value is None or isinstance(value, bool | int | float):
-        return value
-    return text(value if isinstance(value, str | bytes) else str(value), what, LONGEST_ACTION)
+        room.count(len(value))
+        return [
+            MASK if _follows_secret_flag(value, index) else _data(each, what, depth + 1, room)
+            for index, each in enumerate(value)
+        ]
+    if isinstance(value, Mapping):
+        room.count(len(value))
+        found = {}
+        for key, each in value.items():
+            name = room.take(_written(key, what))
+            is_secret = isinstance(each, str) and each and names_a_secret(name)
+            found[mask(storable(name))] = MASK if is_secret else _data(each, what, depth + 1, room)
+        return found
+    return room.take(text(value if isinstance(value, bytes) else _written(value, what), what, LONGEST_ACTION))
+
+
+def _follows_secret_flag(words: Sequence[object], index: int) -> bool:
+    word = words[index]
+    return isinstance(word, str) and index > 0 and is_secret_flag(words[index - 1]) and word[:1] not in "-$"
+
+
+def _writable(number: int, what: str) -> int:
+    if not -_TOO_LARGE < number < _TOO_LARGE:
+        raise InvalidInputError(f"{what} has a number of more than {MOST_DIGITS:,} digits. Give it as text.")
+    return number
+
+
+def _written(value: object, what: str) -> str:
+    try:
+        return value if isinstance(value, str) else str(value)
+    except (RecursionError, ValueError):
+        raise InvalidInputError(
+            f"{what} holds a {type(value).__name__} too deep or large to write."
+        ) from None
+
+
+def shown(value: object) -> str:
+    """The start of a wrong value, for an error. All of it may be too large or too deep to write."""
+    if isinstance(value, bytes | list | tuple | set | frozenset | Mapping):
+        return f"a {type(value).__name__}"
+    if isinstance(value, int) and abs(value) >= _TOO_LARGE:
+        return "a huge number"
+    return repr(str(value)[:40])

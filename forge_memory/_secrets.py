@@ -1,75 +1,140 @@
 """Mask secrets before text is stored."""
 
+import functools
+import os
 import re
+from collections.abc import Callable
+from pathlib import Path
 
-from dream.model import MASK
+from dream.model import CUT, MASK
+from forge_memory._errors import InvalidInputError
+from forge_memory._secret_patterns import RULES, SECRET_FLAG, SECRET_NAME, STEMS
 
-_NAME = r"(?:pass(?:word|wd|phrase)|secret|token|credentials?|(?:api|access|secret|private|account)[_-]?key)"
-_NOT_A_SECRET = r"""(?![$<{*]|\[MASKED|(?:yes|no|true|false|none|null|required|all)\b)"""
-_QUOTED = rf"""(?P<quote>["']){_NOT_A_SECRET}(?P<secret>(?:(?!(?P=quote)).){{1,500}})(?=(?P=quote))"""
-_BARE = rf"""{_NOT_A_SECRET}(?P<secret>[^\s"'`;&|,)\\]{{1,500}})"""
-_ASSIGNED = rf"""(?<![/^])(?<!no)(?:{_NAME}|_pwd|_pass)["']?"""
+PATTERNS_SETTING = "FORGE_MEMORY_SECRET_PATTERNS"
+MOST_PATTERNS = 1_000
 
-# Each pattern starts at a literal and repeats within bounds, so that time stays linear in the text.
-_PATTERNS = tuple(
-    re.compile(pattern, flags)
-    for pattern, flags in (
-        (
-            r"(?P<secret>-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----.*?(?:-----END [A-Z ]+-----|\Z))",
-            re.S,
-        ),
-        (
-            r"\b(?P<secret>(?:AKIA|ASIA)[0-9A-Z]{16}|gh[pousr]_\w{20,255}|github_pat_\w{20,255}|glpat-[\w-]{20,99}"
-            r"|sk-[\w-]{20,255}|[sr]k_(?:live|test)_\w{16,99}|xox[abprs]-[\w-]{10,255}|AIza[\w-]{35}"
-            r"|(?:hf|npm)_[A-Za-z0-9]{30,99}|eyJ[\w-]{8,999}\.eyJ[\w-]{8,4999}\.[\w-]{8,999})",
-            0,
-        ),
-        (r"://[^\s:/@]{0,200}:(?![$]|\[MASKED)(?P<secret>[^\s/]{1,200})(?=@)", 0),
-        (
-            r"(?:bearer|authorization: *(?:basic|token)) +(?=[^\s]{0,40}[\d=])(?P<secret>[\w.~+/=-]{8,4999})",
-            re.I,
-        ),
-        (rf"{_ASSIGNED} {{0,3}}[=:] {{0,3}}{_QUOTED}", re.I),
-        (rf"{_ASSIGNED}(?:=(?!=)| = ){_BARE}", re.I),
-        # After a colon comes prose as often as a value, so it must have a digit or end the line.
-        (rf"(?<![/^])(?!passwd){_NAME}: +(?=[^\s]{{0,99}}\d|[^\s]{{6,99}}$){_BARE}", re.I | re.M),
-        *(
-            (rf"{lead}{value}", 0)
-            for lead in (
-                rf"--(?:[a-z]{{1,20}}-)?{_NAME} (?!-)",
-                r"sshpass -p ?",
-                r"mysql\w{0,9} (?:[^\n|;&]{0,200} )?-p",
-                r"curl (?:[^\n|;&]{0,200} )?(?:-u|--user) ['\"]?[^\s:]{1,99}:",
-                r"(?:IDENTIFIED BY|PASSWORD) (?=['\"])",
-            )
-            for value in (_QUOTED, _BARE)
-        ),
-        (
-            r"""echo ["']?\w{1,32}:(?![$]|\[MASKED)(?P<secret>[^\s"']{1,200})"""
-            r"""(?=["']? *\| *(?:sudo )?chpasswd)""",
-            0,
-        ),
-    )
-)
-_SECRET_KEY = re.compile(rf"(?:{_NAME}|authorization)$", re.IGNORECASE)
-_HINT = re.compile(
-    r"pass|secret|token|credential|key|_pwd|://|bearer|authoriz|mysql|curl|identified"
-    r"|a[ks]ia|gh._|github_pat|glpat|sk-|k_|xox|aiza|hf_|npm_|eyj"
-)
+Masker = Callable[[str], str]
+
+_MARK = re.compile(f"{re.escape(MASK)}|{re.escape(CUT)}")
+_compiled = functools.cache(re.compile)
+_added: list[Masker] = []
+
+
+def add_masker(masker: str | re.Pattern[str] | Masker) -> None:
+    """Mask more in this process: what a regular expression matches, or what a function takes out.
+
+    Of a pattern with a group named `secret`, only that group goes. A function returns the text to store. It
+    must give the same for the same text and leave its own result as it is, or a retried write conflicts.
+    If it raises, the write is refused.
+    """
+    if isinstance(masker, str | re.Pattern):
+        masker = _by_pattern(masker, "The masker")
+    elif not callable(masker):
+        raise InvalidInputError(
+            f"A masker must be a regular expression or a function, not {type(masker).__name__}."
+        )
+    _added.append(masker)
 
 
 def mask(text: str) -> str:
-    if not _HINT.search(text.lower()):
-        return text
-    for pattern in _PATTERNS:
-        text = pattern.sub(_masked, text)
+    # The user's go first: ours might take a part of their secret, and leave the rest unrecognisable.
+    text = mask_own(text)
+    lower = text.lower()
+    if found := {hint for stem, hints in _hints() if stem in lower for hint in hints if hint in lower}:
+        for hints, pattern in RULES:
+            if not hints.isdisjoint(found):
+                text = _compiled(pattern).sub(_masked, text)
     return text
+
+
+def mask_own(text: str) -> str:
+    """By the operator's patterns and the program's maskers alone."""
+    if file := os.environ.get(PATTERNS_SETTING, "").strip():
+        for masker in _maskers_in(file):
+            text = masker(text)
+    for masker in _added:
+        text = _applied(masker, text)
+    return text
+
+
+def check_patterns() -> None:
+    """For a process that stays: a bad file of patterns should stop its start, not each write."""
+    mask_own("")
 
 
 def names_a_secret(key: str) -> bool:
     """Whether a tool's argument of this name holds one."""
-    return bool(_SECRET_KEY.search(key))
+    return bool(SECRET_NAME.search(key[-20:]))
+
+
+def is_secret_flag(word: object) -> bool:
+    """Whether the next word of a command line is one."""
+    return isinstance(word, str) and bool(SECRET_FLAG.fullmatch(word))
+
+
+@functools.cache
+def _hints() -> list[tuple[str, list[str]]]:
+    by_stem: dict[str, list[str]] = {}
+    for hint in frozenset().union(*(rule.hints for rule in RULES)):
+        by_stem.setdefault(next((stem for stem in STEMS if stem in hint), ""), []).append(hint)
+    return list(by_stem.items())
 
 
 def _masked(match: re.Match[str]) -> str:
     return match.string[match.start() : match.start("secret")] + MASK
+
+
+def _applied(masker: Masker, text: str) -> str:
+    try:
+        masked: object = masker(text)
+        fault = f"returned {type(masked).__name__}, not text"
+    except Exception as error:
+        masked, fault = None, f"raised {type(error).__name__}"
+    if isinstance(masked, str):
+        return masked
+    # Raised out here, so that it does not carry the masker's own error, which may quote the secret.
+    name = getattr(masker, "__name__", type(masker).__name__)
+    raise InvalidInputError(f"The masker {name} {fault}, so nothing was stored. Mend it, and try again.")
+
+
+def _by_pattern(given: str | re.Pattern[str], what: str) -> Masker:
+    try:
+        pattern = re.compile(given)
+        matches_nothing = pattern.fullmatch("") is not None
+    except (re.error, RecursionError, OverflowError, TypeError) as error:
+        raise InvalidInputError(f"{what} is not a regular expression for text: {error}.") from None
+    if matches_nothing:
+        raise InvalidInputError(f"{what} matches empty text. Make it match at least one character.")
+
+    def replaced(match: re.Match[str]) -> str:
+        start, end = match.span("secret") if match.groupdict().get("secret") is not None else match.span()
+        # Text is masked again by a server or a replay, and must come out the same.
+        marks = _MARK.finditer(match.string, max(0, start - len(MASK)), end + len(MASK))
+        if start == end or any(mark.start() <= start and end <= mark.end() for mark in marks):
+            return match[0]
+        return match.string[match.start() : start] + MASK + match.string[end : match.end()]
+
+    return lambda text: pattern.sub(replaced, text)
+
+
+@functools.cache
+def _maskers_in(file: str) -> list[Masker]:
+    from forge_memory.importers import files
+
+    maskers: list[Masker] = []
+    try:
+        with files.open_text(Path(file).expanduser().absolute()) as text:
+            for line in text.lines():
+                where = f"{file}, line {line.line},"
+                if isinstance(line, files.Unreadable):
+                    raise InvalidInputError(f"{where} cannot be read: {line.cause}.")
+                written = line.value.strip(files.PADDING)
+                if written and not written.startswith("#"):
+                    maskers.append(_by_pattern(written, where))
+                if len(maskers) > MOST_PATTERNS:
+                    raise InvalidInputError(f"{file} has more than {MOST_PATTERNS:,} patterns.")
+    except InvalidInputError as error:
+        raise InvalidInputError(
+            f"{PATTERNS_SETTING}: {error} No text is taken until that is mended."
+        ) from None
+    return maskers

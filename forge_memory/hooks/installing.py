@@ -13,6 +13,7 @@ from pathlib import Path
 
 from forge_memory import _inputs
 from forge_memory._errors import NotFoundError
+from forge_memory._secrets import PATTERNS_SETTING, check_patterns
 from forge_memory._settings import Settings
 from forge_memory.hooks import entry
 from forge_memory.hooks.agent_settings import AgentSettings
@@ -51,6 +52,10 @@ def install(
 ) -> Config:
     settings, folder = AgentSettings(root / SETTINGS_FILE), folder_for(root)
     variables = {name: value for name, value in os.environ.items() if name.startswith("FORGE_MEMORY_")}
+    own = {"FORGE_MEMORY_HOME": str(Settings.from_environment().home)}
+    if patterns := variables.get(PATTERNS_SETTING, "").strip():
+        check_patterns()
+        own[PATTERNS_SETTING] = str(Path(patterns).expanduser().absolute())  # The worker runs elsewhere.
     config = Config(
         repository=str(root),
         skill=skill or _skill_named_after(root),
@@ -60,7 +65,7 @@ def install(
         environment=_inputs.facts({"repository": root.name, **(environment or {})}),
         url=url,
         token=token,
-        variables=({} if url else variables) | {"FORGE_MEMORY_HOME": str(Settings.from_environment().home)},
+        variables=({} if url else variables) | own,
     )
     if config.test_command:
         check_test_command(config.test_command)
