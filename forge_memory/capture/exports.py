@@ -7,7 +7,7 @@ from typing import Any
 
 from forge_memory import _inputs
 from forge_memory._errors import InvalidInputError
-from forge_memory.capture.lines import lines_of
+from forge_memory.capture.lines import MOST_LINES, lines_of, too_many_lines
 from forge_memory.capture.records import ASSISTANT, ROLES, UNHEARD, Conversation, Line
 
 Json = Mapping[str, Any]
@@ -41,9 +41,12 @@ def read_conversation(value: object) -> tuple[str, Conversation]:
 
 
 def _lines(messages: Iterable[_Message]) -> list[Line]:
+    said = list(messages)
+    if sum(1 + max(text.count("\n"), text.count("\r")) for _, text, _ in said) > MOST_LINES:
+        raise InvalidInputError(too_many_lines())
     return [
         line
-        for number, (speaker, text, at) in enumerate(messages, 1)
+        for number, (speaker, text, at) in enumerate(said, 1)
         if speaker
         for line in lines_of(text, speaker, message=number, at=at)
     ]

@@ -12,7 +12,10 @@ from forge_memory._secrets import mask
 from forge_memory.capture.records import Line
 
 LONGEST_LINE = 4_000
+MOST_LINES = 1_000_000
+"""In one conversation."""
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,}|-----BEGIN )")
+# Broader than `mask`: here a word masked in error costs only a proposal.
 _SPOKEN_SECRET = re.compile(
     r"(\b(?:pass(?:word|phrase|code)|pin|(?:api|secret|access) (?:key|token))(?: for \S+)? (?:is|was):? )\S+",
     re.IGNORECASE,
@@ -28,6 +31,10 @@ def lines_of(
         clean = mask(" ".join(storable(visible(raw)).split()))
         for piece in _pieces(_SPOKEN_SECRET.sub(rf"\1{MASK}", clean)):
             yield Line(number=number, speaker=speaker, text=piece, message=message, at=at)
+
+
+def too_many_lines() -> str:
+    return f"a conversation has more than {MOST_LINES:,} lines. Capture it in parts"
 
 
 def visible(text: str) -> str:

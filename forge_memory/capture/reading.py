@@ -1,6 +1,7 @@
 """Tell a transcript's format from its content, and read it."""
 
 import contextlib
+import copy
 import lzma
 import re
 import sys
@@ -13,6 +14,7 @@ from typing import IO
 
 from forge_memory._errors import InvalidInputError
 from forge_memory.capture.exports import is_message, read_conversation
+from forge_memory.capture.lines import MOST_LINES, too_many_lines
 from forge_memory.capture.plain_text import read_plain_text
 from forge_memory.capture.records import Conversation, Transcript
 from forge_memory.importers import files
@@ -20,6 +22,9 @@ from forge_memory.importers import files
 LARGEST_FILE = 2_000_000_000
 """Unpacked. JSON is read one conversation at a time."""
 LARGEST_PLAIN_TEXT = 10_000_000
+MOST_UNREAD = 100_000
+BYTES_FOR_A_LINE = 200
+"""A line that is held takes about this much, however short it is, and counts against the largest size."""
 
 _JSON_START = re.compile(r'[\s\ufeff\[]*(?:\{\s*["}]|\]\s*$)')
 _NOT_PROSE = re.compile(r"%PDF-|\{\\rtf|\s*<(?:!doctype html|html)", re.IGNORECASE)
@@ -54,6 +59,7 @@ def read_stream(stream: IO[bytes], name: str, *, largest: int = LARGEST_FILE) ->
 class _Reader:
     def __init__(self, largest: int) -> None:
         self._largest = self._allowance = largest
+        self._most_held, self._held = max(MOST_LINES, largest // BYTES_FOR_A_LINE), 0
         self.formats: dict[str, None] = {}
         self.conversations: list[Conversation] = []
         self.problems: list[str] = []
@@ -82,7 +88,10 @@ class _Reader:
             with zipfile.ZipFile(path) as archive:
                 for member in _transcripts_in(archive, name):
                     inner = PurePosixPath(member).name
-                    with archive.open(member) as stream, _spooled(stream, name, self._largest) as unpacked:
+                    with (
+                        _opened(archive, member) as stream,
+                        _spooled(stream, name, self._largest) as unpacked,
+                    ):
                         self._read_text(unpacked, inner)
         except InvalidInputError:
             raise
@@ -95,9 +104,9 @@ class _Reader:
     def _read_text(self, path: Path, name: str) -> None:
         try:
             with files.open_text(path) as text:
-                head, size = text.head(), 0
+                head, size, lines = text.head(), 0, 0
                 while chunk := text.read():
-                    size += len(chunk)
+                    size, lines = size + len(chunk), lines + chunk.count("\n")
                     if size > self._allowance:
                         raise _too_large(name, self._largest)
         except InvalidInputError as error:
@@ -111,6 +120,8 @@ class _Reader:
             )
         elif size > LARGEST_PLAIN_TEXT:
             raise _too_large(name, LARGEST_PLAIN_TEXT)
+        elif lines > MOST_LINES:
+            raise InvalidInputError(f"{name}: {too_many_lines()}.")
         else:
             self._read_plain(path, name)
 
@@ -129,24 +140,39 @@ class _Reader:
             try:
                 format, conversation = read_conversation(value)
             except InvalidInputError as error:
-                self.problems.append(f"{name}, line {line}: {error}.")
+                self._note(f"{name}, line {line}: {error}.")
             else:
+                self._hold(name, 1 + len(conversation.lines))
                 self.formats[format] = None
                 self.conversations.append(
                     Conversation(title=conversation.title or name, lines=conversation.lines)
                 )
 
+    def _hold(self, name: str, lines: int) -> None:
+        self._held += lines
+        if self._held > self._most_held:
+            raise InvalidInputError(f"{name} has more than {self._most_held:,} lines. Capture it in parts.")
+
+    def _note(self, problem: str) -> None:
+        self.problems.append(problem)
+        if len(self.problems) > MOST_UNREAD:
+            raise InvalidInputError(
+                f"More than {MOST_UNREAD:,} records cannot be read. The first is {self.problems[0]}"
+            )
+
     def _conversations_in(self, path: Path, name: str) -> Iterator[tuple[int, object]]:
         loose: list[object] = []
         for record in files.records(path):
             if isinstance(record, files.Unreadable):
-                self.problems.append(f"{name}, line {record.line}: {record.cause}.")
+                self._note(f"{name}, line {record.line}: {record.cause}.")
                 continue
             value = record.value
             if isinstance(value, Mapping) and isinstance(value.get("conversations"), list):
                 value = value["conversations"]
             if is_message(value):
                 loose.append(value)
+                if len(loose) > MOST_LINES:
+                    raise InvalidInputError(f"{name}: {too_many_lines()}.")
             elif isinstance(value, list) and not any(map(is_message, value)):
                 yield from ((record.line, each) for each in value)
             else:
@@ -170,11 +196,22 @@ def _transcripts_in(archive: zipfile.ZipFile, name: str) -> list[str]:
     return exported or texts
 
 
+def _opened(archive: zipfile.ZipFile, member: str) -> IO[bytes]:
+    entry = archive.getinfo(member)
+    if entry.compress_type == zipfile.ZIP_BZIP2:
+        # zipfile would unpack gigabytes in one step. Left packed, it is read as any .bz2 file is.
+        entry = copy.copy(entry)
+        entry.compress_type, entry.file_size = zipfile.ZIP_STORED, entry.compress_size
+        del entry.CRC
+    return archive.open(entry)
+
+
 @contextlib.contextmanager
 def _spooled(stream: IO[bytes], name: str, largest: int) -> Iterator[Path]:
     """A file that only its owner reads, as a zip archive needs to seek."""
     with tempfile.NamedTemporaryFile(prefix="forge-memory-capture-") as spool:
-        while chunk := stream.read(1 << 20):
+        # Small reads, as zipfile unpacks all the LZMA that it reads at once.
+        while chunk := stream.read(4096):
             spool.write(chunk)
             if spool.tell() > largest:
                 raise _too_large(name, largest)

@@ -63,7 +63,9 @@ def _start_worker() -> None:
 
 
 def _run(folder: str, event_name: str) -> None:
-    event = sys.stdin.buffer.read()
+    event = sys.stdin.buffer.read(_LARGEST_EVENT + 1)
+    while sys.stdin.buffer.read(1 << 16):  # The agent must be able to finish writing.
+        pass
     os.umask(0o077)
     os.chdir(folder)  # A socket's whole path may have only about 100 bytes.
     os.stat(CONFIG)

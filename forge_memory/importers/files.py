@@ -22,8 +22,17 @@ from forge_memory._errors import InvalidInputError
 STDIN = Path("-")
 LONGEST_RECORD = 64_000_000
 """In characters. A record is read whole, so this bounds memory."""
+MOST_CONTAINERS = 4_000_000
+"""Objects and arrays in a record. An empty one takes 30 times its written size."""
+DEEPEST_RECORD = 200
+LONGEST_ROW = 10_000_000
+LONGEST_SKIPPED = 1_000_000_000
+"""How far to look for the end of a line that is too long."""
+MOST_EXPANSION = 500
+EXPANSION_CHECKED_FROM = 100_000_000
 
 _CHUNK = 1 << 18
+_MOST_HELD = 1_000
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -37,13 +46,18 @@ _NOT_TEXT = {
     b"SQLite format 3": "an SQLite database. `forge-memory migrate` reads those of gemma-forge",
 }
 # Joined files have marks in the middle, a crash leaves NULs at the end, and DOS ends a file with ^Z.
-_PADDING = " \t\n\ufeff\x00\x1a\xa0"
-_BETWEEN_VALUES = re.compile(f"[{_PADDING},]*")
+PADDING = " \t\n\ufeff\x00\x1a\xa0"
+_BETWEEN_VALUES = re.compile(f"[{PADDING},]*")
 _JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)(\.(gz|bz2|xz))?$", re.IGNORECASE)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _NOT_UNICODE = "it has bytes that are not UTF-8 or UTF-16. Save the file as UTF-8"
 _TOO_LONG = f"it is longer than {LONGEST_RECORD:,} characters"
-_DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError)
+_TOO_DEEP = f"it is nested too deep, more than {DEEPEST_RECORD} levels"
+_TOO_MANY = f"it has more than {MOST_CONTAINERS:,} objects and arrays"
+_BOMB = f"it unpacks to more than {MOST_EXPANSION} times its size. If it is meant to, unpack it first"
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+# An xz header can ask for gigabytes.
+_DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, MemoryError)
 _decoder = json.JSONDecoder(strict=False)
 
 codecs.register_error("forge_memory.mark", lambda error: ("\udcff", getattr(error, "end", 0)))
@@ -85,7 +99,7 @@ def records(path: Path) -> Iterator[Record | Unreadable]:
 def rows(path: Path) -> Iterator[Record | Unreadable]:
     """Like `records`, but a file that is not JSON is read as a table with a header: each row is a mapping."""
     with open_text(path) as text:
-        is_json = any(line.lstrip(_PADDING).startswith(("{", "[")) for line in text.head().split("\n")[:5])
+        is_json = any(line.lstrip(PADDING).startswith(("{", "[")) for line in text.head().split("\n")[:5])
         yield from _json_records(text) if is_json else _table_rows(text)
 
 
@@ -110,8 +124,8 @@ def document(path: Path) -> Any:
 class Text:
     """Decoded text with `\\n` for every line end. Where a compressed file is damaged, it ends early."""
 
-    def __init__(self, stream: IO[bytes], encoding: str) -> None:
-        self._stream = stream
+    def __init__(self, stream: IO[bytes], encoding: str, source: "_Replayed") -> None:
+        self._stream, self._source, self._unpacked = stream, source, 0
         decoder = codecs.getincrementaldecoder(encoding)("forge_memory.mark")
         self._decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
         self._head = ""
@@ -132,15 +146,22 @@ class Text:
                 data = getattr(self._stream, "read1", self._stream.read)(1 << 16)
             except _DAMAGED as error:
                 data, self.damage = b"", f"the file is damaged or cut short from here on ({error})"
+            self._unpacked += len(data)
+            if self._unpacked > max(EXPANSION_CHECKED_FROM, MOST_EXPANSION * self._source.taken):
+                data, self.damage = b"", _BOMB
             self._ended = not data
             parts.append(self._decoder.decode(data, self._ended))
             size += len(parts[-1])
         return "".join(parts)
 
-    def lines(self) -> Iterator[Record | Unreadable]:
-        """Every line, blank ones too, without its end."""
+    def lines(self, *, blanks: bool = True) -> Iterator[Record | Unreadable]:
+        """Every line, without its end. Without `blanks`, long runs of empty ones are passed over at once."""
         number, parts, size = 1, [""], 0
         while chunk := self.read():
+            if not (blanks or size or chunk.strip(PADDING)):
+                number += chunk.count("\n")
+                size = len(chunk) * ("\n" not in chunk)
+                continue
             *ended, rest = chunk.split("\n")
             for end in ended:
                 yield _line(number, "".join([*parts, end]), size + len(end))
@@ -148,6 +169,11 @@ class Text:
             size += len(rest)
             if size <= LONGEST_RECORD:
                 parts.append(rest)
+            elif size > LONGEST_SKIPPED:
+                yield Unreadable(
+                    number, f"{_TOO_LONG}, and nothing after it is read", "".join(parts[:2])[:1000]
+                )
+                return
         if self.damage:
             yield Unreadable(number, self.damage, "".join(parts))
         elif size:
@@ -160,6 +186,7 @@ def open_text(path: Path) -> Iterator[Text]:
     with contextlib.ExitStack() as stack:
         try:
             start, stream = _peek(sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb")))
+            source = stream.raw
             for magic, unpack in ((b"\x1f\x8b", gzip.open), (b"BZh", bz2.open), (b"\xfd7zXZ", lzma.open)):
                 if start.startswith(magic):
                     start, stream = _peek(stack.enter_context(unpack(stream)))
@@ -169,7 +196,7 @@ def open_text(path: Path) -> Iterator[Text]:
         for magic, what in _NOT_TEXT.items():
             if start.startswith(magic):
                 raise InvalidInputError(f"{name_of(path)} is {what}.")
-        yield Text(stream, _encoding(start))
+        yield Text(stream, _encoding(start), source)
 
 
 class _Replayed(io.RawIOBase):
@@ -177,6 +204,7 @@ class _Replayed(io.RawIOBase):
 
     def __init__(self, start: bytes, rest: io.BufferedIOBase) -> None:
         self._start, self._rest = start, rest
+        self.taken = 0
 
     def readable(self) -> bool:
         return True
@@ -185,10 +213,11 @@ class _Replayed(io.RawIOBase):
         data = self._start[: len(buffer)] or self._rest.read1(len(buffer))
         self._start = self._start[len(data) :]
         buffer[: len(data)] = data
+        self.taken += len(data)
         return len(data)
 
 
-def _peek(stream: Any) -> tuple[bytes, IO[bytes]]:
+def _peek(stream: Any) -> tuple[bytes, "io.BufferedReader[_Replayed]"]:
     start = stream.read(16)
     return start, io.BufferedReader(_Replayed(start, stream))
 
@@ -215,14 +244,44 @@ def _is_undecoded(text: str) -> bool:
 
 
 def _json_records(text: Text) -> Iterator[Record | Unreadable]:
+    for each in _json_values(text):
+        is_too_deep = isinstance(each, Record) and _is_too_deep(each.value)
+        yield Unreadable(each.line, _TOO_DEEP) if is_too_deep else each
+
+
+def _is_too_deep(value: object) -> bool:
+    """What Python can just parse, it may not be able to walk or write."""
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(DEEPEST_RECORD):
+        inner = (each for one in level for each in (one.values() if isinstance(one, dict) else one))
+        if not (level := [each for each in inner if type(each) is dict or type(each) is list]):
+            return False
+    return True
+
+
+def _json_values(text: Text) -> Iterator[Record | Unreadable]:
     if not _is_one_a_line(text.head()):
         yield from _Values(text)
         return
-    for line in text.lines():
+    for line in text.lines(blanks=False):
         if isinstance(line, Unreadable):
             yield line
+        elif _has_too_many(line.value):
+            yield Unreadable(line.line, _TOO_MANY, line.value[:1000])
         else:
             yield from _values_on(line.line, line.value)
+
+
+def _has_too_many(written: str) -> bool:
+    if len(written) <= MOST_CONTAINERS or written.count("[") + written.count("{") <= MOST_CONTAINERS:
+        return False
+    count = at = 0
+    for string in _STRING.finditer(written):
+        count += written.count("[", at, string.start()) + written.count("{", at, string.start())
+        if count > MOST_CONTAINERS:
+            return True
+        at = string.end()
+    return count + written.count("[", at) + written.count("{", at) > MOST_CONTAINERS
 
 
 def _is_one_a_line(head: str) -> bool:
@@ -262,6 +321,9 @@ def _values_on(number: int, line: str) -> Iterator[Record | Unreadable]:
             yield Unreadable(number, _not_json(error), line[at:] if found else line)
             return
         found.append(Record(number, value))
+        if len(found) > _MOST_HELD:
+            yield from found
+            found = []
         at = _skip(line, end)
     yield from found
 
@@ -274,9 +336,7 @@ def _skip(text: str, at: int) -> int:
 def _not_json(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
         return f"it is not JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
-    return (
-        "it is nested too deep" if isinstance(error, RecursionError) else "it has a number that is too long"
-    )
+    return _TOO_DEEP if isinstance(error, RecursionError) else "it has a number that is too long"
 
 
 class _Values:
@@ -322,9 +382,14 @@ class _Values:
                 if end < len(self._buffer) or not self._read_more():
                     return value, end
             except json.JSONDecodeError as error:
-                too_long = len(self._buffer) - self._at > LONGEST_RECORD
-                if too_long or not (_runs_out(error) and self._read_more()):
+                if self._excess() or not (_runs_out(error) and self._read_more()):
                     raise
+
+    def _excess(self) -> str | None:
+        """Why the value that is being read gets no more text."""
+        if len(self._buffer) - self._at > LONGEST_RECORD:
+            return _TOO_LONG
+        return _TOO_MANY if _has_too_many(self._buffer[self._at :]) else None
 
     def _read_more(self) -> bool:
         more = self._text.read(max(_CHUNK, len(self._buffer) - self._at))
@@ -338,8 +403,7 @@ class _Values:
 
     def _broken(self, error: Exception) -> Unreadable:
         line = self._line + self._buffer.count("\n", self._at, getattr(error, "pos", self._at))
-        too_long = len(self._buffer) - self._at > LONGEST_RECORD
-        cause = self._text.damage or (_TOO_LONG if too_long else _not_json(error))
+        cause = self._text.damage or self._excess() or _not_json(error)
         return Unreadable(line, f"{cause}, and nothing after it can be read", self._buffer[self._at :][:1000])
 
 
@@ -348,19 +412,27 @@ def _table_rows(text: Text) -> Iterator[Record | Unreadable]:
     separator = max(",;\t|", key=lambda each: sum(each in line for line in start))
     unreadable: list[Unreadable] = []
 
+    row_size = 0
+
     def lines() -> Iterator[str]:
+        nonlocal row_size
         for line in text.lines():
             if isinstance(line, Unreadable):
                 unreadable.append(line)
+            # A row may go on over many lines, and is held whole.
+            row_size += len(line.value) + 1 if isinstance(line, Record) else 1
+            if row_size > LONGEST_ROW:
+                raise csv.Error(f"a row has more than {LONGEST_ROW:,} characters")
             yield f"{line.value}\n" if isinstance(line, Record) else "\n"
 
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
     header: list[str] = []
     try:
         for row in reader:
+            row_size = 0
             yield from unreadable
             unreadable.clear()
-            cells = [cell.strip(_PADDING) for cell in row]
+            cells = [cell.strip(PADDING) for cell in row]
             if not any(cells) or cells == header:
                 continue
             if not header:
@@ -371,6 +443,7 @@ def _table_rows(text: Text) -> Iterator[Record | Unreadable]:
             else:
                 yield Record(reader.line_num, {k: v for k, v in zip(header, cells, strict=False) if k})
     except csv.Error as error:
+        yield from unreadable
         yield Unreadable(reader.line_num, f"it is not CSV ({error}), and nothing after it can be read")
-    if not header and any(line.strip(_PADDING) for line in start):
+    if not header and any(line.strip(PADDING) for line in start):
         yield Unreadable(1, "it is neither JSON nor a table with a header")

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import unicodedata
 from typing import Any
 
@@ -29,6 +30,18 @@ def _part(part: object) -> str:
     if kind in ("tool_use", "tool_result", "thinking"):
         return ""
     return f"[{kind}]" if kind and "text" not in mapping(part) else text_of(mapping(part).get("text", part))
+
+
+def closed_part(text: str, closer: str) -> str:
+    """Up to the last closer. Past it, a pattern would read to the end again from every opener."""
+    before, found, _ = text.rpartition(closer)
+    return before + found
+
+
+def earliest(*matches: re.Match[str] | None) -> str | None:
+    """The first group of the match that starts first."""
+    first = min(filter(None, matches), key=lambda each: each.start(), default=None)
+    return first[1] if first else None
 
 
 def task_of(text: str, id: object = None) -> dict[str, Any]:

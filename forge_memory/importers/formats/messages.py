@@ -5,6 +5,7 @@ from typing import Any
 
 from dream.model import digest
 from forge_memory._errors import InvalidInputError
+from forge_memory._inputs import MOST_ACTIONS
 from forge_memory.importers.attempts import FIELDS, TRANSCRIPT
 from forge_memory.importers.formats import common
 from forge_memory.importers.formats.place import Place, mapping, mappings, required_list
@@ -49,6 +50,8 @@ def actions_in(messages: Sequence[Message]) -> list[dict[str, Any]]:
         for id, name, arguments in calls_in(message):
             actions.append(common.call_of(name, arguments))
             waiting.append((id, actions[-1]))
+        if len(actions) > MOST_ACTIONS:
+            break  # It is refused later, and pairing results with so many calls is slow.
         for id, output in results_in(message):
             if waiting:
                 position = next((i for i, (called, _) in enumerate(waiting) if called == id), 0)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dream.model import digest
+from forge_memory import _inputs
 from forge_memory._errors import InvalidInputError
 from forge_memory.importers import spellings
 from forge_memory.importers.attempts import TRANSCRIPT
@@ -16,12 +17,13 @@ from forge_memory.importers.formats.place import Place, mapping, mappings, requi
 NAME = "mini-swe-agent"
 _FENCE = re.compile(r"```(?:bash|mswea_bash_command)\s*\n(.*?)\n```", re.DOTALL)
 _RETURN_CODE = re.compile(r"<returncode>(-?\d+)</returncode>\s*")
-_TAGS = re.compile(r"</?output(?:_head|_tail)?>\n?|<warning>.*?</warning>\n?", re.DOTALL)
-_TASK = re.compile(
-    r"<pr_description>\s*(?:Consider the following PR description:)?(.*?)</pr_description>"
-    r"|Please solve this issue:(.*?)(?:You can execute bash commands|\Z)",
-    re.DOTALL,
+_TAGS = re.compile(
+    r"</?output(?:_head|_tail)?>\n?|<warning>(?:(?!<warning>).){0,5000}?</warning>\n?", re.DOTALL
 )
+_PULL_REQUEST = re.compile(
+    r"<pr_description>\s*(?:Consider the following PR description:)?(.*?)</pr_description>", re.DOTALL
+)
+_ISSUE = re.compile(r"Please solve this issue:(.*?)(?:You can execute bash commands|\Z)", re.DOTALL)
 _SUBMITS = re.compile(r"echo ['\"]?(COMPLETE_TASK_AND_SUBMIT|MINI_SWE_AGENT)_FINAL_OUTPUT")
 
 
@@ -36,19 +38,22 @@ def recognises(record: Mapping[str, Any]) -> bool:
 def attempts(record: Mapping[str, Any], place: Place) -> list[dict[str, Any]]:
     conversation, info = required_list(record, "messages"), mapping(record.get("info"))
     request = messages.first_request(conversation)
-    task = _TASK.search(request)
+    task = common.earliest(
+        _PULL_REQUEST.search(common.closed_part(request, "</pr_description>")), _ISSUE.search(request)
+    )
     own_folder = place.folders[0].name if place.folders else None
     id = record.get("instance_id") or (
         own_folder if place.path.name.startswith(f"{own_folder}.traj") else None
     )
     if id is None and not request.strip():
         raise InvalidInputError('The task is not known: there is no user message, and no "instance_id".')
+    _inputs.optional_identifier(None if id is None else str(id), "instance_id")
     run_folder = _run_folder(place, str(id))
     times = (mapping(each.get("extra")).get("timestamp") for each in conversation)
     ending = (common.text_of(info.get(name)) for name in ("exit_status", "exception_str"))
     return [
         {
-            **common.task_of((task[1] or task[2] or "") if task else request, id),
+            **common.task_of(request if task is None else task, id),
             "category": repository[1] if (repository := re.fullmatch(r"(.+__.+)-\d+", str(id))) else None,
             "run": run_folder.name if run_folder else NAME,
             TRANSCRIPT: digest(conversation),
@@ -93,9 +98,8 @@ def _commands(message: Message) -> list[str]:
     calls = (common.call_of(name, arguments) for _, name, arguments in messages.calls_in(message))
     if called := [call["command"] for call in calls if "command" in call]:
         return called
-    fenced = (
-        _FENCE.findall(common.text_of(message.get("content"))) if message.get("role") == "assistant" else []
-    )
+    said = common.text_of(message.get("content")) if message.get("role") == "assistant" else ""
+    fenced = _FENCE.findall(common.closed_part(said, "\n```"))
     # The agent refuses a reply with several.
     return [fenced[0].strip()] if len(fenced) == 1 else []
 

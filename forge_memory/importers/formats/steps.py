@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,16 +15,16 @@ from forge_memory.importers.formats.place import Place, mapping, mappings, requi
 
 Step = Mapping[str, Any]
 _CLAIMS = ("finish", "mark_task_complete")
-_WRAPPED_TASK = re.compile(
-    r"^Task Description:\n(.*?)(?:\n+Current terminal state:|\Z)"
-    r"|- NEW TASK DESCRIPTION -+\n(.*?)\n-+ END OF NEW",
+_DESCRIBED_TASK = re.compile(
+    r"^Task Description:\n(.*?)(?:(?:(?<!\n)|(?<=:\n))\n++Current terminal state:|\Z)",
     re.DOTALL | re.MULTILINE,
 )
+_NEW_TASK = re.compile(r"- NEW TASK DESCRIPTION -+\n(.*?)(?:\n-+ END OF NEW|(\Z))", re.DOTALL)
 _NOT_THE_TASK = ("# AGENTS.md", "<environment_context>", "<user_instructions>", "<INSTRUCTIONS>")
 _EXIT_CODE = re.compile(r"(?:finished with exit code|Process exited with code) (-?\d+)")
 _MARKUP_CALL = re.compile(r"<function=([\w.-]+)>(.*?)(?:</function>|\Z)", re.DOTALL)
 _MARKUP_ARGUMENT = re.compile(r"<parameter=([\w.-]+)>(.*?)</parameter>", re.DOTALL)
-_KEYSTROKES = re.compile(r"<keystrokes[^>]*>(.*?)</keystrokes>", re.DOTALL)
+_KEYSTROKES = re.compile(r"<keystrokes[^>]{0,200}>(.*?)</keystrokes>", re.DOTALL)
 
 
 @dataclass
@@ -93,8 +94,10 @@ def _subagents(step: Step) -> Iterator[Mapping[str, Any]]:
 
 
 def _request(message: str) -> str:
-    if wrapped := _WRAPPED_TASK.search(message):
-        return wrapped[1] or wrapped[2] or ""
+    new = _NEW_TASK.search(message)
+    wrapped = common.earliest(_DESCRIBED_TASK.search(message), new if new and new[2] is None else None)
+    if wrapped is not None:
+        return wrapped
     return "" if message.lstrip().startswith(_NOT_THE_TASK) else message
 
 
@@ -108,8 +111,11 @@ def _actions(step: Step) -> list[dict[str, Any]]:
         calls = [(None, call) for call in _calls_in_text(common.text_of(step.get("message")))]
     # A terminal shows one screen for several commands, so results with no id answer the last calls.
     unnamed = [text for id, text in results if id is None]
+    by_call: dict[str, list[str]] = defaultdict(list)
+    for id, text in results:
+        by_call[repr(id)].append(text)
     for id, action in reversed(calls):
-        named = [text for source, text in results if source is not None and source == id]
+        named = [] if id is None else by_call[repr(id)]
         if named or unnamed:
             common.answer(action, "\n".join(named) if named else unnamed.pop())
             if code := _EXIT_CODE.search(action["output"]):
@@ -122,8 +128,11 @@ def _actions(step: Step) -> list[dict[str, Any]]:
 def _calls_in_text(message: str) -> list[dict[str, Any]]:
     """Agents without function calling write their commands as markup or as JSON."""
     if marked_up := _MARKUP_CALL.findall(message):
-        return [common.call_of(name, dict(_MARKUP_ARGUMENT.findall(body))) for name, body in marked_up]
-    typed = _KEYSTROKES.findall(message)
+        return [
+            common.call_of(name, dict(_MARKUP_ARGUMENT.findall(common.closed_part(body, "</parameter>"))))
+            for name, body in marked_up
+        ]
+    typed = _KEYSTROKES.findall(common.closed_part(message, "</keystrokes>"))
     if not typed and "{" in message:
         try:
             reply = json.JSONDecoder(strict=False).raw_decode(message, message.index("{"))[0]

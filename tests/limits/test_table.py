@@ -1,0 +1,62 @@
+"""docs/limits.md says what the code does."""
+
+import re
+from pathlib import Path
+
+from forge_memory import _inputs, _runs, _secrets
+from forge_memory.capture import capturing, lines, provider, reading
+from forge_memory.facts import importing as fact_files
+from forge_memory.facts import intake
+from forge_memory.hooks import entry
+from forge_memory.importers import files, importing
+from forge_memory.server import capture_routes, guard
+from forge_memory.server.config import ServerConfig
+
+PAGE = (Path(__file__).parents[2] / "docs/limits.md").read_text()
+LIMITS = {
+    "An id, user, target or tag": _inputs.LONGEST_ID,
+    "A category": _inputs.LONGEST_ID,
+    "A title, a fact's value, a value in an environment": _inputs.LONGEST_TITLE,
+    "A query, an error": _runs.LONGEST_QUERY,
+    "One action's output": _inputs.LONGEST_STEP_OUTPUT,
+    "Output, a description, a reflection, a fact, a lesson": _inputs.LONGEST_TEXT,
+    "A command, or a text in a tool's arguments": _inputs.LONGEST_ACTION,
+    "Actions in an attempt": _inputs.MOST_ACTIONS,
+    "Text in an attempt's actions": _inputs.MOST_CHARACTERS,
+    "Values in an attempt's actions": _inputs.MOST_VALUES,
+    "Nesting of a tool's arguments": _inputs.DEEPEST_NESTING,
+    "A whole number": _inputs.MOST_DIGITS,
+    "Facts in an environment, labels on a run": _inputs.MOST_FACTS,
+    "Patterns in the [file of secrets](secrets.md#masking-more)": _secrets.MOST_PATTERNS,
+    "A batch": intake.LARGEST_BATCH,
+    "Tags, or entities, of a fact": intake.MOST_LABELS,
+    "An imported file": fact_files.MOST_ROWS,
+    "A JSON record": files.LONGEST_RECORD,
+    "Objects and arrays in a record": files.MOST_CONTAINERS,
+    "Nesting of a record": files.DEEPEST_RECORD,
+    "Messages in an imported list of them": importing._MOST_MESSAGES,
+    "A CSV row": files.LONGEST_ROW,
+    "A line with no end": files.LONGEST_SKIPPED,
+    f"Unpacking gzip, bzip2 or xz past {files.EXPANSION_CHECKED_FROM // 10**6} MB": files.MOST_EXPANSION,
+    "Plain text": reading.LARGEST_PLAIN_TEXT,
+    "JSON, unpacked": reading.LARGEST_FILE,
+    "An upload, unpacked": capture_routes._MOST_EXPANSION,
+    "Lines in a conversation": lines.MOST_LINES,
+    "Lines in a file": reading.LARGEST_FILE // reading.BYTES_FOR_A_LINE,
+    "Records that cannot be read": reading.MOST_UNREAD,
+    "Passages sent to a provider": capturing.MOST_PASSAGES,
+    "A provider's answer": provider._LARGEST_ANSWER,
+    "An event": entry._LARGEST_EVENT,
+    "Events that wait for the worker": entry.MOST_WAITING_EVENTS,
+    "A request": ServerConfig.max_body_mb,
+    "A request with no token": guard._LARGEST_ANONYMOUS_BODY,
+    "Requests of a token": ServerConfig.requests_per_minute,
+    "Requests of an address with no token": ServerConfig.anonymous_requests_per_minute,
+}
+
+
+def test_the_table_has_the_code_s_numbers():
+    rows = re.findall(r"^\| \w+ \| (.+?) \| ([\d,]+)", PAGE, re.MULTILINE)
+    assert {what: int(limit.replace(",", "")) for what, limit in rows} == LIMITS
+    upload = ServerConfig.max_body_mb * 10**6 * capture_routes._MOST_EXPANSION // reading.BYTES_FOR_A_LINE
+    assert f"for an upload, {upload:,}" in PAGE
