@@ -1,4 +1,4 @@
-"""serve, mcp and token."""
+"""serve, mcp, token and metrics."""
 
 import importlib.util
 from dataclasses import asdict
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forge_memory._errors import InvalidInputError, UnavailableError
+from forge_memory._errors import InvalidInputError, NotFoundError, UnavailableError
 from forge_memory._settings import Settings, silence_telemetry
 from forge_memory.cli.options import json_option
 from forge_memory.cli.output import notice, print_json, print_table, show
@@ -62,7 +62,7 @@ def serve(
     rate_limit: int,
 ) -> None:
     """Serve the REST API, MCP and the web page."""
-    _require_extra()
+    _prepare("info")
     from forge_memory.server import serving
 
     config = ServerConfig(
@@ -85,7 +85,7 @@ def serve(
 @_gate_option
 def mcp(skill: str, user: str | None, no_gate: bool) -> None:
     """Serve the six MCP tools over stdio."""
-    _require_extra()
+    _prepare("warning")
     from forge_memory.server.mcp.stdio import serve_stdio
 
     serve_stdio(skill, user, gate=not no_gate)
@@ -153,12 +153,38 @@ def link(id: str | None, url: str, as_json: bool) -> None:
     show({"link": address}, as_json, address)
 
 
-def _require_extra() -> None:
+@click.command()
+@click.option("--skill", "skills", multiple=True, help="May be repeated. Without it, every skill.")
+@json_option
+def metrics(skills: tuple[str, ...], as_json: bool) -> None:
+    """Print sizes, pending evidence and graph lag, as Prometheus reads them."""
+    from forge_memory.observing.metrics import as_text, stored_metrics
+    from forge_memory.postgres.names import skill_name
+    from forge_memory.postgres.skills import list_skills
+    from forge_memory.stack.local import postgres_url
+
+    settings, names = Settings.from_environment(), [skill_name(each) for each in skills]
+    if names and (unknown := sorted(set(names).difference(list_skills(postgres_url(settings))))):
+        raise NotFoundError(f"There is no skill {unknown[0]!r}. `forge-memory skill list` shows them.")
+    families = stored_metrics(settings, names or None)
+    if as_json:
+        samples = (sample for family in families for sample in family.samples)
+        print_json([{"name": each.name, "labels": each.labels, "value": each.value} for each in samples])
+    else:
+        click.echo(as_text(families), nl=False)
+
+
+def _prepare(log_level: str) -> None:
+    from forge_memory._secrets import check_patterns
+    from forge_memory.observing import logs
+
     if missing := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:
         raise UnavailableError(
             f"The server needs {', '.join(missing)}. Install the extra: pip install 'forge-memory[server]'"
         )
     silence_telemetry()
+    logs.configure(log_level)
+    check_patterns()
 
 
 def _tokens() -> "Tokens":
@@ -180,4 +206,4 @@ def _state(token: "Token") -> str:
     return "expired" if token.expires_at <= datetime.now(UTC) else f"until {token.expires_at.date()}"
 
 
-COMMANDS = (serve, mcp, token)
+COMMANDS = (serve, mcp, token, metrics)

@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import logging
 import os
 import time
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import IO
 
 from forge_memory.hooks.config import Config
 from forge_memory.hooks.entry import LOCK, LOG
+from forge_memory.observing import logs
 
 _LARGEST_LOG = 1_000_000
 
@@ -30,11 +30,10 @@ def main() -> None:
             return
         if (folder / LOG).stat().st_size > _LARGEST_LOG:
             os.truncate(folder / LOG, 0)
-        logging.basicConfig(format="%(asctime)s %(message)s")
-        logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
         for name in [name for name in os.environ if name.startswith("FORGE_MEMORY_")]:
             del os.environ[name]
         os.environ.update(config.variables)
+        logs.configure("warning")
         # Only now, with the lock held: until then every hook would start another worker.
         from forge_memory.hooks.worker import Worker
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import logging
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,10 +13,10 @@ from forge_memory.hooks.config import OUTBOX, Config
 from forge_memory.hooks.events import Event
 from forge_memory.hooks.sessions import Repair
 from forge_memory.hooks.suite import complaint
+from forge_memory.observing import events
 
 _RETRY_SECONDS = 30
 _FACT_TOKENS = 200
-_log = logging.getLogger(__name__)
 
 
 class Link:
@@ -59,7 +58,7 @@ class Link:
                 try:
                     self._record(Repair(**json.loads(file.read_bytes())))
                 except (InvalidInputError, ConflictError) as error:
-                    _log.error("An attempt was refused, and is kept as %s.refused: %s", file.stem, error)
+                    events.failure("hook.attempt_refused", error, kept_as=f"{file.stem}.refused")
                     file.rename(file.with_suffix(".refused"))
                 else:
                     file.unlink()
@@ -113,5 +112,5 @@ class Link:
         try:
             yield
         except Exception as error:  # Whatever memory does, the agent goes on.
-            _log.error("Memory failed, and is tried again in %d s: %s", _RETRY_SECONDS, error)
+            events.failure("hook.memory_failed", error, retry_seconds=_RETRY_SECONDS)
             self._opened, self._retry_at = None, time.monotonic() + _RETRY_SECONDS

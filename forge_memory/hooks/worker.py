@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import logging
 import socket
 import time
 from pathlib import Path
@@ -13,11 +12,11 @@ from forge_memory.hooks.events import Event, read_event
 from forge_memory.hooks.link import Link
 from forge_memory.hooks.sessions import Sessions
 from forge_memory.hooks.suite import SuiteRun, suite_run
+from forge_memory.observing import events
 
 _QUIET_SECONDS = 5
 _IDLE_SECONDS = 30 * 60
 _LONGEST_CONTEXT = 10_000
-_log = logging.getLogger(__name__)
 
 
 class Worker:
@@ -75,7 +74,7 @@ class Worker:
                 self._reply()
                 self._sessions.follow(event, run)
             except Exception as error:  # One odd event must not stop those after it.
-                _log.error("An event was skipped: %r", error)
+                events.failure("hook.event_skipped", error)
             file.unlink(missing_ok=True)
 
     def _suite_run(self, event: Event) -> SuiteRun | None:

@@ -30,6 +30,12 @@ def event(name: str, level: int = logging.INFO, *, trace: bool = False, **fields
         log.log(level, "%s%s", name, written, exc_info=trace, extra={"event": name, "fields": safe})
 
 
+def failure(name: str, error: BaseException, **fields: object) -> None:
+    """Call it while handling the error. One that is not ours comes with its traceback."""
+    trace = not isinstance(error, ForgeMemoryError)
+    event(name, logging.ERROR, trace=trace, error=type(error).__name__, cause=cause(error), **fields)
+
+
 def cause(error: BaseException) -> str | None:
     """The message of an error about a server or a file. Any other may quote what the caller gave."""
     return str(error) if isinstance(error, _ABOUT_THE_SYSTEM) else None

@@ -1,5 +1,6 @@
 """What every request passes before any route: Host, Origin, who calls, rate and size."""
 
+import logging
 import math
 import re
 import time
@@ -13,6 +14,8 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from forge_memory._errors import ForgeMemoryError
+from forge_memory.observing import tallies
+from forge_memory.observing.events import event
 from forge_memory.server.principal import Principal
 from forge_memory.server.problems import answer, problem
 from forge_memory.server.service import Service
@@ -44,6 +47,7 @@ class Guard:
             await self._app(scope, receive, send)
             return
         request, app = Request(scope), self._app
+        start, status, principal = time.perf_counter(), 500, None
         try:
             self._check_address(request)
             request.state.principal = principal = await run_in_threadpool(self._recognise, request)
@@ -55,13 +59,18 @@ class Guard:
             app = answer(error)
 
         async def send_with_headers(message: Message) -> None:
+            nonlocal status
             if message["type"] == "http.response.start":
+                status = message["status"]
                 headers = MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
             await send(message)
 
-        await app(scope, receive, send_with_headers)
+        try:
+            await app(scope, receive, send_with_headers)
+        finally:
+            _note(scope, principal, status, time.perf_counter() - start)
 
     def _check_address(self, request: Request) -> None:
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
@@ -118,6 +127,20 @@ class Guard:
             return message
 
         return counted
+
+
+def _note(scope: Scope, principal: Principal | None, status: int, seconds: float) -> None:
+    """By the route's pattern: the URL itself may hold a sign-in code or a user's name."""
+    tallies.add(("http_responses", str(status)))
+    event(
+        "request.finished",
+        logging.DEBUG,
+        method=scope["method"][:10],
+        route=getattr(scope.get("route"), "path", None),
+        status=status,
+        caller=principal and principal.id,
+        ms=round(seconds * 1000, 2),
+    )
 
 
 def _bearer(request: Request) -> str | None:

@@ -89,7 +89,7 @@ def test_an_outage_blocks_nothing_and_loses_nothing(project, memory, closed_port
     project.fire("SessionStart", stdin=b"\xff not json")
     mend_the_rate(project)
     project.until(lambda: installing.status(project.root).waiting_attempts == 1)
-    assert "Memory failed" in installing.status(project.root).log.read_text()
+    assert "hook.memory_failed" in installing.status(project.root).log.read_text()
     project.command("install")
     project.fire("SessionStart")
     assert project.until(lambda: list(memory.attempts()))[0].passed
