@@ -6,6 +6,9 @@ from pathlib import Path
 
 from forge_memory._errors import InvalidInputError
 
+# ONNX Runtime starts its uploader as it loads, before its own switch can be called, and whoever loads it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Endpoint:
@@ -46,6 +49,14 @@ def llm_timeout() -> float:
     if not given.replace(".", "", 1).isdecimal() or not float(given):
         raise InvalidInputError(f"FORGE_MEMORY_LLM_TIMEOUT must be seconds, such as 60, not {given[:40]!r}.")
     return float(given)
+
+
+def is_offline() -> bool:
+    """Whether fetching programs and models is forbidden."""
+    given = _setting("OFFLINE") or "0"
+    if given.lower() not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
+        raise InvalidInputError(f"FORGE_MEMORY_OFFLINE must be 1 or 0, not {given[:40]!r}.")
+    return given.lower() in ("1", "true", "yes", "on")
 
 
 def silence_telemetry() -> None:

@@ -1,6 +1,7 @@
-"""up, down, status and env."""
+"""up, down, status, env and bundle."""
 
 import shlex
+from pathlib import Path
 
 import click
 
@@ -11,16 +12,27 @@ from forge_memory.cli.output import notice, print_json, print_table, show
 
 @click.command()
 @click.option("--no-graph", is_flag=True, help="Leave Neo4j out. A run does not need it.")
-def up(no_graph: bool) -> None:
+@click.option(
+    "--from",
+    "source",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Install from this bundle, with no network.",
+)
+def up(no_graph: bool, source: Path | None) -> None:
     """Fetch and start the local Postgres and Neo4j."""
     from forge_memory.stack import local
     from forge_memory.stack.model import model_folder
 
     settings = Settings.from_environment()
-    local.postgres_url(settings)
+    if source is not None:
+        from forge_memory.stack.bundle import install_bundle
+
+        no_graph = not install_bundle(source, settings.home, graph=not no_graph)
     if settings.postgres_url is None:
         if settings.embedder is None:
             model_folder(settings)
+        local.postgres_url(settings)
         if not no_graph:
             local.neo4j_url(settings)
     for service in local.status(settings):
@@ -75,10 +87,33 @@ def env(skill: str | None, as_json: bool) -> None:
     show(urls, as_json, "\n".join(f"export {name}={shlex.quote(url)}" for name, url in urls.items()))
 
 
+@click.command()
+@click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--no-graph", is_flag=True, help="Leave out Java, Neo4j and its shell.")
+@click.option(
+    "--platform",
+    type=click.Choice(("linux-64", "linux-aarch64", "osx-64", "osx-arm64")),
+    help="That of the machine that will install it. By default, this machine's.",
+)
+@json_option
+def bundle(file: Path | None, no_graph: bool, platform: str | None, as_json: bool) -> None:
+    """Write the servers and the model into one file, for `up --from` on a machine with no network."""
+    from forge_memory.stack.bundle import this_platform, write_bundle
+
+    platform = platform or this_platform()
+    file = file or Path(f"forge-memory-{platform}.bundle")
+    written = write_bundle(file, Settings.from_environment().home, platform, graph=not no_graph)
+    # The line that `sha256sum --check` reads.
+    show(written, as_json, f"{written.sha256}  {written.file}")
+    notice(f"Wrote {written.size / 1e6:,.0f} MB. Install it with `forge-memory up --from FILE`.")
+    if not no_graph:
+        notice("It holds Neo4j Community, under the GPL-3.0. Read its NOTICE.txt before you pass it on.")
+
+
 def _state(running: bool, installed: bool, managed: bool) -> str:
     if running:
         return "running"
     return "unreachable" if not managed else "stopped" if installed else "not installed"
 
 
-COMMANDS = (up, down, status, env)
+COMMANDS = (up, down, status, env, bundle)

@@ -1,5 +1,6 @@
 """Private files, locks, and folders that are either whole or absent."""
 
+import hashlib
 import os
 import shutil
 import tempfile
@@ -36,6 +37,11 @@ def read_number(path: Path) -> int | None:
         return int(path.read_bytes().partition(b"\n")[0])
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A JDK and Maven of our own, and the jars that Maven fetches with them."""
 
 import os
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from forge_memory._errors import UnavailableError
 from forge_memory.stack.conda import CondaPrograms
 from forge_memory.stack.files import locked, staged
 from forge_memory.stack.notices import last_lines, notice
+from forge_memory.stack.offline import require_online
 from forge_memory.stack.trust_store import write_trust_store
 
 PROGRAMS = CondaPrograms(
@@ -51,23 +53,45 @@ class Neo4jProgram:
     artifact: str
     description: str
 
+    @property
+    def name(self) -> str:
+        return self.artifact
+
+    @property
+    def pin(self) -> str:
+        return NEO4J_VERSION
+
+    def folder(self, home: Path) -> Path:
+        return home / "programs" / f"{self.artifact}-{NEO4J_VERSION}"
+
+    def is_in(self, home: Path) -> bool:
+        return self.folder(home).exists()
+
     def is_installed(self, home: Path) -> bool:
-        return PROGRAMS.folder(home).exists() and self._folder(home).exists()
+        return PROGRAMS.is_in(home) and self.is_in(home)
 
     def java_command(self, home: Path) -> list[str]:
         """Java with these jars on its class path, fetched first if they are missing."""
         java = java_home(home) / "bin" / "java"
-        folder = self._folder(home)
+        return [str(java), "-cp", str(self._fetch(home) / "lib" / "*")]
+
+    def pack(self, home: Path, scratch: Path, platform: str) -> list[Path]:
+        return sorted((self._fetch(home) / "lib").glob("*.jar"))
+
+    def unpack(self, files: Path, draft: Path, home: Path) -> None:
+        shutil.move(files, draft / "lib")
+
+    def _fetch(self, home: Path) -> Path:
+        folder = self.folder(home)
         if not folder.exists():
+            require_online(self.name, home)
+            PROGRAMS.fetch(home)
             with locked(folder):
                 if not folder.exists():
                     notice(f"fetching {self.description}")
                     with staged(folder) as draft:
                         self._copy_jars(home, draft)
-        return [str(java), "-cp", str(folder / "lib" / "*")]
-
-    def _folder(self, home: Path) -> Path:
-        return home / "programs" / f"{self.artifact}-{NEO4J_VERSION}"
+        return folder
 
     def _copy_jars(self, home: Path, folder: Path) -> None:
         from tqdm import tqdm

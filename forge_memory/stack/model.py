@@ -1,15 +1,17 @@
-"""The files of the default embedding model."""
+"""Models from Hugging Face, pinned by their checksums."""
 
+import hashlib
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from forge_memory._errors import InvalidInputError
 from forge_memory._settings import Settings
 from forge_memory.stack.download import download
-from forge_memory.stack.files import explaining_os_errors, locked, make_private_folder
+from forge_memory.stack.files import explaining_os_errors, locked, make_private_folder, sha256_of
 from forge_memory.stack.notices import notice
-
-REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+from forge_memory.stack.offline import require_online
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +30,68 @@ class ModelFile:
         return path.is_file() and path.stat().st_size == self.size
 
 
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    name: str
+    repository: str
+    files: tuple[ModelFile, ...]
+
+    @property
+    def pin(self) -> str:
+        checksums = hashlib.sha256("".join(file.sha256 for file in self.files).encode())
+        return f"{self.repository} {checksums.hexdigest()[:8]}"
+
+    def folder(self, home: Path) -> Path:
+        return home / "models" / self.repository.partition("/")[2]
+
+    def is_in(self, home: Path) -> bool:
+        return not self._missing_from(self.folder(home))
+
+    def fetch(self, home: Path) -> Path:
+        """The folder that holds its files, fetched if they are missing."""
+        folder = self.folder(home)
+        with explaining_os_errors(folder):
+            if self._missing_from(folder):
+                require_online(self.name, home)
+                with locked(folder):
+                    if missing := self._missing_from(folder):
+                        self._download(missing, folder)
+        return folder
+
+    def pack(self, home: Path, scratch: Path, platform: str) -> list[Path]:
+        return self._verified(self.fetch(home), "Delete it, and it is fetched again.")
+
+    def unpack(self, files: Path, draft: Path, home: Path) -> None:
+        for path in self._verified(files, "Make the bundle again. Nothing was installed."):
+            shutil.move(path, draft)
+
+    def _verified(self, folder: Path, advice: str) -> list[Path]:
+        for file in self.files:
+            if not file.is_in(folder) or sha256_of(folder / file.name) != file.sha256:
+                raise InvalidInputError(f"{folder / file.name} is not that of {self.repository}. {advice}")
+        return [folder / file.name for file in self.files]
+
+    def _missing_from(self, folder: Path) -> list[ModelFile]:
+        return [file for file in self.files if not file.is_in(folder)]
+
+    def _download(self, files: list[ModelFile], folder: Path) -> None:
+        megabytes = sum(file.size for file in self.files) / 1e6
+        notice(f"fetching the {self.name.replace('-', ' ')} {self.repository} ({megabytes:.0f} MB, once)")
+        make_private_folder(folder)
+        hub = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
+        for file in files:
+            download(
+                f"{hub}/{self.repository}/resolve/main/{file.source}",
+                folder / file.name,
+                sha256=file.sha256,
+                advice=(
+                    "Check the network and try again, set HF_ENDPOINT to a Hugging Face mirror, "
+                    f"or copy {file.source} of {self.repository} into {folder}."
+                ),
+            )
+
+
+REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 FILES = (
     ModelFile(
         source="tokenizer.json",
@@ -42,32 +106,10 @@ FILES = (
 )
 
 
+def embedding_model() -> Model:
+    return Model(name="embedding-model", repository=REPOSITORY, files=FILES)
+
+
 def model_folder(settings: Settings) -> Path:
     """The folder that holds tokenizer.json and model_quantized.onnx, fetched if they are missing."""
-    folder = settings.home / "models" / REPOSITORY.partition("/")[2]
-    with explaining_os_errors(folder):
-        if _missing_from(folder):
-            with locked(folder):
-                if missing := _missing_from(folder):
-                    _fetch(missing, folder)
-    return folder
-
-
-def _missing_from(folder: Path) -> list[ModelFile]:
-    return [file for file in FILES if not file.is_in(folder)]
-
-
-def _fetch(files: list[ModelFile], folder: Path) -> None:
-    notice(f"fetching the embedding model {REPOSITORY} (24 MB, once)")
-    make_private_folder(folder)
-    hub = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
-    for file in files:
-        download(
-            f"{hub}/{REPOSITORY}/resolve/main/{file.source}",
-            folder / file.name,
-            sha256=file.sha256,
-            advice=(
-                "Check the network and try again, set HF_ENDPOINT to a Hugging Face mirror, "
-                f"or copy {file.source} of {REPOSITORY} into {folder}."
-            ),
-        )
+    return embedding_model().fetch(settings.home)

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
@@ -63,8 +64,11 @@ class Neo4jServer(LocalServer):
         return own_log if own_log.exists() and not has_printed else self.log
 
     def _prepare(self) -> list[str | Path]:
-        java = PROGRAM.java_command(self.home)
+        hosts = self._conf / "hosts"
+        java = [*PROGRAM.java_command(self.home), f"-Djdk.net.hosts.file={hosts}"]
         make_private_folder(self._conf)
+        # Neo4j looks up this machine's names as it starts. Given a hosts file, Java never asks DNS.
+        write_private(hosts, f"{LOOPBACK} localhost {socket.gethostname()}\n")
         if self._unfinished_file.exists() or not self.data.exists():
             self._unfinished_file.touch()
             shutil.rmtree(self.data, ignore_errors=True)
