@@ -5,8 +5,7 @@ import threading
 
 from forge_memory._errors import ForgeMemoryError
 from forge_memory._memory import Memory
-
-_log = logging.getLogger(__name__)
+from forge_memory.observing.events import cause, event
 
 
 class Dreamer:
@@ -46,12 +45,18 @@ class Dreamer:
             try:
                 report = memory.dream()
             except ForgeMemoryError as error:
-                _log.warning("The dream of %s failed, and its evidence stays pending. %s", skill, error)
-            except Exception:
-                _log.exception("The dream of %s failed, and its evidence stays pending.", skill)
+                event(
+                    "dream.failed",
+                    logging.WARNING,
+                    skill=skill,
+                    error=type(error).__name__,
+                    cause=cause(error),
+                )
+            except Exception as error:
+                event("dream.failed", logging.ERROR, trace=True, skill=skill, error=type(error).__name__)
             else:
                 if report.attempts:
-                    _log.info("Dream %s of %s changed %d lessons.", report.id, skill, len(report.changes))
+                    event("dream.finished", skill=skill, dream=report.id, changes=len(report.changes))
 
     def _next(self, skill: str) -> Memory | None:
         with self._changed:

@@ -37,7 +37,7 @@ def test_a_failed_dream_is_logged_and_the_next_still_runs(new_skill, postgres_ur
     drop_skill(postgres_url, gone.skill)
     dreamer.request(gone)
     assert dreamer.wait(60)
-    assert "stays pending" in caplog.text
+    assert f"dream.failed skill={gone.skill} error=NotFoundError" in caplog.text
     again = Memory(gone.skill)
     again.run().item("a").record("fix", True)
     dreamer.request(again)
