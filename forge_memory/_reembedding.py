@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from forge_memory._embedding import embedder_for
 from forge_memory._errors import AccessError, UnavailableError
 from forge_memory._settings import Settings
+from forge_memory._skill import Skill
+from forge_memory.facts import upkeep
 from forge_memory.postgres import reembedding
 from forge_memory.postgres.database import Database
 from forge_memory.stack import local
@@ -53,6 +55,7 @@ def reembed(
                 progress(sum(embedded.values()), sum(left.values()))
         with database.transaction(all_users=True) as connection:
             reembedding.finish(connection, model)
+        upkeep.repack(Skill(skill, settings, create=False))
     graph_updated = _update_graph(database, settings)
     return Reembedding(
         skill=skill, before=before, model=model, embedded=embedded, graph_updated=graph_updated

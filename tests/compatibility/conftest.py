@@ -7,6 +7,7 @@ import psycopg
 import pytest
 
 from forge_memory.postgres import bootstrap, skills
+from tests.client.test_endpoints import endpoint  # noqa: F401
 from tests.compatibility import sample
 
 
@@ -47,11 +48,6 @@ def stored(request, postgres_url):
 
 
 @pytest.fixture
-def oldest(postgres_url):
-    return Stored(min(sample.SAMPLES.iterdir()), postgres_url)
-
-
-@pytest.fixture
 def start():
     """Start forge-memory in a process of its own, after some lines of Python."""
     started = []
@@ -65,3 +61,14 @@ def start():
     for process in started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def remote(endpoint, monkeypatch):  # noqa: F811
+    """Name the other model in the settings or, with False, the local one again."""
+
+    def configure(on=True):
+        monkeypatch.setenv("FORGE_MEMORY_EMBEDDER_URL", endpoint.url if on else "")
+        return endpoint
+
+    return configure

@@ -3,15 +3,14 @@
 import signal
 
 import numpy as np
-import psycopg
 import pytest
+from psycopg.conninfo import make_conninfo
 
 from forge_memory import ConflictError, Memory, UnavailableError, VersionError, _reembedding, embed
 from forge_memory._settings import Settings
 from forge_memory.graph.connection import graph_session
 from forge_memory.postgres import skills
 from tests.client.helpers import attempt, dump, procedures, recall
-from tests.client.test_endpoints import endpoint  # noqa: F401
 from tests.postgres.helpers import command, sql
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
@@ -28,17 +27,6 @@ def advance_or_die(*arguments):
     return counts[-1] if len(counts) < 5 else os.kill(os.getpid(), signal.SIGKILL)
 reembedding.advance = advance_or_die
 """
-
-
-@pytest.fixture
-def remote(endpoint, monkeypatch):  # noqa: F811
-    """Name the other model in the settings or, with False, the local one again."""
-
-    def configure(on=True):
-        monkeypatch.setenv("FORGE_MEMORY_EMBEDDER_URL", endpoint.url if on else "")
-        return endpoint
-
-    return configure
 
 
 def fill(memory):
@@ -110,10 +98,9 @@ def test_a_client_that_runs_on_with_the_old_model_is_refused_until_that_model_is
     ):
         with pytest.raises(VersionError, match="was changed while"):
             call()
-    # As the first release does, which names no model.
-    with psycopg.connect(postgres_url) as released, pytest.raises(psycopg.Error, match="was changed while"):
-        released.execute(f"SET LOCAL ROLE forge_{memory.skill}; SET LOCAL forge.user_id = 'ann'")
-        released.execute(f"SELECT embedding FROM {memory.skill}.facts")
+    # A person at psql is no client.
+    own = skills.skill_url(postgres_url, memory.skill)
+    assert sql(make_conninfo(own, options="-c forge.all_users=on"), "SELECT count(*) FROM facts") == [6]
     assert vectors(postgres_url, memory.skill) == new
     remote(False)
     command("reembed", "--skill", memory.skill)
