@@ -32,7 +32,9 @@ if TYPE_CHECKING:
     from forge_memory._embedding import embed
     from forge_memory._memory import Memory
     from forge_memory._runs import Attempt, Item, Run
+    from forge_memory._secrets import add_masker
     from forge_memory.facts.client import Facts
+    from forge_memory.observing.metrics import MetricsCollector
 
 __all__ = [
     "AccessError",
@@ -53,12 +55,14 @@ __all__ = [
     "Lesson",
     "LiftReport",
     "Memory",
+    "MetricsCollector",
     "NotFoundError",
     "Packet",
     "Receipt",
     "Run",
     "UnavailableError",
     "VersionError",
+    "add_masker",
     "embed",
 ]
 
@@ -70,6 +74,8 @@ _LAZY = {
     "Attempt": "_runs",
     "Item": "_runs",
     "Run": "_runs",
+    "MetricsCollector": "observing.metrics",
+    "add_masker": "_secrets",
     "embed": "_embedding",
 }
 

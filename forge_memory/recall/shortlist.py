@@ -7,8 +7,8 @@ from forge_memory.recall.confidence import pass_rate
 from forge_memory.recall.gather import Gathered, Question
 from forge_memory.recall.nearness import text_match
 
-_SPARE = 2
-_LEAST_SHARE = 0.4
+# On real fixes, four spare found as many as fitting them all did, and two did not.
+_SPARE = 4
 
 
 def shortlist(
@@ -23,7 +23,7 @@ def shortlist(
         for lesson in lessons
         if lesson.kind == "procedure" and all(trial.item != own for trial in lesson.trials)
     ]
-    if len(borrowed) <= limit:
+    if len(borrowed) <= limit + _SPARE:
         return list(lessons)
 
     def promise(lesson: Lesson) -> float:
@@ -32,10 +32,5 @@ def shortlist(
             near = max(near, 0.5 * text_match(question, lesson, gathered.cosines.get(lesson.id, 0.0)))
         return near * pass_rate(lesson, question.environment, close, own)
 
-    ranked = sorted(((promise(lesson), lesson.id) for lesson in borrowed), reverse=True)
-    passed_over = {
-        id
-        for place, (promised, id) in enumerate(ranked)
-        if place >= limit + _SPARE or (place >= limit and promised < _LEAST_SHARE * ranked[0][0])
-    }
+    passed_over = {lesson.id for lesson in sorted(borrowed, key=promise, reverse=True)[limit + _SPARE :]}
     return [lesson for lesson in lessons if lesson.id not in passed_over]

@@ -1,5 +1,6 @@
 import pytest
 
+from forge_memory.recall import nearness, offers
 from forge_memory.recall.tokens import count_tokens
 from tests.client.helpers import attempt, procedures, recall
 
@@ -186,3 +187,30 @@ def test_a_lesson_that_starts_failing_everywhere_is_dropped_before_each_item_has
         attempt(memory, f"quiet_{name}", [f"newctl {name}"])
     settle()
     assert procedures(recall(memory, "quiet_ant"))[0] == ["newctl ant"]
+
+
+def test_only_a_few_of_many_neighbours_are_fitted_and_the_best_is_among_them(memory, settle, monkeypatch):
+    for number in range(20):
+        tool = f"tool{chr(97 + number)}"
+        attempt(memory, f"x{number}", [f"fix{number} {tool}"], title=f"Remove the stale cache of {tool}")
+    attempt(memory, "purge_redis", ["apt purge -y redis"], title="Remove the redis package")
+    settle()
+    fitted = []
+    monkeypatch.setattr(offers, "fit", lambda *given: fitted.append(given[1].id) or nearness.fit(*given))
+    packet = recall(memory, "purge_nginx", "Remove the nginx package", limit=2)
+    assert procedures(packet)[0] == ["apt purge -y nginx"]
+    assert 0 < len(set(fitted)) <= 6
+
+
+def test_a_known_item_is_not_embedded_again_unless_it_is_renamed(memory, settle, monkeypatch):
+    attempt(memory, "a", ["journalctl --vacuum-size=1G"], title="The disk is full")
+    attempt(memory, "b", ["certbot renew"], title="Renew the expired TLS certificate")
+    settle()
+    memory._skill.clear_caches()
+    embedded, embed = [], memory._skill.embed
+    monkeypatch.setattr(memory._skill, "embed", lambda texts: embedded.extend(texts) or embed(texts))
+    assert procedures(recall(memory, "a")) == [["journalctl --vacuum-size=1G"]]
+    assert embedded == []
+    recall(memory, "a", error="starting\n" + "copying files\n" * 100 + "error: no space left\ndone")
+    recall(memory, "a", "Renew the TLS certificate")
+    assert embedded == ["error: no space left", "Renew the TLS certificate"]
