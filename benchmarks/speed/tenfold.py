@@ -24,6 +24,7 @@ from benchmarks.speed.vectors import Embedder
 from forge_memory import Memory
 from forge_memory._embedding import Vectors
 from forge_memory.postgres import neighbours
+from forge_memory.postgres.connections import vector_schema
 
 TIMES = 10
 _KEPT_AXES = 16
@@ -84,6 +85,7 @@ def multiply(source: str, target: str, times: int) -> None:
     """Fill an empty skill, in one transaction. It takes a superuser."""
     stores.tell(f"{target}: copying {source}")
     with psycopg.connect(servers.postgres_url()) as connection:
+        connection.execute("SELECT set_config('search_path', %s, false)", [vector_schema(connection)])
         register_vector(connection)
         connection.execute("SET session_replication_role = replica; SET maintenance_work_mem = '1GB'")
         indexes = connection.execute(_INDEXES, [target]).fetchall()

@@ -2,27 +2,22 @@
 
 import functools
 import json
-import numbers
 import os
-import uuid
-from collections.abc import Iterable, Mapping
-from datetime import date
+from collections.abc import Mapping
 from time import sleep
 from typing import Any, TypeVar
 
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
-from forge_memory import _inputs
 from forge_memory._backdating import HEADER, written_at
 from forge_memory._errors import InvalidInputError, UnavailableError, VersionError
 from forge_memory.postgres.deadlines import time_left
 from forge_memory.remote.errors import revive
+from forge_memory.remote.sendable import plain
 
 _T = TypeVar("_T")
 
-# The server keeps only the two ends of a long text, and less of each than this.
-_KEPT_OF_EACH_END = _inputs.LONGEST_ACTION
 _TRIES_WHEN_THROTTLED = 3
 _PATIENCE = httpx.Timeout(900, connect=10)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -32,7 +27,7 @@ class Wire:
     def __init__(self, url: str, token: str | None) -> None:
         try:
             self._url = httpx.URL(url)
-        except (httpx.InvalidURL, TypeError):
+        except (httpx.InvalidURL, TypeError, ValueError):
             self._url = httpx.URL()
         if self._url.scheme not in ("http", "https") or not self._url.host or self._url.userinfo:
             raise InvalidInputError("url must be a Forge Memory server's, such as http://127.0.0.1:8765.")
@@ -115,27 +110,3 @@ def read(shape: type[_T], answer: object) -> _T:
 @functools.cache
 def _adapter(shape: Any) -> TypeAdapter[Any]:
     return TypeAdapter(shape)
-
-
-def plain(value: Any, what: str, depth: int = 0) -> Any:
-    """An argument as JSON. It is for the server to say whether it is a good one."""
-    if depth > 2 * _inputs.DEEPEST_NESTING:
-        raise InvalidInputError(f"{what} is nested more than {_inputs.DEEPEST_NESTING} deep.")
-    if isinstance(value, bytes):
-        value = value.decode(errors="replace")
-    if isinstance(value, str):
-        is_long = len(value) > 2 * _KEPT_OF_EACH_END
-        return value[:_KEPT_OF_EACH_END] + value[-_KEPT_OF_EACH_END:] if is_long else value
-    if value is None or isinstance(value, bool):
-        return value
-    if isinstance(value, numbers.Real):
-        return int(value) if isinstance(value, numbers.Integral) else float(value)
-    if isinstance(value, date | uuid.UUID):
-        return value.isoformat() if isinstance(value, date) else str(value)
-    if isinstance(value, Mapping):
-        return {str(key): plain(each, what, depth + 1) for key, each in value.items()}
-    if isinstance(value, Iterable):
-        return [plain(each, what, depth + 1) for each in value]
-    if str(value) in ("True", "False"):  # numpy's.
-        return bool(value)
-    raise InvalidInputError(f"{what} must be text, a number or a time, not {type(value).__name__}.")
