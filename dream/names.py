@@ -29,6 +29,7 @@ def terms_of(item: Item) -> frozenset[str]:
     return frozenset(term for term in found if term.isalpha()) or found
 
 
+@functools.lru_cache(maxsize=50_000)
 def template(step: str, names: frozenset[str]) -> str:
     """The step with a slot for each run of names. A program is never a name."""
     program = re.match(r"\w+(?![-\w./])", step)

@@ -92,12 +92,21 @@ def opposed(first: Set[str], second: Set[str]) -> bool:
 
 def bands(tokens: Iterable[str], salt: object, *, count: int, width: int) -> tuple[str, ...]:
     """MinHash keys: alike sets of tokens are likely to share one, which finds them without a scan."""
-    hashes = [zlib.crc32(token.encode()) for token in tokens]
-    if not hashes:
+    lows = list(map(min, zip(*(_hashes(token, count * width) for token in tokens), strict=True)))
+    if not lows:
         return ()
-    multipliers = [(0x9E3779B97F4A7C15 * (2 * row + 1) ** 3) % 2**64 for row in range(count * width)]
-    lows = [min(value * multiplier % 2**64 for value in hashes) for multiplier in multipliers]
     return tuple(digest(salt, lows[band * width : (band + 1) * width]) for band in range(count))
+
+
+@functools.lru_cache(maxsize=20_000)
+def _hashes(token: str, count: int) -> tuple[int, ...]:
+    value = zlib.crc32(token.encode())
+    return tuple(value * multiplier % 2**64 for multiplier in _multipliers(count))
+
+
+@functools.cache
+def _multipliers(count: int) -> list[int]:
+    return [(0x9E3779B97F4A7C15 * (2 * row + 1) ** 3) % 2**64 for row in range(count)]
 
 
 def shorten(text: str, limit: int) -> str:
