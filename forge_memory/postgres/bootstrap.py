@@ -62,8 +62,10 @@ def take_turn(connection: Connection) -> None:
 
 
 def prepare_database(connection: Connection) -> None:
-    if owner_of(connection, REGISTRY):
+    if (owner := owner_of(connection, REGISTRY)) == ADMIN_ROLE:
         return
+    if owner is not None:
+        raise ConflictError(f"The schema {REGISTRY} exists and is not Forge Memory's. Use another database.")
     if not value(connection, "SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"):
         raise UnavailableError("This Postgres lacks the pgvector extension. Install pgvector 0.5 or later.")
     _create_owner(connection)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 # No version reads an earlier format, and going further down would drop the facts.
 _FIRST_RELEASED = "0002"
 _SECONDS_BETWEEN_TRIES = 1.0
+_BUSY = (errors.LockNotAvailable, errors.DeadlockDetected)
 
 # Harnesses queue behind a statement that waits for a lock, so it waits briefly: less than the default
 # deadlock_timeout, which makes the migration the one to give way. The last two free its locks if its
@@ -96,7 +97,7 @@ def _try_moving(url: str, skill: str, wanted: str) -> bool:
             bootstrap.take_turn(connection)
             # Another process may have had its turn first.
             migrate(connection, outer, skill, wanted, down=_revision(connection, skill) > wanted)
-    except (errors.LockNotAvailable, errors.DeadlockDetected):
+    except _BUSY:
         return False
     return True
 
@@ -150,7 +151,7 @@ def migrate(
         schema.migrate(outer, skill, revision, down=down)
     except Exception as error:  # A revision is a program, and can raise anything.
         cause = getattr(error, "orig", None) or error
-        if isinstance(cause, psycopg.OperationalError):
+        if isinstance(cause, _BUSY) or connection.broken:
             raise cause from None
         said = str(cause).partition("\n")[0] or repr(cause)
         raise ForgeMemoryError(f"Migrating {skill!r} failed, and changed nothing: {said}") from error

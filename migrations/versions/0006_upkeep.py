@@ -5,16 +5,19 @@ from alembic import op
 revision = "0006"
 down_revision = "0005"
 
-# In Postgres, so that it also stops clients of earlier versions, which name no model. They take their
-# role for each transaction, which tells them from a person at psql. A tool that embeds nothing says 'any'.
+# A client names its model in each transaction, and a tool that embeds nothing says 'any'. The first release
+# names none, and is refused once the model has ever changed. It takes its role with SET ROLE, which tells it
+# from a person at psql.
 _REQUIRE_EMBEDDER = """
     CREATE FUNCTION require_embedder() RETURNS boolean LANGUAGE plpgsql STABLE AS $$
     DECLARE
+        named text := coalesce(current_setting('forge.embedder', true), '');
         stored text;
+        changed boolean;
     BEGIN
-        SELECT embedder INTO stored FROM "{schema}".skill WHERE reembedding IS NOT NULL;
-        IF FOUND AND current_setting('role') LIKE 'forge%' AND current_setting('role') <> 'forge_admin'
-                 AND coalesce(current_setting('forge.embedder', true), '') NOT IN (stored, 'any') THEN
+        SELECT embedder, reembedding IS NOT NULL INTO stored, changed FROM "{schema}".skill;
+        IF named NOT IN (stored, 'any')
+           AND (named <> '' OR changed AND current_setting('role') = 'forge_{schema}') THEN
             RAISE USING ERRCODE = 'FM001', MESSAGE =
                 'The embedding model of this skill was changed while this program was running. Its vectors '
                 || 'are from ' || stored || '. Once `forge-memory reembed` has finished, start the program '

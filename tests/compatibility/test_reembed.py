@@ -9,7 +9,7 @@ from psycopg.conninfo import make_conninfo
 from forge_memory import ConflictError, Memory, UnavailableError, VersionError, _reembedding, embed
 from forge_memory._settings import Settings
 from forge_memory.graph.connection import graph_session
-from forge_memory.postgres import skills
+from forge_memory.postgres import reembedding, skills
 from tests.client.helpers import attempt, dump, procedures, recall
 from tests.postgres.helpers import command, sql
 
@@ -154,3 +154,28 @@ def test_a_graph_that_was_down_follows_before_it_is_searched(graph_memory, remot
         query = "MATCH ()-[edge:RELATES_TO {group_id: $skill, name: 'LESSON'}]->() RETURN edge.fact_embedding"
         stored = session.run(query, skill=graph_memory.skill).value()
     assert np.allclose(stored, embed(["Rotate the logs"]), atol=1e-6)
+
+
+def test_backups_from_before_and_after_a_change_restore(memory, postgres_url, remote, tmp_path, monkeypatch):
+    old = vectors(postgres_url, fill(memory).skill)
+    command("backup", tmp_path / "before", "--skill", memory.skill, "--no-check")
+    remote()
+    command("reembed", "--skill", memory.skill)
+    later = Memory(memory.skill)
+    with monkeypatch.context() as patch:
+        patch.setenv("FORGE_MEMORY_POSTGRES_URL", skills.skill_url(postgres_url, memory.skill))
+        command("backup", tmp_path / "after", "--no-check")
+        command("restore", tmp_path / "after", "--replace")
+    assert later.facts("ann").search("locker")
+    remote(False)
+    command("reembed", "--skill", memory.skill)
+    command("restore", tmp_path / "before", "--replace")
+    assert vectors(postgres_url, memory.skill) == old
+    with pytest.raises(VersionError):
+        later.recall("the disk is full")
+
+
+def test_every_table_with_vectors_is_embedded_again(memory, postgres_url):
+    with_vectors = f"""SELECT table_name FROM information_schema.columns
+                       WHERE table_schema = '{memory.skill}' AND udt_name = 'vector'"""
+    assert set(sql(postgres_url, with_vectors)) == {kind.update.split()[1] for kind in reembedding.KINDS}

@@ -181,10 +181,14 @@ def test_a_whole_life_changes_nothing_of_the_hosts(server, host, mode, use, tmp_
                 Memory(other)
         use(own["copy"])
         command("import", tmp_path / "ops.jsonl", "--skill", "copy")
+        command("backup", tmp_path / "backups", "--no-check")
+        command("restore", tmp_path / "backups", "--replace")
+        command("verify", "--no-graph")
         assert procedures(recall(Memory("copy"), "disk_1")) == [["clean ops"]]
         sql(host, "ALTER ROLE landlord LOGIN")
 
         use(bootstrap)
+        command("backup", tmp_path / "backups", "--skill", "web")
         command("upgrade", "--skill", "ops", "--to", "0002")
         use(own["ops"])
         with pytest.raises(VersionError, match="forge-memory upgrade"):
@@ -203,6 +207,8 @@ def test_a_whole_life_changes_nothing_of_the_hosts(server, host, mode, use, tmp_
             sql(own["ops"], "SELECT * FROM public.items")
         if mode != "direct":
             assert [each for url in (bootstrap, *own.values()) for each in left_in_sessions(url, host)] == []
+            sql(own["web"], "SET forge.user_id = 'a leak'")
+            assert left_in_sessions(own["web"], host) == ["forge.user_id"]
 
         for skill in own:
             command("skill", "drop", skill, "--yes")
