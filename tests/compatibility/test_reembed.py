@@ -67,6 +67,7 @@ def test_killed_and_run_again_it_ends_as_if_the_model_had_always_been_there(
             Memory(memory.skill)
     assert command("reembed", "--json")["embedded"] == {"items": 0, "lessons": 0, "facts": 3}
     assert "no vectors from another" in command("reembed")
+    command("verify", "--no-graph", "--vectors")
     changed = Memory(memory.skill)
     assert ["tool2 --clean"] in procedures(changed.recall("full is disk number 2 the"))
     assert changed.facts("ann").search("basement")[0].id == "locker"

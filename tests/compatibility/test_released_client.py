@@ -77,6 +77,7 @@ def test_it_keeps_working_through_an_upgrade_but_not_a_change_of_model(released,
     assert procedures(memory.recall("during"))[0] == ["second"]
     assert len(memory.why(recall(memory, "before").lessons[0].id).attempts) == 8
     assert [fact.text for fact in memory.facts("ann").search("car")] == ["The car is blue"]
+    command("verify", "--skill", skill, "--no-graph")
 
     remote()
     command("reembed", "--skill", skill)

@@ -33,6 +33,7 @@ def rows(url, skill):
 
 
 def answers_and_goes_on(memory, stored):
+    command("verify", "--skill", memory.skill, "--no-graph")
     given = sample.answers(memory, stored.answers["why"])
     for question, answer in stored.answers.items():
         assert as_far_as(answer, given[question]) == answer, question
