@@ -28,7 +28,8 @@ def note(settings: Settings, skill: str, erasures: Collection[Erasure]) -> None:
     """After their commit. They stand whether or not this works."""
     path = path_in(backup_folder(settings), skill)
     try:
-        _append(path, erasures)
+        if erasures:
+            _append(path, erasures)
     except OSError as error:
         warnings.warn(
             f"The erasure is done, but {path} could not be written: {error.strerror or error}. Until "
@@ -38,7 +39,7 @@ def note(settings: Settings, skill: str, erasures: Collection[Erasure]) -> None:
 
 
 def complete(path: Path, erasures: Collection[Erasure]) -> int:
-    """Add those that the file lacks, and say how many they were."""
+    """Add those that the file lacks, and say how many they were. An empty list is written too."""
     listed = {_parsed(line) for _, line in _lines(path)} if path.exists() else set()
     missing = [each for each in erasures if each not in listed]
     _append(path, missing)
@@ -62,8 +63,6 @@ def read(path: Path) -> list[Erasure]:
 
 def _append(path: Path, erasures: Collection[Erasure]) -> None:
     """In one write, so that processes can share the file."""
-    if not erasures:
-        return
     text = "".join(f"{json.dumps(vars(each) | {'at': each.at.isoformat()})}\n" for each in erasures)
     make_private_folder(path.parent)
     with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:

@@ -1,6 +1,7 @@
 """Restore backups: refuse what can be refused first, then replace each skill in one transaction."""
 
 import contextlib
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -115,6 +116,12 @@ class _Job:
             with snapshots.reading(url, name) as connection:
                 self._erasures += erasure_list.every(connection)
             self._sources.append(f"the skill {name}")
+        if not lists:
+            warnings.warn(
+                f"{erasure_files.path_in(archive.path.parent, archive.skill)} is missing, so what was erased "
+                "since the backup may come back. If you have a copy of that list, give it with --erasures.",
+                stacklevel=1,
+            )
 
     def rehearse(self) -> Restored:
         with restoring.in_scratch(self._url) as site:

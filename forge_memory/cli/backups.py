@@ -140,7 +140,7 @@ def _backed_up(made: "Backup", was_to_restore: bool) -> str:
 
 
 def _restored(done: "Restored") -> str:
-    sources = ", ".join(done.erasures_from) or "nowhere: no list was found"
+    sources = ", ".join(done.erasures_from) or "no list"
     return (
         f"{'Would restore' if done.dry_run else 'Restored'} {done.skill} as it was at "
         f"{done.at:%Y-%m-%d %H:%M:%S} UTC: {_contents(done.rows)}. "

@@ -42,20 +42,34 @@ def vectors(transaction: Transaction, edges: Collection[str]) -> dict[str, list[
     return {uuid: vector for uuid, vector in rows if vector}
 
 
-def detach_lessons(transaction: Transaction, skill: str, lessons: Collection[str]) -> list[str]:
-    """Delete the edges that these lessons own. Returns the episodes that were their evidence."""
-    uuids = [lesson_uuid(skill, id) for id in lessons]
+def evidence(
+    transaction: Transaction, skill: str, lessons: Collection[str]
+) -> dict[str, dict[str, bool | None]]:
+    """The roles of the attempts that these lessons rest on, by the uuid of each mention."""
+    rows = transaction.run(
+        """UNWIND $uuids AS uuid MATCH (:Entity {uuid: uuid})<-[mention:MENTIONS]-()
+           RETURN mention.uuid, mention.source, mention.passed""",
+        uuids=[lesson_uuid(skill, id) for id in lessons],
+    )
+    return {uuid: {"source": source, "passed": passed} for uuid, source, passed in rows}
+
+
+def detach_lessons(transaction: Transaction, skill: str, lessons: Collection[str]) -> None:
+    """Delete the edges that these lessons own."""
     transaction.run(
         """UNWIND $uuids AS uuid
            MATCH (lesson:Entity {uuid: uuid})-[edge:RELATES_TO]-() WHERE edge.lesson = lesson.name
            DELETE edge""",
-        uuids=uuids,
+        uuids=[lesson_uuid(skill, id) for id in lessons],
     ).consume()
+
+
+def delete_mentions(transaction: Transaction, mentions: Collection[str]) -> list[str]:
+    """Returns their episodes."""
     rows = transaction.run(
-        """UNWIND $uuids AS uuid
-           MATCH (:Entity {uuid: uuid})<-[mention:MENTIONS]-(episode)
+        """MATCH (episode)-[mention:MENTIONS]->() WHERE mention.uuid IN $uuids
            DELETE mention RETURN DISTINCT episode.uuid""",
-        uuids=uuids,
+        uuids=list(mentions),
     )
     return [row[0] for row in rows]
 

@@ -13,6 +13,9 @@ from forge_memory.graph.marker import Marker
 from forge_memory.graph.timeline import Version
 from forge_memory.postgres.graph_feed import StoredAttempt, StoredLesson
 
+Role = dict[str, bool | None]
+"""What an attempt was to a lesson."""
+
 _LONGEST_CONTENT = 4000
 
 
@@ -28,14 +31,16 @@ class Surroundings:
 class Subgraph:
     """Collects one write. Everything in it follows from Postgres alone, so a rebuild gives the same."""
 
-    def __init__(self, skill: str) -> None:
+    def __init__(self, skill: str, held: Mapping[str, Role] | None = None) -> None:
         self.skill = skill
         self.entities: dict[str, EntityNode] = {}
         self.episodes: dict[str, EpisodicNode] = {}
         self.edges: list[EntityEdge] = []
         self.mentions: list[EpisodicEdge] = []
-        self.roles: dict[str, dict[str, bool | None]] = {}
-        """By the uuid of a mention, what its attempt was to its lesson."""
+        self.roles: dict[str, Role] = {}
+        """By the uuid of a mention."""
+        self.outdated = dict(held or {})
+        """The mentions that the graph holds, less those that turn out to stand as they are."""
 
     def add_skill(self, marker: Marker) -> None:
         self.add_entity(skill_uuid(self.skill), "Skill", self.skill, "", asdict(marker))
@@ -124,23 +129,30 @@ class Subgraph:
             self._relate(stored, "MERGED_INTO", lesson_uuid(self.skill, lesson.merged_into), {})
 
     def _add_attempts(self, stored: StoredLesson, around: Surroundings) -> None:
-        lesson = stored.lesson
+        lesson, own = stored.lesson, lesson_uuid(self.skill, stored.lesson.id)
         sources = {source.attempt for source in lesson.sources}
         outcomes = {trial.attempt: trial.passed for trial in lesson.trials}
         for id in sorted(sources.union(outcomes) & around.attempts.keys()):
             attempt = around.attempts[id]
-            episode = self._episode(attempt, around.items[attempt.item])
-            mention = self._mention(episode, lesson_uuid(self.skill, lesson.id))
-            self.roles[mention] = {"source": id in sources, "passed": outcomes.get(id)}
+            role = {"source": id in sources, "passed": outcomes.get(id)}
+            mention = uuid_of(self.skill, "MENTIONS", self._episode_uuid(attempt), own)
+            # An attempt never changes, so a lesson's old evidence need not be written again.
+            if self.outdated.get(mention) == role:
+                del self.outdated[mention]
+            else:
+                self.roles[self._mention(self._episode(attempt, around.items[attempt.item]), own)] = role
 
     def _environment(self, environment: str) -> str:
         facts = [f"{key}={value}" for key, value in facts_of(environment).items()]
         uuid = uuid_of(self.skill, "Environment", environment)
         return self.add_entity(uuid, "Environment", describe(environment), "", {"facts": facts})
 
+    def _episode_uuid(self, attempt: StoredAttempt) -> str:
+        return uuid_of(self.skill, "attempt", attempt.id, attempt.seq)
+
     def _episode(self, attempt: StoredAttempt, item: Item) -> EpisodicNode:
         """No verdict or reflection: those can change or be erased while its lessons stay the same."""
-        uuid = uuid_of(self.skill, "attempt", attempt.id, attempt.seq)
+        uuid = self._episode_uuid(attempt)
         if uuid not in self.episodes:
             self.episodes[uuid] = EpisodicNode(
                 uuid=uuid,

@@ -14,7 +14,7 @@ from forge_memory.graph import group
 from forge_memory.graph.graphiti import INDEXES, BlockingDriver, add_nodes_and_edges_bulk_tx, finish
 from forge_memory.graph.ids import lesson_uuid, version_uuid
 from forge_memory.graph.marker import Marker
-from forge_memory.graph.shape import Subgraph, Surroundings
+from forge_memory.graph.shape import Role, Subgraph, Surroundings
 from forge_memory.graph.timeline import Version, timeline
 from forge_memory.postgres import graph_feed
 from forge_memory.postgres.connections import Connection
@@ -75,16 +75,24 @@ def replace_lessons(
     batch: Sequence[StoredLesson],
 ) -> None:
     """Make the graph say of these lessons what Postgres says now. They are in the journal's order."""
-    subgraph = subgraph_of(connection, skill, batch, functools.partial(_found_or_made, transaction, embedder))
-    former_evidence = group.detach_lessons(transaction, skill, [stored.lesson.id for stored in batch])
+    ids = [stored.lesson.id for stored in batch]
+    find_vectors = functools.partial(_found_or_made, transaction, embedder)
+    subgraph = subgraph_of(connection, skill, batch, find_vectors, group.evidence(transaction, skill, ids))
+    group.detach_lessons(transaction, skill, ids)
+    former_evidence = group.delete_mentions(transaction, subgraph.outdated)
     group.delete_lessons(transaction, skill, [stored.lesson.id for stored in batch if not stored.lesson.text])
     save(transaction, subgraph)
     group.delete_orphans(transaction, skill, set(former_evidence) - subgraph.episodes.keys())
 
 
 def subgraph_of(
-    connection: Connection, skill: str, batch: Sequence[StoredLesson], find_vectors: FindVectors
+    connection: Connection,
+    skill: str,
+    batch: Sequence[StoredLesson],
+    find_vectors: FindVectors,
+    held: Mapping[str, Role] | None = None,
 ) -> Subgraph:
+    """Without the evidence that is `held` already."""
     kept = [stored for stored in batch if stored.lesson.text]
     neighbours = graph_feed.positions(connection, {id for stored in kept for id in _pointed_to(stored)})
     # An edge needs both its ends, and these lessons' own turn is still to come.
@@ -98,7 +106,7 @@ def subgraph_of(
     vectors = _vectors(skill, [*kept, *ahead], versions, find_vectors)
     around = _surroundings(connection, kept, neighbours)
 
-    subgraph = Subgraph(skill)
+    subgraph = Subgraph(skill, held)
     for stored in (*kept, *ahead):
         subgraph.add_lesson(stored, vectors[lesson_document(stored.lesson.text, stored.lesson.procedure)])
     for version in versions:

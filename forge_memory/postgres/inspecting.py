@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, LiteralString
 
 from psycopg import sql
+from psycopg.rows import tuple_row
 
 from forge_memory.postgres import bootstrap
 from forge_memory.postgres.connections import Connection, connect, translated
@@ -96,7 +97,8 @@ def is_encrypted(connection: Connection) -> bool:
 
 def wrong_rights(connection: Connection) -> list[tuple[str, str]]:
     values = {"admin": ADMIN_ROLE, "own": OWN_DATABASE}
-    return sorted(tuple(row) for query in _FAULTS for row in connection.execute(f"{_OURS} {query}", values))
+    cursor = connection.cursor(row_factory=tuple_row)
+    return sorted(row for query in _FAULTS for row in cursor.execute(f"{_OURS} {query}", values))
 
 
 def skill_state(connection: Connection, skill: str) -> tuple[str, str | None]:

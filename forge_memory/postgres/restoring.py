@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     import sqlalchemy
 
 _SECONDS_TO_WAIT = 120
+# Less than Postgres waits before it looks for a deadlock, so that no harness is chosen as the victim.
+_SECONDS_TO_TRY = 0.7
 # The order in which passes, erasures and writers take their locks.
 _FIRST = ("journal", "packets", "items", "attempts", "verdicts", "reflections", "fact_users")
 
@@ -32,26 +34,33 @@ class Site:
     outer: "sqlalchemy.Connection"
 
     def lock(self, *, readers_too: bool) -> None:
-        """Each try ends before Postgres looks for a deadlock, so that no harness is chosen as its victim."""
         names = sorted(snapshots.tables(self.connection), key=lambda name: (*_FIRST, name).index(name))
-        statement = sql.SQL("SET LOCAL lock_timeout = '300ms'; LOCK TABLE {} IN {} MODE").format(
+        statement = sql.SQL("LOCK TABLE {} IN {} MODE").format(
             sql.SQL(", ").join(map(sql.Identifier, [*names, "skill"])),
             sql.SQL("ACCESS EXCLUSIVE" if readers_too else "EXCLUSIVE"),
         )
         give_up = time.monotonic() + _SECONDS_TO_WAIT
-        while time.monotonic() < give_up:
-            try:
-                with self.connection.transaction():
-                    self.connection.execute(statement)
-            except (errors.LockNotAvailable, errors.DeadlockDetected):
-                time.sleep(0.1)
-            else:
-                self.connection.execute("SET LOCAL lock_timeout = 0")
-                return
+        # No run waits behind this one, which is a pass's.
+        if self._within(_SECONDS_TO_WAIT, sql.SQL("LOCK TABLE journal IN SHARE ROW EXCLUSIVE MODE")):
+            while time.monotonic() < give_up:
+                if self._within(_SECONDS_TO_TRY, statement):
+                    return
+                time.sleep(_SECONDS_TO_TRY)
         raise UnavailableError(
             f"The skill {self.name!r} stayed busy for {_SECONDS_TO_WAIT} seconds. Nothing was changed. "
             "Try again once its dream has ended, or stop its writers."
         )
+
+    def _within(self, seconds: float, statement: sql.SQL | sql.Composed) -> bool:
+        limit = sql.SQL("SET LOCAL statement_timeout = {}")
+        try:
+            with self.connection.transaction():
+                self.connection.execute(limit.format(int(seconds * 1000)))
+                self.connection.execute(statement)
+                self.connection.execute(limit.format(0))
+        except (errors.QueryCanceled, errors.DeadlockDetected):
+            return False
+        return True
 
     def is_empty(self) -> bool:
         return snapshots.is_empty(self.connection, snapshots.tables(self.connection))

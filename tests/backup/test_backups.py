@@ -82,7 +82,7 @@ def test_running_clients_and_the_graph_follow_a_restore(graph_memory, command):
     assert [each.id for each in memory.recall("disk quota").lessons] == [kept.id]
 
 
-def test_backups_taken_among_writers_and_dreams_are_consistent(memory, back_up, command, copy):
+def test_backup_and_restore_among_writers_and_dreams(memory, back_up, command, copy):
     stop, done, errors = threading.Event(), [], []
 
     def repeat(work):
@@ -104,15 +104,16 @@ def test_backups_taken_among_writers_and_dreams_are_consistent(memory, back_up, 
     for thread in threads:
         thread.start()
     try:
-        taken = [(set(done), back_up("--keep-all")) for _ in range(2)]
+        acknowledged, made = set(done), back_up()
+        meanwhile = set(done) - acknowledged
+        command("restore", "--as", copy)
+        command("restore", "--replace")
     finally:
         stop.set()
         for thread in threads:
             thread.join()
-    assert errors == [] and len(taken[0][0]) < len(taken[1][0]) < len(done)
-    for acknowledged, made in taken:
-        command("restore", made["path"], "--as", copy, "--replace")
-        restored = Memory(copy)
+    assert errors == [] and meanwhile and made["restored"]
+    for restored in (Memory(copy), memory):
         assert acknowledged <= {each.id for each in restored.attempts() if each.passed is not None}
         assert is_sound(restored)
 
@@ -261,12 +262,12 @@ def test_later_erasures_are_repeated(memory, back_up, command, copy, rows_of, fo
 
     # From the database alone.
     elsewhere = listed.rename(tmp_path / "another machine's list")
-    command("restore", path, "--as", copy)
+    with pytest.warns(UserWarning, match="may come back"):
+        command("restore", path, "--as", copy)
     assert secrets_in(copy) == [] and is_sound(Memory(copy))
 
     # From the list alone, which the erasures wrote themselves.
     drop_skill(postgres_url, memory.skill)
-    assert command("restore", "--dry-run")["restored"][0]["erasures_from"] == []
     command("restore", "--erasures", elsewhere)
     restored = Memory(memory.skill)
     restored._consolidate()

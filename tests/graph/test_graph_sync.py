@@ -100,6 +100,28 @@ def test_a_rebuild_equals_the_graph_that_grew_step_by_step(graph_memory, story, 
     assert_equals_a_rebuild(group)
 
 
+def test_only_new_and_revised_evidence_is_written(graph_memory, group, monkeypatch):
+    from forge_memory.graph import writer
+    from forge_memory.health.verifying import verify
+
+    def attempt(id):
+        graph_memory.run().item("swap", "Add swap").record("swapon -a", passed=True, id=id)
+
+    for id in ("old", "revised", "voided"):
+        attempt(id)
+    graph_memory.dream()
+    attempt("new")
+    graph_memory.attempt("revised").verdict(passed=False)
+    graph_memory.attempt("voided").verdict(void=True)
+    save, written = writer.save, []
+    monkeypatch.setattr(
+        writer, "save", lambda *given: (written.extend(given[1].episodes.values()), save(*given))
+    )
+    graph_memory.dream()
+    assert sorted(each.name for each in written) == ["new", "revised"]
+    assert verify(graph_memory._skill).same
+
+
 def test_a_merged_lesson_points_to_its_heir(graph_memory, story, group):
     run, advice = graph_memory.run(), "Always check the free disk space before you unpack the large archive"
     run.item("later").record("tar xf b.tar", False, at="2025-03-02T00:00Z").reflect(f"{advice}.")
