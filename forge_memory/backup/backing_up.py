@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from forge_memory._errors import UnavailableError
+from forge_memory._errors import UnavailableError, VersionError
 from forge_memory.backup import archives, erasure_files, loading
 from forge_memory.backup.rotation import Policy, kept
 from forge_memory.importers import exports
-from forge_memory.postgres import checking, erasure_list, restoring, snapshots, visibility
+from forge_memory.postgres import checking, erasure_list, reembedding, restoring, snapshots, visibility
+from forge_memory.postgres.connections import Connection
 from forge_memory.stack.files import locked, make_private_folder
 
 
@@ -30,6 +31,7 @@ def back_up(url: str, skill: str, folder: Path, *, check: bool = True, policy: P
     """With no policy, nothing is deleted. The skill stays at its revision, whichever that is."""
     with _draft(folder, skill) as draft:
         with snapshots.reading(url, skill) as connection, draft.open("wb") as file:
+            _require_one_model(connection)
             about = {
                 "instance": visibility.instance(connection),
                 "tokens": restoring.tokens_of(connection, skill),
@@ -59,6 +61,13 @@ def list_erasures(url: str, skill: str, folder: Path) -> int:
         erasures = erasure_list.every(connection)
     with _writing_to(folder):
         return erasure_files.complete(erasure_files.path_in(folder, skill), erasures)
+
+
+def _require_one_model(connection: Connection) -> None:
+    if (snapshots.settings(connection)["embedder"] or "").startswith(reembedding.unfinished("")):
+        raise VersionError(
+            "It is half way through a change of embedding model. Finish `forge-memory reembed` first."
+        )
 
 
 @contextlib.contextmanager

@@ -14,7 +14,7 @@ from forge_memory._settings import Settings
 from forge_memory.backup.erasure_files import backup_folder
 from forge_memory.health.findings import Finding, judged, version_of
 from forge_memory.health.servers import check_neo4j, check_postgres
-from forge_memory.stack import model
+from forge_memory.stack.model import embedding_model
 
 _GRAPHITI = (0, 31)
 _LITTLE_SPACE, _NO_SPACE = 2_000_000_000, 200_000_000
@@ -59,8 +59,8 @@ def _embedder(settings: Settings) -> Iterator[Finding]:
         found = f"the endpoint's {settings.embedder.model}"
         yield judged("embedder", version_of(_installed("openai")), found, "Install the 'openai' extra.")
         return
-    name = model.REPOSITORY.partition("/")[2]
-    is_there = all(file.is_in(settings.home / "models" / name) for file in model.FILES)
+    model = embedding_model()
+    name, is_there = model.repository, model.is_in(settings.home)
     advice = "Its first use fetches it. Without a network, use `forge-memory up --from`."
     yield judged("embedder", is_there, f"{name} is {'' if is_there else 'not '}installed", advice, "warning")
 

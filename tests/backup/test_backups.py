@@ -15,7 +15,7 @@ from forge_memory import ConflictError, ForgeMemoryError, InvalidInputError, Mem
 from forge_memory.backup import archives, restoring
 from forge_memory.facts.upkeep import set_retention
 from forge_memory.health.verifying import verify
-from forge_memory.postgres import schema, snapshots, upgrades
+from forge_memory.postgres import reembedding, schema, snapshots, upgrades
 from forge_memory.postgres.connections import connect
 from forge_memory.postgres.skills import downgrade_skill, drop_skill, list_skills, skill_url
 
@@ -172,6 +172,9 @@ def test_a_failure_leaves_no_half(small, back_up, command, copy, rows_of, folder
     assert (
         "does not read back" in command("backup", "--skill", small.skill, exit_code=1)["failed"][small.skill]
     )
+    with small._skill.database.transaction() as connection:
+        reembedding.begin(connection, "another model")
+    assert "reembed" in command("backup", "--skill", small.skill, exit_code=1)["failed"][small.skill]
     assert sorted(folder.iterdir()) == files
     with connect(postgres_url) as connection:
         assert not connection.execute("SELECT FROM pg_namespace WHERE nspname ~ '^_forge_check'").rowcount
