@@ -35,7 +35,10 @@ class Site:
 
     def lock(self, *, readers_too: bool) -> None:
         names = sorted(snapshots.tables(self.connection), key=lambda name: (*_FIRST, name).index(name))
-        statement = sql.SQL("LOCK TABLE {} IN {} MODE").format(
+        # A writer that has found its item must finish first, as the item may be about to go.
+        statement = sql.SQL(
+            "LOCK TABLE packets IN EXCLUSIVE MODE; LOCK TABLE items; LOCK TABLE {} IN {} MODE"
+        ).format(
             sql.SQL(", ").join(map(sql.Identifier, [*names, "skill"])),
             sql.SQL("ACCESS EXCLUSIVE" if readers_too else "EXCLUSIVE"),
         )

@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -216,7 +217,8 @@ def test_an_edge_whose_end_was_deleted_by_hand_is_not_lost_in_silence(graph_memo
 def test_only_what_has_no_vector_yet_is_embedded(story, group, monkeypatch):
     story.on_rocky_8()
     story.memory._consolidate()
-    monkeypatch.setattr(syncing, "embedder_for", lambda _: None)
+    only_a_name = SimpleNamespace(name=syncing.embedder_for(group.settings).name)
+    monkeypatch.setattr(syncing, "embedder_for", lambda _: only_a_name)
     assert group.sync() == 2
     sizes = "MATCH ()-[e:RELATES_TO {group_id: $skill}]->() RETURN DISTINCT [e.name, size(e.fact_embedding)]"
     assert {name: size for name, size in group.column(sizes) if size} == {"LESSON": 384}
