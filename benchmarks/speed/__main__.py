@@ -13,7 +13,17 @@ from benchmarks.speed import contest, crowd, report, results, servers, starting,
 from benchmarks.speed.processes import ROOT, NotRunError
 from benchmarks.speed.systems import PRODUCT, TITLES
 
-SECTIONS = ("imports", "locomo", "timing", "recall-scale", "cold", "server", "fact-scale", "dream")
+SECTIONS = (
+    "imports",
+    "locomo",
+    "timing",
+    "recall-scale",
+    "cold",
+    "server",
+    "fact-scale",
+    "next-dream",
+    "first-dream",
+)
 
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
@@ -65,19 +75,25 @@ def measures(options: argparse.Namespace) -> dict[str, Callable[[], dict[str, An
         "fact-scale": lambda: _output_of(
             "benchmarks.facts.scale", f"--base={size}", f"--large={size * 10}", f"--users={size // 10}"
         ),
-        "dream": lambda: _output_of("benchmarks.dreaming"),
+        "next-dream": lambda: _output_of("benchmarks.dreaming", "growth"),
+        "first-dream": lambda: dict(
+            zip(
+                ("small", "large"),
+                _output_of("benchmarks.dreaming", "first", f"{size}", f"{size * 10}"),
+                strict=True,
+            )
+        ),
     }
 
 
-def _output_of(module: str, *arguments: str) -> dict[str, Any]:
+def _output_of(module: str, *arguments: str) -> Any:
     """In a process of its own, since it measures its memory."""
     done = subprocess.run(
-        [sys.executable, "-m", module, "--json", *arguments], cwd=ROOT, stdout=subprocess.PIPE
+        [sys.executable, "-m", module, *arguments, "--json"], cwd=ROOT, stdout=subprocess.PIPE
     )
     if done.returncode:
         raise NotRunError(f"{module} ended with the status {done.returncode}")
-    figures: dict[str, Any] = json.loads(done.stdout)
-    return figures
+    return json.loads(done.stdout)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

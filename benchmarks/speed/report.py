@@ -90,6 +90,25 @@ def _more_facts(which: str, rank: str) -> Callable[[Results], Outcome]:
     return outcome
 
 
+def _next_dream(shape: str) -> Callable[[Results], Outcome]:
+    def outcome(results: Results) -> Outcome:
+        return _dreams(results["next-dream"][shape], results["next-dream"]["base"], 1)
+
+    return outcome
+
+
+def _first_dream(results: Results) -> Outcome:
+    small, large = (results["first-dream"][size] for size in ("small", "large"))
+    return _dreams(large, small, large["history"] / small["history"])
+
+
+def _dreams(large: Mapping[str, float], small: Mapping[str, float], divisor: float) -> Outcome:
+    ours, theirs = (
+        f"{_number(each['seconds'])} s at {each['history']:,} attempts" for each in (large, small)
+    )
+    return Outcome(ours, theirs, large["seconds"] / small["seconds"] / divisor)
+
+
 def _figure(*path: str, unit: str = "") -> Callable[[Results], Outcome]:
     def outcome(results: Any) -> Outcome:
         for key in path:
@@ -125,6 +144,11 @@ TARGETS = (
         1000,
         _figure("fact-scale", "client peak RAM, MB", unit=" MB"),
     ),
+    Target("A dream after one run: ten times the runs", 2, _next_dream("runs")),
+    Target("A dream after one run: ten times the items, unlike these", 2, _next_dream("other items")),
+    Target("A dream after one run: ten times the items, like these", 2, _next_dream("alike items")),
+    Target("A first dream: time for each attempt, at ten times as many", 1.5, _first_dream),
+    Target("A first dream: peak", 2000, _figure("first-dream", "large", "peak_mb", unit=" MB")),
     Target("Heavy modules loaded by the import and by `--help`", 0, _heavy),
 )
 
