@@ -12,6 +12,7 @@ from benchmarks.speed.offline import Fence
 from benchmarks.speed.processes import NotRunError
 from benchmarks.speed.vectors import Embedder
 from forge_memory import Memory
+from forge_memory.postgres.lessons import by_id, ids_with
 from forge_memory.postgres.skills import drop_skill
 
 
@@ -124,7 +125,7 @@ def test_mirrored_vectors_keep_their_distances_and_are_not_the_originals():
     assert min(np.linalg.norm(first - other, axis=1).min() for other in (vectors, second)) > 1
 
 
-def test_the_history_teaches_lessons_and_its_copies_are_served_too(memory, postgres_url):
+def test_the_history_teaches_lessons_and_each_copy_has_its_own_items(memory, postgres_url):
     lessons.learn(memory, range(12))
     large = Memory(f"{memory.skill}_large")
     try:
@@ -133,7 +134,11 @@ def test_the_history_teaches_lessons_and_its_copies_are_served_too(memory, postg
         task = lessons.task(0, 0)
         served = task.item(large.run(lessons.ENVIRONMENTS[0])).recall().lessons
         assert task.fix[-1] in served[0].procedure
-        assert any("x" in each.id for each in large.recall(task.title, limit=10, max_tokens=5000).lessons)
+        with large._skill.database.transaction() as connection:
+            (original,) = by_id(connection, [served[0].id[:18]])
+            (copy,) = by_id(connection, [f"{original.id}x2"])
+            assert copy.items == {f"{key}x2" for key in original.items}
+            assert copy.id in ids_with(connection, copy.items)
         assert tenfold._share_found(large, 12, 4)["share_found"] == 1
     finally:
         drop_skill(postgres_url, large.skill)
