@@ -3,25 +3,47 @@
 import functools
 import itertools
 import math
+import operator
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 
 from dream.errors import shows
-from dream.model import Lesson, Standing, Trial
+from dream.model import Item, Lesson, Standing, Trial
 from dream.names import terms_of
 from dream.steps import Trace
 
 _GRID = 400
+_IN_ORDER = operator.attrgetter("at", "attempt")
 
 
 def credit(lesson: Lesson, traces: Iterable[Trace]) -> Lesson:
     """Add the trials among `traces` to those that the lesson has."""
+    return credit_and_rest(lesson, traces)[0]
+
+
+def credit_and_rest(lesson: Lesson, traces: Iterable[Trace]) -> tuple[Lesson, tuple[Trial, ...]]:
+    """Also the passes that do not count yet, as the lesson is not known to work alone where they were."""
     sources = {source.item for source in lesson.sources}
     passed_with_it = {source.attempt for source in lesson.sources}
     found = (_trial(lesson, trace, sources, passed_with_it) for trace in traces)
-    trials = _once_each(lesson, [*lesson.trials, *filter(None, found)])
-    return replace(lesson, trials=trials, standings=_standings(trials))
+    chosen = _once_each(lesson, [*lesson.trials, *filter(None, found)])
+    lead: dict[str, int] = defaultdict(int)
+    for trial in chosen:
+        if trial.kin and not trial.padded:
+            lead[trial.environment] += 1 if trial.passed else -1
+    counted: list[Trial] = []
+    rest: list[Trial] = []
+    for trial in chosen:
+        # A pass that also did other things speaks for the lesson only where it is known to work alone.
+        (rest if trial.padded and trial.passed and lead[trial.environment] <= 0 else counted).append(trial)
+    return replace(lesson, trials=tuple(counted), standings=_standings(counted)), tuple(rest)
+
+
+def is_kin(item: Item, lesson: Lesson, learned_on: Container[str]) -> bool:
+    return item.key in learned_on or len(terms_of(item).intersection(lesson.frame)) >= 0.75 * len(
+        lesson.frame
+    )
 
 
 def _trial(lesson: Lesson, trace: Trace, sources: set[str], learned_from: set[str]) -> Trial | None:
@@ -47,7 +69,6 @@ def _trial(lesson: Lesson, trace: Trace, sources: set[str], learned_from: set[st
             step.acts and own.isdisjoint((step.literal, step.template, step.shape)) for step in trace.core
         )
         padded = padded and attempt.id not in learned_from and lesson.kind != "taught"
-    covered = len(terms_of(attempt.item).intersection(lesson.frame))
     return Trial(
         attempt=attempt.id,
         item=attempt.item.key,
@@ -57,7 +78,7 @@ def _trial(lesson: Lesson, trace: Trace, sources: set[str], learned_from: set[st
         passed=passed,
         verified=attempt.verified,
         padded=padded,
-        kin=attempt.item.key in sources or covered >= 0.75 * len(lesson.frame),
+        kin=is_kin(attempt.item, lesson, sources),
     )
 
 
@@ -70,25 +91,19 @@ def _repair_outcome(lesson: Lesson, trace: Trace, learned_here: bool) -> bool | 
     return not runs[-1].failed if runs else None
 
 
-def _once_each(lesson: Lesson, trials: list[Trial]) -> tuple[Trial, ...]:
+def _once_each(lesson: Lesson, trials: list[Trial]) -> list[Trial]:
     """Retries are not independent, so one trial stands for an item in a run and environment.
 
     For steps it is the last, which says whether they worked in the end. For bare advice it is the first, as a
     later pass may be due to anything that the agent learned in between.
     """
-    in_order = sorted(trials, key=lambda trial: (trial.at, trial.attempt))
+    in_order = sorted(trials, key=_IN_ORDER)
     chosen: dict[tuple[str, str, str], Trial] = {}
     for trial in in_order if lesson.patterns else reversed(in_order):
         key = trial.item, trial.run, trial.environment
         if not trial.padded or key not in chosen or chosen[key].padded:
             chosen[key] = trial
-    lead: dict[str, int] = defaultdict(int)
-    for trial in chosen.values():
-        if trial.kin and not trial.padded:
-            lead[trial.environment] += 1 if trial.passed else -1
-    # A pass that also did other things speaks for the lesson only where it is known to work alone.
-    counted = (t for t in chosen.values() if not (t.padded and t.passed) or lead[t.environment] > 0)
-    return tuple(sorted(counted, key=lambda trial: (trial.at, trial.attempt)))
+    return sorted(chosen.values(), key=_IN_ORDER)
 
 
 def _standings(trials: Sequence[Trial]) -> tuple[Standing, ...]:

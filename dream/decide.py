@@ -1,36 +1,45 @@
-"""One pass: derive again, from all their evidence, the lessons that new evidence touches."""
+"""One pass: bring the lessons that new evidence bears on to what all their evidence says."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from dream.archive import Archive, Evidence
+from dream.archive import Archive
 from dream.changes import change_between
-from dream.credit import credit
-from dream.distil import Candidate, distil
-from dream.environments import tag_environments
-from dream.incidents import Tick, find_incidents, incident_id, note_on, tick
+from dream.distil import Candidate
+from dream.evidence import Evidence, attempt_keys
+from dream.grouping import LEARNED_KINDS, Group, Grouping
+from dream.incidents import RECENT, Tick, find_incidents, incident_id, is_quiet, note_on, tick
+from dream.learn import Learner, bears_on
 from dream.link import link_keys
-from dream.model import GONE, Change, Lesson, Note, digest
+from dream.model import GONE, Change, Lesson, Note, Source, digest
+from dream.news import News, shown_as
 from dream.notes import heed, stated_lesson
-from dream.recover import outline, recover
 from dream.relate import relate
 from dream.steps import Trace
+from dream.workings import Workings
 
-VERSION = 1
-"""Raise this when a change to parsing or reasoning alters results: the next pass then derives everything."""
+VERSION = 2
+"""Raise this when a change alters results or what a pass keeps: the next pass then derives everything."""
 
 STAGES = ("incidents", "distil", "recover", "credit", "environments", "supersede", "link")
 INCIDENTS = "incidents"
+
+Incident = tuple[Source, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Decision:
     changes: list[Change]
+    workings: dict[str, Workings | None]
+    """Of each lesson that was derived, changed or not."""
     item_keys: dict[str, set[str]]
-    """For each item that was read afresh, the keys that later passes will look it up by."""
+    """For each item with news, the keys that later passes will look it up by."""
+    rewritten: Collection[str]
+    """The items whose earlier ticks are void."""
     ticks: list[Tick]
-    """All the ticks of those items."""
+    attempt_keys: dict[str, list[str]]
+    """For the attempt of each tick, the keys that later passes will look it up by."""
 
 
 def filing_keys(lesson: Lesson) -> set[str]:
@@ -42,39 +51,38 @@ def filing_keys(lesson: Lesson) -> set[str]:
 
 
 def decide(
-    archive: Archive, items: Collection[str], lessons: Collection[str] = (), without: Collection[str] = ()
+    archive: Archive,
+    items: Collection[str],
+    lessons: Collection[str] = (),
+    without: Collection[str] = (),
+    added: Collection[str] = (),
 ) -> Decision:
-    """`items` and `lessons` are those with new, revised or withdrawn evidence. `without` turns stages off."""
+    """`items` and `lessons` are those whose evidence changed in any way, and are read again whole.
+
+    `added` are attempts that no pass has read, on any item. `without` turns stages off.
+    """
     evidence = Evidence(archive)
     evidence.load(items)
+    arrived = evidence.by_id(added)
+    ticks = _ticks({*arrived, *(each for item in items for each in evidence.everything_on(item))})
     stored = {lesson.id: lesson for lesson in archive.lessons_with({INCIDENTS})}
-    incidents = [] if "incidents" in without else _find_incidents(archive, evidence, items)
+    known = [note.sources for note in stored.values() if note.sources]
+    incidents = [] if "incidents" in without else _find_incidents(archive, known, set(items), ticks.values())
     evidence.excused = {each.attempt for incident in incidents for each in incident}
-    was_excused = {(source.attempt, source.item) for note in stored.values() for source in note.sources}
-    is_excused = {(each.attempt, each.item) for incident in incidents for each in incident}
-    dirty = {*items, *(item for _, item in was_excused ^ is_excused)}
-    evidence.load(dirty)
-    item_keys = {item: evidence.refile(item) for item in dirty}
+    was_excused, is_excused = ({each for one in these for each in one} for these in (known, incidents))
+    rejudged = {each.item for each in was_excused ^ is_excused if each.attempt not in ticks}
+    news = News(archive, evidence, {*items, *rejudged}, arrived)
 
-    derived = _incident_notes(incidents, stored, dirty.union(lessons), evidence)
+    derived = _incident_notes(incidents, stored, {*items, *lessons}, evidence)
     outdated = set(stored) - {incident_id(incident[0].attempt) for incident in incidents}
-    touched = [
-        lesson
-        for lesson in archive.lessons_with(dirty.union(lessons, *item_keys.values()))
-        if lesson.kind != "incident"
-    ]
-    seeds = evidence.candidates(dirty)
-    known = {source for lesson in touched for source in lesson.sources}
-    seeds += [c for c in evidence.candidates({source.item for source in known}) if c.source in known]
-    groups = distil(seeds, evidence.sharing)
-    derived |= _learn(groups, evidence, without)
-    derived |= _stated({*lessons, *(lesson.id for lesson in touched)}, archive, evidence, without)
+    affected, learned = _learn(archive, evidence, news, lessons, without)
+    derived |= {lesson.id: lesson for lesson, _ in learned}
 
     # A lesson is gone if it was looked at again and nothing derives it, or if another has taken it in.
-    stored |= {lesson.id: lesson for lesson in touched}
+    stored |= {lesson.id: lesson for lesson in affected}
     aliases = {alias for lesson in derived.values() for alias in lesson.aliases}
     stored |= {lesson.id: lesson for lesson in archive.lessons(aliases.union(derived) - stored.keys())}
-    outdated |= {lesson.id for lesson in touched} | (aliases & stored.keys())
+    outdated |= {lesson.id for lesson in affected} | (aliases & stored.keys())
     holds = archive.holds()
     derived = _with_rulings(derived, archive, holds)
     derived |= _departures([stored[id] for id in outdated - derived.keys()], derived, holds)
@@ -82,96 +90,81 @@ def decide(
     final = relate(derived, stored, archive, holds, without)
     changes = (change_between(stored.get(id), final[id]) for id in sorted(final))
     return Decision(
-        changes=list(filter(None, changes)), item_keys=item_keys, ticks=_ticks(evidence, sorted(dirty))
+        changes=list(filter(None, changes)),
+        workings=dict.fromkeys(derived) | {lesson.id: kept for lesson, kept in learned if not without},
+        item_keys=news.item_keys,
+        rewritten=items,
+        ticks=[ticks[id] for id in sorted(ticks)],
+        attempt_keys={each.attempt.id: sorted(attempt_keys(each)) for each in evidence.by_id(ticks)},
     )
 
 
-def _ticks(evidence: Evidence, items: Iterable[str]) -> list[Tick]:
-    return [
-        tick(each.attempt, digest([step.template for step in each.core]))
-        for item in items
-        for each in evidence.everything_on(item)
-    ]
+def _ticks(traces: Iterable[Trace]) -> dict[str, Tick]:
+    return {
+        each.attempt.id: tick(each.attempt, digest([step.template for step in each.core])) for each in traces
+    }
 
 
-def _find_incidents(archive: Archive, evidence: Evidence, items: Collection[str]) -> list[tuple[Tick, ...]]:
-    fresh = set(items)
-    return find_incidents([*(t for t in archive.timeline() if t.item not in fresh), *_ticks(evidence, fresh)])
+def _find_incidents(
+    archive: Archive, known: list[Incident], void: set[str], ticks: Collection[Tick]
+) -> list[Incident]:
+    """`void` are the items whose earlier ticks no longer stand."""
+    if not void and is_quiet(
+        ticks,
+        archive.recent_ticks({each.target for each in ticks}, RECENT),
+        archive.errors_in([each.attempt for incident in known for each in incident]),
+    ):
+        return known
+    found = find_incidents([*(each for each in archive.timeline() if each.item not in void), *ticks])
+    return [tuple(Source(attempt=each.attempt, item=each.item) for each in incident) for incident in found]
 
 
 def _incident_notes(
-    incidents: list[tuple[Tick, ...]], stored: Mapping[str, Lesson], dirty: set[str], evidence: Evidence
+    incidents: list[Incident], stored: Mapping[str, Lesson], changed: set[str], evidence: Evidence
 ) -> dict[str, Lesson]:
     notes = {}
     for incident in incidents:
-        id, items = incident_id(incident[0].attempt), {each.item for each in incident}
-        same = id in stored and [s.attempt for s in stored[id].sources] == [t.attempt for t in incident]
-        if not same or id in dirty or items & dirty:
-            evidence.load(items)
-            attempts = {t.attempt.id: t.attempt for item in items for t in evidence.everything_on(item)}
-            notes[id] = note_on([attempts[each.attempt] for each in incident])
+        id = incident_id(incident[0].attempt)
+        same = id in stored and stored[id].sources == incident
+        if not same or id in changed or any(each.item in changed for each in incident):
+            notes[id] = note_on([each.attempt for each in evidence.by_id([one.attempt for one in incident])])
     return notes
 
 
 def _learn(
-    groups: Sequence[list[Candidate]], evidence: Evidence, without: Collection[str]
-) -> dict[str, Lesson]:
+    archive: Archive, evidence: Evidence, news: News, noted: Collection[str], without: Collection[str]
+) -> tuple[list[Lesson], list[tuple[Lesson, Workings]]]:
+    """The stored lessons that the news may change, and every lesson that was derived."""
+    void = {lesson.id for lesson in archive.lessons_with(news.rewritten.union(noted))}
+    grouping = Grouping(archive, evidence, news, None if without else void)
+    touched = [
+        lesson
+        for lesson in archive.lessons_with(set(noted).union(news.item_keys, *news.item_keys.values()))
+        if lesson.kind != "incident"
+        # Most lessons are advice, which only being shown can change.
+        and (lesson.kind != "advice" or lesson.id in void or news.having(shown_as(lesson)))
+    ]
+    earlier = grouping.earlier(touched)
+    affected = [
+        lesson
+        for lesson in touched
+        if lesson.kind not in LEARNED_KINDS or not (found := earlier[lesson.id]) or bears_on(found, news)
+    ]
+    groups = list(grouping.groups(affected))
     if "distil" in without:
-        groups = [apart for group in groups for apart in _item_by_item(group)]
-    outlines = [outline(group) for group in groups]
-    learned = {}
-    for lesson, members, nearby in zip(outlines, groups, _nearby(outlines, evidence), strict=True):
-        lesson = recover(lesson, members, nearby)
-        if "recover" in without:
-            lesson = replace(lesson, examples=tuple(replace(e, procedure=()) for e in lesson.examples))
-        learned[lesson.id] = _judge(lesson, nearby, without)
-    return learned
+        groups = [apart for group in groups for apart in _item_by_item(group.members)]
+    notes = _notes_by_lesson(archive, {*noted, *(lesson.id for lesson in affected)})
+    stated = list(filter(None, map(stated_lesson, notes.values())))
+    learner = Learner(evidence, news, without)
+    return affected, learner.all(groups, [(lesson, earlier.get(lesson.id)) for lesson in stated])
 
 
-def _item_by_item(group: list[Candidate]) -> Iterable[list[Candidate]]:
+def _item_by_item(members: Sequence[Candidate]) -> Iterable[Group]:
     apart: dict[str, list[Candidate]] = defaultdict(list)
-    for member in group:
+    for member in members:
         item = member.trace.attempt.item.key
         apart[item].append(replace(member, id=f"L-{digest(member.id, item)}"))
-    return apart.values()
-
-
-def _stated(
-    ids: Collection[str], archive: Archive, evidence: Evidence, without: Collection[str]
-) -> dict[str, Lesson]:
-    stated = list(filter(None, map(stated_lesson, _notes_by_lesson(archive, ids).values())))
-    return {
-        lesson.id: _judge(lesson, nearby, without)
-        for lesson, nearby in zip(stated, _nearby(stated, evidence), strict=True)
-    }
-
-
-def _nearby(lessons: Sequence[Lesson], evidence: Evidence) -> Iterable[list[Trace]]:
-    """For each lesson, the attempts on every item that it came from, was shown on or may have run on."""
-    names = [(lesson.id, *lesson.aliases) for lesson in lessons]
-    steps = (key for lesson in lessons for pattern in lesson.patterns for key in pattern)
-    holders = evidence.holders([*steps, *(name for each in names for name in each)])
-    items = [
-        lesson.items.union(
-            *(holders[name] for name in known_as if not lesson.patterns or lesson.kind == "shape"),
-            *(set.intersection(*(holders[key] for key in pattern)) for pattern in lesson.patterns),
-        )
-        for lesson, known_as in zip(lessons, names, strict=True)
-    ]
-    evidence.load(item for each in items for item in each)
-    for lesson, each in zip(lessons, items, strict=True):
-        traces = (trace for item in sorted(each) for trace in evidence.history(item))
-        yield [trace for trace in traces if lesson.user in (None, trace.attempt.item.user)]
-
-
-def _judge(lesson: Lesson, nearby: list[Trace], without: Collection[str]) -> Lesson:
-    # An attempt that is no trial can still shape a lesson, by failing without one of its steps.
-    lesson = replace(lesson, keys=tuple(sorted({*lesson.keys, *(t.attempt.item.key for t in nearby)})))
-    if "credit" in without:
-        sources = {source.attempt for source in lesson.sources}
-        nearby = [trace for trace in nearby if trace.attempt.id in sources]
-    lesson = credit(lesson, nearby)
-    return lesson if "environments" in without else tag_environments(lesson)
+    return map(Group, apart.values())
 
 
 def _notes_by_lesson(archive: Archive, ids: Collection[str]) -> dict[str, list[Note]]:

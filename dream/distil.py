@@ -45,7 +45,7 @@ def candidates(history: Sequence[Trace]) -> list[Candidate]:
     for index, trace in enumerate(history):
         found += _repairs(trace)
         if trace.attempt.passed and trace.core:
-            reflections = trace.attempt.reflections or _led_to(trace, history[index - 1] if index else None)
+            reflections = trace.attempt.reflections or led_to(trace, history[index - 1] if index else None)
             explained_a_pass.update(reflection.id for reflection in reflections)
             found += _procedures(trace, tuple(filter(None, (tidy(each.text) for each in reflections))))
     for trace in history:
@@ -67,7 +67,7 @@ def candidates(history: Sequence[Trace]) -> list[Candidate]:
     return found
 
 
-def _led_to(passed: Trace, before: Trace | None) -> tuple[Reflection, ...]:
+def led_to(passed: Trace, before: Trace | None) -> tuple[Reflection, ...]:
     """The advice from the failure just before a pass, unless it names something that the pass left out."""
     if before is None or before.attempt.passed or before.attempt.environment != passed.attempt.environment:
         return ()

@@ -1,7 +1,8 @@
 """Stage 1: which failures share an outside cause, and so are nobody's evidence."""
 
+import functools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -11,9 +12,13 @@ from dream.names import names_of
 from dream.words import shorten
 
 FEWEST_ITEMS = 5
+RECENT = 64
+"""How many of a target's latest ticks `is_quiet` needs."""
+
 _LONGEST_PAUSE = timedelta(hours=3)
 _MOST_ATTEMPTS_BETWEEN = 3
 _OUTSIDE = "!"
+_key = functools.lru_cache(maxsize=8192)(digest)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,10 +43,10 @@ def tick(attempt: Attempt, approach: str = "") -> Tick:
     return Tick(
         attempt=attempt.id,
         item=attempt.item.key,
-        target=digest(attempt.target or attempt.environment),
+        target=_key(attempt.target or attempt.environment),
         at=attempt.at,
         passed=attempt.passed,
-        category=digest(attempt.item.category),
+        category=_key(attempt.item.category),
         approach=approach,
         errors=() if attempt.passed else tuple(sorted(_error_keys(attempt))),
     )
@@ -53,25 +58,23 @@ def _error_keys(attempt: Attempt) -> set[str]:
         # Both forms, as a word of the error can happen to be in one item's title.
         forms = {gist(line), gist(line, names_of(attempt.item))}
         if sounds_outside(line):
-            keys |= {_OUTSIDE + digest(form) for form in forms}
+            keys |= {_OUTSIDE + _key(form) for form in forms}
         elif not any(map(is_plain_no, forms)):
-            keys |= {digest(form) for form in forms}
+            keys |= {_key(form) for form in forms}
     return keys
 
 
 def find_incidents(ticks: Iterable[Tick]) -> list[tuple[Tick, ...]]:
     """Each incident's failures, in order."""
-    timelines: dict[str, list[Tick]] = defaultdict(list)
-    for each in sorted(ticks, key=lambda each: (each.at, each.attempt)):
-        timelines[each.target].append(each)
-    bursts: list[tuple[str, str, list[int]]] = []
+    timelines = _by_target(ticks)
+    bursts: dict[str, list[tuple[str, list[int]]]] = defaultdict(list)
     seen: Counter[str] = Counter()
     scattered: dict[str, list[str]] = defaultdict(list)
     for target, timeline in timelines.items():
         for error, stretch in _stretches(timeline):
             seen[error] += len(stretch)
             if _is_burst(error, stretch, timeline):
-                bursts.append((target, error, stretch))
+                bursts[target].append((error, stretch))
             else:
                 scattered[error] += (timeline[index].item for index in stretch)
     # An error that also comes now and then, between passes, is this verifier's usual way of saying no.
@@ -83,8 +86,34 @@ def find_incidents(ticks: Iterable[Tick]) -> list[tuple[Tick, ...]]:
     return [
         tuple(timeline[index] for index in stretch)
         for target, timeline in timelines.items()
-        for stretch in _joined([s for where, error, s in bursts if where == target and error not in usual])
+        for stretch in _joined([each for error, each in bursts[target] if error not in usual])
     ]
+
+
+def is_quiet(added: Iterable[Tick], recent: Iterable[Tick], in_incidents: Collection[str]) -> bool:
+    """Whether it is plain from the latest ticks alone that the added ones leave every incident as it is.
+
+    They do if they come last, make no burst, and cannot make a usual error of one that is `in_incidents`.
+    """
+    before = _by_target(recent)
+    for target, new in _by_target(added).items():
+        old = before.get(target, [])
+        if (old and new[0].at <= old[-1].at) or any(e in in_incidents for each in new for e in each.errors):
+            return False
+        timeline = [*old, *new]
+        for error, stretch in _stretches(timeline):
+            is_open = stretch[-1] >= len(old) - 1 - _MOST_ATTEMPTS_BETWEEN
+            may_be_cut = len(old) == RECENT and stretch[0] <= _MOST_ATTEMPTS_BETWEEN
+            if is_open and (may_be_cut or _is_burst(error, stretch, timeline)):
+                return False
+    return True
+
+
+def _by_target(ticks: Iterable[Tick]) -> dict[str, list[Tick]]:
+    timelines: dict[str, list[Tick]] = defaultdict(list)
+    for each in sorted(ticks, key=lambda each: (each.at, each.attempt)):
+        timelines[each.target].append(each)
+    return timelines
 
 
 def _stretches(timeline: Sequence[Tick]) -> Iterator[tuple[str, list[int]]]:

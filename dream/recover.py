@@ -1,8 +1,8 @@
 """Stage 3: each lesson's procedure, from its passing attempts, and the steps that its text had dropped."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from dream.adapt import swaps_between
@@ -10,7 +10,10 @@ from dream.distil import Candidate
 from dream.model import Example, Item, Lesson, is_incomplete
 from dream.names import frame_of, terms_of
 from dream.steps import LONG_EXPLORATION, Step, Trace
-from dream.words import overlap, shorten, term_set, words
+from dream.survey import Survey, key_of, ranked
+from dream.words import shorten, term_set
+
+TOLD_KINDS = ("advice", "repair")
 
 _LONGEST_TEXT = 500
 _SHAPE_TEXT = "Another user's task passed with steps of this shape."
@@ -35,11 +38,33 @@ def outline(members: Sequence[Candidate]) -> Lesson:
 
 def recover(lesson: Lesson, members: Sequence[Candidate], nearby: Sequence[Trace]) -> Lesson:
     """Fill in an outline. `nearby` has every attempt on the members' items or with their steps."""
-    if lesson.kind in ("advice", "repair"):
-        firsts = _one_per_item(members)
-        return replace(lesson, examples=tuple(map(_told, firsts)), frame=_frame(firsts))
-    needed = _needed_looks(lesson, members, nearby)
-    everywhere = set.intersection(*({_key(m, step) for step in m.trace.kept} for m in members))
+    if lesson.kind in TOLD_KINDS:
+        return as_told(lesson, members)
+    survey = Survey().plus(lesson, members, nearby, [each for each in nearby if not each.attempt.passed])
+    solved = {each.attempt.item.key: each.attempt.item for each in nearby if each.attempt.passed}
+    return as_run(lesson, members, survey, needed_looks(lesson, members, survey, solved))
+
+
+def as_told(lesson: Lesson, members: Sequence[Candidate]) -> Lesson:
+    """Advice and repairs stand as they first came."""
+    firsts = _one_per_item(members)
+    return replace(lesson, examples=tuple(map(_told, firsts)), frame=_frame(firsts))
+
+
+def needed_looks(
+    lesson: Lesson, members: Sequence[Candidate], survey: Survey, solved: Mapping[str, Item]
+) -> set[str]:
+    if not survey.looks:
+        return set()
+    frame = set(_frame(members))
+    # On an item that nothing ever solved, a failure says nothing about what was missing.
+    alike = {key for key, item in solved.items() if frame <= terms_of(item)}
+    return survey.needed_looks(alike.union(source.item for source in lesson.sources))
+
+
+def as_run(lesson: Lesson, members: Sequence[Candidate], survey: Survey, needed: set[str]) -> Lesson:
+    """A procedure stands as its best pass on each item ran it."""
+    everywhere = set(survey.everywhere or ())
     spared = needed | everywhere
 
     def merit(member: Candidate) -> tuple[object, ...]:
@@ -49,8 +74,9 @@ def recover(lesson: Lesson, members: Sequence[Candidate], nearby: Sequence[Trace
         return lacks, unusable, not attempt.verified, -(attempt.score or 1.0), len(steps), member.order
 
     best = _one_per_item(sorted(members, key=merit))
-    decisive = needed | (_missing_from_failures(best, nearby) & everywhere)
-    wording = _wording(members)
+    missing_from_failures = {key for gap in map(survey.gap, best) if gap for key in gap.missing}
+    decisive = needed | (missing_from_failures & everywhere)
+    wording = _wording(members, survey)
     examples = []
     for member in best:
         steps = member.trace.core_and(spared)
@@ -64,8 +90,24 @@ def recover(lesson: Lesson, members: Sequence[Candidate], nearby: Sequence[Trace
     )
 
 
+def author(survey: Survey) -> str | None:
+    """The attempt whose text stands in for items that have none. `as_run` needs it among the members."""
+    return ranked(survey.written)[0].attempt if survey.written else None
+
+
+def witnesses(
+    lesson: Lesson, members: Sequence[Candidate], survey: Survey, needed: set[str]
+) -> list[Candidate]:
+    """The few members from which the same lesson follows, while the same steps are needed and everywhere."""
+    quoted = {author(survey), *(example.attempt for example in lesson.examples)}
+    firsts = {(each.id, each.keys, _steps(each, needed)): each for each in reversed(members)}
+    lasts = {} if lesson.kind in TOLD_KINDS else {each.trace.attempt.item.key: each for each in members}
+    telling = {*firsts.values(), *lasts.values()}
+    return [each for each in members if each in telling or each.trace.attempt.id in quoted]
+
+
 def _key(member: Candidate, step: Step) -> str:
-    return step.shape if member.kind == "shape" else step.template
+    return key_of(member.kind, step)
 
 
 def _one_per_item(members: Iterable[Candidate]) -> list[Candidate]:
@@ -76,78 +118,37 @@ def _one_per_item(members: Iterable[Candidate]) -> list[Candidate]:
 
 
 def _patterns(members: Sequence[Candidate], needed: set[str]) -> tuple[tuple[str, ...], ...]:
-    by_key, by_letter = set(), set()
-    for member in members:
-        if member.kind == "advice":
-            return ()
-        steps = [member.repair[1]] if member.repair else member.trace.core_and(needed)
-        if needed <= {_key(member, step) for step in steps}:
-            by_key.add(tuple(dict.fromkeys(_key(member, step) for step in steps)))
-            by_letter.add(tuple(dict.fromkeys(step.literal for step in steps)))
+    if members[0].kind == "advice":
+        return ()
+    complete = {each for each in (_steps(member, needed) for member in members) if needed.issubset(each[0])}
+    by_key, by_letter = {keys for keys, _ in complete}, {letters for _, letters in complete}
     # Once it has passed under several names, running it under another item's name is not following it.
     as_written = by_letter if len(by_letter) == 1 and members[0].kind != "shape" else set()
     return tuple(sorted(by_key | as_written)) or _patterns(members, set())
 
 
-def _needed_looks(lesson: Lesson, members: Sequence[Candidate], nearby: Sequence[Trace]) -> set[str]:
-    """The steps that change nothing, and yet the same approach mostly fails without them."""
-    sources = {source.item for source in lesson.sources}
-    frame = set(_frame(members))
-    # On an item that nothing ever solved, a failure says nothing about what was missing.
-    solvable = {trace.attempt.item.key for trace in nearby if trace.attempt.passed}
-    outcomes: dict[str, list[tuple[set[str], bool]]] = defaultdict(list)
-    for trace in nearby:
-        item = trace.attempt.item
-        is_kin = item.key in sources or (item.key in solvable and frame <= terms_of(item))
-        if is_kin and any(map(trace.holds, lesson.patterns)):
-            keys = {_key(members[0], step) for step in trace.steps}
-            outcomes[trace.attempt.environment].append((keys, trace.attempt.passed))
-    looks = {_key(m, step) for m in members for step in set(m.trace.kept).difference(m.trace.core)}
-    needed = set()
-    for results in outcomes.values():
-        passes = [keys for keys, passed in results if passed]
-        seen = Counter(key for keys, _ in results for key in keys & looks)
-        for look, passed_with in Counter(key for keys in passes for key in keys & looks).items():
-            without, passed_without = len(results) - seen[look], len(passes) - passed_with
-            # Verifiers err, so one pass against several failures proves little.
-            fails_without = without > 0 and passed_without <= without / 4
-            if fails_without and passed_with >= max(seen[look] / 2, 3 * passed_without):
-                needed.add(look)
-    return needed
+def _steps(member: Candidate, needed: set[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The keys of its distinguishing steps, without the item's names and with them."""
+    if member.kind == "advice":
+        return (), ()
+    steps = [member.repair[1]] if member.repair else member.trace.core_and(needed)
+    return (
+        tuple(dict.fromkeys(_key(member, step) for step in steps)),
+        tuple(dict.fromkeys(step.literal for step in steps)),
+    )
 
 
-def _missing_from_failures(passes: Sequence[Candidate], nearby: Sequence[Trace]) -> set[str]:
-    """The acting steps that the nearest failure, on the same item and environment, did without."""
-    failures: dict[tuple[str, str], list[Trace]] = defaultdict(list)
-    for trace in nearby:
-        if not trace.attempt.passed and trace.steps:
-            failures[trace.attempt.item.key, trace.attempt.environment].append(trace)
-    missing: set[str] = set()
-    for member in passes:
-        attempt, core = member.trace.attempt, {_key(member, step) for step in member.trace.core}
-        gaps = (core - failure.keys for failure in failures[attempt.item.key, attempt.environment])
-        missing |= min(filter(None, gaps), key=len, default=set())
-    return missing
-
-
-def _wording(members: Sequence[Candidate]) -> Callable[[Item], str | None]:
+def _wording(members: Sequence[Candidate], survey: Survey) -> Callable[[Item], str | None]:
     """An item's own best reflection, or else the lesson's best with the names swapped."""
-    written = [(text, member) for member in members for text in member.texts]
-    if not written:
+    if not survey.written:
         return lambda _: None
-    sample = [term_set(text) for text, _ in written[:30]]
-
-    def merit(entry: tuple[str, Candidate]) -> float:
-        said = term_set(entry[0])
-        agreed = sum(overlap(said, other) for other in sample) / len(sample)
-        grounded = not set(words(entry[0])).isdisjoint(step.program.lower() for step in entry[1].trace.core)
-        return -(agreed + 0.5 * grounded + bool(entry[1].trace.attempt.reflections))
-
-    ranked = sorted(written, key=merit)
-    own = {member.trace.attempt.item.key: text for text, member in reversed(ranked)}
-    text, author = ranked[0][0], ranked[0][1].trace
-    ran = "\n".join(step.text for step in author.core)
-    return lambda item: own.get(item.key) or swaps_between(author.attempt.item, item).used_in(ran).apply(text)
+    texts = ranked(survey.written)
+    own = {each.item: each.text for each in reversed(texts)}
+    best = next(member.trace for member in members if member.trace.attempt.id == texts[0].attempt)
+    ran = "\n".join(step.text for step in best.core)
+    return lambda item: (
+        own.get(item.key) or swaps_between(best.attempt.item, item).used_in(ran).apply(texts[0].text)
+    )
 
 
 def _example(member: Candidate, steps: list[Step], matters: list[Step], text: str | None) -> Example:
@@ -214,11 +215,7 @@ def _told(member: Candidate) -> Example:
 
 
 def _frame(members: Sequence[Candidate]) -> tuple[str, ...]:
-    frames = {
-        member.trace.attempt.item.key: frame_of(
-            member.trace.attempt.item, " ".join(step.text for step in member.trace.core)
-        )
-        for member in members
-    }
-    counts = Counter(term for frame in frames.values() for term in frame)
+    lasts = {member.trace.attempt.item.key: member.trace for member in members}.values()
+    frames = [frame_of(each.attempt.item, " ".join(step.text for step in each.core)) for each in lasts]
+    counts = Counter(term for frame in frames for term in frame)
     return tuple(sorted(term for term, count in counts.items() if count >= 0.6 * len(frames)))

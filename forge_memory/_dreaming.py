@@ -30,12 +30,13 @@ class Pass:
     at: datetime
 
     def decide(self, scope: dreams.Scope, without: Collection[str] = ()) -> Decision:
-        return decide(PostgresArchive(self.connection), scope.items, scope.lessons, without)
+        return decide(PostgresArchive(self.connection), scope.items, scope.lessons, without, scope.added)
 
     def publish(self, cause: str, decision: Decision, attempts: int = 0) -> DreamReport:
         changes = decision.changes
         dreams.publish(self.connection, self.id, self.at, cause, attempts, changes)
-        dreams.replace_ticks(self.connection, decision.item_keys, decision.ticks)
+        lessons.set_workings(self.connection, decision.workings)
+        dreams.replace_ticks(self.connection, decision.rewritten, decision.ticks, decision.attempt_keys)
         indexes.refile(self.connection, "item_keys", decision.item_keys)
         keys = {each.lesson.id: {*filing_keys(each.lesson), *_search_terms(each.lesson)} for each in changes}
         indexes.refile(self.connection, "lesson_keys", keys)
@@ -47,7 +48,7 @@ class Pass:
         return DreamReport(id=self.id, attempts=attempts, changes=_told(changes))
 
     def run(self, cause: str, scope: dreams.Scope, without: Collection[str] = ()) -> DreamReport:
-        if not (scope.items or scope.lessons):
+        if not scope:
             return DreamReport(id=NO_DREAM, attempts=0, changes=[])
         return self.publish(cause, self.decide(scope, without), scope.attempts)
 

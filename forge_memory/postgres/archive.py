@@ -2,11 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from typing import Any, LiteralString
 
 from dream.incidents import Tick
-from dream.model import Attempt, Lesson, Note
+from dream.model import Attempt, Item, Lesson, Note
+from dream.workings import Workings
 from forge_memory.postgres import history, lessons
 from forge_memory.postgres.connections import Connection
+
+_TICK = "attempt_id, item_key, target, at, passed, category, approach, errors"
 
 
 class PostgresArchive:
@@ -17,19 +21,63 @@ class PostgresArchive:
     def attempts(self, items: Collection[str]) -> Iterable[Attempt]:
         return history.dreamt_on(self._connection, items)
 
+    def attempts_by_id(self, ids: Collection[str]) -> Iterable[Attempt]:
+        return history.dreamt_by_id(self._connection, ids)
+
     def timeline(self) -> Iterable[Tick]:
-        rows = self._connection.execute(
-            "SELECT attempt_id, item_key, target, at, passed, category, approach, errors FROM ticks",
-            binary=True,
-        )
-        return (
-            Tick(attempt=a, item=i, target=t, at=at, passed=p, category=c, approach=how, errors=tuple(errors))
-            for a, i, t, at, p, c, how, errors in rows
+        return self._ticks(f"SELECT {_TICK} FROM ticks")
+
+    def recent_ticks(self, targets: Collection[str], count: int) -> Iterable[Tick]:
+        return self._ticks(
+            f"""SELECT recent.* FROM unnest(%s::text[]) wanted, LATERAL (
+                    SELECT {_TICK} FROM ticks WHERE target = wanted
+                    ORDER BY at DESC, attempt_id COLLATE "C" DESC LIMIT %s) recent""",
+            list(targets),
+            count,
         )
 
+    def errors_in(self, attempts: Collection[str]) -> Collection[str]:
+        query = "SELECT DISTINCT unnest(errors) FROM ticks WHERE attempt_id = ANY(%s)"
+        return {error for (error,) in self._rows(query, list(attempts))}
+
+    def last_ticks(self, items: Collection[str], but: Collection[str]) -> Iterable[Tick]:
+        return self._ticks(
+            f"""SELECT last.* FROM unnest(%s::text[]) wanted, LATERAL (
+                    SELECT {_TICK} FROM ticks WHERE item_key = wanted AND attempt_id <> ALL(%s)
+                    ORDER BY at DESC, attempt_id COLLATE "C" DESC LIMIT 1) last""",
+            list(items),
+            list(but),
+        )
+
+    def _ticks(self, query: LiteralString, *values: object) -> Iterable[Tick]:
+        return (
+            Tick(attempt=a, item=i, target=t, at=at, passed=p, category=c, approach=how, errors=tuple(errors))
+            for a, i, t, at, p, c, how, errors in self._rows(query, *values)
+        )
+
+    def attempts_with(self, keys: Collection[str], items: Collection[str]) -> Iterable[str]:
+        query = (
+            "SELECT attempt_id FROM ticks WHERE item_key = ANY(%s) AND (keys IS NULL OR keys @> %s::text[])"
+        )
+        return [id for (id,) in self._rows(query, list(items), list(keys))]
+
+    def items(self, keys: Collection[str]) -> Iterable[tuple[Item, bool]]:
+        query = f"""SELECT {history.ITEM_COLUMNS}, (
+                        SELECT passed FROM ticks WHERE item_key = i.key AND passed LIMIT 1) AS solved
+                    FROM items i WHERE key = ANY(%s)"""
+        return [(history.item_of(row), bool(row.solved)) for row in self._rows(query, list(keys))]
+
     def items_with(self, keys: Collection[str]) -> Iterable[tuple[str, str]]:
-        query = "SELECT key, item_key FROM item_keys WHERE key = ANY(%s)"
-        return self._connection.execute(query, [list(keys)], prepare=False).fetchall()
+        return self._rows("SELECT key, item_key FROM item_keys WHERE key = ANY(%s)", list(keys))
+
+    def keys_of(self, items: Collection[str]) -> Iterable[tuple[str, str]]:
+        return self._rows("SELECT key, item_key FROM item_keys WHERE item_key = ANY(%s)", list(items))
+
+    def _rows(self, query: LiteralString, *values: object) -> list[Any]:
+        return self._connection.execute(query, values, prepare=False, binary=True).fetchall()
+
+    def workings(self, ids: Collection[str]) -> Mapping[str, Workings]:
+        return lessons.workings(self._connection, ids)
 
     def lessons_with(self, keys: Collection[str], crowd: int | None = None) -> Iterable[Lesson]:
         return self.lessons(lessons.ids_with(self._connection, keys, crowd))

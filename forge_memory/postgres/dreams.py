@@ -1,7 +1,7 @@
 """Claim pending evidence, and publish what a pass decided."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -20,6 +20,11 @@ class Scope:
     items: Collection[str] = ()
     lessons: Collection[str] = ()
     attempts: int = 0
+    added: Collection[str] = ()
+    """Attempts that no pass has read. Their items need not be among `items`, which are read again whole."""
+
+    def __bool__(self) -> bool:
+        return bool(self.items or self.lessons or self.added)
 
 
 def begin(connection: Connection, *, erasing: bool = False) -> tuple[str, datetime]:
@@ -43,30 +48,31 @@ def claim_pending(connection: Connection, dream: str, only: Scope | None = None)
     """Take in exactly the evidence that this snapshot sees. What commits later waits for the next pass."""
     rows = connection.execute(
         """DELETE FROM pending WHERE %s OR item_key = ANY(%s) OR lesson_id = ANY(%s)
-           RETURNING item_key, attempt_id, lesson_id""",
+           RETURNING item_key, attempt_id, lesson_id,
+               (SELECT true FROM ticks WHERE attempt_id = pending.attempt_id) AS read_before""",
         [only is None, list(only.items if only else ()), list(only.lessons if only else ())],
     ).fetchall()
-    items, attempts, stated = ({row[index] for row in rows} - {None} for index in range(3))
+    attempts, stated = ({row[index] for row in rows} - {None} for index in (1, 2))
+    added = {row.attempt_id for row in rows if not row.read_before} - {None}
+    items = {row.item_key for row in rows if row.attempt_id not in added} - {None}
     for claim, ids in (
         ("UPDATE verdicts SET dream_id = %s WHERE attempt_id = ANY(%s) AND dream_id IS NULL", attempts),
         ("UPDATE reflections SET dream_id = %s WHERE attempt_id = ANY(%s) AND dream_id IS NULL", attempts),
         ("UPDATE notes SET dream_id = %s WHERE lesson_id = ANY(%s) AND dream_id IS NULL", stated),
     ):
         connection.execute(claim, [dream, list(ids)], prepare=False)
-    return Scope(items=items, lessons=stated, attempts=len(attempts))
+    return Scope(items=items, lessons=stated, attempts=len(attempts), added=added)
 
 
 def widen_if_outdated(connection: Connection, scope: Scope, version: int) -> Scope:
     """Everything, if what is stored was derived by other reasoning than today's."""
     stored = one(connection, "SELECT dream_version FROM skill").dream_version
-    if stored == version or not (stored or scope.items or scope.lessons):
+    if stored == version or not (stored or scope):
         return scope
     connection.execute("UPDATE skill SET dream_version = %s", [version])
     items = column(connection, "SELECT DISTINCT item_key FROM ticks")
     every_lesson = column(connection, "SELECT id FROM lessons")
-    return Scope(
-        items={*scope.items, *items}, lessons={*scope.lessons, *every_lesson}, attempts=scope.attempts
-    )
+    return replace(scope, items={*scope.items, *items}, lessons={*scope.lessons, *every_lesson})
 
 
 def set_held(connection: Connection, dream: str, held: bool) -> Scope:
@@ -155,12 +161,19 @@ def _values(change: Change, dream: str, at: datetime) -> dict[str, object]:
     }
 
 
-def replace_ticks(connection: Connection, items: Collection[str], ticks: Sequence[Tick]) -> None:
-    connection.execute("DELETE FROM ticks WHERE item_key = ANY(%s)", [list(items)], prepare=False)
-    connection.cursor().executemany(
-        "INSERT INTO ticks VALUES (%s, %s, %s, %s, %s, %s, %s, %s)",
-        ((*astuple(tick)[:-1], list(tick.errors)) for tick in ticks),
-    )
+def replace_ticks(
+    connection: Connection, void: Collection[str], ticks: Sequence[Tick], keys: Mapping[str, list[str]]
+) -> None:
+    """`void` are the items whose earlier ticks go, and `keys` are by attempt."""
+    connection.execute("DELETE FROM ticks WHERE item_key = ANY(%s)", [list(void)], prepare=False)
+    with connection.cursor().copy(
+        """COPY ticks (attempt_id, item_key, target, at, passed, category, approach, errors, keys)
+           FROM STDIN (FORMAT BINARY)"""
+    ) as copy:
+        copy.set_types(["text", "text", "text", "timestamptz", "bool", "text", "text", "text[]", "text[]"])
+        for t in ticks:
+            row = t.attempt, t.item, t.target, t.at, t.passed, t.category, t.approach
+            copy.write_row((*row, list(t.errors), keys[t.attempt]))
 
 
 def pending_count(connection: Connection) -> int:

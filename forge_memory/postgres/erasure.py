@@ -11,6 +11,7 @@ from psycopg.types.json import Jsonb
 from dream.model import CUT, MASK
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column
+from forge_memory.postgres.quotes import Quotes
 
 _SHORTEST_QUOTE = 12
 _LONGEST_QUOTE = 60
@@ -124,7 +125,7 @@ def _delete_mentions(connection: Connection, values: Mapping[str, object]) -> in
         values,
     )
     starts = (text.split(CUT)[0].split(MASK)[0].strip()[:_LONGEST_QUOTE] for text in texts)
-    quotes = [_as_in_json(start) for start in starts if len(start) >= _SHORTEST_QUOTE]
+    quotes = {start for start in starts if len(start) >= _SHORTEST_QUOTE}
     named = {
         whole: [rf"(?<!\w){_as_in_json(row.id)}(?!\w)" for row in names if row.whole == whole]
         for whole in (True, False)
@@ -138,7 +139,6 @@ def _delete_mentions(connection: Connection, values: Mapping[str, object]) -> in
     searches: list[tuple[LiteralString, list[str]]] = [
         ("item_key IS NULL", named[True]),
         (f"item_key IS NULL AND (run_id IS NULL OR run_id IN (SELECT run_id {touched}))", named[False]),
-        (f"(attempt_id IS NULL OR item_key IN (SELECT item_key {touched}))", quotes),
     ]
     for where, patterns in searches:
         for start in range(0, len(patterns), _PATTERNS_AT_ONCE):
@@ -148,7 +148,20 @@ def _delete_mentions(connection: Connection, values: Mapping[str, object]) -> in
                 {"touched": values["touched"], "pattern": pattern},
                 prepare=False,
             ).rowcount
-    return gone
+    return gone + (_delete_quoting(connection, values, Quotes(quotes)) if quotes else 0)
+
+
+def _delete_quoting(connection: Connection, values: Mapping[str, object], quotes: Quotes) -> int:
+    """Each event is read once, however many quotes there are."""
+    with connection.cursor("quoting") as events:
+        events.itersize = 500
+        events.execute(
+            """SELECT id, data::text FROM events WHERE attempt_id IS NULL
+               OR item_key IN (SELECT item_key FROM attempts WHERE id = ANY(%(touched)s))""",
+            values,
+        )
+        quoting = [id for id, data in events if quotes.any_in(data)]
+    return connection.execute("DELETE FROM events WHERE id = ANY(%s)", [quoting], prepare=False).rowcount
 
 
 def _as_in_json(text: str) -> str:

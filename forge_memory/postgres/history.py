@@ -48,6 +48,11 @@ def dreamt_on(connection: Connection, items: Collection[str]) -> list[Attempt]:
     return _judged(connection.execute(query, [list(items)], prepare=False).fetchall())
 
 
+def dreamt_by_id(connection: Connection, ids: Collection[str]) -> list[Attempt]:
+    query = f"{_AS_DREAMT} WHERE a.id = ANY(%s)"
+    return _judged(connection.execute(query, [list(ids)], prepare=False).fetchall())
+
+
 def for_recall(connection: Connection, ids: Collection[str]) -> list[Attempt]:
     """The passes and failures among these attempts, whether dreamt or not."""
     return _judged(connection.execute(f"{_AS_RECALLED} WHERE a.id = ANY(%s)", [list(ids)]).fetchall())

@@ -1,12 +1,13 @@
 """Read the projection of lessons and their journal."""
 
 import functools
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from dream.model import Lesson
+from dream.workings import Workings
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import one
 
@@ -47,6 +48,32 @@ def encode(lesson: Lesson) -> str:
 
 def decode(body: str) -> Lesson:
     return _codec().validate_json(body)
+
+
+@functools.cache
+def _workings_codec() -> "TypeAdapter[Workings]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Workings)
+
+
+def workings(connection: Connection, ids: Collection[str]) -> dict[str, Workings]:
+    query = "SELECT id, workings::text FROM lessons WHERE id = ANY(%s) AND workings IS NOT NULL"
+    rows = connection.execute(query, [list(ids)], prepare=False)
+    return {id: _workings_codec().validate_json(body) for id, body in rows}
+
+
+def set_workings(connection: Connection, by_lesson: Mapping[str, Workings | None]) -> None:
+    encoded = [
+        None if each is None else _workings_codec().dump_json(each).decode() for each in by_lesson.values()
+    ]
+    connection.execute(
+        """UPDATE lessons SET workings = given.workings::json
+           FROM unnest(%b::text[], %b::text[]) given (id, workings)
+           WHERE lessons.id = given.id AND lessons.workings::text IS DISTINCT FROM given.workings""",
+        [list(by_lesson), encoded],
+        prepare=False,
+    )
 
 
 def by_id(connection: Connection, ids: Collection[str]) -> list[Lesson]:

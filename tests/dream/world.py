@@ -16,6 +16,7 @@ def item(id, title="", category=None, user=None):
 class World:
     def __init__(self):
         self.all_attempts, self.stored, self.keys, self.ticks, self.dirty = {}, {}, {}, {}, set()
+        self.added, self.attempt_keys, self.kept, self.filed = set(), {}, {}, {}
         self.count = 0
 
     def record(self, on, actions, passed, *, run=None, reflection=None, output="", env=None, **fields):
@@ -37,7 +38,10 @@ class World:
 
     def put(self, attempt):
         self.all_attempts[attempt.id] = attempt
-        self.dirty.add(attempt.item.key)
+        if attempt.id in self.ticks:
+            self.dirty.add(attempt.item.key)
+        else:
+            self.added.add(attempt.id)
         return attempt
 
     def revise(self, attempt, passed):
@@ -46,11 +50,15 @@ class World:
             del self.all_attempts[attempt.id]
 
     def dream(self):
-        decision = decide(self, sorted(self.dirty))
-        self.dirty = set()
+        decision = decide(self, sorted(self.dirty), added=sorted(self.added))
+        self.dirty, self.added = set(), set()
         self.keys |= decision.item_keys
-        self.ticks |= {key: [t for t in decision.ticks if t.item == key] for key in decision.item_keys}
+        self.ticks = {id: tick for id, tick in self.ticks.items() if tick.item not in decision.rewritten}
+        self.ticks |= {tick.attempt: tick for tick in decision.ticks}
+        self.attempt_keys |= decision.attempt_keys
+        self.kept |= decision.workings
         self.stored |= {change.lesson.id: change.lesson for change in decision.changes}
+        self.filed |= {change.lesson.id: filing_keys(change.lesson) for change in decision.changes}
         return decision.changes
 
     def present(self, kind=None):
@@ -70,13 +78,44 @@ class World:
         return [each for each in self.all_attempts.values() if each.item.key in items]
 
     def timeline(self):
-        return [tick for ticks in self.ticks.values() for tick in ticks]
+        return self.ticks.values()
+
+    def attempts_by_id(self, ids):
+        return [self.all_attempts[id] for id in ids if id in self.all_attempts]
+
+    def recent_ticks(self, targets, count):
+        in_order = sorted(self.ticks.values(), key=lambda tick: (tick.at, tick.attempt))
+        return [tick for target in targets for tick in [t for t in in_order if t.target == target][-count:]]
+
+    def errors_in(self, attempts):
+        return {error for id in attempts for error in self.ticks[id].errors}
+
+    def last_ticks(self, items, but):
+        in_order = sorted(self.ticks.values(), key=lambda tick: (tick.at, tick.attempt))
+        return {
+            tick.item: tick for tick in in_order if tick.item in items and tick.attempt not in but
+        }.values()
+
+    def attempts_with(self, keys, items):
+        on_items = (id for id, tick in self.ticks.items() if tick.item in items)
+        return [id for id in on_items if set(keys) <= set(self.attempt_keys[id])]
+
+    def items(self, keys):
+        solved = {tick.item for tick in self.ticks.values() if tick.passed}
+        known = {each.item for each in self.all_attempts.values()}
+        return [(each, each.key in solved) for each in known if each.key in keys]
+
+    def keys_of(self, items):
+        return [(key, owner) for owner in items for key in self.keys.get(owner, ())]
+
+    def workings(self, ids):
+        return {id: self.kept[id] for id in ids if self.kept.get(id)}
 
     def items_with(self, keys):
         return [(key, owner) for owner, held in self.keys.items() for key in held & set(keys)]
 
     def lessons_with(self, keys, crowd=None):
-        filed = {id: filing_keys(lesson) & set(keys) for id, lesson in self.stored.items()}
+        filed = {id: held & set(keys) for id, held in self.filed.items()}
         crowded = {key for key in keys if crowd and sum(key in held for held in filed.values()) > crowd}
         return self.lessons([id for id, held in filed.items() if held - crowded])
 

@@ -1,0 +1,1 @@
+"""What a dream costs as history grows."""
