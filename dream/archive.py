@@ -46,8 +46,11 @@ class Archive(Protocol):
     def keys_of(self, items: Collection[str]) -> Iterable[tuple[str, str]]:
         """(key, item) for the keys that these items are filed under."""
 
-    def lessons_with(self, keys: Collection[str], crowd: int | None = None) -> Iterable[Lesson]:
-        """The lessons filed under any of these keys, leaving out keys that more than `crowd` share."""
+    def lessons_with(self, keys: Collection[str]) -> Iterable[Lesson]:
+        """The lessons filed under any of these keys."""
+
+    def filed(self, keys: Collection[str], most: int) -> Mapping[str, Collection[str]]:
+        """Under each key that has any, the ids of up to `most` lessons."""
 
     def lessons(self, ids: Collection[str]) -> Iterable[Lesson]: ...
 

@@ -48,8 +48,4 @@ def relation(first: Record, second: Record) -> Literal["SIMILAR_TO", "CONFLICTS_
 
 def _beats(winner: Record, loser: Record) -> bool:
     """Whether one passed on an item where the other only ever failed, in the same environment."""
-    for environment in winner.trials.keys() & loser.trials.keys():
-        failed = {trial.item for trial in loser.trials[environment]} - loser.passed_on(environment)
-        if failed & winner.passed_on(environment):
-            return True
-    return False
+    return any(not items.isdisjoint(winner.passed_on(where)) for where, items in loser.only_failed.items())

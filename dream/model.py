@@ -18,9 +18,11 @@ Kind = Literal["procedure", "shape", "repair", "advice", "incident", "taught", "
 State = Literal["live", "superseded", "retired", "held", "merged", "withdrawn", "forgotten"]
 GONE: frozenset[State] = frozenset({"merged", "withdrawn", "forgotten"})
 
+_canonical = json.JSONEncoder(sort_keys=True).encode
+
 
 def digest(*parts: object) -> str:
-    return hashlib.blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=8).hexdigest()
+    return hashlib.blake2b(_canonical(parts).encode(), digest_size=8).hexdigest()
 
 
 def item_key(id: str, user: str | None) -> str:

@@ -1,13 +1,16 @@
 """Run the two stages that compare lessons, supersede and link, on changed lessons and their neighbours."""
 
+import operator
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from dream.archive import Archive
 from dream.link import CROWD, link_keys, relation
 from dream.model import GONE, Lesson, Link, Supersession
 from dream.supersede import Record, supersessions, with_supersessions
+
+_ORDER = operator.attrgetter("kind", "to")
 
 
 def relate(
@@ -19,9 +22,10 @@ def relate(
 ) -> dict[str, Lesson]:
     """The derived lessons and their neighbours, related. Neighbours that are read are added to `stored`."""
     both_states = [*derived.values(), *(stored[id] for id in derived if id in stored)]
+    alike = _reading_alike(derived, archive)
     neighbours = [
         *archive.lessons_with({item for lesson in both_states for item in lesson.items}),
-        *archive.lessons_with({key for lesson in derived.values() for key in link_keys(lesson)}, CROWD),
+        *archive.lessons({id for ids in alike for id in ids}),
         *archive.lessons({link.to for lesson in both_states for link in lesson.links}),
     ]
     for neighbour in neighbours:
@@ -36,7 +40,7 @@ def relate(
         barred = "supersede" in without or "superseded" in holds.get(old, ())
         return [] if barred else supersessions(records[old], records[new])
 
-    for (one, other), same_item in _pairs(records, derived).items():
+    for one, other, same_item in _pairs(records, derived, alike):
         if same_item:
             replaced[one] += replacing(one, other)
             replaced[other] += replacing(other, one)
@@ -44,27 +48,40 @@ def relate(
             links[one].append(Link(kind=kind, to=other))
             links[other].append(Link(kind=kind, to=one))
     return lessons | {
-        id: with_supersessions(replace(lessons[id], links=tuple(sorted(links[id]))), replaced[id])
+        id: with_supersessions(replace(lessons[id], links=tuple(sorted(links[id], key=_ORDER))), replaced[id])
         for id in records
     }
 
 
-def _pairs(records: Mapping[str, Record], derived: Collection[str]) -> dict[tuple[str, str], bool]:
-    """The pairs worth comparing, and whether they met on an item."""
-    by_item: dict[str, list[str]] = defaultdict(list)
-    by_wording: dict[str, list[str]] = defaultdict(list)
+def _reading_alike(derived: Mapping[str, Lesson], archive: Archive) -> list[set[str]]:
+    """For each link key of a derived lesson, the lessons that share it, unless they are a crowd."""
+    groups: dict[str, set[str]] = defaultdict(set)
+    for id, lesson in derived.items():
+        for key in link_keys(lesson) if lesson.state not in GONE else ():
+            groups[key].add(id)
+    stored = archive.filed(groups, CROWD + 1)
+    return [
+        ids
+        for key, own in groups.items()
+        if len(stored.get(key, ())) <= CROWD
+        and len(ids := own.union(id for id in stored.get(key, ()) if id not in derived)) <= CROWD
+    ]
+
+
+def _pairs(
+    records: Mapping[str, Record], derived: Collection[str], alike: Iterable[set[str]]
+) -> Iterator[tuple[str, str, bool]]:
+    """The pairs worth comparing, each once, and whether they met on an item."""
+    on_item: dict[str, set[str]] = defaultdict(set)
     for id, record in records.items():
         for item in record.items:
-            by_item[item].append(id)
-        for key in link_keys(record.lesson):
-            by_wording[key].append(id)
-    groups = [(ids, False) for ids in by_wording.values() if len(ids) <= CROWD]
-    groups += [(ids, True) for ids in by_item.values()]
-    return {
-        (min(one, other), max(one, other)): same_item
-        for ids, same_item in groups
-        for one in ids
-        if one in derived
-        for other in ids
-        if other != one
-    }
+            on_item[item].add(id)
+    worded_like: dict[str, list[set[str]]] = defaultdict(list)
+    for ids in alike:
+        for id in ids:
+            worded_like[id].append(ids)
+    for one in records.keys() & derived:
+        met = set[str]().union(*(on_item[item] for item in records[one].items))
+        for other in met.union(*worded_like[one]):
+            if other not in derived or one < other:
+                yield min(one, other), max(one, other), other in met

@@ -1,7 +1,7 @@
 """Stage 6: which lesson replaces which, where, and why. Evidence decides, not age."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import replace
 
 from dream.model import Lesson, Supersession, Trial
@@ -21,9 +21,14 @@ class Record:
             if trial.kin and not (trial.padded and trial.passed):
                 self.trials[trial.environment].append(trial)
         self.slumps = {where: slump for where, trials in self.trials.items() if (slump := _slump(trials))}
+        self._passed = {where: {t.item for t in trials if t.passed} for where, trials in self.trials.items()}
+        self.only_failed = {
+            where: {trial.item for trial in trials} - self._passed[where]
+            for where, trials in self.trials.items()
+        }
 
-    def passed_on(self, environment: str) -> set[str]:
-        return {trial.item for trial in self.trials.get(environment, ()) if trial.passed}
+    def passed_on(self, environment: str) -> Set[str]:
+        return self._passed.get(environment, frozenset())
 
 
 def _slump(trials: list[Trial]) -> list[Trial]:
@@ -51,7 +56,8 @@ def supersessions(old: Record, new: Record) -> list[Supersession]:
 
 
 def _outdone(old: Record, new: Record, environment: str) -> str | None:
-    failures = old.slumps.get(environment, [])
+    if not (failures := old.slumps.get(environment)):
+        return None
     rescued = new.passed_on(environment) & {trial.item for trial in failures}
     # One rescue does not end a long good record: the other failures may be on items that nothing passes.
     well_tried = len(old.trials[environment]) - len(failures) >= _LONG_RECORD and len(failures) < 4

@@ -38,7 +38,11 @@ class Pass:
         lessons.set_workings(self.connection, decision.workings)
         dreams.replace_ticks(self.connection, decision.rewritten, decision.ticks, decision.attempt_keys)
         indexes.refile(self.connection, "item_keys", decision.item_keys)
-        keys = {each.lesson.id: {*filing_keys(each.lesson), *_search_terms(each.lesson)} for each in changes}
+        # A neighbour that only gained or lost a link stays where it is filed.
+        moved = (
+            each.lesson for each in changes if each.what != "linked" or each.lesson.id in decision.workings
+        )
+        keys = {lesson.id: {*filing_keys(lesson), *_search_terms(lesson)} for lesson in moved}
         indexes.refile(self.connection, "lesson_keys", keys)
         rewritten = [each.lesson for each in changes if each.new_version]
         findable = [each for each in rewritten if _is_servable(each) and each.user is None]

@@ -79,12 +79,19 @@ class PostgresArchive:
     def workings(self, ids: Collection[str]) -> Mapping[str, Workings]:
         return lessons.workings(self._connection, ids)
 
-    def lessons_with(self, keys: Collection[str], crowd: int | None = None) -> Iterable[Lesson]:
-        return self.lessons(lessons.ids_with(self._connection, keys, crowd))
+    def lessons_with(self, keys: Collection[str]) -> Iterable[Lesson]:
+        return self.lessons(lessons.ids_with(self._connection, keys)) if keys else ()
+
+    def filed(self, keys: Collection[str], most: int) -> Mapping[str, Collection[str]]:
+        query = """SELECT * FROM unnest(%s::text[]) wanted, LATERAL (
+                       SELECT ARRAY(SELECT lesson_id FROM lesson_keys WHERE key = wanted LIMIT %s) AS ids
+                       OFFSET 0) found
+                   WHERE ids <> '{}'"""
+        return dict(self._rows(query, list(keys), most))
 
     def lessons(self, ids: Collection[str]) -> Iterable[Lesson]:
-        missing = set(ids) - self._lessons.keys()
-        self._lessons.update((lesson.id, lesson) for lesson in lessons.by_id(self._connection, missing))
+        if missing := {id for id in ids if id not in self._lessons}:
+            self._lessons.update((lesson.id, lesson) for lesson in lessons.by_id(self._connection, missing))
         return [self._lessons[id] for id in sorted(ids) if id in self._lessons]
 
     def notes(self, lessons: Collection[str]) -> Iterable[Note]:

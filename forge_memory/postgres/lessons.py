@@ -81,16 +81,13 @@ def by_id(connection: Connection, ids: Collection[str]) -> list[Lesson]:
     return [decode(row.body) for row in rows]
 
 
-def ids_with(connection: Connection, keys: Collection[str], crowd: int | None = None) -> list[str]:
+def ids_with(connection: Connection, keys: Collection[str]) -> list[str]:
     rows = connection.execute(
-        """SELECT DISTINCT unnest(ids) AS id
-           FROM unnest(%(keys)s::text[]) wanted,
-                LATERAL (SELECT ARRAY(SELECT lesson_id FROM lesson_keys WHERE key = wanted
-                                      LIMIT %(crowd)s::int + 1) AS ids OFFSET 0) found
-           WHERE %(crowd)s::int IS NULL OR cardinality(ids) <= %(crowd)s::int""",
-        {"keys": list(keys), "crowd": crowd},
+        """SELECT DISTINCT lesson_id FROM unnest(%b::text[]) wanted,
+                  LATERAL (SELECT lesson_id FROM lesson_keys WHERE key = wanted OFFSET 0) found""",
+        [list(keys)],
     )
-    return [row.id for row in rows]
+    return [row.lesson_id for row in rows]
 
 
 def filed_under(connection: Connection, keys: Collection[str]) -> list[Lesson]:

@@ -1,6 +1,8 @@
 import pytest
 
+from dream import evidence
 from dream.decide import VERSION
+from dream.steps import trace
 from forge_memory import _dreaming
 from forge_memory.postgres import indexes
 from tests.client.helpers import attempt, dump, procedures, recall
@@ -43,15 +45,30 @@ def test_a_dream_reads_only_what_new_evidence_touches(memory, monkeypatch):
         attempt(memory, name, [f"only-for-{name[::-1]}"])
     memory.dream()
     attempt(memory, "ant", ["only-for-tna"])
-    read, attempts = [], _dreaming.PostgresArchive.attempts
-    monkeypatch.setattr(
-        _dreaming.PostgresArchive, "attempts", lambda *given: read.extend(found := attempts(*given)) or found
-    )
+    read = []
+    monkeypatch.setattr(evidence, "trace", lambda each: read.append(each) or trace(each))
     memory.dream()
     assert [each.item.id for each in read] == ["ant", "ant"]
     monkeypatch.setattr(_dreaming, "VERSION", VERSION + 1)
     assert memory.dream().changes == []
     assert {each.item.id for each in read} == {"ant", "bee", "cow"}
+
+
+def test_a_dream_reads_no_more_of_a_long_history_than_of_a_short_one(memory, monkeypatch):
+    read, counts = [], []
+    monkeypatch.setattr(evidence, "trace", lambda each: read.append(each) or trace(each))
+    for earlier in (3, 12):
+        for _ in range(earlier):
+            attempt(memory, "t", ["fix"])
+        memory.dream()
+        attempt(memory, "t", ["fix"])
+        read.clear()
+        with monkeypatch.context() as patch:
+            patch.delattr(_dreaming.PostgresArchive, "timeline")
+            (change,) = memory.dream().changes
+        counts.append(len(read))
+    assert counts == [3, 3]
+    assert memory.why(change.lesson).evidence[0].passes == 17
 
 
 def test_a_reverted_dream_stays_held_through_later_dreams_until_released(memory):

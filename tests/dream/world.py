@@ -16,7 +16,7 @@ def item(id, title="", category=None, user=None):
 class World:
     def __init__(self):
         self.all_attempts, self.stored, self.keys, self.ticks, self.dirty = {}, {}, {}, {}, set()
-        self.added, self.attempt_keys, self.kept, self.filed = set(), {}, {}, {}
+        self.added, self.attempt_keys, self.kept, self.filing = set(), {}, {}, {}
         self.count = 0
 
     def record(self, on, actions, passed, *, run=None, reflection=None, output="", env=None, **fields):
@@ -58,7 +58,7 @@ class World:
         self.attempt_keys |= decision.attempt_keys
         self.kept |= decision.workings
         self.stored |= {change.lesson.id: change.lesson for change in decision.changes}
-        self.filed |= {change.lesson.id: filing_keys(change.lesson) for change in decision.changes}
+        self.filing |= {change.lesson.id: filing_keys(change.lesson) for change in decision.changes}
         return decision.changes
 
     def present(self, kind=None):
@@ -114,10 +114,11 @@ class World:
     def items_with(self, keys):
         return [(key, owner) for owner, held in self.keys.items() for key in held & set(keys)]
 
-    def lessons_with(self, keys, crowd=None):
-        filed = {id: held & set(keys) for id, held in self.filed.items()}
-        crowded = {key for key in keys if crowd and sum(key in held for held in filed.values()) > crowd}
-        return self.lessons([id for id, held in filed.items() if held - crowded])
+    def lessons_with(self, keys):
+        return self.lessons([id for id, held in self.filing.items() if not held.isdisjoint(keys)])
+
+    def filed(self, keys, most):
+        return {key: [id for id, held in self.filing.items() if key in held][:most] for key in keys}
 
     def lessons(self, ids):
         return [self.stored[id] for id in sorted(ids) if id in self.stored]
