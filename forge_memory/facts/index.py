@@ -37,11 +37,12 @@ class Index:
     def __init__(self) -> None:
         self.ids: list[str] = []
         self.vectors = VectorTable()
-        # The slots next to it in its session, or -1.
-        kinds = COLUMNS | {"before": "i4", "after": "i4"}
+        # The slots of the first fact in its session, and of those next to it. -1 is none.
+        kinds = COLUMNS | {"opener": "i4", "before": "i4", "after": "i4"}
         self._columns = {name: np.zeros(0, kind) for name, kind in kinds.items()}
         self._postings = Postings()
-        self._last_of_session: dict[int, int] = {}
+        self._sessions: dict[int, tuple[int, int]] = {}
+        """Each one's first and last slot."""
         self._kept: dict[int, tuple[Fact, int]] = {}
         self._bytes_kept = 0
 
@@ -55,7 +56,7 @@ class Index:
     def size(self) -> int:
         """In bytes, roughly."""
         columns = sum(column.nbytes for column in self._columns.values())
-        objects = _BYTES_OF_ID * (len(self.ids) + len(self._last_of_session)) + self._bytes_kept
+        objects = _BYTES_OF_ID * (len(self.ids) + 2 * len(self._sessions)) + self._bytes_kept
         return columns + objects + self.vectors.size + self._postings.size
 
     def put(self, ids: Sequence[str], packed: Sequence[bytes]) -> Slots:
@@ -124,14 +125,14 @@ class Index:
         self.ids += ids
         if len(self) > len(self._columns["id"]):
             self._columns = {name: grown(column, len(self)) for name, column in self._columns.items()}
-        last, before = self._last_of_session, self["before"][start:]
-        before[:] = self["after"][start:] = -1
-        for slot, session in enumerate(sessions, start):
+        openers, before = [-1] * len(ids), [-1] * len(ids)
+        for at, session in enumerate(sessions):
             if session:
-                before[slot - start] = last.get(session, -1)
-                last[session] = slot
-        following = np.flatnonzero(before >= 0)
-        self["after"][before[following]] = start + following
+                openers[at], before[at] = self._sessions.get(session) or (start + at, -1)
+                self._sessions[session] = openers[at], start + at
+        self["opener"][start:], self["before"][start:], self["after"][start:] = openers, before, -1
+        following = start + np.flatnonzero(self["before"][start:] >= 0)
+        self["after"][self["before"][following]] = following
 
 
 def _seal(fact: Fact) -> int:

@@ -39,13 +39,14 @@ def next_due(thread: Sequence[Fact], rules: Sequence[RetentionRule], now: dateti
     if to_archive(thread, now) or to_erase(thread, rules, now):
         return now.timestamp()
     by_id = {fact.id: fact for fact in thread}
-    moments = (moment + _ROUNDING for fact in thread for moment in _turning_points(fact, rules, by_id))
+    dates = (each for fact in thread for each in (fact.valid_from, fact.valid_until, fact.expires_at))
+    moments = [each.timestamp() + _ROUNDING for each in dates if each and each > now]
+    moments += (moment + _ROUNDING for fact in thread for moment in _lapses(fact, rules, by_id))
     return min((moment for moment in moments if now.timestamp() < moment < math.inf), default=None)
 
 
-def _turning_points(fact: Fact, rules: Sequence[RetentionRule], by_id: Mapping[str, Fact]) -> Iterator[float]:
-    """Every time at which `to_archive`, `to_erase` or `is_live` may change its answer for the fact."""
-    yield from (each.timestamp() for each in (fact.valid_from, fact.valid_until, fact.expires_at) if each)
+def _lapses(fact: Fact, rules: Sequence[RetentionRule], by_id: Mapping[str, Fact]) -> Iterator[float]:
+    """When each rule may come to apply, and when it will have faded. In seconds, which cannot overflow."""
     yield from (_since(fact, rule, by_id).timestamp() + rule.days * 86_400 for rule in rules)
     start, half_life_days = fading(fact)
     faded = start.timestamp() - math.log2(1 - FADED) * half_life_days * 86_400

@@ -77,7 +77,7 @@ class Ledger:
         """Of the threads that this write touched, which the index does not have yet."""
 
     def load(self, threads: Iterable[str]) -> None:
-        if missing := set(threads) - self._threads.keys():
+        if missing := set(threads).difference(self._threads):
             self._threads.update({thread: [] for thread in missing})
             for entry in log.of_threads(self.connection, self.user, missing):
                 self._threads[entry.thread].append(entry)
@@ -85,7 +85,7 @@ class Ledger:
                 self._stored.add(entry.thread)
 
     def look_up(self, ids: Collection[str]) -> dict[str, Entry]:
-        if missing := set(ids) - self._entries.keys():
+        if missing := set(ids).difference(self._entries):
             self.load(entry.thread for entry in log.by_id(self.connection, self.user, missing))
         return {id: self._entries[id] for id in ids if id in self._entries}
 

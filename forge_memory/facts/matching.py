@@ -51,7 +51,10 @@ def lookup_keys(reading: Reading) -> list[set[str]]:
 
 def likeness_keys(text: str) -> list[set[str]]:
     """As `lookup_keys`, for the facts that share any word with it."""
-    return [{word} for word in (*sketch(text).kinds, *read(text).denied)]
+    reading = read(text)
+    if reading.frame is None and reading.act == "state":
+        return []  # It makes no one claim that another could rival.
+    return [{word} for word in (*sketch(text).kinds, *reading.denied)]
 
 
 def attach(entry: Entry, candidates: Sequence[Fact]) -> Entry:
@@ -61,6 +64,8 @@ def attach(entry: Entry, candidates: Sequence[Fact]) -> Entry:
     """
     reading = read(entry.normalized)
     readings = [(fact, read(fact.normalized)) for fact in candidates if not fact.proposes]
+    if reading.speaker:  # One speaker's "I" is not another's.
+        readings = [(fact, each) for fact, each in readings if each.speaker in ("", reading.speaker)]
     frame = None if reading.elsewhen and not entry.valid_from else reading.frame
     framed = [(fact, each.frame) for fact, each in readings if each.frame]
     if frame and reading.act != "state" and not reading.additive:

@@ -1,6 +1,6 @@
 """The one ranking: relevance by words and by meaning, then confidence, importance and decay."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -22,42 +22,57 @@ CONFIDENCE_WEIGHT, IMPORTANCE_WEIGHT, DECAY_WEIGHT = 1.0, 1.0, 1.0
 # Among a handful of alike facts the true spread is tiny, and would blow small differences up.
 _LEAST_SPREAD_OF_WORDS, _LEAST_SPREAD_OF_MEANING = 0.75, 0.1
 _SAMPLE = 2_000
+_CANDIDATES = 1_000
 
 
-class Scale:
-    """Turns BM25 and cosines into one score: the sum of their z-scores among the facts that are searched."""
+class Scores:
+    """How relevant each slot is to one query. `known` are the slots whose cosines are not guesses."""
 
-    def __init__(self, words: Vectors, cosines: Vectors) -> None:
-        self._per_word = 1 / max(float(words.std()), _LEAST_SPREAD_OF_WORDS)
-        self._per_cosine = MEANING_WEIGHT / max(float(cosines.std()), _LEAST_SPREAD_OF_MEANING)
-        self._mean = float(words.mean()) * self._per_word + float(cosines.mean()) * self._per_cosine
+    def __init__(self, index: Index, among: Mask, words: Vectors, meaning: Vectors, known: Slots) -> None:
+        self._index, self._among, self._words, self._meaning = index, among, words, meaning
+        searched, sample = words[among], meaning[known]
+        self._per_cosine = MEANING_WEIGHT / max(float(sample.std()), _LEAST_SPREAD_OF_MEANING)
+        # The sum of two z-scores.
+        self._own: Vectors = (words - searched.mean()) / max(float(searched.std()), _LEAST_SPREAD_OF_WORDS)
+        self._own += (meaning - sample.mean()) * self._per_cosine
 
-    def __call__(self, words: Vectors, cosines: Vectors) -> Vectors:
-        return words * self._per_word + (cosines * self._per_cosine - self._mean)
+    def settle(self, cosines: Callable[[Slots], Vectors], wanted: int) -> Slots:
+        """Replace the guesses that bear on which facts come first. Returns the slots that may."""
+        unsettled = self._among.copy()
 
+        def work_out(slots: Slots) -> Slots:
+            slots = np.sort(slots[unsettled[slots]])
+            slots = slots[np.diff(slots, prepend=-1) > 0]
+            found = cosines(slots)
+            self._own[slots] += (found - self._meaning[slots]) * self._per_cosine
+            self._meaning[slots], unsettled[slots] = found, False
+            return slots
 
-def in_context(index: Index, own: Vectors, among: Mask, slots: Slots) -> Vectors:
-    """The slots' scores, raised by their neighbours' and drawn towards the best of their session."""
-    scores = own[slots]
-    sessions = index["session"][slots]
-    if not sessions.any():
+        slots = work_out(best(self._own, self._among, _CANDIDATES + 2 * wanted))
+        if self._index["opener"][slots].max() < 0:
+            return slots
+        # A fact may be lifted by its neighbour, and then its other neighbours count too.
+        for scores in (self._own.take, self.in_context):
+            leaders = slots[np.argpartition(-scores(slots), wanted)[:wanted]]
+            near = np.concatenate([near for _, near in _neighbours(self._index, leaders)])
+            slots = np.concatenate((slots, work_out(near[near >= 0])))
+        return slots
+
+    def in_context(self, slots: Slots) -> Vectors:
+        """The slots' own scores, drawn towards the best of their session and raised by their neighbours'."""
+        scores, sessions = self._own[slots], self._index["opener"][slots]
+        if sessions.max() < 0:
+            return scores
+        # The extra last place is what -1, for no session, writes to.
+        best_of_session = np.full(len(self._index) + 1, -np.inf, "f4")
+        np.maximum.at(best_of_session, sessions, scores)
+        scores += SESSION_SHARE * (best_of_session[sessions] - scores) * (sessions >= 0)
+        for weight, near in _neighbours(self._index, slots):
+            scores += weight * np.maximum(self._own[near], 0) * (self._among[near] & (near >= 0))
         return scores
-    _, numbers = np.unique(sessions, return_inverse=True)
-    best_of_session = np.full(len(slots), -np.inf, "f4")
-    np.maximum.at(best_of_session, numbers, scores)
-    scores += SESSION_SHARE * (best_of_session[numbers] - scores) * (sessions > 0)
-    for weight, near in _neighbours(index, slots):
-        scores += weight * np.maximum(own[near], 0) * (among[near] & (near >= 0))
-    return scores
 
-
-def with_neighbours(index: Index, slots: Slots) -> Slots:
-    near = np.concatenate([slots, *(near for _, near in _neighbours(index, slots))])
-    return near[near >= 0]
-
-
-def matches(words: Vectors, meaning: Vectors) -> Mask:
-    return (words > 0) | (meaning >= LEAST_SIMILARITY)
+    def matching(self, slots: Slots) -> Mask:
+        return (self._words[slots] > 0) | (self._meaning[slots] >= LEAST_SIMILARITY)
 
 
 def prior(columns: Mapping[str, Any], now: datetime) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from forge_memory.facts.vectors import spread
 
 MOST_SCANNED = 3_000
 """Among more facts than this, cosines are guessed, and worked out only for those that may come first."""
-_CANDIDATES, _LEADERS, _SAMPLE = 1_000, 100, 512
+_SAMPLE = 512
 _SHORTLIST = 50
 _MOST_EMBEDDED_ON_DEMAND = 64
 _READ_AT_ONCE = 1_000
@@ -143,31 +144,20 @@ class View:
         """The most relevant facts, and their relevance."""
         index, slots, wanted = self.index, np.flatnonzero(among), query.limit + _SHORTLIST
         words = index.bm25(query.text)
-        guessing = query.cosines is None and len(slots) > max(MOST_SCANNED, 4 * wanted)
-        if guessing:
-            meaning, sample = index.vectors.guesses(vector), slots[spread(len(slots), _SAMPLE)]
-            meaning[sample] = index.vectors.cosines(sample, vector)
+        if query.cosines is not None:
+            meaning, known = query.cosines.copy(), slots
+        elif len(slots) <= max(MOST_SCANNED, 4 * wanted):
+            meaning, known = np.zeros(len(index), "f4"), slots
+            meaning[slots] = index.vectors.cosines(slots, vector)
         else:
-            meaning, sample = np.zeros(len(index), "f4"), slots
-            meaning[slots] = (
-                index.vectors.cosines(slots, vector) if query.cosines is None else query.cosines[slots]
-            )
+            meaning, known = index.vectors.guesses(vector), slots[spread(len(slots), _SAMPLE)]
+            meaning[known] = index.vectors.cosines(known, vector)
         self._fill_in(meaning, words, among, vector)
-        scale = ranking.Scale(words[slots], meaning[sample])
-        own = scale(words, meaning)
-        if guessing:
-
-            def work_out(some: Slots) -> None:
-                meaning[some] = index.vectors.cosines(some, vector)
-                own[some] = scale(words[some], meaning[some])
-
-            work_out(slots := ranking.best(own, among, _CANDIDATES + 2 * wanted))
-            leaders = slots[np.argsort(-own[slots])[: _LEADERS + query.limit]]
-            near = np.setdiff1d(ranking.with_neighbours(index, leaders), slots)
-            work_out(near := near[among[near]])
-            slots = np.concatenate((slots, near))
-        relevance = ranking.in_context(index, own, among, slots)
-        places = ranking.best(relevance, ranking.matches(words[slots], meaning[slots]), wanted)
+        scores = ranking.Scores(index, among, words, meaning, known)
+        if len(known) < len(slots):
+            slots = scores.settle(partial(index.vectors.cosines, query=vector), wanted)
+        relevance = scores.in_context(slots)
+        places = ranking.best(relevance, scores.matching(slots), wanted)
         return slots[places], relevance[places]
 
     def _with_rivals(self, slots: Slots, relevance: Vectors, among: Mask) -> tuple[Slots, Vectors]:

@@ -1,5 +1,6 @@
 """English words as terms, and which of them are a value: a number, a day, a colour and the like."""
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,6 +19,7 @@ _SHAPES = {
     "day": re.compile(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{2,4}|\d\d?(?:st|nd|rd|th)"),
     "number": re.compile(r".*\d.*"),
 }
+_AM_OR_PM = re.compile(r"(?i)(?<=\d) ?([ap])\.?m\b\.?")
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)")
 
 
@@ -33,9 +35,10 @@ class Value(NamedTuple):
 
 
 def tokens(text: str) -> list[str]:
-    return _TOKEN.findall(re.sub(r"(?i)(?<=\d) ?([ap])\.?m\b\.?", r"\1m", text))
+    return _TOKEN.findall(_AM_OR_PM.sub(r"\1m", text))
 
 
+@functools.lru_cache(maxsize=20_000)
 def term(word: str) -> str:
     lower = word.casefold()
     return lexicon.lemma(lower) if lower.isalpha() else lower.lstrip("$#").replace(",", "")
@@ -50,6 +53,7 @@ def content(words: Words) -> frozenset[str]:
     return frozenset(term(word) for word in words if is_meaningful(word))
 
 
+@functools.lru_cache(maxsize=20_000)
 def type_of(word: str) -> str | None:
     lower = word.lower()
     if not any(map(str.isdigit, lower)) and "@" not in lower:

@@ -1,5 +1,6 @@
 """A user's vectors in process: a byte a number for cosines, and a bit a number to guess them quickly."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from forge_memory.facts.postings import Slots
 
 _CHUNK = 256
 """So many rows stay in the processor's cache as floats."""
-_SAMPLE = 512
+_SAMPLE = 256
 
 
 class VectorTable:
@@ -18,13 +19,12 @@ class VectorTable:
         self._count = 0
         self._codes = np.zeros((0, DIMENSIONS), "i1")
         self._scales = np.zeros(0, "f4")
-        self._centre = np.zeros(DIMENSIONS, "f4")
-        self._signs: NDArray[np.uint64] | None = None
-        """On which side of the centre each number lies. Made on demand, and again after the table grows."""
+        self._sketch: _Sketch | None = None
+        """Made on demand, and again after the table grows."""
 
     @property
     def size(self) -> int:
-        return self._codes.nbytes + self._scales.nbytes + (0 if self._signs is None else self._signs.nbytes)
+        return self._codes.nbytes + self._scales.nbytes + (self._sketch.size if self._sketch else 0)
 
     @property
     def embedded(self) -> NDArray[np.bool_]:
@@ -34,10 +34,10 @@ class VectorTable:
         self._count = max(self._count, int(slots.max()) + 1)
         if self._count > len(self._scales):
             self._codes, self._scales = grown(self._codes, self._count), grown(self._scales, self._count)
-            self._signs = None
+            self._sketch = None
         self._scales[slots], self._codes[slots] = scales, codes
-        if self._signs is not None:
-            self._signs[:, slots] = _bits(self._floats(slots) > self._centre).T
+        if self._sketch:
+            self._sketch.put(slots, self._floats(slots))
 
     def cosines(self, slots: Slots, query: Vectors) -> Vectors:
         """0 where there is no vector."""
@@ -47,16 +47,17 @@ class VectorTable:
 
     def guesses(self, query: Vectors) -> Vectors:
         """Every slot's cosine, roughly: a line through the count of differing signs, fitted to a sample."""
-        signs = self._made_signs()[:, : self._count]
-        differing = np.zeros(self._count, "u2")
-        for word, asked in zip(signs, _bits(query > 0), strict=True):
-            differing += np.bitwise_count(word ^ asked)
         sample = self._sample()
-        counts, cosines = differing[sample].astype("f4"), self.cosines(sample, query)
+        if not self._sketch:
+            self._sketch = _Sketch(len(self._scales), self._floats(sample))
+            for part in _chunks(np.arange(self._count)):
+                self._sketch.put(part, self._floats(part))
+        shared, differing = self._sketch.compare(query, self._count)
+        counts, rest = differing[sample].astype("f4"), self.cosines(sample, query) - shared[sample]
         mean = counts.mean()
-        slope = (counts - mean) @ cosines / max(counts.var() * len(sample), 1)
+        slope = (counts - mean) @ rest / max(counts.var() * len(sample), 1)
         # Where the sample shows no slope, fewer differing signs still mean a nearer vector.
-        guesses: Vectors = (differing - mean) * np.float32(min(slope, -1e-5)) + cosines.mean()
+        guesses: Vectors = (differing - mean) * np.float32(min(slope, -1e-5)) + rest.mean() + shared
         return guesses * self.embedded
 
     def _sample(self) -> Slots:
@@ -64,19 +65,35 @@ class VectorTable:
         slots = slots[self._scales[slots] > 0]
         return slots if len(slots) else np.zeros(1, np.intp)
 
-    def _made_signs(self) -> NDArray[np.uint64]:
-        if self._signs is None:
-            # One user's facts are alike, so signs taken from zero would mostly agree.
-            self._centre = self._floats(self._sample()).mean(axis=0)
-            parts = [
-                _bits(self._floats(part) > self._centre) for part in _chunks(np.arange(len(self._scales)))
-            ]
-            self._signs = np.ascontiguousarray(np.concatenate(parts).T)
-        return self._signs
-
     def _floats(self, slots: Slots) -> Vectors:
         floats: Vectors = self._codes[slots] * self._scales[slots, None]
         return floats
+
+
+class _Sketch:
+    """One user's vectors are alike, so each is kept as its part along their mean, and the rest's signs."""
+
+    def __init__(self, room: int, sample: Vectors) -> None:
+        mean = sample.mean(axis=0)
+        self._axis = mean / max(float(np.linalg.norm(mean)), 1e-12)
+        self._along = np.zeros(room, "f4")
+        self._signs = np.zeros((DIMENSIONS // 64, room), "u8")
+        self.size = self._along.nbytes + self._signs.nbytes
+
+    def put(self, slots: Slots, vectors: Vectors) -> None:
+        self._along[slots], self._signs.T[slots] = self._split(vectors)
+
+    def compare(self, query: Vectors, count: int) -> tuple[Vectors, NDArray[np.uint16]]:
+        """For each slot, the part of its cosine that lies along the mean, and how many signs differ."""
+        along, signs = self._split(query)
+        differing = np.zeros(count, "u2")
+        for word, asked in zip(self._signs[:, :count], signs, strict=True):
+            differing += np.bitwise_count(word ^ asked)
+        return self._along[:count] * along, differing
+
+    def _split(self, vectors: Vectors) -> tuple[Vectors, NDArray[np.uint64]]:
+        along = vectors @ self._axis
+        return along, np.packbits(vectors > along[..., None] * self._axis, axis=-1).view(np.uint64)
 
 
 def grown(column: NDArray[Any], count: int) -> NDArray[Any]:
@@ -86,6 +103,7 @@ def grown(column: NDArray[Any], count: int) -> NDArray[Any]:
     return larger
 
 
+@functools.lru_cache(maxsize=16)
 def spread(count: int, most: int) -> Slots:
     """Places all over a range. Steps of the golden ratio fall in with no pattern that the facts may have."""
     if count <= most:
@@ -95,7 +113,3 @@ def spread(count: int, most: int) -> Slots:
 
 def _chunks(slots: Slots) -> list[Slots]:
     return [slots[start : start + _CHUNK] for start in range(0, max(len(slots), 1), _CHUNK)]
-
-
-def _bits(signs: NDArray[np.bool_]) -> NDArray[np.uint64]:
-    return np.packbits(signs, axis=-1).view(np.uint64)

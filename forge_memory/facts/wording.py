@@ -27,7 +27,8 @@ _CORRECTS = _any_of(
     (?:that|this|it) (?:was|is) (?:a mistake|a typo|an error);
     (?:I|we) \w+ (?:that|it|this|the \w+) wrong(?:ly)?; (?:that|it) should (?:be|read|say|have been);
     (?:that|this) is not (?:right|correct|true); (?:I|we) mixed (?:that|it|them|things) up;
-    my (?:mistake|bad|error); (?:scratch|strike|ignore|forget|disregard) that; make that;
+    my (?:mistake|bad|error); (?:scratch|strike|ignore|forget|disregard) that;
+    (?<!to )(?<!help )(?<!will )(?<!can )make that(?! happen| work| possible);
     let me correct (?:that|myself); to correct (?:that|myself); (?:I|we) should have (?:said|written);
     typo(?= ?[:,-]); ^oops; ^whoops; ^erratum"""
 )
@@ -87,7 +88,9 @@ _NEW = re.compile(
     r"^(?:([^:,]{1,40}?) (?:ha(?:ve|s)(?: got| been given)?|got) an? )?(new [^:,]{1,40})[:,] (?:it is )?",
     re.I,
 )
-_RESPELLINGS = (
+_LABEL = re.compile(r"(\w[\w.'-]*(?: \w[\w.'-]*){0,2}): ")
+_PERSON = _any_of("I; me; my; mine; we; us; our; you; your")
+_RESPELT = (
     (r"\bcan't|\bcannot", "can not"),
     (r"\bwon't", "will not"),
     (r"n't\b", " not"),
@@ -102,6 +105,7 @@ _RESPELLINGS = (
     (r"^(?:(?:oh|ah|argh|ugh|um+|uh|er|hm+|well|ok(?:ay)?|so|hey)\b[,.!]* )+", ""),
     (r"\b(it|that|he|she|there)'s", r"\1 is"),
 )
+_RESPELLINGS = [(re.compile(short, re.I), long) for short, long in _RESPELT]
 _PLEASANTRY = re.compile(
     r"(?:(?:ok(?:ay)?|k|thanks?|thank you|thx|ty|hi|hello|hey|bye|goodbye|yes|yeah|yep|no|nope|sure|lol|"
     r"(?:ha)+|hm+|"
@@ -134,6 +138,8 @@ class Reading:
     ending: tuple[str, ...] = ()
     """The last clause, if it may be a bare value: the Friday of "I mixed up my days, it is Friday"."""
     gist: str = ""
+    speaker: str = ""
+    """The Ana of "Ana: I moved", where the text says "I" or "you" and so depends on who speaks."""
 
 
 def noise(text: str) -> str | None:
@@ -156,7 +162,7 @@ def read(text: str) -> Reading:
             hedged=bool(_HEDGES.match(text)), gist=fold(text), asserted=content(tokens(text[:2_000]))
         )
     for short, long in _RESPELLINGS:
-        text = re.sub(short, long, text, flags=re.I)
+        text = short.sub(long, text)
     plain, hedges = _HEDGES.subn(" ", re.sub(r"^A ", "a ", text))
     hedgeless = " ".join(word for word in tokens(plain.casefold()) if word not in ("the", "an"))
     plain, corrections = _CORRECTS.subn(",", plain.strip())
@@ -190,6 +196,7 @@ def read(text: str) -> Reading:
         denied=denied,
         words=tuple(tokens(plain)),
         ending=_ending(plain),
+        speaker=_speaker(text, plain),
         asserted=content(tokens(plain)) - (denied - frame.value.terms if frame else denied),
         gist=_gist(frame) if frame and frame.single and frame.subject else hedgeless,
     )
@@ -197,6 +204,13 @@ def read(text: str) -> Reading:
 
 def tells_of_another_time(text: str) -> bool:
     return bool(_ELSEWHEN.search(text))
+
+
+def _speaker(text: str, plain: str) -> str:
+    """`plain` has lost the labels that are cues, such as "Update:"."""
+    label = _LABEL.match(text)
+    spoken = label and plain.startswith(label[0].strip()) and _PERSON.search(text, label.end())
+    return fold(label[1]) if label and spoken and not _PERSON.search(label[1]) else ""
 
 
 def _without_opening(text: str) -> tuple[str, bool, bool]:
@@ -252,7 +266,7 @@ def _main_clause(text: str, cued: bool) -> tuple[Frame | None, tuple[str, ...], 
         else:
             loose.append(words)
     affirmed = [each for each in stated if not each[0].negated]
-    if cued and len(affirmed) > 1 and not any(frame.single for frame, _ in affirmed[:-1]):
+    if cued and len(affirmed) == 2 and not affirmed[0][0].single:
         affirmed = affirmed[-1:]  # "I got a raise, I earn more now": the first part only leads up to it.
     taken_back = frozenset[str]().union(*(frame.value.terms for frame, _ in stated if frame.negated))
     if not stated:
