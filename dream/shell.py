@@ -11,6 +11,9 @@ from tree_sitter import Language, Node, Parser
 from dream.effects import only_reads
 from dream.model import CUT, PLACEHOLDER
 
+MOST_PIPES = 2_000
+"""The parser's memory grows with the square of a pipeline's length."""
+
 _BASH = Language(tree_sitter_bash.language())
 _QUOTES = {"'", '"'}
 _SETS_STATE = {"declaration_command", "unset_command", "function_definition"}
@@ -33,10 +36,11 @@ class Statement:
 @functools.lru_cache(maxsize=8192)
 def statements(script: str) -> tuple[Statement, ...]:
     """What does not parse (prose, another language, a cut script) stays in one piece."""
-    source = script.encode()
+    too_long = script.count("|") > MOST_PIPES
+    source = b"" if too_long else script.encode()
     root = Parser(_BASH).parse(source).root_node
     nodes = [node for node in root.named_children if node.type != "comment"]
-    if root.has_error or CUT in script:
+    if too_long or root.has_error or CUT in script:
         return (Statement(text=script, normal=" ".join(script.split()), shape=PLACEHOLDER, read_only=False),)
     return tuple(_statement(node, source) for node in nodes)
 
