@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Itera
 from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
-from forge_memory._memory import Memory
+from forge_memory._memory import Memory, OnOutage, goes_on
 from forge_memory._records import AttemptRecord
 from forge_memory._runs import Attempt, Item, Run
 from forge_memory.facts.client import Facts
@@ -160,9 +160,14 @@ class AsyncMemory(Handle[Memory]):
         create: bool = True,
         url: str | None = None,
         token: str | None = None,
+        on_outage: OnOutage = "raise",
+        timeout: float | None = None,
     ) -> None:
         self._name = None if skill is None else skill_name(skill)
-        super().__init__(lambda: Memory(skill, create=create, url=url, token=token))
+        goes_on(on_outage, timeout)
+        super().__init__(
+            lambda: Memory(skill, create=create, url=url, token=token, on_outage=on_outage, timeout=timeout)
+        )
 
     @property
     def skill(self) -> str:

@@ -4,12 +4,16 @@ import warnings
 
 from forge_memory._errors import AccessError, UnavailableError
 from forge_memory._settings import Settings
+from forge_memory.outage.erasing import discard_all
+from forge_memory.outage.spool import Spool
+from forge_memory.outage.stores import address_of
 from forge_memory.postgres.skills import drop_skill
 from forge_memory.stack import local
 
 
 def drop_everywhere(settings: Settings, skill: str) -> None:
     drop_skill(local.postgres_url(settings), skill)
+    discard_all(Spool.of(settings.home, skill, address_of(settings)))
     graph = next(service for service in local.status(settings) if service.name.lower() == "neo4j")
     if graph.address is None:
         return  # There has never been a graph, and it would be absurd to fetch one now.

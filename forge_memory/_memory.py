@@ -2,11 +2,20 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
-from typing import Self
+from typing import Any, Literal, Self, cast
 
 from forge_memory import _curation, _dreaming, _explain, _forgetting, _history, _inputs, _lift, _rewording
 from forge_memory._errors import InvalidInputError, NotFoundError
-from forge_memory._records import AttemptRecord, DreamReport, Explanation, Lesson, LiftReport, Packet, Receipt
+from forge_memory._records import (
+    NO_PACKET,
+    AttemptRecord,
+    DreamReport,
+    Explanation,
+    Lesson,
+    LiftReport,
+    Packet,
+    Receipt,
+)
 from forge_memory._runs import LONGEST_QUERY, ActionInput, Attempt, Run
 from forge_memory._settings import Settings
 from forge_memory._skill import Skill
@@ -15,9 +24,14 @@ from forge_memory.facts.cache import indexes_of
 from forge_memory.facts.client import Facts
 from forge_memory.facts.records import Fact, Publication, Upkeep
 from forge_memory.observing.calls import observed
+from forge_memory.outage.erasing import subject_of, with_spooled
 from forge_memory.postgres import episodes, history
 from forge_memory.recall.gather import Question
 from forge_memory.recall.serve import recall
+
+OnOutage = Literal["raise", "continue"]
+DEFAULT_TIMEOUT = 5.0
+_LONGEST_TIMEOUT = 3_600
 
 
 class Memory:
@@ -25,10 +39,25 @@ class Memory:
 
     With no settings it starts the local stack. It creates the skill if need be, unless `create` is false.
     With a `url` and a `token` it speaks to that server instead, and `skill` defaults to the token's only one.
+    With `on_outage="continue"`, a write that cannot be stored within `timeout` seconds waits in a spool
+    on this machine, and such a recall returns an empty packet that says why.
     """
 
-    def __new__(cls, *_: object, url: str | None = None, **__: object) -> "Memory":
-        if url is None or cls is not Memory:
+    def __new__(
+        cls,
+        *_: object,
+        url: str | None = None,
+        on_outage: object = "raise",
+        timeout: object = None,
+        **__: object,
+    ) -> "Memory":
+        if cls is not Memory:
+            return super().__new__(cls)
+        if goes_on(on_outage, timeout):
+            from forge_memory.outage.memory import SpoolingMemory
+
+            return super().__new__(SpoolingMemory)
+        if url is None:
             return super().__new__(cls)
         from forge_memory.remote.memory import RemoteMemory
 
@@ -41,15 +70,24 @@ class Memory:
         create: bool = True,
         url: str | None = None,
         token: str | None = None,
+        on_outage: OnOutage = "raise",
+        timeout: float | None = None,
     ) -> None:
         if url is not None:
             raise InvalidInputError("A subclass of Memory cannot take a url. Wrap Memory(url=...) instead.")
-        if token is not None:
-            raise InvalidInputError("A token is for a server. Give its url too.")
-        if skill is None:
-            raise InvalidInputError('Name a skill, as in Memory("stig"), or give a url and a token.')
-        self._skill = Skill(skill, Settings.from_environment(), create=create)
+        if goes_on(on_outage, timeout):
+            raise InvalidInputError(
+                'A subclass of Memory cannot take on_outage. Wrap Memory(on_outage="continue") instead.'
+            )
+        require_destination(skill, url, token)
+        self._skill = Skill(cast(str, skill), Settings.from_environment(), create=create)
         self.skill = self._skill.name
+
+    @staticmethod
+    def _over(skill: Skill) -> "Memory":
+        memory = object.__new__(Memory)
+        memory._skill, memory.skill = skill, skill.name
+        return memory
 
     def run(
         self,
@@ -158,6 +196,8 @@ class Memory:
     @observed("why")
     def why(self, id: str) -> Explanation:
         """Explain a lesson or a packet, down to the attempts."""
+        if _inputs.identifier(id, "The id") == NO_PACKET:
+            return Explanation(id=id, kind="packet", state="empty", reason="memory was unavailable")
         return _explain.explain(self._skill, _inputs.identifier(id, "The id"))
 
     @observed("teach")
@@ -193,9 +233,13 @@ class Memory:
         dry_run: bool = False,
     ) -> Receipt:
         """Erase one thing from every table and the graph, and derive again what rested on it."""
-        named = {"user": user, "item": item, "attempt": attempt, "lesson": lesson}
-        subject = {kind: _inputs.identifier(id, kind) for kind, id in named.items() if id is not None}
-        return _forgetting.forget(self._skill, subject, dry_run=dry_run)
+        subject = subject_of(user=user, item=item, attempt=attempt, lesson=lesson)
+        return with_spooled(
+            self._skill.settings.home,
+            self.skill,
+            subject,
+            lambda: _forgetting.forget(self._skill, subject, dry_run=dry_run),
+        )
 
     def publish(self, id: str) -> Publication:
         """Offer a copy of one live lesson, or one current fact that has no user, to other skills."""
@@ -236,3 +280,24 @@ class Memory:
 
     def _update_graph(self) -> bool:
         return _dreaming.update_graph(self._skill)
+
+
+def goes_on(on_outage: object, timeout: Any) -> bool:
+    """Whether calls are to go on through an outage."""
+    if on_outage not in ("raise", "continue"):
+        raise InvalidInputError(f'on_outage must be "raise" or "continue", not {str(on_outage)[:40]!r}.')
+    if timeout is not None and on_outage == "raise":
+        raise InvalidInputError('timeout says when a call goes on without memory. Give on_outage="continue".')
+    is_number = isinstance(timeout, int | float) and not isinstance(timeout, bool)
+    if timeout is not None and not (is_number and 0 < timeout <= _LONGEST_TIMEOUT):
+        raise InvalidInputError(
+            f"timeout must be seconds, above 0 and up to {_LONGEST_TIMEOUT}, not {str(timeout)[:40]!r}."
+        )
+    return on_outage == "continue"
+
+
+def require_destination(skill: str | None, url: str | None, token: str | None) -> None:
+    if url is None and token is not None:
+        raise InvalidInputError("A token is for a server. Give its url too.")
+    if url is None and skill is None:
+        raise InvalidInputError('Name a skill, as in Memory("stig"), or give a url and a token.')

@@ -11,6 +11,7 @@ from forge_memory.facts import intake
 from forge_memory.facts.client import Facts
 from forge_memory.facts.intake import Fields, Moment
 from forge_memory.facts.records import Fact, FactContext, FactEvent, FactExplanation
+from forge_memory.observing.calls import observed
 from forge_memory.remote.wire import Wire, read
 
 
@@ -24,17 +25,21 @@ class RemoteFacts(Facts):
             "gate": _inputs.flag(gate, "gate"),
         }
 
+    @observed("facts.remember")
     def remember(self, text: str, **fields: Unpack[Fields]) -> Fact:
         return read(Fact, self._post("", **_known({"text": text, **fields})))
 
+    @observed("facts.remember_many")
     def remember_many(self, facts: Iterable[Mapping[str, Any]]) -> builtins.list[Fact]:
         is_batch = isinstance(facts, Iterable) and not isinstance(facts, str | bytes | Mapping)
         batch = [_sendable(each) for each in facts] if is_batch else facts
         return read(builtins.list[Fact], self._post("/batch", facts=batch))
 
+    @observed("facts.correct")
     def correct(self, fact_id: str, text: str, **fields: Unpack[Fields]) -> Fact:
         return read(Fact, self._post("/correct", fact=fact_id, **_known({"text": text, **fields})))
 
+    @observed("facts.search")
     def search(
         self,
         query: str = "",
@@ -55,6 +60,7 @@ class RemoteFacts(Facts):
         found = self._post("/search", query=query, limit=limit, history=history, **times, **labels)
         return read(builtins.list[Fact], found)
 
+    @observed("facts.context")
     def context(
         self,
         query: str = "",

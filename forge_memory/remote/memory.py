@@ -6,11 +6,14 @@ from typing import Any
 
 from forge_memory import _inputs
 from forge_memory._errors import InvalidInputError
-from forge_memory._memory import Memory
+from forge_memory._memory import Memory, OnOutage
 from forge_memory._records import AttemptRecord, DreamReport, Explanation, Lesson, LiftReport, Packet, Receipt
 from forge_memory._runs import ActionInput, Attempt, Run
+from forge_memory._settings import Settings
 from forge_memory.facts.client import Facts
 from forge_memory.facts.records import Fact, Publication
+from forge_memory.observing.calls import observed
+from forge_memory.outage.erasing import subject_of, with_spooled
 from forge_memory.postgres.names import skill_name
 from forge_memory.remote.facts import RemoteFacts
 from forge_memory.remote.runs import RemoteAttempt, RemoteRun, steps
@@ -29,6 +32,8 @@ class RemoteMemory(Memory):
         create: bool = True,
         url: str | None = None,
         token: str | None = None,
+        on_outage: OnOutage = "raise",
+        timeout: float | None = None,
     ) -> None:
         self._wire = Wire(url or "", token)
         try:
@@ -62,6 +67,7 @@ class RemoteMemory(Memory):
     ) -> Iterator[AttemptRecord]:
         return self._pages(_names(item=item, run=run, user=user))
 
+    @observed("recall")
     def recall(
         self,
         query: str,
@@ -90,6 +96,7 @@ class RemoteMemory(Memory):
     def release(self, dream_id: str) -> DreamReport:
         return read(DreamReport, self._post("/dreams/release", id=dream_id))
 
+    @observed("search")
     def search(
         self,
         query: str,
@@ -101,9 +108,11 @@ class RemoteMemory(Memory):
         found = self._post("/lessons/search", query=query, valid_at=valid_at, known_at=known_at, limit=limit)
         return read(list[Lesson], found)
 
+    @observed("why")
     def why(self, id: str) -> Explanation:
         return read(Explanation, self._get("/why", id=_inputs.identifier(id, "The id")))
 
+    @observed("teach")
     def teach(
         self,
         text: str,
@@ -123,6 +132,7 @@ class RemoteMemory(Memory):
     def report(self, *, run: str | None = None) -> LiftReport:
         return read(LiftReport, self._get("/report", **_names(run=run)))
 
+    @observed("forget")
     def forget(
         self,
         *,
@@ -132,8 +142,13 @@ class RemoteMemory(Memory):
         lesson: str | None = None,
         dry_run: bool = False,
     ) -> Receipt:
-        subject = {"user": user, "item": item, "attempt": attempt, "lesson": lesson}
-        return read(Receipt, self._post("/forget", **subject, dry_run=bool(dry_run)))
+        subject = subject_of(user=user, item=item, attempt=attempt, lesson=lesson)
+        return with_spooled(
+            Settings.from_environment().home,
+            self.skill,
+            subject,
+            lambda: read(Receipt, self._post("/forget", **subject, dry_run=bool(dry_run))),
+        )
 
     def publish(self, id: str) -> Publication:
         return read(Publication, self._post("/publications", id=id))

@@ -8,6 +8,7 @@ from typing import Any
 from forge_memory import _inputs
 from forge_memory._records import Packet
 from forge_memory._runs import ActionInput, Attempt, Item, Run
+from forge_memory.observing.calls import observed
 from forge_memory.remote.wire import Wire, read
 
 
@@ -16,6 +17,7 @@ class RemoteAttempt(Attempt):
         self._wire, self._base = wire, base
         self.id = id
 
+    @observed("verdict")
     def verdict(
         self,
         passed: bool | None = None,
@@ -30,6 +32,7 @@ class RemoteAttempt(Attempt):
             path, attempt=self.id, passed=passed, void=void, score=score, verified=verified, id=id
         )
 
+    @observed("reflect")
     def reflect(self, text: str, *, id: str | None = None) -> None:
         self._wire.post(f"{self._base}/reflections", attempt=self.id, text=text, id=id)
 
@@ -41,12 +44,14 @@ class RemoteItem(Item):
         self._wire, self._base, self._place = wire, base, {"run": run, "item": task}
         self.id = task["id"]
 
+    @observed("recall")
     def recall(
         self, query: str | None = None, *, error: str | None = None, limit: int = 4, max_tokens: int = 600
     ) -> Packet:
         asked = {"query": query, "error": error, "limit": limit, "max_tokens": max_tokens}
         return read(Packet, self._wire.post(f"{self._base}/items/recall", **self._place, **asked))
 
+    @observed("record")
     def record(
         self,
         actions: Iterable[ActionInput] | ActionInput,

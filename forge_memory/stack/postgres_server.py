@@ -47,6 +47,10 @@ class PostgresServer(LocalServer):
     def process(self) -> psutil.Process | None:
         return processes.find(self.pid_file, self.data / "postmaster.pid", argument=str(self.data))
 
+    def was_stopped(self) -> bool:
+        """By `stop`, and not by a crash, which leaves the pid behind."""
+        return not self.pid_file.exists() and self.process() is None
+
     def _prepare(self) -> list[str | Path]:
         programs = PROGRAMS.fetch(self.home) / "bin"
         account = account_for(programs / "postgres")
