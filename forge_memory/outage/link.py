@@ -32,6 +32,8 @@ _links: "weakref.WeakSet[Link]" = weakref.WeakSet()
 
 
 class Link:
+    _thread: threading.Thread | None
+
     def __init__(self, store: Store, timeout: float) -> None:
         self._store, self._timeout = store, timeout
         self._moment = min(_MOMENT, timeout / 2)
@@ -184,7 +186,7 @@ class Link:
 
     def _forget_thread(self) -> None:
         self._changed = threading.Condition()
-        self._thread: threading.Thread | None = None
+        self._thread = None
         self._is_wanted = False
 
 

@@ -35,9 +35,9 @@ def replay(store: Store, memory: Memory, spool: Spool, *, refused: bool = False)
 def _settle(store: Store, memory: Memory, spool: Spool, number: int, *, any_instance: bool) -> Outcome:
     try:
         write = spool.read(number)
-        if write and not any_instance and store.instance and write.instance not in (None, store.instance):
+        if write and not any_instance and not store.continues(write.instance):
             raise ConflictError(
-                "It was meant for an earlier skill of this name, which was dropped or restored. "
+                "It was meant for an earlier skill of this name, which was dropped. "
                 "`forge-memory spool replay --refused` stores it in this one."
             )
         outcome = _deliver(store, memory, write) if write else "erased"

@@ -34,6 +34,10 @@ class Store(ABC):
     def erased_since(self, moment: datetime) -> set[str]:
         return set()
 
+    def continues(self, instance: str | None) -> bool:
+        """Whether a write that was meant for this instance of the skill belongs in the one that is here."""
+        return True
+
     def adopted(self) -> list[Spool]:
         """Spools of other addresses whose writes belong here."""
         return []
@@ -73,6 +77,10 @@ class PostgresStore(Store):
     def erased_since(self, moment: datetime) -> set[str]:
         assert self.memory is not None
         return replays.erased_since(self.memory._skill.database, moment)
+
+    def continues(self, instance: str | None) -> bool:
+        assert self.memory is not None
+        return instance in (None, self.instance) or replays.was_restored(self.memory._skill.database)
 
     def adopted(self) -> list[Spool]:
         """Those of an address where this very skill was seen, or where none ever answered."""

@@ -40,7 +40,7 @@ def subjects(
 
 def apply(memory: "Memory", write: Write) -> None:
     """Make the call. Making it again changes nothing."""
-    on, arguments = write.on, write.arguments
+    on, arguments = write.on, dict(write.arguments)
     match write.kind:
         case "run":
             memory.run(**on["run"])
@@ -52,7 +52,8 @@ def apply(memory: "Memory", write: Write) -> None:
                 item.record(**arguments, id=write.id)
             except NotFoundError:
                 # A restore or a failover may have lost the packet. The attempt is worth more than its link.
-                item.record(**arguments | {"packet": NO_PACKET}, id=write.id)
+                arguments["packet"] = NO_PACKET
+                item.record(**arguments, id=write.id)
         case "verdict":
             memory.attempt(on["attempt"]).verdict(**arguments, id=write.id)
         case "reflect":

@@ -12,6 +12,10 @@ def instance_once_writable(database: Database) -> str:
         return str(one(connection, "SELECT instance::text FROM skill").instance)
 
 
+def was_restored(database: Database) -> bool:
+    return bool(database.read("SELECT 1 AS found FROM skill WHERE restored_from IS NOT NULL"))
+
+
 def erased_since(database: Database, moment: datetime) -> set[str]:
     """The digests of what was erased, and of the statements that went with it."""
     rows = database.read(
