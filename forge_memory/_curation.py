@@ -7,6 +7,7 @@ from dream import model
 from dream.notes import stated_id
 from dream.steps import action_text
 from forge_memory import _inputs
+from forge_memory._backdating import written_at
 from forge_memory._dreaming import take_notes
 from forge_memory._errors import NotFoundError
 from forge_memory._explain import current_lesson
@@ -27,7 +28,7 @@ def teach(
         text=text,
         procedure=steps,
         environment=environment,
-        at=datetime.now(UTC),
+        at=written_at() or datetime.now(UTC),
     )
     take_notes(skill, "teach", [note])
     with skill.database.transaction() as connection:

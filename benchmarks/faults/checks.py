@@ -20,7 +20,7 @@ _STORED: dict[str, LiteralString] = {
     "attempt": "SELECT output, id FROM attempts",
     "verdict": "SELECT score, attempt_id FROM verdicts WHERE score IS NOT NULL ORDER BY seq",
     "reflection": "SELECT substring(text from '\\S+$'), NULL FROM reflections",
-    "fact": "SELECT value, NULL FROM fact_log WHERE op = 'state'",
+    "fact": "SELECT body->>'value', NULL FROM fact_log WHERE op = 'state'",
 }
 
 
@@ -32,7 +32,7 @@ def problems(memory: Memory, ledger: Ledger) -> list[str]:
     memory._update_graph()
     found += against_undisturbed_dream(memory)
     report = verify(memory._skill, graph=True)
-    found += (f"differs: {each}" for each in (*report.damage, *report.lag))
+    found += (f"differs: {each!r}" for each in (*report.damage, *report.lag))
     return found + ([f"differs: the graph was not compared. {report.unchecked}"] if report.unchecked else [])
 
 

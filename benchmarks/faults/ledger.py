@@ -1,4 +1,4 @@
-"""The writers' own record of what they asked and what was acknowledged. It shares no code with the product."""
+"""The writers' own record of what they asked and what was acknowledged, kept apart from the product."""
 
 import json
 import os

@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -26,13 +27,7 @@ PATIENCE = 300
 """Seconds. A process that takes longer is stuck, which fails the suite."""
 
 _context = multiprocessing.get_context("forkserver")
-# So that a process that was killed is replaced in a fraction of a second.
-_context.set_forkserver_preload(
-    [
-        *("__main__", "benchmarks.faults.workers", "forge_memory.outage.memory", "forge_memory.graph.sync"),
-        *("forge_memory.graph.writer", "onnxruntime", "tokenizers", "openai", "openai.resources.chat"),
-    ]
-)
+_context.set_forkserver_preload(["benchmarks.faults.warm", "benchmarks.faults.workers"])
 
 
 class Worker:
@@ -99,7 +94,7 @@ def rig(home: Path, programs: Settings, *, small_disks: bool) -> Iterator[Rig]:
         llm = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), _Rewording))
         threading.Thread(target=llm.serve_forever, daemon=True).start()
         stack.callback(llm.shutdown)
-        yield Rig(
+        servers = Rig(
             home=home,
             postgres=postgres,
             neo4j=neo4j,
@@ -108,6 +103,10 @@ def rig(home: Path, programs: Settings, *, small_disks: bool) -> Iterator[Rig]:
             for_dreams=stack.enter_context(Proxy(postgres.url())),
             for_graph=stack.enter_context(Proxy(neo4j.url())),
         )
+        os.environ.update(servers.settings())
+        clients = [servers.settings(proxy) for proxy in (servers.for_writers, servers.for_dreams)]
+        os.environ["FAULT_SUITE_SETTINGS"] = json.dumps(clients)
+        yield servers
 
 
 def kill(server: LocalServer) -> None:

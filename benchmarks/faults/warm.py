@@ -1,0 +1,18 @@
+"""Imported by the process that workers are forked from, so that one that is killed is replaced at once."""
+
+import json
+import logging
+import os
+
+import openai.resources.chat  # noqa: F401
+
+import forge_memory.graph.sync
+import forge_memory.graph.writer
+import forge_memory.outage.memory  # noqa: F401
+from forge_memory._embedding import embedder_for
+from forge_memory._settings import Settings
+
+logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
+for _settings in json.loads(os.environ.get("FAULT_SUITE_SETTINGS", "[]")):
+    os.environ.update(_settings)
+    embedder_for(Settings.from_environment()).embed(["Load the model."])
