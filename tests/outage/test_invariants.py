@@ -52,7 +52,7 @@ def test_a_dream_cut_at_each_request_shows_all_or_nothing_and_ends_the_same(plai
         run.item(name, f"Mend {name}").record(f"chown -R app /srv/{name}", passed=False)
         run.item(name).record(["whoami", f"systemctl restart {name}"], passed=True).reflect("Restart it.")
     tables = ("dreams", "journal", "lessons", "lesson_keys", "lesson_vectors", "ticks", "pending")
-    sizes = "SELECT " + ", ".join(f"(SELECT count(*) FROM {table})" for table in tables)
+    sizes = "SELECT " + ", ".join(f"(SELECT count(*) FROM {table}) AS {table}" for table in tables)
     seen, dreamer = rows(plain, sizes), Memory(plain.skill)
     for nth in itertools.count(1):
         line.requests = Tripwire(nth, lambda: line.become("refusing"))
