@@ -1,6 +1,6 @@
 """Stage 2: which reflections and passing attempts are the same lesson."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,7 +8,7 @@ from datetime import datetime
 from dream.errors import error_lines, gist
 from dream.model import Kind, Reflection, Source, digest
 from dream.names import names_of
-from dream.reflections import advice_id, advice_keys, is_advice, same_advice, tidy
+from dream.reflections import advice_id, advice_keys, advice_terms, is_advice, same_advice, tidy
 from dream.steps import Step, Trace
 from dream.words import exact_tokens
 
@@ -116,46 +116,79 @@ def distil(
     of its candidates was the seed, so a pass over what is new agrees with a pass over everything.
     """
     starts = sorted(seeds, key=lambda candidate: candidate.order)
-    twins: dict[tuple[object, ...], dict[Candidate, None]] = defaultdict(dict)
-    buckets: dict[str, dict[tuple[object, ...], Candidate]] = defaultdict(dict)
-    fetched: set[str] = set()
-
-    def fetch(keys: Iterable[str]) -> None:
-        if wanted := set(keys) - fetched:
-            fetched.update(wanted)
-            for candidate in sharing(wanted):
-                twins[_identity(candidate)][candidate] = None
-                for key in candidate.keys:
-                    buckets[key].setdefault(_identity(candidate), candidate)
-
-    fetch(key for seed in starts for key in seed.keys)
+    unplaced = _Unplaced(sharing)
+    unplaced.fetch(starts)
     lessons: list[list[Candidate]] = []
-    placed: set[tuple[object, ...]] = set()
     for seed in starts:
-        if _identity(seed) in placed:
+        if not unplaced.take(seed):
             continue
-        placed.add(_identity(seed))
         component, frontier = [seed], [seed]
         while frontier:
-            fetch(key for member in frontier for key in member.keys)
-            reached = []
-            for member in frontier:
-                for key in member.keys:
-                    for identity, other in list(buckets[key].items()):
-                        if identity not in placed and _same(member, other):
-                            placed.add(identity)
-                            reached.append(other)
-                        if identity in placed:
-                            del buckets[key][identity]
-            component += reached
-            frontier = reached
-        members = {twin for member in component for twin in twins[_identity(member)]}
+            unplaced.fetch(frontier)
+            frontier = [other for member in frontier for other in unplaced.take_like(member)]
+            component += frontier
+        members = {twin for member in component for twin in unplaced.twins[_identity(member)]}
         lessons += _without_drift(sorted(members, key=lambda candidate: candidate.order))
     return lessons
 
 
-def _identity(candidate: Candidate) -> tuple[object, ...]:
+_Identity = tuple[str, tuple[str, ...]]
+
+
+def _identity(candidate: Candidate) -> _Identity:
     return candidate.id, candidate.keys
+
+
+class _Unplaced:
+    """The candidates that are in no lesson yet, filed so that each meets only the few that it may be like."""
+
+    def __init__(self, sharing: Callable[[set[str]], Iterable[Candidate]]) -> None:
+        self._sharing = sharing
+        self._fetched: set[str] = set()
+        self._taken: set[_Identity] = set()
+        self._filed: dict[str, dict[_Identity, Candidate]] = defaultdict(dict)
+        self._sought: dict[_Identity, Sequence[str]] = {}
+        self._uses: Counter[str] = Counter()
+        self.twins: dict[_Identity, dict[Candidate, None]] = defaultdict(dict)
+
+    def fetch(self, like: Iterable[Candidate]) -> None:
+        if not (wanted := {key for each in like for key in each.keys if key not in self._fetched}):
+            return
+        self._fetched |= wanted
+        new: dict[_Identity, Candidate] = {}
+        for candidate in self._sharing(wanted):
+            identity = _identity(candidate)
+            self.twins[identity][candidate] = None
+            if identity not in self._sought:
+                new.setdefault(identity, candidate)
+        terms = {identity: advice_terms(c.texts[0]) for identity, c in new.items() if c.kind == "advice"}
+        self._uses.update(term for each in terms.values() for term in each)
+        for identity, candidate in new.items():
+            filed = self._sought[identity] = candidate.keys
+            if own := terms.get(identity):
+                # Thousands of texts can share a key. But a longer one must have this one's rarest term,
+                # and this one must have a shorter one's.
+                rarest = min(own, key=self._uses.__getitem__)
+                filed = (f"rarest {rarest}", *own)
+                self._sought[identity] = (rarest, *(f"rarest {term}" for term in own))
+            for key in filed:
+                self._filed[key][identity] = candidate
+
+    def take(self, candidate: Candidate) -> bool:
+        """False if it, or a twin, was taken before."""
+        is_free = _identity(candidate) not in self._taken
+        self._taken.add(_identity(candidate))
+        return is_free
+
+    def take_like(self, member: Candidate) -> Iterator[Candidate]:
+        keys = set(member.keys)
+        for key in self._sought.get(_identity(member), ()):
+            for identity, other in list(self._filed[key].items()):
+                if identity not in self._taken and not keys.isdisjoint(other.keys) and _same(member, other):
+                    self._taken.add(identity)
+                    yield other
+                if identity in self._taken:
+                    del self._filed[key][identity]
 
 
 def _same(one: Candidate, other: Candidate) -> bool:
@@ -174,4 +207,7 @@ def _without_drift(members: list[Candidate]) -> list[list[Candidate]]:
             home[member.id] = next(fitting, len(groups))
             groups += [{}] * (home[member.id] == len(groups))
             groups[home[member.id]][member.id] = member
-    return [[member for member in members if home[member.id] == index] for index in range(len(groups))]
+    lessons: list[list[Candidate]] = [[] for _ in groups]
+    for member in members:
+        lessons[home[member.id]].append(member)
+    return lessons

@@ -63,6 +63,12 @@ def advice_keys(text: str, user: str | None) -> tuple[str, ...]:
     return bands(set(gist.terms), (user, gist.guard), count=10, width=4)
 
 
+def advice_terms(text: str) -> set[str]:
+    """Of two texts that are the same advice, one has all of the other's."""
+    gist = _gist(text)
+    return {f"{gist.guard} {term}" for term in gist.terms}
+
+
 def same_advice(first: str, second: str) -> bool:
     """One may say a little more than the other, but nothing else: a wrong merge costs more than a copy."""
     one, other = _gist(first), _gist(second)

@@ -1,14 +1,15 @@
 """A pass goes on from what earlier ones worked out: it reads little, and ends where reading all would."""
 
+import itertools
 import random
 from dataclasses import replace
 
 import pytest
 
 from benchmarks.dreaming.workload import Workload
-from dream import evidence, survey
+from dream import distil, evidence, survey
 from dream.distil import candidates
-from dream.reflections import advice_id
+from dream.reflections import advice_id, same_advice
 from dream.steps import trace
 from tests.dream.world import World, item
 
@@ -131,3 +132,14 @@ def test_lessons_without_workings_are_derived_from_their_evidence():
     world = steady(5)
     world.kept.clear()
     assert world.present() == at_once(world)
+
+
+def test_texts_of_one_mould_are_not_each_compared_with_each(monkeypatch):
+    compared, names = [], ["".join(each) for each in itertools.product("bcdfgh", "aeiou", "klmnp")]
+    monkeypatch.setattr(distil, "same_advice", lambda *texts: compared.append(texts) or same_advice(*texts))
+    world = World()
+    for name in names:
+        world.record("t", [], False, reflection=f"Check the lock file of the busy {name}x worker queue first")
+    found = candidates([trace(each) for each in world.all_attempts.values()])
+    assert len(distil.distil(found, lambda _: found)) == len(names)
+    assert len(compared) < len(names)
