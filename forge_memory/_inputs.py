@@ -44,8 +44,8 @@ def text(value: object, what: str, longest: int = LONGEST_TEXT) -> str:
         return ""
     if isinstance(value, bytes):
         enough = 4 * (longest + 2 * _SECRET_MARGIN)
-        ends = value if len(value) <= 2 * enough else value[:enough] + value[-enough:]
-        value = ends.decode(errors="replace")
+        value = value if len(value) <= 2 * enough else value[:enough] + value[-enough:]
+        value = value.decode(errors="replace")
     if not isinstance(value, str):
         raise InvalidInputError(f"{what} must be text, not {type(value).__name__}.")
     if not value:
@@ -58,7 +58,10 @@ def text(value: object, what: str, longest: int = LONGEST_TEXT) -> str:
     clean = mask(storable(value))
     if cut or len(clean) > longest:
         kept = min(half - len(CUT), len(clean) // 2)
-        return f"{clean[:kept]} {CUT} {clean[-kept:]}"
+        # The mark may land where a secret would stand. Cleaning the result again must change nothing.
+        while len(ends := mask(f"{clean[:kept]} {CUT} {clean[-kept:]}")) > longest and kept > 1:
+            kept = kept * 9 // 10
+        return ends
     return clean
 
 
@@ -78,8 +81,14 @@ def output(value: object, what: str = "output", longest: int = LONGEST_TEXT) -> 
     # a stored write to keep its fingerprint.
     whole = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     ends = whole if len(whole) <= 2 * LONGEST_ACTION else whole[:LONGEST_ACTION] + whole[-LONGEST_ACTION:]
-    plain = text(_ANSI.sub("", ends), what, longest)
-    return plain if MASK in plain else _ANSI.sub("", given)
+    plain = text(_colourless(ends), what, longest)
+    return plain if MASK in plain else _colourless(given)
+
+
+def _colourless(coloured: str) -> str:
+    plain = _ANSI.sub("", coloured)
+    # Taking one sequence out can join the halves of another.
+    return plain.replace("\x1b", "\ufffd") if _ANSI.search(plain) else plain
 
 
 def identifier(value: object, what: str) -> str:

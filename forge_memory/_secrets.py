@@ -15,6 +15,7 @@ MOST_PATTERNS = 1_000
 
 Masker = Callable[[str], str]
 
+_MOST_ROUNDS = 4
 _MARK = re.compile(f"{re.escape(MASK)}|{re.escape(CUT)}")
 _compiled = functools.cache(re.compile)
 _added: list[Masker] = []
@@ -39,6 +40,15 @@ def add_masker(masker: str | re.Pattern[str] | Masker) -> None:
 def mask(text: str) -> str:
     # The user's go first: ours might take a part of their secret, and leave the rest unrecognisable.
     text = mask_own(text)
+    # One mask can bring another secret into view. A server or a replay masks again, and must find none.
+    for _ in range(_MOST_ROUNDS):
+        before, text = text, _by_rules(text)
+        if text == before:
+            break
+    return text
+
+
+def _by_rules(text: str) -> str:
     lower = text.lower()
     if found := {hint for stem, hints in _hints() if stem in lower for hint in hints if hint in lower}:
         for hints, pattern in RULES:

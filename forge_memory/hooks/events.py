@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from forge_memory import _inputs
+from forge_memory._errors import InvalidInputError
 
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
@@ -30,7 +31,15 @@ class Event:
 
 
 def read_event(file: Path, repository: str) -> Event:
-    given = json.loads(file.read_bytes().decode(errors="replace"))
+    try:
+        return _event(json.loads(file.read_bytes().decode(errors="replace")), file, repository)
+    except InvalidInputError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError, RuntimeError) as error:
+        raise InvalidInputError(f"{file.name} is not an event as Claude Code sends them.") from error
+
+
+def _event(given: Any, file: Path, repository: str) -> Event:
     tool, arguments, response = (
         given.get("tool_name"),
         given.get("tool_input") or {},
@@ -42,11 +51,11 @@ def read_event(file: Path, repository: str) -> Event:
         field = "notebook_path" if "notebook_path" in arguments else "file_path"
         edited = Path(given.get("cwd") or repository, arguments[field]).resolve()
         if edited.is_relative_to(repository):
-            path = edited.relative_to(repository).as_posix()
+            path = _inputs.storable(edited.relative_to(repository).as_posix())
             edit = {"tool": tool, "args": _inputs.data({**arguments, field: path}, "tool_input")}
     said = (given.get("error"), response.get("stdout"), response.get("stderr"))
     return Event(
-        name=given["hook_event_name"],
+        name=_inputs.identifier(given["hook_event_name"], "hook_event_name"),
         session=_inputs.identifier(given["session_id"], "session_id"),
         at_ns=int(file.name.partition("-")[0]),
         prompt=_inputs.text(given.get("prompt"), "prompt", _inputs.LONGEST_TITLE),

@@ -13,6 +13,7 @@ from dream.errors import error_lines
 from forge_memory._errors import InvalidInputError
 
 _BASH = Language(tree_sitter_bash.language())
+_MOST_PIPES = 2_000
 _LAUNCHER = re.compile(
     r"(?:(?:(?:uv|poetry|pdm|hatch|pipenv) run|bundle exec|python[\d.]* -m"
     r"|npx|time|env|timeout \S+|\w+=\S*) )*"
@@ -72,7 +73,9 @@ def complaint(output: str) -> str:
 
 
 def _parse(script: str) -> Node:
-    return Parser(_BASH).parse(script.encode(errors="replace")).root_node
+    # The parser's memory grows with the square of a pipeline's length.
+    source = b"" if script.count("|") > _MOST_PIPES else script.encode(errors="replace")
+    return Parser(_BASH).parse(source).root_node
 
 
 def _commands(root: Node) -> Iterator[Node]:

@@ -158,7 +158,7 @@ class Text:
         """Every line, without its end. Without `blanks`, long runs of empty ones are passed over at once."""
         number, parts, size = 1, [""], 0
         while chunk := self.read():
-            if not (blanks or size or chunk.strip(PADDING)):
+            if not (blanks or size) and _is_padding(chunk):
                 number += chunk.count("\n")
                 size = len(chunk) * ("\n" not in chunk)
                 continue
@@ -237,6 +237,10 @@ def _line(number: int, text: str, size: int) -> Record | Unreadable:
     if size > LONGEST_RECORD:
         return Unreadable(number, _TOO_LONG, text[:1000])
     return Unreadable(number, _NOT_UNICODE, text) if _is_undecoded(text) else Record(number, text)
+
+
+def _is_padding(text: str) -> bool:
+    return text[0] in PADDING and sum(map(text.count, PADDING)) == len(text)
 
 
 def _is_undecoded(text: str) -> bool:
@@ -412,11 +416,12 @@ def _table_rows(text: Text) -> Iterator[Record | Unreadable]:
     separator = max(",;\t|", key=lambda each: sum(each in line for line in start))
     unreadable: list[Unreadable] = []
 
-    row_size = 0
+    row_size = number = 0
 
     def lines() -> Iterator[str]:
-        nonlocal row_size
-        for line in text.lines():
+        nonlocal row_size, number
+        for line in text.lines(blanks=False):
+            number = line.line
             if isinstance(line, Unreadable):
                 unreadable.append(line)
             # A row may go on over many lines, and is held whole.
@@ -439,11 +444,11 @@ def _table_rows(text: Text) -> Iterator[Record | Unreadable]:
                 # Titles and comments above the header fill one cell.
                 header = cells if sum(map(bool, cells)) > 1 and not cells[0].startswith("#") else []
             elif any(cells[len(header) :]):
-                yield Unreadable(reader.line_num, "it has more cells than the header", separator.join(row))
+                yield Unreadable(number, "it has more cells than the header", separator.join(row))
             else:
-                yield Record(reader.line_num, {k: v for k, v in zip(header, cells, strict=False) if k})
+                yield Record(number, {k: v for k, v in zip(header, cells, strict=False) if k})
     except csv.Error as error:
         yield from unreadable
-        yield Unreadable(reader.line_num, f"it is not CSV ({error}), and nothing after it can be read")
+        yield Unreadable(number, f"it is not CSV ({error}), and nothing after it can be read")
     if not header and any(line.strip(PADDING) for line in start):
         yield Unreadable(1, "it is neither JSON nor a table with a header")

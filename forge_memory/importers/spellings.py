@@ -35,7 +35,7 @@ def is_nothing(value: object) -> bool:
 def fields(value: object) -> dict[str, Any]:
     """A record, with `Valid From`, `valid-from` and `validFrom` all as `valid_from`."""
     if not isinstance(value, Mapping):
-        raise InvalidInputError(f"A record must be a JSON object, not {str(value)[:40]!r}.")
+        raise InvalidInputError(f"A record must be a JSON object, not {_inputs.shown(value)}.")
     found: dict[str, Any] = {}
     for key, each in value.items():
         name = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s-]+", "_", str(key).strip()).lower()
@@ -49,7 +49,7 @@ def boolean(value: object, what: str) -> bool | None:
         return None
     found = _BOOLEANS.get(keyword(value))
     if found is None:
-        raise InvalidInputError(f"{what} must be true, false or null, not {str(value)[:40]!r}.")
+        raise InvalidInputError(f"{what} must be true, false or null, not {_inputs.shown(value)}.")
     return found
 
 
@@ -120,9 +120,10 @@ def _written_date(written: str, what: str) -> datetime | None:
                 (datetime(2000, 1, 1, tzinfo=UTC), not year_first),
             )
         )
-    except (parser.ParserError, OverflowError) as error:
-        if isinstance(error.__cause__, InvalidInputError):
-            raise error.__cause__ from None
+    except (ValueError, ArithmeticError) as error:
+        for each in (error, error.__cause__):
+            if isinstance(each, InvalidInputError):
+                raise each from None
         return None
     if one != swapped and one == other:
         raise InvalidInputError(

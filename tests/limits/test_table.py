@@ -7,10 +7,11 @@ from forge_memory import _inputs, _runs, _secrets
 from forge_memory.capture import capturing, lines, provider, reading
 from forge_memory.facts import importing as fact_files
 from forge_memory.facts import intake
-from forge_memory.hooks import entry
+from forge_memory.hooks import entry, suite
 from forge_memory.importers import files, importing
 from forge_memory.server import capture_routes, guard
 from forge_memory.server.config import ServerConfig
+from forge_memory.stack import bundle_file
 
 PAGE = (Path(__file__).parents[2] / "docs/limits.md").read_text()
 LIMITS = {
@@ -21,6 +22,7 @@ LIMITS = {
     "One action's output": _inputs.LONGEST_STEP_OUTPUT,
     "Output, a description, a reflection, a fact, a lesson": _inputs.LONGEST_TEXT,
     "A command, or a text in a tool's arguments": _inputs.LONGEST_ACTION,
+    "Pipe signs in a command": suite._MOST_PIPES,
     "Actions in an attempt": _inputs.MOST_ACTIONS,
     "Text in an attempt's actions": _inputs.MOST_CHARACTERS,
     "Values in an attempt's actions": _inputs.MOST_VALUES,
@@ -48,6 +50,8 @@ LIMITS = {
     "A provider's answer": provider._LARGEST_ANSWER,
     "An event": entry._LARGEST_EVENT,
     "Events that wait for the worker": entry.MOST_WAITING_EVENTS,
+    "Its manifest": bundle_file._LARGEST_MANIFEST // 2**20,
+    "Its content, unpacked": bundle_file._LARGEST_CONTENT // 2**30,
     "A request": ServerConfig.max_body_mb,
     "A request with no token": guard._LARGEST_ANONYMOUS_BODY,
     "Requests of a token": ServerConfig.requests_per_minute,

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from dream.model import digest
-from forge_memory import _inputs
 from forge_memory._errors import InvalidInputError
 from forge_memory.importers import spellings
 from forge_memory.importers.attempts import TRANSCRIPT
@@ -47,7 +46,6 @@ def attempts(record: Mapping[str, Any], place: Place) -> list[dict[str, Any]]:
     )
     if id is None and not request.strip():
         raise InvalidInputError('The task is not known: there is no user message, and no "instance_id".')
-    _inputs.optional_identifier(None if id is None else str(id), "instance_id")
     run_folder = _run_folder(place, str(id))
     times = (mapping(each.get("extra")).get("timestamp") for each in conversation)
     ending = (common.text_of(info.get(name)) for name in ("exit_status", "exception_str"))

@@ -79,10 +79,13 @@ def parts_named(trajectory: Mapping[str, Any], folder: Path) -> set[Path]:
 
 def _beside(folder: Path | None, name: object) -> Path | None:
     """A reference is data, so it cannot lead out of the trajectory's folder."""
-    if folder is None or not isinstance(name, str) or "\0" in name or len(name) > 250:
+    if folder is None or not isinstance(name, str) or len(name) > 250:
         return None
-    path = (folder / name).resolve()
-    return path if path.is_relative_to(folder.resolve()) and path.is_file() else None
+    try:
+        path = (folder / name).resolve()
+        return path if path.is_relative_to(folder.resolve()) and path.is_file() else None
+    except (OSError, ValueError):  # No file can have that name.
+        return None
 
 
 def _results(step: Step) -> list[Mapping[str, Any]]:

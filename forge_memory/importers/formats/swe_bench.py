@@ -1,5 +1,6 @@
 """SWE-bench reports, for one task or for a whole run. They hold verdicts, and no attempts."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -52,7 +53,8 @@ def verdict_near(place: Place, task: str, run_folder: Path | None) -> bool | Non
             reports.append(folder / "logs" / task / "report.json")
         if run_folder:
             reports += [each / task / "report.json" for each in place.once(_models, folder, run_folder.name)]
-        found = [_verdicts_in(report) for report in reports if report.is_file()]
+        # Unlike pathlib's, this test takes a task's id that is too long for a file's name.
+        found = [_verdicts_in(report) for report in reports if os.path.isfile(report)]  # noqa: PTH113
         if run_folder and not folder.parent.is_relative_to(run_folder):
             found += place.once(_run_reports, folder, run_folder)
         for each in found:
