@@ -39,6 +39,7 @@ class Skill:
 
     def store_attempted(self, connection: Connection, given: Item) -> Item:
         """Store an item and make it findable. Items never attempted stay out of the indexes."""
+        episodes.hold_off_erasure(connection)
         item, indexed = episodes.put_item(connection, given)
         if not indexed:
             indexes.index_item(connection, item.key, self.vector(item_document(item)), item_terms(item))

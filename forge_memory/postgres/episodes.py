@@ -74,6 +74,11 @@ def close_run(connection: Connection, run: str) -> None:
     connection.execute("UPDATE runs SET ended_at = coalesce(%s, now()) WHERE id = %s", [written_at(), run])
 
 
+def hold_off_erasure(connection: Connection) -> None:
+    """Until this transaction ends, so that an item that it has read is still there to refer to."""
+    connection.execute("LOCK TABLE items IN ROW EXCLUSIVE MODE")
+
+
 def put_item(connection: Connection, item: Item) -> tuple[Item, bool]:
     """Store the item; what is not given stays as it was. Returns it whole, and whether it is indexed."""
     while (found := _stored_item(connection, item.key)) is None:
