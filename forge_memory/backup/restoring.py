@@ -109,7 +109,7 @@ class _Job:
         names = sorted({archive.skill, self._name})
         folders = {archive.path.parent.resolve(), erasure_files.backup_folder(settings).resolve()}
         beside = (erasure_files.path_in(folder, name) for folder in sorted(folders) for name in names)
-        lists = [*filter(Path.exists, beside), *request.erasure_lists]
+        lists = dict.fromkeys([*filter(Path.exists, beside), *map(Path.absolute, request.erasure_lists)])
         self._erasures = [each for path in lists for each in erasure_files.read(path)]
         self._sources = list(map(str, lists))
         for name in (name for name in names if name in present):
