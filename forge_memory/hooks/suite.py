@@ -10,10 +10,10 @@ from tree_sitter import Language, Node, Parser
 
 from dream.effects import only_reads
 from dream.errors import error_lines
+from dream.shell import MOST_PIPES
 from forge_memory._errors import InvalidInputError
 
 _BASH = Language(tree_sitter_bash.language())
-_MOST_PIPES = 2_000
 _LAUNCHER = re.compile(
     r"(?:(?:(?:uv|poetry|pdm|hatch|pipenv) run|bundle exec|python[\d.]* -m"
     r"|npx|time|env|timeout \S+|\w+=\S*) )*"
@@ -74,7 +74,7 @@ def complaint(output: str) -> str:
 
 def _parse(script: str) -> Node:
     # The parser's memory grows with the square of a pipeline's length.
-    source = b"" if script.count("|") > _MOST_PIPES else script.encode(errors="replace")
+    source = b"" if script.count("|") > MOST_PIPES else script.encode(errors="replace")
     return Parser(_BASH).parse(source).root_node
 
 

@@ -1,6 +1,7 @@
 """The Prometheus metrics: what this process counted, and what the stores hold."""
 
 import logging
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate
 from typing import get_args
@@ -14,6 +15,7 @@ from forge_memory._settings import Settings
 from forge_memory.observing import tallies
 from forge_memory.observing.calls import ERRORS, OutageEvent
 from forge_memory.observing.events import cause, event
+from forge_memory.outage.spool import spools_under
 from forge_memory.postgres import connections, gauges
 from forge_memory.postgres.names import skill_name
 from forge_memory.postgres.skills import list_skills
@@ -39,6 +41,7 @@ _FROM_ZERO: list[tallies.Key] = [
     *(("outage_events", each) for each in get_args(OutageEvent)),
 ]
 _GAUGES = {
+    "spooled_writes": ("Writes in this home's spools, waiting or refused.", ["skill", "state"]),
     "postgres_up": ("Whether Postgres answered.", []),
     "graph_up": ("Whether Neo4j answered.", []),
     "skill_up": ("Whether the skill could be read.", ["skill"]),
@@ -99,7 +102,21 @@ def stored_metrics(settings: Settings, wanted: Collection[str] | None) -> list[M
     }
     for name, labels, value in _readings(settings, wanted):
         families[name].add_metric(labels, value)
+    for (skill, state), count in _spooled(settings).items():
+        if wanted is None or skill in wanted:
+            families["spooled_writes"].add_metric([skill, state], count)
     return list(families.values())
+
+
+def _spooled(settings: Settings) -> Counter[tuple[str, str]]:
+    counts: Counter[tuple[str, str]] = Counter()
+    try:
+        for spool in spools_under(settings.home):
+            waiting, refused = spool.counts()
+            counts.update({(spool.skill, "waiting"): waiting, (spool.skill, "refused"): refused})
+    except ForgeMemoryError as error:
+        _unread("spool", error)
+    return counts
 
 
 def _readings(settings: Settings, wanted: Collection[str] | None) -> Iterator[tuple[str, list[str], float]]:

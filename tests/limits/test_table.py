@@ -3,12 +3,14 @@
 import re
 from pathlib import Path
 
+from dream import shell
 from forge_memory import _inputs, _runs, _secrets
 from forge_memory.capture import capturing, lines, provider, reading
 from forge_memory.facts import importing as fact_files
 from forge_memory.facts import intake
-from forge_memory.hooks import entry, suite
+from forge_memory.hooks import entry
 from forge_memory.importers import files, importing
+from forge_memory.outage import spool
 from forge_memory.server import capture_routes, guard
 from forge_memory.server.config import ServerConfig
 from forge_memory.stack import bundle_file
@@ -22,7 +24,7 @@ LIMITS = {
     "One action's output": _inputs.LONGEST_STEP_OUTPUT,
     "Output, a description, a reflection, a fact, a lesson": _inputs.LONGEST_TEXT,
     "A command, or a text in a tool's arguments": _inputs.LONGEST_ACTION,
-    "Pipe signs in a command": suite._MOST_PIPES,
+    "Pipe signs in a command": shell.MOST_PIPES,
     "Actions in an attempt": _inputs.MOST_ACTIONS,
     "Text in an attempt's actions": _inputs.MOST_CHARACTERS,
     "Values in an attempt's actions": _inputs.MOST_VALUES,
@@ -30,6 +32,7 @@ LIMITS = {
     "A whole number": _inputs.MOST_DIGITS,
     "Facts in an environment, labels on a run": _inputs.MOST_FACTS,
     "Patterns in the [file of secrets](secrets.md#masking-more)": _secrets.MOST_PATTERNS,
+    "A [spool](outages.md)": spool.LARGEST_SPOOL // 2**30,
     "A batch": intake.LARGEST_BATCH,
     "Tags, or entities, of a fact": intake.MOST_LABELS,
     "An imported file": fact_files.MOST_ROWS,

@@ -33,7 +33,7 @@ MEGABYTES, CPU_SECONDS = 500, 20
 
 
 def capped(work, megabytes=MEGABYTES, cpu_seconds=CPU_SECONDS):
-    """What `work` returns, or the message of its InvalidInputError. The memory is on top of the test's own."""
+    """What `work` returns, or the message of its InvalidInputError. The memory is on top of the test's."""
     ours, theirs = multiprocessing.Pipe()
 
     def child():
@@ -160,7 +160,7 @@ def test_a_file_s_reader_rejects(tmp_path, case):
 
 def test_a_line_with_no_end(monkeypatch):
     monkeypatch.setattr(files, "LONGEST_SKIPPED", 100 * MB)
-    assert "nothing after it is read" in capped(lambda: [*files.records(Path("/dev/zero"))][0].cause)
+    assert "nothing after it is read" in capped(lambda: next(files.records(Path("/dev/zero"))).cause)
 
 
 def said(text):
@@ -268,6 +268,7 @@ def test_a_command_names_the_bomb_and_exits_1(operator, tmp_path):
 
 def test_the_server_refuses_at_every_route_and_goes_on(operator):
     base, deep = f"/v1/skills/{operator.skill}", b"[" * MB
+    bomb = blocks(lzma.compress, b"a" * MB, 1_000)
     headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 
     def work():
@@ -276,7 +277,7 @@ def test_the_server_refuses_at_every_route_and_goes_on(operator):
             answers = [
                 client.post(path, content=body, headers=headers).status_code
                 for path in (f"{base}/recall", "/mcp", f"{base}/capture")
-                for body in (iter([b" " * MB] * 3), deep if "capture" not in path else FILES["xz"][0]())
+                for body in (iter([b" " * MB] * 3), deep if "capture" not in path else bomb)
             ]
             call = {"name": "record", "arguments": {"task": "a", "actions": ["ls"] * 5001, "passed": True}}
             message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}

@@ -128,6 +128,20 @@ def test_a_scrape_starts_nothing_and_says_what_is_down(tmp_path, closed_port, mo
     assert scrape("ops")["postgres_up",] == 0
 
 
+def test_spooled_writes_are_counted_while_postgres_is_down(tmp_path, closed_port, monkeypatch):
+    monkeypatch.setenv("FORGE_MEMORY_HOME", str(tmp_path))
+    monkeypatch.setenv("FORGE_MEMORY_POSTGRES_URL", f"postgresql://a@127.0.0.1:{closed_port}/d")
+    with Memory("ops", on_outage="continue") as memory:
+        item = memory.run().item("disk")
+        item.record("ls", True)
+        before = scrape("ops")
+        item.record("df", True)
+        after = scrape("ops")
+    for key in (("spooled_writes", "ops", "waiting"), ("outage_events_total", "spooled")):
+        assert after[key] == before[key] + 1
+    assert ("spooled_writes", "ops", "waiting") not in scrape("other")
+
+
 def test_the_route_shows_a_token_its_own_skills_and_no_text(memory):
     attempt(memory, "canary-item", ["canary-command"], user="canary-user")
     with serving(memory.skill, auto_dream=False) as server:
