@@ -4,26 +4,27 @@ from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 
 from forge_memory import Memory
+from forge_memory.deploying.setup import errors_scrubbed
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)
 def consolidate(skill: str) -> str:
     """Decide what the new evidence teaches, and publish it. Returns the dream's id."""
-    with Memory(skill, create=False) as memory:
+    with errors_scrubbed(), Memory(skill, create=False) as memory:
         return memory._consolidate().id
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)
 def reword(skill: str) -> int:
     """Have the LLM reword lessons, if one is configured."""
-    with Memory(skill, create=False) as memory:
+    with errors_scrubbed(), Memory(skill, create=False) as memory:
         return memory._reword()
 
 
 @task(name="tend-facts", cache_policy=NO_CACHE, persist_result=False)
 def tend_facts(skill: str) -> int:
     """Archive the facts that have faded or expired, and apply the retention rules. Returns how many."""
-    with Memory(skill, create=False) as memory:
+    with errors_scrubbed(), Memory(skill, create=False) as memory:
         done = memory._tend_facts()
     return done.archived + done.erased
 
@@ -31,7 +32,7 @@ def tend_facts(skill: str) -> int:
 @task(name="update-graph", cache_policy=NO_CACHE, persist_result=False)
 def update_graph(skill: str) -> bool:
     """Apply the journal to Neo4j. False, with a warning, if it cannot be reached."""
-    with Memory(skill, create=False) as memory:
+    with errors_scrubbed(), Memory(skill, create=False) as memory:
         return memory._update_graph()
 
 

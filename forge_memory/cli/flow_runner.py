@@ -1,20 +1,18 @@
 """Run the dream flow from the command line, with Prefect kept quiet and inside our home."""
 
 import contextlib
-import importlib.util
 import os
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from forge_memory._bundled import bundled_folder
-from forge_memory._errors import UnavailableError
-from forge_memory._settings import Settings, silence_telemetry
-from forge_memory.stack.files import explaining_os_errors, locked, make_private_folder
+from forge_memory._settings import Settings
+from forge_memory.deploying import setup
+from forge_memory.stack.files import locked
 
-_MODULE = "forge_memory.flows.dream_flow"
+_FLOW = "dream_flow"
 _SERVER_APP = "prefect.server.api.server:create_app"
 _OWNER = "FORGE_MEMORY_PREFECT_OWNER"
 _RECORDING_SECONDS = 30
@@ -26,45 +24,20 @@ _DEFAULTS = {
     "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
     "PREFECT_SERVER_ALLOW_EPHEMERAL_MODE": "true",
     "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
-    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
 }
 
 
 def run_dream_flow(settings: Settings, skill: str) -> str:
     """Returns the dream's id. Prefect reads its settings once, so call this before anything imports it."""
     home = settings.home / "prefect"
-    _configure(home)
+    setup.configure(home, _DEFAULTS)
     # Importing Prefect sends warnings to its log, where the user would not see that the graph is behind.
     show_warning = warnings.showwarning
     with contextlib.redirect_stdout(sys.stderr):
-        flow = _load_flow()
+        flow = setup.load_flow(_FLOW)
         warnings.showwarning = show_warning
         with _prefect_server(home):
-            return flow(skill)
-
-
-def _configure(home: Path) -> None:
-    silence_telemetry()
-    if not os.environ.get("PREFECT_HOME"):
-        with explaining_os_errors(home):
-            make_private_folder(home)
-        os.environ["PREFECT_HOME"] = str(home)
-    for name, value in _DEFAULTS.items():
-        os.environ.setdefault(name, value)
-    # A proxy cannot reach the temporary server, and should not hear of it.
-    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
-    if exempt != "*":
-        os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"{exempt},127.0.0.1".lstrip(",")
-
-
-def _load_flow() -> Callable[[str], str]:
-    """By path: a checkout keeps `flows/` outside the package, and a user's project may have its own."""
-    spec = importlib.util.spec_from_file_location(_MODULE, bundled_folder("flows") / "dream_flow.py")
-    assert spec and spec.loader
-    module = sys.modules[_MODULE] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    flow: Callable[[str], str] = module.dream_flow
-    return flow
+            return str(flow(skill))
 
 
 @contextlib.contextmanager
@@ -73,28 +46,18 @@ def _prefect_server(home: Path) -> Iterator[None]:
     from prefect.settings import get_current_settings
 
     if get_current_settings().api.url:
-        _reach("Check PREFECT_API_URL, or unset it to use a temporary server.")
+        setup.reach("Check PREFECT_API_URL, or unset it to use a temporary server.")
         yield
         return
     with locked(home):
         _stop_abandoned_servers(home)
         os.environ[_OWNER] = str(home)
         try:
-            _reach(f"If its database in {os.environ['PREFECT_HOME']} is damaged, delete that folder.")
+            setup.reach(f"If its database in {os.environ['PREFECT_HOME']} is damaged, delete that folder.")
             yield
             _wait_for_task_runs()
         finally:
             _stop_temporary_server()
-
-
-def _reach(advice: str) -> None:
-    from prefect import get_client
-
-    try:
-        with get_client(sync_client=True) as client:
-            client.hello()
-    except Exception as error:  # Prefect passes on whatever its HTTP client or its subprocess raised.
-        raise UnavailableError(f"Prefect's server is unavailable: {error}. {advice}") from error
 
 
 def _wait_for_task_runs() -> None:
@@ -103,7 +66,7 @@ def _wait_for_task_runs() -> None:
     from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
     from prefect.client.schemas.sorting import FlowRunSort
 
-    steps = sum(isinstance(each, Task) for each in vars(sys.modules[_MODULE]).values())
+    steps = sum(isinstance(each, Task) for each in vars(sys.modules[setup.module_name(_FLOW)]).values())
     deadline = time.monotonic() + _RECORDING_SECONDS
     with get_client(sync_client=True) as client:
         ids = [run.id for run in client.read_flow_runs(sort=FlowRunSort.START_TIME_DESC, limit=1)]

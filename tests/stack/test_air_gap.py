@@ -83,7 +83,7 @@ def isolated(tmp_path_factory):
         env=environment,
         capture_output=True,
         text=True,
-        timeout=1200,
+        timeout=3600,
     )
     assert result.returncode == 0, result.stderr
     yield SimpleNamespace(

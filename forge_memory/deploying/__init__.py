@@ -1,0 +1,3 @@
+"""Internal: dreams as deployments on a Prefect server. Call `setup.configure` before importing the rest."""
+
+__all__: list[str] = []
