@@ -1,8 +1,43 @@
-# Postgres, Neo4j and a Prefect server, for those who prefer containers to the local stack.
+# The service, Postgres and Neo4j. The profile "prefect" adds a Prefect server and a worker.
 # Copy .env.example to .env and fill in the passwords, then: docker compose up --detach --wait
 name: forge-memory
 
+x-forge-memory: &forge-memory
+  build:
+    context: ..
+    dockerfile: docker/Dockerfile
+  restart: unless-stopped
+  init: true
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-databases: &databases
+  FORGE_MEMORY_POSTGRES_URL: postgresql://postgres:${POSTGRES_PASSWORD:?set it in docker/.env}@postgres:5432/forge_memory
+  FORGE_MEMORY_NEO4J_URL: bolt://neo4j:${NEO4J_PASSWORD:?set it in docker/.env}@neo4j:7687
+  FORGE_MEMORY_LOG_FORMAT: ${FORGE_MEMORY_LOG_FORMAT:-}
+  FORGE_MEMORY_LOG_LEVEL: ${FORGE_MEMORY_LOG_LEVEL:-}
+
+x-prefect: &prefect
+  PREFECT_API_URL: http://prefect:4200/api
+  PREFECT_API_AUTH_STRING: prefect:${PREFECT_PASSWORD:?set it in docker/.env}
+
 services:
+  service:
+    <<: *forge-memory
+    command:
+      - serve
+      - --host=0.0.0.0
+      - --public-url=${PUBLIC_URL:-http://127.0.0.1:${SERVICE_PORT:-8765}}
+    environment: *databases
+    ports:
+      - 127.0.0.1:${SERVICE_PORT:-8765}:8765
+    # It serves runs without Neo4j, and the graph catches up.
+    depends_on:
+      postgres: {condition: service_healthy}
+    stop_grace_period: 20s
+
   postgres:
     image: pgvector/pgvector:0.8.1-pg18
     restart: unless-stopped
@@ -48,6 +83,7 @@ services:
       retries: 12
 
   prefect:
+    profiles: [prefect]
     image: prefecthq/prefect:3.9.8-python3.12
     restart: unless-stopped
     command: [prefect, server, start, --host, 0.0.0.0]
@@ -69,3 +105,18 @@ services:
         - import urllib.request; urllib.request.urlopen("http://127.0.0.1:4200/api/health")
       interval: 10s
       retries: 12
+
+  worker:
+    <<: *forge-memory
+    profiles: [prefect]
+    entrypoint: [sh, -c, 'forge-memory deploy --cron "$$DREAM_CRON" && exec forge-memory worker']
+    environment:
+      <<: [*databases, *prefect]
+      DREAM_CRON: ${DREAM_CRON:-0 3 * * *}
+    depends_on:
+      postgres: {condition: service_healthy}
+      prefect: {condition: service_healthy}
+    stop_grace_period: 20s
+    # The image's check is for the service. A worker that cannot go on exits, and is restarted.
+    healthcheck:
+      disable: true
