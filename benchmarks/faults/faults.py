@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -46,7 +47,7 @@ class Round:
         self.rig.for_writers.become("refusing")
         victim.order()
         while not (struck := any(draft.exists() for draft in drafts)) and not victim.is_done():
-            pass
+            time.sleep(0)
         victim.kill()
         self.writers[number] = self._writer(number)
         self.writers[number].finish()  # It opens during the outage.

@@ -18,6 +18,7 @@ from benchmarks.faults import disks
 from benchmarks.faults.proxy import Proxy
 from forge_memory._settings import Settings
 from forge_memory.stack import processes
+from forge_memory.stack.java import SHORT_RUN_OPTION
 from forge_memory.stack.model import model_folder
 from forge_memory.stack.neo4j_server import Neo4jServer
 from forge_memory.stack.postgres_server import PostgresServer
@@ -84,7 +85,7 @@ class Rig:
 def rig(home: Path, programs: Settings, *, small_disks: bool) -> Iterator[Rig]:
     """The servers keep their data under `home`. Programs and the model are those of the usual home folder."""
     (home / "models").symlink_to(model_folder(programs).parent)
-    postgres, neo4j = PostgresServer(home), Neo4jServer(home)
+    postgres, neo4j = PostgresServer(home), _ShortLivedNeo4j(home)
     with ExitStack() as stack:
         for folder in (postgres.folder, home / "spool") if small_disks else ():
             stack.enter_context(disks.small_disk(folder))
@@ -129,6 +130,12 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
         if time.monotonic() > give_up:
             raise RuntimeError(f"Waited {PATIENCE} seconds for {what}.")
         time.sleep(0.01)
+
+
+class _ShortLivedNeo4j(Neo4jServer):
+    def _prepare(self) -> list[str | Path]:
+        java, *arguments = super()._prepare()
+        return [java, SHORT_RUN_OPTION, *arguments]
 
 
 class _Rewording(BaseHTTPRequestHandler):

@@ -69,7 +69,7 @@ def replay_(
     from forge_memory.outage.stores import store_for
 
     outcomes: Counter[str] = Counter(replayed=0, refused=0, erased=0)
-    chosen = _spools(skill, name)
+    chosen = [each for each in _spools(skill, name) if name or each.about().is_server == bool(url)]
     for each_skill in sorted({each.skill for each in chosen}):
         with closing(store_for(each_skill, url, token, create=True)) as store:
             memory = store.reach(_TIMEOUT)

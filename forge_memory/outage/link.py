@@ -96,8 +96,10 @@ class Link:
 
     def close(self) -> None:
         """What does not arrive within the timeout is left for a later process."""
-        if self._is_behind() and not self._wait_for_round(self._timeout) and self._has_waiting():
-            event("spool.left", logging.WARNING, spool=self._store.spool.name)
+        if self._has_waiting():
+            self._hangs = False  # It may have come back since.
+            if not self._wait_for_round(self._timeout):
+                event("spool.left", logging.WARNING, spool=self._store.spool.name)
         self._stop_thread()
         self._store.close()
 

@@ -41,9 +41,9 @@ def _settle(store: Store, memory: Memory, spool: Spool, number: int, *, any_inst
                 "`forge-memory spool replay --refused` stores it in this one."
             )
         outcome = _deliver(store, memory, write) if write else "erased"
-    except store.passing_errors:
-        raise
     except (ForgeMemoryError, KeyError, TypeError) as error:  # The last two, from a file that was edited.
+        if isinstance(error, store.passing_errors) and not _is_for_good(error):
+            raise
         spool.refuse(number, str(error) if isinstance(error, ForgeMemoryError) else f"Malformed: {error!r}")
         event("spool.refused", logging.WARNING, spool=spool.name, number=number, error=type(error).__name__)
         outcome = "refused"
@@ -52,6 +52,13 @@ def _settle(store: Store, memory: Memory, spool: Spool, number: int, *, any_inst
     if outcome != "erased":
         count_outage(outcome)
     return outcome
+
+
+def _is_for_good(error: Exception) -> bool:
+    """Past a limit of Postgres's, or turned down by the embedding endpoint: waiting would block the rest."""
+    cause = error.__cause__
+    is_past_a_limit = str(getattr(cause, "sqlstate", "")).startswith("54")
+    return is_past_a_limit or getattr(cause, "status_code", None) in (400, 413, 422)
 
 
 def _deliver(store: Store, memory: Memory, write: Write) -> Outcome:

@@ -35,6 +35,10 @@ class About:
     instance: str | None = None
     """Of the skill, as it was last seen there."""
 
+    @property
+    def is_server(self) -> bool:
+        return self.address.lower().startswith("http")
+
 
 class Spool:
     """Safe for any number of threads and processes."""
@@ -114,11 +118,9 @@ class Spool:
     def refuse(self, number: int, reason: str) -> None:
         """Set a write aside, where it holds up no other."""
         with self._changing():
-            try:
-                make_private_folder(self._refused)
+            make_private_folder(self._refused)
+            with contextlib.suppress(FileNotFoundError):  # It was refused before.
                 _file(self._waiting, number).replace(_file(self._refused, number))
-            except FileNotFoundError:
-                pass  # It was refused before.
             with contextlib.suppress(OSError):
                 self._store(self._reason_file(number), reason.encode(errors="replace"))
 
@@ -194,6 +196,8 @@ class Spool:
 
 
 def spools_under(home: Path, skill: str | None = None) -> list[Spool]:
+    if not os.access(home / "spool", os.R_OK):
+        return []
     with explaining_os_errors(home):
         return [Spool(path) for path in sorted((home / "spool").glob(f"{skill or '*'}-*")) if path.is_dir()]
 

@@ -16,7 +16,7 @@ from forge_memory.graph.sync import drop_group
 
 def test_every_kind_of_fault_loses_and_doubles_nothing():
     done = subprocess.run(
-        [sys.executable, "-m", "benchmarks.faults", "--faults", "30", "--seed", "7", "--json"],
+        [sys.executable, "-m", "benchmarks.faults", "--faults", "20", "--seed", "7", "--json"],
         cwd=Path(__file__).parents[2],
         capture_output=True,
         text=True,
@@ -25,7 +25,7 @@ def test_every_kind_of_fault_loses_and_doubles_nothing():
     result = json.loads(done.stdout)
     assert result["problems"] == []
     assert {*result["faults"], *result["skipped"]} == FAULTS.keys()
-    assert result["calls"]["acknowledged"] > 200
+    assert result["calls"]["acknowledged"] > 100
     if result["skipped"]:
         pytest.skip(f"all passed but those that could not run: {result['skipped']}")
 

@@ -4,8 +4,10 @@ import asyncio
 import json
 import multiprocessing
 import stat
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from http.server import ThreadingHTTPServer
 
 import pytest
 
@@ -24,6 +26,7 @@ from forge_memory import (
 from forge_memory.outage.facts import SpoolingFacts
 from forge_memory.outage.memory import SpoolingMemory
 from forge_memory.postgres.skills import drop_skill
+from tests.client.test_endpoints import Endpoint
 from tests.outage.helpers import assert_stored_once, every_write, left, rows, spool_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
@@ -69,7 +72,8 @@ def test_writes_wait_and_arrive_in_order_with_their_times(going_on, line, plain)
 
 
 def test_a_cut_after_every_commit_doubles_nothing(going_on, line, plain):
-    memory, send = going_on(), None
+    memory = going_on()
+    send, cuts = memory._link.write, []
 
     def cut_the_first_commit(*arguments):
         memory.report()  # Catches up.
@@ -78,7 +82,7 @@ def test_a_cut_after_every_commit_doubles_nothing(going_on, line, plain):
         cuts.append(line.commits.disarm())
         return result
 
-    send, memory._link.write, cuts = memory._link.write, cut_the_first_commit, []
+    memory._link.write = cut_the_first_commit
     written = every_write(memory)
     memory.close()
     assert cuts.count(True) >= 10
@@ -165,14 +169,26 @@ def test_only_the_first_call_waits_for_a_postgres_that_hangs(going_on, line, pla
     assert len(list(memory.attempts())) == 1
 
 
-def test_an_embedder_that_is_down_is_an_outage(skill, home, closed_port, monkeypatch):
-    monkeypatch.setenv("FORGE_MEMORY_EMBEDDER_URL", f"http://127.0.0.1:{closed_port}/v1")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with Memory(skill, on_outage="continue", timeout=60) as memory:
-        item = memory.run().item("disk", "Free the disk")
-        assert "embedding endpoint" in item.recall().unavailable
-        item.record("df", passed=True)
-    assert left(skill) == (2, 0)
+def test_an_embedder_that_is_down_is_an_outage_and_a_text_that_it_turns_down_is_not(skill, home, monkeypatch):
+    class Choosy(Endpoint):
+        def send_response(self, status):
+            super().send_response(400 if "Unwelcome" in str(self.server.requests[-1]) else status)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Choosy) as endpoint:
+        endpoint.requests, endpoint.status, endpoint.body = [], 503, None
+        threading.Thread(target=endpoint.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv("FORGE_MEMORY_EMBEDDER_URL", f"http://127.0.0.1:{endpoint.server_port}/v1")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        with Memory(skill, on_outage="continue", timeout=60) as memory:
+            run = memory.run()
+            assert "embedding endpoint" in run.item("disk").recall().unavailable
+            run.item("odd", "Unwelcome").record("ls", passed=True)
+            run.item("disk", "Free the disk").record("df", passed=True)
+            assert left(skill) == (3, 0)
+            endpoint.status = 200
+            assert [each.item for each in memory.attempts()] == ["disk"]
+            assert left(skill) == (0, 1)
+        endpoint.shutdown()
 
 
 def test_bad_input_is_refused_and_secrets_are_masked_before_the_spool(going_on, line, home, skill):
