@@ -62,7 +62,7 @@ def fields_of(row: Mapping[str, Any], columns: Mapping[str, str]) -> dict[str, A
 
 def _list(cell: str) -> Any:
     if cell.lstrip().startswith("["):
-        with contextlib.suppress(ValueError):
+        with contextlib.suppress(ValueError, RecursionError):
             return json.loads(cell)
     parts = re.split(r"[;|]" if re.search(r"[;|]", cell) else ",", cell.strip("[] "))
     return [name for part in parts if (name := part.strip(" '\""))]
