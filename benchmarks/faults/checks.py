@@ -86,7 +86,9 @@ def conclusions(memory: Memory) -> Counter[tuple[object, ...]]:
         served = lessons.by_id(connection, [row.id for row in connection.execute(query)])
     return Counter(
         (
-            *(each.kind, each.state, each.text, each.procedure),
+            *(each.kind, each.state, each.procedure),
+            # The LLM is asked only about live lessons, so one that was live once may keep its wording.
+            each.text if each.state == "live" else None,
             tuple(sorted((source.attempt, source.reflection or "") for source in each.sources)),
             tuple(sorted((trial.attempt, trial.passed) for trial in each.trials)),
         )
