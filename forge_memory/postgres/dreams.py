@@ -114,6 +114,7 @@ def listing(connection: Connection) -> list[Any]:
 def publish(
     connection: Connection, dream: str, at: datetime, cause: str, attempts: int, changes: Sequence[Change]
 ) -> None:
+    connection.execute("SET LOCAL forge.keeps_workings = 'on'")  # Or a trigger voids them all.
     connection.execute(
         "INSERT INTO dreams (id, number, cause, attempts, at) VALUES (%s, %s, %s, %s, %s)",
         [dream, int(dream.removeprefix("D-")), cause, attempts, at],

@@ -4,7 +4,7 @@ from dream import evidence
 from dream.decide import VERSION
 from dream.steps import trace
 from forge_memory import _dreaming
-from forge_memory.postgres import indexes
+from forge_memory.postgres import indexes, lessons
 from tests.client.helpers import attempt, dump, procedures, recall
 
 
@@ -69,6 +69,18 @@ def test_a_dream_reads_no_more_of_a_long_history_than_of_a_short_one(memory, mon
         counts.append(len(read))
     assert counts == [3, 3]
     assert memory.why(change.lesson).evidence[0].passes == 17
+
+
+def test_a_pass_by_a_client_that_keeps_no_workings_voids_them(memory):
+    attempt(memory, "t", ["fix"])
+    (change,) = memory.dream().changes
+    with memory._skill.database.transaction(all_users=True) as connection:
+        assert lessons.workings(connection, [change.lesson])
+        connection.execute("INSERT INTO dreams VALUES ('D-2', 2, 'forget', 0, now())")
+        assert not lessons.workings(connection, [change.lesson])
+    attempt(memory, "t", ["fix"])
+    memory.dream()
+    assert memory.why(change.lesson).evidence[0].passes == 2
 
 
 def test_a_reverted_dream_stays_held_through_later_dreams_until_released(memory):
