@@ -62,6 +62,7 @@ class Round:
         self.rig.for_writers.commits = wire = Tripwire(self.dice.randint(2, 12), victim.kill)
         self.rig.for_writers.become("open")
         victim.order()
+        wait_until(lambda: wire.tripped.is_set() or not self._spooled(), "the replay")
         return self._replace_if_killed(number, wire)
 
     def cut_after_commit(self) -> bool:
