@@ -72,5 +72,5 @@ async def _until_signalled(worker: DreamWorker) -> None:
         await working
     except* asyncio.CancelledError:
         pass
-    except* RuntimeError as errors:  # How Prefect gives up, after some minutes of failed requests.
+    except* RuntimeError as errors:  # How Prefect gives up on a server that stays away.
         raise unavailable(errors.exceptions[0], "Start the worker again when it is back.") from None
