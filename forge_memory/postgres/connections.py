@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import logging
 import os
 import select
 import threading
@@ -53,6 +54,9 @@ _DEFAULTS = {
 
 _pools: dict[tuple[int, str], ConnectionPool[TimedConnection]] = {}
 _pools_lock = threading.Lock()
+
+# A failure is raised to the caller. With no handler, Python would print the pool's own account of it too.
+logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
 
 
 def parameters(url: str) -> dict[str, Any]:
