@@ -176,7 +176,7 @@ def _pool(url: str) -> ConnectionPool[TimedConnection]:
                 min_size=0,
                 max_size=_MOST_CONNECTIONS,
                 max_idle=60,
-                reconnect_timeout=1,
+                reconnect_timeout=0,
                 num_workers=1,
                 configure=_configure,
                 open=True,
