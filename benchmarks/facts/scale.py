@@ -136,7 +136,7 @@ def share_found(memory: Memory, user: str, questions: Sequence[str]) -> float:
     """Of the first ten by every fact's own stored vector, how many the search returns."""
     facts = memory.facts(user)
     ids = facts._view(lambda view: [*view.index.ids])
-    stored = {}
+    stored: dict[str, Vectors | None] = {}
     with memory._skill.database.transaction(user=user) as connection:
         for start in range(0, len(ids), _READ_AT_ONCE):
             rows = projection.by_id(connection, user, ids[start : start + _READ_AT_ONCE])

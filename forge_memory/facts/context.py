@@ -37,7 +37,7 @@ def build_context(view: View, query: Query, max_tokens: int) -> FactContext:
             chosen = trial
             served.update(fact.id for _, fact in fresh)
     text = _render(chosen)
-    return FactContext(text=text, tokens=count_tokens(text), **chosen)
+    return FactContext(text=text, tokens=count_tokens(text), unavailable=None, **chosen)
 
 
 def _groups(view: View, query: Query) -> list[Group]:

@@ -19,7 +19,7 @@ Mask = NDArray[np.bool_]
 Read = Callable[[Collection[str]], Iterable[Fact]]
 """Reads facts by their ids, as they were at the index's version."""
 
-_K1, _B = 1.2, 0.25
+_K1 = 1.2
 _MOST_KEPT = 20_000
 _BYTES_OF_ID, _BYTES_OF_FACT = 100, 1_500
 
@@ -58,6 +58,10 @@ class Index:
         columns = sum(column.nbytes for column in self._columns.values())
         objects = _BYTES_OF_ID * (len(self.ids) + 2 * len(self._sessions)) + self._bytes_kept
         return columns + objects + self.vectors.size + self._postings.size
+
+    @property
+    def share_in_sessions(self) -> float:
+        return int(np.count_nonzero(self["opener"] >= 0)) / max(len(self), 1)
 
     def put(self, ids: Sequence[str], packed: Sequence[bytes]) -> Slots:
         """Add facts, or replace them. Returns their slots."""
@@ -101,14 +105,14 @@ class Index:
         """The facts with this key, kind, session, tag, entity or thread, or that are filed under it."""
         return self._postings.find(label_key(field, label))[0]
 
-    def bm25(self, query: str) -> Vectors:
+    def bm25(self, query: str, b: float) -> Vectors:
         count = len(self)
         scores, lengths = np.zeros(count, "f4"), self["length"]
         average = max(float(lengths.mean()), 1)
         for term in sorted({*search_terms(query), *concepts(query)}):
             slots, times = self._postings.find(term_key(term))
             rarity = math.log(1 + (count - len(slots) + 0.5) / (len(slots) + 0.5))
-            damping = lengths[slots] * (_K1 * _B / average) + _K1 * (1 - _B)
+            damping = lengths[slots] * (_K1 * b / average) + _K1 * (1 - b)
             np.add.at(scores, slots, times / (times + damping) * (rarity * (_K1 + 1)))
         return scores
 

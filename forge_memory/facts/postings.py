@@ -1,6 +1,6 @@
 """Which slots hold which terms and labels."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +16,11 @@ class _Run(NamedTuple):
     slots: Slots = np.zeros(0, "i4")
     times: NDArray[np.uint8] = np.zeros(0, "u1")
 
-    def taken(self, places: Any) -> Self:
-        return self._make(column[places] for column in self)
+    def taken(self, places: Any) -> "_Run":
+        return _Run(*(column[places] for column in self))
 
-    def joined(self, other: Self) -> Self:
-        return self._make(map(np.concatenate, zip(self, other, strict=True))) if len(self.keys) else other
+    def joined(self, other: "_Run") -> "_Run":
+        return _Run(*map(np.concatenate, zip(self, other, strict=True))) if len(self.keys) else other
 
 
 class Postings:

@@ -13,7 +13,8 @@ from forge_memory.facts.vectors import spread
 
 LEAST_SIMILARITY = 0.25
 """A fact that shares no word with the query needs this cosine to be returned at all."""
-MEANING_WEIGHT = 1.5
+MEANING_WEIGHTS, LENGTH_PENALTIES = (1.0, 1.5), (0.5, 0.25)
+"""For a user with no fact in a session, and with all. Talk is loose, and its short turns say little."""
 NEIGHBOUR_WEIGHTS = {"before": (0.25, 0.15), "after": (0.15, 0.075)}
 """The nearest first. What came before counts for more, since a reply leaves out what it replies to."""
 SESSION_SHARE = 0.25
@@ -31,7 +32,9 @@ class Scores:
     def __init__(self, index: Index, among: Mask, words: Vectors, meaning: Vectors, known: Slots) -> None:
         self._index, self._among, self._words, self._meaning = index, among, words, meaning
         searched, sample = words[among], meaning[known]
-        self._per_cosine = MEANING_WEIGHT / max(float(sample.std()), _LEAST_SPREAD_OF_MEANING)
+        self._per_cosine = _suited(MEANING_WEIGHTS, index) / max(
+            float(sample.std()), _LEAST_SPREAD_OF_MEANING
+        )
         # The sum of two z-scores.
         self._own: Vectors = (words - searched.mean()) / max(float(searched.std()), _LEAST_SPREAD_OF_WORDS)
         self._own += (meaning - sample.mean()) * self._per_cosine
@@ -75,6 +78,10 @@ class Scores:
         return (self._words[slots] > 0) | (self._meaning[slots] >= LEAST_SIMILARITY)
 
 
+def by_words(index: Index, query: str) -> Vectors:
+    return index.bm25(query, _suited(LENGTH_PENALTIES, index))
+
+
 def prior(columns: Mapping[str, Any], now: datetime) -> Any:
     """From the columns of some facts. The decay is that of `decay.decay`."""
     days = np.maximum(now.timestamp() - columns["fades_from"], 0) / 86_400
@@ -95,6 +102,10 @@ def best(scores: Vectors, among: Mask, count: int) -> Slots:
         among = high if np.count_nonzero(high) >= count else among
     places = np.flatnonzero(among)
     return places[np.argpartition(-scores[places], count)[:count]] if len(places) > count else places
+
+
+def _suited(weights: tuple[float, float], index: Index) -> float:
+    return weights[0] + (weights[1] - weights[0]) * index.share_in_sessions
 
 
 def _neighbours(index: Index, slots: Slots) -> list[tuple[float, Slots]]:

@@ -143,7 +143,7 @@ class View:
     def _shortlist(self, query: Query, vector: Vectors, among: Mask) -> tuple[Slots, Vectors]:
         """The most relevant facts, and their relevance."""
         index, slots, wanted = self.index, np.flatnonzero(among), query.limit + _SHORTLIST
-        words = index.bm25(query.text)
+        words = ranking.by_words(index, query.text)
         if query.cosines is not None:
             meaning, known = query.cosines.copy(), slots
         elif len(slots) <= max(MOST_SCANNED, 4 * wanted):
@@ -165,7 +165,7 @@ class View:
         contested = slots[self._columns["contested"][slots]].tolist()
         if not contested:
             return slots, relevance
-        own = dict(zip(slots.tolist(), relevance.tolist(), strict=True))
+        own: dict[int, float] = dict(zip(slots.tolist(), relevance.tolist(), strict=True))
         shared, facts = own.copy(), self.facts(contested)
         threads = self.threads(fact.thread for fact in facts)
         for slot, fact in zip(contested, facts, strict=True):

@@ -114,7 +114,7 @@ def test_a_writer_that_knows_nothing_of_packing_leaves_no_stale_bytes(facts, sha
     assert sql(shared, facts, "SELECT packed, due FROM facts") == [(None, 0)]
     elsewhere = open_shared().facts(facts.user)
     index = elsewhere._view(lambda view: view.index)
-    assert index.bm25("door")[0] == 0 < index.bm25("gate")[0]
+    assert ranking.by_words(index, "door")[0] == 0 < ranking.by_words(index, "gate")[0]
 
 
 def test_the_cache_keeps_to_its_bytes_and_dropped_users_load_again(open_shared, monkeypatch):
