@@ -3,11 +3,21 @@
 from collections.abc import Collection
 
 from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import column, one
+from forge_memory.postgres.database import Database, column, one
+from forge_memory.postgres.episodes import RunRow
 
 
 def instance(connection: Connection) -> str:
     return str(one(connection, "SELECT instance FROM skill").instance)
+
+
+def is_same_instance(database: Database) -> bool:
+    return str(database.read("SELECT instance FROM skill")[0].instance) == database.instance
+
+
+def stored_run(database: Database, id: str) -> RunRow | None:
+    rows = database.read("SELECT id, environment, target, labels, holdout FROM runs WHERE id = %s", [id])
+    return RunRow(**rows[0]._asdict()) if rows else None
 
 
 def visible_lessons(connection: Connection, ids: Collection[str]) -> set[str]:

@@ -36,6 +36,11 @@ class ScopedFacts(Facts):
         super()._require_reviewer(action)
 
 
+class _StoredRun(Run):
+    def __init__(self, memory: Memory, row: episodes.RunRow) -> None:
+        self._skill, self._row, self.id = memory._skill, row, row.id
+
+
 class ScopedRun:
     def __init__(self, run: Run, scope: "ScopedMemory") -> None:
         self._run, self._scope = run, scope
@@ -67,6 +72,12 @@ class ScopedMemory:
 
     def run(self, environment: Mapping[str, str] | None = None, **rest: Any) -> ScopedRun:
         return ScopedRun(self._memory.run(environment, **rest), self)
+
+    def joined(self, id: str | None) -> ScopedRun:
+        """As `run(id=id)`. Each recall and record comes this way, so a run that exists costs one read."""
+        own_id = _inputs.optional_identifier(id, "id")
+        row = visibility.stored_run(self._memory._skill.database, own_id) if own_id else None
+        return ScopedRun(_StoredRun(self._memory, row), self) if row else self.run(id=id)
 
     def close_run(self, id: str) -> None:
         run = _inputs.identifier(id, "A run's id")

@@ -66,9 +66,7 @@ class Service:
 
 def _still_stands(memory: Memory) -> bool:
     """A skill that was dropped and made again must not be answered from the old one's caches."""
-    database = memory._skill.database
     try:
-        with database.transaction() as connection:
-            return visibility.instance(connection) == database.instance
+        return visibility.is_same_instance(memory._skill.database)
     except NotFoundError:
         return False

@@ -1,5 +1,6 @@
 """Listen, and serve until interrupted."""
 
+import gc
 import socket
 from collections.abc import Callable
 from dataclasses import replace
@@ -31,6 +32,8 @@ def serve(config: ServerConfig, host: str, port: int, tell: Callable[[str], None
         settings = uvicorn.Config(
             app, log_config=None, access_log=False, timeout_keep_alive=30, timeout_graceful_shutdown=10
         )
+        # What was imported lives for good. Each full collection would stop all requests to walk it.
+        gc.freeze()
         try:
             uvicorn.Server(settings).run([listener])
         except KeyboardInterrupt:

@@ -81,4 +81,4 @@ def report(memory: Scoped, run: str | None = None) -> LiftReport:
 
 def _item(memory: Scoped, body: bodies.OnItem) -> Item:
     memory.acting_for(body.item.user)  # Refuse before the run is started.
-    return memory.run(id=body.run).item(**body.item.given())
+    return memory.joined(body.run).item(**body.item.given())
