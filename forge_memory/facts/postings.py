@@ -20,7 +20,7 @@ class _Run(NamedTuple):
         return _Run(*(column[places] for column in self))
 
     def joined(self, other: "_Run") -> "_Run":
-        return _Run(*map(np.concatenate, zip(self, other, strict=True))) if len(self.keys) else other
+        return _Run._make(map(np.concatenate, zip(self, other, strict=True))) if len(self.keys) else other
 
 
 class Postings:
