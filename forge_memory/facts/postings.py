@@ -1,5 +1,6 @@
 """Which slots hold which terms and labels."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,10 @@ class _Run(NamedTuple):
         return _Run(*(column[places] for column in self))
 
     def joined(self, other: "_Run") -> "_Run":
-        return _Run._make(map(np.concatenate, zip(self, other, strict=True))) if len(self.keys) else other
+        if not len(self.keys):
+            return other
+        pairs: Iterable[tuple[Any, Any]] = zip(self, other, strict=True)
+        return _Run(*(np.concatenate(pair) for pair in pairs))
 
 
 class Postings:
@@ -39,7 +43,7 @@ class Postings:
             latest = self._latest.taken(np.argsort(self._latest.keys))
             if len(self._sorted.keys):
                 places = np.searchsorted(self._sorted.keys, latest.keys)
-                pairs = zip(self._sorted, latest, strict=True)
+                pairs: Iterable[tuple[Any, Any]] = zip(self._sorted, latest, strict=True)
                 latest = _Run._make(np.insert(old, places, new) for old, new in pairs)
             self._sorted, self._latest = latest, _Run()
 
