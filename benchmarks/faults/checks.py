@@ -90,7 +90,8 @@ def conclusions(memory: Memory) -> Counter[tuple[object, ...]]:
             # The LLM is asked only about live lessons, so one that was live once may keep its wording.
             each.text if each.state == "live" else None,
             tuple(sorted((source.attempt, source.reflection or "") for source in each.sources)),
-            tuple(sorted((trial.attempt, trial.passed) for trial in each.trials)),
+            # Advice without steps is credited from the packets that showed it, and those are not copied.
+            tuple(sorted((trial.attempt, trial.passed) for trial in each.trials if each.procedure)),
         )
         for each in served
     )
