@@ -2,8 +2,8 @@
 
 from alembic import op
 
-revision = "0005"
-down_revision = "0004"
+revision = "0004"
+down_revision = "0003"
 
 # A client that was running before the upgrade keeps no workings, so its pass would leave them stale.
 _VOID_WORKINGS = """

@@ -2,8 +2,8 @@
 
 from alembic import op
 
-revision = "0004"
-down_revision = "0003"
+revision = "0003"
+down_revision = "0002"
 
 # Whoever changes a fact without them, such as a process of an older version, leaves them to be made again.
 _UNPACK = """

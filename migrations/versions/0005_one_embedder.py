@@ -2,8 +2,8 @@
 
 from alembic import op
 
-revision = "0006"
-down_revision = "0005"
+revision = "0005"
+down_revision = "0004"
 
 # A client names its model in each transaction, and a tool that embeds nothing says 'any'. The first release
 # names none, and is refused once the model has ever changed. It takes its role with SET ROLE, which tells it
