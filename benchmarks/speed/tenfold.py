@@ -166,5 +166,5 @@ def _comparing_every_vector() -> Iterator[None]:
     }
     if not exact:
         raise RuntimeError("Recall's statements have changed, and this cannot make them exact.")
-    with patch.multiple(neighbours, **exact):
+    with patch.dict(vars(neighbours), exact):
         yield

@@ -76,7 +76,7 @@ def database_name(url: str) -> str:
 
 
 def _conninfo(url: str, database: str | None) -> str:
-    return make_conninfo(**_DEFAULTS | parameters(url) | {"dbname": database or database_name(url)})
+    return make_conninfo("", **_DEFAULTS | parameters(url) | {"dbname": database or database_name(url)})
 
 
 def connect(url: str, database: str | None = None) -> Connection:

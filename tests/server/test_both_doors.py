@@ -154,7 +154,7 @@ MISTAKES = {
     "nan": lambda m: m.run().item("i").record("ls", True, score=float("nan")),
     "actions": lambda m: m.run().item("i").record({"ls"}, True),
     "time": lambda m: m.run().item("i").record("ls", at="yesterday"),
-    "packet": lambda m: m.run().item("i").record("ls", packet="P-0"),
+    "packet": lambda m: m.run().item("i").record("ls", packet="P-missing"),
     "reused id": lambda m: [m.run(id="r").item("i").record(step, id="once") for step in "ab"],
     "no verdict": lambda m: m.run().item("i").record("ls").verdict(),
     "empty reflection": lambda m: m.run().item("i").record("ls").reflect(" "),
