@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dream.model import describe, environment_of
 from dream.words import shorten
 from forge_memory._records import Arm, AttemptRecord, DreamReport, Explanation, LiftReport
+from forge_memory._wording import counted
 
 _MOST_LISTED = 12
 
@@ -17,12 +18,12 @@ def narrate(explanation: Explanation) -> str:
 
 def narrate_dream(report: DreamReport, most: int = 20) -> str:
     if not report.changes:
-        return f"Nothing changed ({report.attempts} new attempts)."
+        return f"Nothing changed ({counted(report.attempts, 'new attempts')})."
     counts = ", ".join(
         f"{count} {what}" for what, count in Counter(c.what for c in report.changes).most_common()
     )
     heading = "A dream would read" if report.dry_run else f"Dream {report.id} read"
-    lines = [f"{heading} {report.attempts} new attempts. Lessons: {counts}."]
+    lines = [f"{heading} {counted(report.attempts, 'new attempts')}. Lessons: {counts}."]
     routine = ("created", "credited", "linked")
     ranked = sorted(report.changes, key=lambda each: routine.index(each.what) if each.what in routine else -1)
     for change in ranked[:most]:
@@ -35,7 +36,12 @@ def narrate_dream(report: DreamReport, most: int = 20) -> str:
 def narrate_lift(report: LiftReport) -> str:
     lines = [_arm("Served", report.served), _arm("Withheld", report.withheld)]
     if report.lift is None or report.low is None or report.high is None:
-        return "\n".join([*lines, "Result: too few to tell. Give runs a holdout, such as holdout=0.2."])
+        advice = (
+            "Each arm needs more items."
+            if report.served.items or report.withheld.items
+            else "Only runs with a holdout count: give them one, such as holdout=0.2."
+        )
+        return "\n".join([*lines, f"Result: too few to tell. {advice}"])
     interval = f"95% interval {report.low * 100:+.1f} to {report.high * 100:+.1f}"
     return "\n".join([*lines, f"Lift: {report.lift * 100:+.1f} points ({interval}): {report.conclusion}."])
 

@@ -10,13 +10,14 @@ from forge_memory._errors import ForgeMemoryError
 from forge_memory._settings import Settings
 from forge_memory.backup.rotation import Policy
 from forge_memory.cli.options import json_option
-from forge_memory.cli.output import notice, print_json, print_text
+from forge_memory.cli.output import contents, notice, print_json, print_text
 
 if TYPE_CHECKING:
     from forge_memory.backup.backing_up import Backup
     from forge_memory.backup.restoring import Restored
 
 _COUNT = click.IntRange(min=0)
+_KEEP = "Keep the last backup of this many %s."
 # Not from FORGE_MEMORY_SKILL, which would quietly leave the other skills out.
 _only_option = click.option("--skill", help="Only this skill. The default is all.")
 
@@ -24,9 +25,9 @@ _only_option = click.option("--skill", help="Only this skill. The default is all
 @click.command()
 @click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
 @_only_option
-@click.option("--keep-daily", type=_COUNT, default=Policy.daily, show_default=True)
-@click.option("--keep-weekly", type=_COUNT, default=Policy.weekly, show_default=True)
-@click.option("--keep-monthly", type=_COUNT, default=Policy.monthly, show_default=True)
+@click.option("--keep-daily", type=_COUNT, default=Policy.daily, show_default=True, help=_KEEP % "days")
+@click.option("--keep-weekly", type=_COUNT, default=Policy.weekly, show_default=True, help=_KEEP % "weeks")
+@click.option("--keep-monthly", type=_COUNT, default=Policy.monthly, show_default=True, help=_KEEP % "months")
 @click.option("--keep-all", is_flag=True, help="Delete no earlier backup.")
 @click.option("--check/--no-check", default=True, help="Check each by restoring it (the default).")
 @click.option("--erasures-only", is_flag=True, help="Only bring the folder's lists of erasures up to date.")
@@ -134,7 +135,7 @@ def _backed_up(made: "Backup", was_to_restore: bool) -> str:
     if was_to_restore and not made.restored:
         notice(f"Warning: To check {made.skill} by restoring takes the bootstrap credential, on the primary.")
     return (
-        f"Wrote {made.path}: {_contents(made.rows)}, {made.bytes:,} bytes, checked by "
+        f"Wrote {made.path}: {contents(made.rows)}, {made.bytes:,} bytes, checked by "
         f"{'restoring' if made.restored else 'its checksum'}. Old backups deleted: {len(made.deleted)}."
     )
 
@@ -143,14 +144,10 @@ def _restored(done: "Restored") -> str:
     sources = ", ".join(done.erasures_from) or "no list"
     return (
         f"{'Would restore' if done.dry_run else 'Restored'} {done.skill} as it was at "
-        f"{done.at:%Y-%m-%d %H:%M:%S} UTC: {_contents(done.rows)}. "
+        f"{done.at:%Y-%m-%d %H:%M:%S} UTC: {contents(done.rows)}. "
         f"Later erasures: {done.erasures}, from {sources}."
         + (f" Tokens brought back: {done.tokens}." if done.tokens else "")
     )
-
-
-def _contents(rows: dict[str, int]) -> str:
-    return ", ".join(f"{rows.get(table, 0):,} {table}" for table in ("attempts", "lessons", "facts"))
 
 
 COMMANDS = (backup, restore)

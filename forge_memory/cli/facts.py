@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 Command = Callable[..., None]
 
 user_option = click.option("--user", help="Whose facts. Left out, the skill's own.")
+_holder_option = click.option("--user", help="Whose fact. Needed only where several users have that id.")
 
 
 @click.group()
@@ -30,6 +31,7 @@ def _options(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
 
 
 _common = _options(skill_option, user_option, json_option)
+_by_id = _options(skill_option, _holder_option, json_option)
 _statement = _options(
     click.option("--key", help="What it is about, such as appointment.day."),
     click.option("--value", help="What it says of that."),
@@ -45,8 +47,8 @@ _statement = _options(
     click.option("--expires-at", metavar="TIME", help="When to stop serving it."),
     click.option("--tag", "tags", multiple=True, help="May be repeated."),
     click.option("--entity", "entities", multiple=True, help="May be repeated."),
-    click.option("--session"),
-    click.option("--agent"),
+    click.option("--session", help="The conversation that it comes from."),
+    click.option("--agent", help="The agent that logs it."),
     click.option("--id", help="Makes a retry safe."),
 )
 _times = _options(
@@ -75,7 +77,7 @@ def remember(
 @click.argument("fact_id", metavar="ID")
 @click.argument("text")
 @_statement
-@_common
+@_by_id
 def correct(
     fact_id: str, text: str, skill: str | None, user: str | None, as_json: bool, **fields: Any
 ) -> None:
@@ -86,11 +88,11 @@ def correct(
 @facts.command()
 @click.argument("query", default="")
 @_times
-@click.option("--key")
-@click.option("--kind")
-@click.option("--tag")
-@click.option("--entity")
-@click.option("--session")
+@click.option("--key", help="Only facts with this key.")
+@click.option("--kind", help="Only facts of this kind.")
+@click.option("--tag", help="Only facts with this tag.")
+@click.option("--entity", help="Only facts about this entity.")
+@click.option("--session", help="Only facts from this session.")
 @click.option("--since", metavar="TIME", help="Only facts stated since then.")
 @click.option("--limit", default=10, show_default=True, help="The most facts to list.")
 @_common
@@ -133,7 +135,7 @@ def inbox(skill: str | None, user: str | None, as_json: bool) -> None:
 
 @facts.command()
 @click.argument("id")
-@_common
+@_by_id
 def why(id: str, skill: str | None, user: str | None, as_json: bool) -> None:
     """Explain a fact's state, with its timeline and its log."""
     show(_holder(skill, user, id).why(id), as_json)
@@ -142,7 +144,7 @@ def why(id: str, skill: str | None, user: str | None, as_json: bool) -> None:
 def _mark(name: str, help: str) -> None:
     @facts.command(name, help=help)
     @click.argument("id")
-    @_common
+    @_by_id
     def command(id: str, skill: str | None, user: str | None, as_json: bool) -> None:
         _tell(getattr(_holder(skill, user, id), name)(id), as_json)
 
@@ -156,7 +158,7 @@ _mark("restore", "Bring an archived fact back.")
 @click.argument("id")
 @click.argument("type")
 @click.argument("other")
-@_common
+@_by_id
 def link(id: str, type: str, other: str, skill: str | None, user: str | None, as_json: bool) -> None:
     """Add a typed edge from one fact to another."""
     _tell(_holder(skill, user, id).link(id, type, other), as_json)
@@ -166,7 +168,7 @@ def link(id: str, type: str, other: str, skill: str | None, user: str | None, as
 @click.argument("id")
 @click.option("--text", help="Approve it with this wording.")
 @click.option("--value", help="Approve it with this value.")
-@_common
+@_by_id
 def approve(
     id: str, text: str | None, value: str | None, skill: str | None, user: str | None, as_json: bool
 ) -> None:
@@ -177,7 +179,7 @@ def approve(
 @facts.command()
 @click.argument("id")
 @click.option("--reason", default="", help="Why; `why` shows it.")
-@_common
+@_by_id
 def reject(id: str, reason: str, skill: str | None, user: str | None, as_json: bool) -> None:
     """Turn a proposal down."""
     _tell(_holder(skill, user, id).reject(id, reason), as_json)
@@ -186,7 +188,7 @@ def reject(id: str, reason: str, skill: str | None, user: str | None, as_json: b
 @facts.command()
 @click.argument("id")
 @dry_run_option
-@_common
+@_by_id
 def forget(id: str, dry_run: bool, skill: str | None, user: str | None, as_json: bool) -> None:
     """Erase a fact from everywhere. `forge-memory forget --user` erases all of a user's."""
     _tell(_holder(skill, user, id).forget(id, dry_run=dry_run), as_json)

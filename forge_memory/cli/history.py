@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from forge_memory._wording import counted
 from forge_memory.cli.options import (
     dry_run_option,
     environment_option,
@@ -14,7 +15,7 @@ from forge_memory.cli.options import (
     open_memory,
     skill_option,
 )
-from forge_memory.cli.output import notice, show
+from forge_memory.cli.output import contents, notice, show
 
 _INPUT = click.Path(exists=True, allow_dash=True, path_type=Path)
 
@@ -68,8 +69,7 @@ def export(path: Path | None, output: Path | None, skill: str | None, as_json: b
     path = path or output or files.STDIN
     rows = exports.export(open_memory(skill)._skill, path)
     if path != files.STDIN:
-        text = f"Wrote {rows['attempts']} attempts and {rows['lessons']} lessons to {path}."
-        show({"path": str(path), "rows": rows}, as_json, text)
+        show({"path": str(path), "rows": rows}, as_json, f"Wrote {contents(rows)} to {path}.")
 
 
 @click.command()
@@ -141,7 +141,7 @@ def _told(report: Mapping[str, Any]) -> str:
     return "\n".join(
         [
             f"Rows: {_listed(report['source'])}. Logs: {_listed(report['logs'])}.",
-            f"Joined into {len(report['runs'])} runs with {_outcomes(report)}. "
+            f"Joined into {counted(len(report['runs']), 'runs')} with {_outcomes(report)}. "
             f"Unverified verdicts: {report['unverified']}.",
             f"Duplicates merged: {report['duplicates_merged']}. Conflicts kept: {report['conflicts_kept']}. "
             f"Set aside: {report['set_aside']}.",
@@ -153,8 +153,8 @@ def _told(report: Mapping[str, Any]) -> str:
 
 def _outcomes(report: Mapping[str, Any]) -> str:
     return (
-        f"{report['attempts']} attempts: {report['passed']} passed, {report['failed']} failed, "
-        f"{report['without_verdict']} without a verdict"
+        f"{counted(report['attempts'], 'attempts')}: {report['passed']} passed, "
+        f"{report['failed']} failed, {report['without_verdict']} without a verdict"
     )
 
 

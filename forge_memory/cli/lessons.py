@@ -4,6 +4,7 @@ import textwrap
 
 import click
 
+from forge_memory._errors import InvalidInputError, NotFoundError
 from forge_memory.cli.options import (
     dry_run_option,
     environment_option,
@@ -12,6 +13,8 @@ from forge_memory.cli.options import (
     skill_option,
 )
 from forge_memory.cli.output import notice, print_json, print_text, show
+
+_EXPLAINED_BY = {"F-": "facts why", "D-": "dreams show"}
 
 
 @click.command()
@@ -77,7 +80,13 @@ def search(
 @json_option
 def why(id: str, skill: str | None, as_json: bool) -> None:
     """Explain a lesson or a packet, down to the attempts."""
-    show(open_memory(skill).why(id), as_json)
+    memory = open_memory(skill)
+    try:
+        show(memory.why(id), as_json)
+    except NotFoundError as error:
+        if other := _EXPLAINED_BY.get(id[:2]):
+            raise NotFoundError(f"{error} For an id like this one, use `forge-memory {other}`.") from error
+        raise
 
 
 @click.command()
@@ -122,6 +131,8 @@ def forget(
     as_json: bool,
 ) -> None:
     """Erase one thing from every table and the graph."""
+    if all(each is None for each in (user, item, attempt, lesson)):
+        raise InvalidInputError("Name what to forget, with --user, --item, --attempt or --lesson.")
     receipt = open_memory(skill).forget(user=user, item=item, attempt=attempt, lesson=lesson, dry_run=dry_run)
     counts = (
         ", ".join(f"{kind.replace('_', ' ')}: {n}" for kind, n in receipt.removed.items() if n) or "nothing"

@@ -3,11 +3,13 @@
 import dataclasses
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any
 
 import click
+
+from forge_memory._wording import counted
 
 # Stored text must not be able to move the cursor or retitle the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -39,6 +41,11 @@ def show(data: object, as_json: bool, text: object = None) -> None:
 
 def notice(text: str) -> None:
     click.echo(_CONTROL.sub("\ufffd", text), err=True)
+
+
+def contents(rows: Mapping[str, int]) -> str:
+    """What an export or a backup holds."""
+    return ", ".join(counted(rows.get(table, 0), table) for table in ("attempts", "lessons", "facts"))
 
 
 def _plain(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """serve, mcp, token and metrics."""
 
 import importlib.util
+from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -119,6 +120,11 @@ def create(
     made, secret = _tokens().create(skills or None, role=role, user=user, name=name, days=days)
     show({**asdict(made), "token": secret}, as_json, secret)
     notice(f"Created {made.id}, {made.role} for {_reach(made)}. Keep the token: it is not shown again.")
+    for missing in _missing(made.skills or ()):
+        notice(
+            f"There is no skill {missing!r} yet. The Python client and MCP create it. For other REST clients "
+            f"and the extension, run `forge-memory skill create {missing}`."
+        )
 
 
 @token.command("list")
@@ -192,6 +198,13 @@ def _tokens() -> "Tokens":
     from forge_memory.stack.local import postgres_url
 
     return Tokens(postgres_url(Settings.from_environment()))
+
+
+def _missing(skills: Iterable[str]) -> list[str]:
+    from forge_memory.postgres.skills import list_skills
+    from forge_memory.stack.local import postgres_url
+
+    return sorted({*skills} - {*list_skills(postgres_url(Settings.from_environment()))})
 
 
 def _reach(token: "Token") -> str:

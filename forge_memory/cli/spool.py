@@ -100,7 +100,9 @@ def discard(numbers: tuple[int, ...], skill: str | None, name: str | None, refus
     chosen = _spools(skill, name)
     if not numbers and not refused:
         raise InvalidInputError("Give the numbers of the writes to discard, or --refused.")
-    if numbers and len(chosen) != 1:
+    if numbers and not chosen:
+        raise NotFoundError("No write waits. Nothing was discarded.")
+    if numbers and len(chosen) > 1:
         raise InvalidInputError(f"{len(chosen)} spools hold writes. Name one with --spool.")
     count = 0
     for each in chosen:

@@ -35,6 +35,8 @@ def create_indexes(session: Session) -> None:
     for statement in INDEXES:
         if statement.partition(" INDEX ")[2].split()[0] not in present:
             _create_index(session, statement)
+    # Stock searches ask for this property, and Neo4j warns on each one while the name is unknown to it.
+    session.run("CALL db.createProperty('reference_time')").consume()
     session.run("CALL db.awaitIndexes()").consume()
 
 

@@ -108,7 +108,9 @@ def _stands(row: Any, verdict: Verdict) -> bool:
 
 
 def _the_one(found: Sequence[Any], wanted: Mapping[str, str | None], verdict: Verdict) -> Any:
-    named = ", ".join(f"{name} {value!r}" for name, value in wanted.items() if value)
+    named = ", ".join(
+        f"{'id' if name == 'attempt' else name} {value!r}" for name, value in wanted.items() if value
+    )
     if not found:
         raise NotFoundError(f"There is no attempt with {named}. Import it first.")
     if len(found) == 1:

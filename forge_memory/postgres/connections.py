@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import logging
 import os
+import re
 import select
 import threading
 import time
@@ -114,6 +115,7 @@ def _ours(error: psycopg.Error) -> ForgeMemoryError:
             "need the primary: set FORGE_MEMORY_POSTGRES_URL to it."
         )
     if isinstance(error, psycopg.OperationalError):
+        said = re.sub(r"^connection failed: | Is the server running [^?]*\?|\.$", "", said)
         return UnavailableError(
             f"Postgres is unavailable: {said}. Run `forge-memory status`, or check FORGE_MEMORY_POSTGRES_URL."
         )

@@ -57,8 +57,9 @@ def prepare(url: str) -> None:
                 bootstrap.take_turn(connection)
                 connection.execute(_TABLES, prepare=False)
     except AccessError as error:
+        cause = error if error.__cause__ else "`forge-memory env` prints the local one."
         raise AccessError(
-            f"The server and its tokens need the bootstrap credential, or a member of forge_admin. {error}"
+            f"The server and its tokens need the bootstrap credential, or a member of forge_admin. {cause}"
         ) from error
 
 

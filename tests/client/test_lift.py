@@ -33,7 +33,8 @@ def test_items_are_withheld_at_random_for_the_whole_run_and_counted_once(memory)
 def test_a_few_items_are_too_few_to_tell():
     report = estimate({0.2: (Arm(items=40, passed=40), Arm(items=5, passed=0))})
     assert report.lift is None
-    assert "too few to tell" in str(report)
+    assert str(report).endswith("too few to tell. Each arm needs more items.")
+    assert "holdout=0.2" in str(estimate({}))
 
 
 @pytest.mark.parametrize("lift", [0.0, 0.2])

@@ -33,10 +33,11 @@ def example(told_settings):
     return names
 
 
-def test_a_stock_client_finds_the_current_lesson(told, example):
+def test_a_stock_client_finds_the_current_lesson(told, example, caplog):
     (edge,) = asyncio.run(example["current_lessons"](told.memory.skill, "restart nginx"))
     assert edge.attributes["lesson"] == told.new
     assert edge.fact.endswith("\nsystemctl restart nginx")
+    assert "does not exist" not in caplog.text
 
 
 def test_a_stock_client_with_no_filter_gets_lessons_and_no_other_edges(told, example):
