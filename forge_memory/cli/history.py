@@ -159,7 +159,7 @@ def _outcomes(report: Mapping[str, Any]) -> str:
 
 
 def _listed(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items() if count) or "none"
+    return ", ".join(counted(n, name.replace("_", " ")) for name, n in counts.items() if n) or "none"
 
 
 def _rejected(report: Mapping[str, Any]) -> str:

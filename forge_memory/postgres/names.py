@@ -6,16 +6,18 @@ from forge_memory._errors import InvalidInputError
 
 ADMIN_ROLE = "forge_admin"
 OWN_DATABASE = "forge_memory"
+LONGEST_NAME = 48
 
+_SPELLING = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 _RESERVED = {"admin", "public", "information_schema"}
 
 
 def skill_name(given: object) -> str:
     """The one spelling that is the schema and the graph's group_id."""
-    if not isinstance(given, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,47}", given):
+    if not isinstance(given, str) or len(given) > LONGEST_NAME or not _SPELLING.fullmatch(given):
         raise InvalidInputError(
             f"{str(given)[:80]!r} cannot name a skill. "
-            "Use letters, digits, - and _, a letter first, 48 at most."
+            f"Use letters, digits, - and _, a letter first, {LONGEST_NAME} at most."
         )
     name = given.lower().replace("-", "_")
     if name in _RESERVED or name.startswith("pg_"):

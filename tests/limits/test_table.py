@@ -8,15 +8,18 @@ from forge_memory import _inputs, _runs, _secrets
 from forge_memory.capture import capturing, lines, provider, reading
 from forge_memory.facts import importing as fact_files
 from forge_memory.facts import intake
-from forge_memory.hooks import entry
+from forge_memory.hooks import entry, sessions, worker
 from forge_memory.importers import files, importing
 from forge_memory.outage import spool
+from forge_memory.postgres import names
 from forge_memory.server import capture_routes, guard
 from forge_memory.server.config import ServerConfig
 from forge_memory.stack import bundle_file
+from tests.stack.test_postgres_server import LONGEST_HOME
 
 PAGE = (Path(__file__).parents[2] / "docs/limits.md").read_text()
 LIMITS = {
+    "A skill's name": names.LONGEST_NAME,
     "An id, user, target or tag": _inputs.LONGEST_ID,
     "A category": _inputs.LONGEST_ID,
     "A title, a fact's value, a value in an environment": _inputs.LONGEST_TITLE,
@@ -36,6 +39,8 @@ LIMITS = {
     "A batch": intake.LARGEST_BATCH,
     "Tags, or entities, of a fact": intake.MOST_LABELS,
     "An imported file": fact_files.MOST_ROWS,
+    "A value, as JSON": _inputs.LONGEST_TEXT,
+    "A namespace and key, as stored": _inputs.LONGEST_ID,
     "A JSON record": files.LONGEST_RECORD,
     "Objects and arrays in a record": files.MOST_CONTAINERS,
     "Nesting of a record": files.DEEPEST_RECORD,
@@ -53,6 +58,10 @@ LIMITS = {
     "A provider's answer": provider._LARGEST_ANSWER,
     "An event": entry._LARGEST_EVENT,
     "Events that wait for the worker": entry.MOST_WAITING_EVENTS,
+    "Steps from red to green": sessions._MOST_ACTIONS,
+    "One step's output": sessions._LONGEST_STEP_OUTPUT,
+    "What is added to the context": worker._LONGEST_CONTEXT,
+    "The home folder's path": LONGEST_HOME,
     "Its manifest": bundle_file._LARGEST_MANIFEST // 2**20,
     "Its content, unpacked": bundle_file._LARGEST_CONTENT // 2**30,
     "A request": ServerConfig.max_body_mb,
