@@ -17,7 +17,7 @@ _OPENING = f"""
     LEFT JOIN items i ON key = wanted LEFT JOIN item_vectors ON item_key = key AND indexed
 """
 
-# Digests are sent as one string, which costs the driver a tenth of what a list does.
+# Digests are sent as one string, since the driver converts a list element by element, in Python.
 # A word is worth more the rarer it is. Reading stops at 64 holders: a word that common decides nothing.
 _BY_WORDS = """
     SELECT owner FROM unnest(string_to_array(%(terms)s, ' ')) term,
