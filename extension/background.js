@@ -1,6 +1,8 @@
 import { readPage, showNotice } from "./page.js";
 import { ask } from "./server.js";
 
+const GRANT_WAIT_MS = 10_000;
+
 // The token is not for scripts that run inside pages, not even ours.
 chrome.storage.local.setAccessLevel({ accessLevel: "TRUSTED_CONTEXTS" });
 
@@ -22,14 +24,25 @@ chrome.action.onClicked.addListener(async (tab) => {
 });
 
 async function capture(tab, settings) {
-  const body = await inPage(tab, readPage).catch(() => {
-    throw new Error("The browser does not let extensions read this page.");
-  });
+  const body = await read(tab);
   if (!body) throw new Error("Nothing was sent, as no chat was found here. Select the text, and click again.");
   // With the host at its end, no page's title can pass for the name of a JSON file.
   const query = new URLSearchParams({ name: `${tab.title.slice(0, 120)} (${new URL(tab.url).hostname})` });
   if (settings.user) query.set("user", settings.user);
   return ask(settings, `/skills/${encodeURIComponent(settings.skill)}/capture?${query}`, { method: "POST", body });
+}
+
+// Chromium may report a click before the access that it grants has reached the page.
+async function read(tab) {
+  const giveUp = Date.now() + (/^https?:/.test(tab.url) ? GRANT_WAIT_MS : 0);
+  for (;;) {
+    try {
+      return await inPage(tab, readPage);
+    } catch (error) {
+      if (Date.now() >= giveUp) throw new Error(`The browser does not let extensions read this page. ${error.message}`);
+      await new Promise((resume) => setTimeout(resume, 100));
+    }
+  }
 }
 
 function summary({ proposed, proposals }) {

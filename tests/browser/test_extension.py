@@ -6,6 +6,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -55,6 +56,11 @@ class Browser:
         (tab,) = (each for each in tabs if each["url"] == page.url)
         self._devtools.send("Extensions.triggerAction", {"id": self.id, "targetId": tab["targetId"]})
         return page.get_by_role("status")
+
+    def network_service(self):
+        processes = self._devtools.send("SystemInfo.getProcessInfo")["processInfo"]
+        (found,) = (each for each in processes if "NetworkService" in each["type"])
+        return psutil.Process(found["id"])
 
 
 @pytest.fixture
@@ -110,6 +116,19 @@ def test_a_click_sends_the_selection_or_the_chat_and_nothing_else_does(chromium,
     says(chromium.click(other_chat), "1 proposed")
     assert inbox()[2:] == ["I live in Oslo.", "I work at Acme."]
     assert memory.inbox()[-1].session == "claude (127.0.0.1)"
+
+
+def test_a_click_waits_for_its_grant_to_reach_the_page(chromium, server):  # noqa: F811
+    """Chromium tells the page of `activeTab` only once its network service has answered."""
+    says(chromium.configure(server.url, server.token(user="ana")), "Saved.")
+    chat, service = chromium.open("claude"), chromium.network_service()
+    service.suspend()
+    try:
+        status = chromium.click(chat)
+        chat.wait_for_timeout(500)
+    finally:
+        service.resume()
+    says(status, "1 proposed")
 
 
 def test_it_says_what_is_wrong(chromium, server, memory, closed_port):  # noqa: F811
