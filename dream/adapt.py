@@ -3,8 +3,8 @@
 import difflib
 import functools
 import re
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, count, pairwise
 
 from dream.model import Item
 from dream.names import VERBS
@@ -18,6 +18,7 @@ _JOINT = re.compile(r"[-_./@:+ ]")
 # A name goes into a command that someone may run, so it must not be able to act as shell syntax.
 _SAFE_NAME = re.compile(r"\w(?:[\w./@:+ -]*\w)?")
 _IN_FLAG = re.compile(r"\s-[\w-]*$")
+_BETWEEN_NAMES = re.compile(r"""[\s,"'()]+""")
 _CODE_LIKE = re.compile(r"[\d/_]|\.\S|[a-z][A-Z]")
 _VALUE = re.compile(r"[/\w][\w./@:+-]*\w|\w")
 
@@ -29,6 +30,8 @@ class Swap:
 
     def spelled_like(self, found: str) -> str | None:
         """The new name, with the joints and the case that the old one has where it was found."""
+        if found == self.old and self.new.islower() and " " not in self.new:
+            return self.new  # By far the commonest case.
         joint = next(iter(_JOINT.findall(found)), "")
         new = self.new if found.lower() == self.old.lower() else joint.join(WORD.findall(self.new))
         if " " in new and " " not in found:
@@ -59,49 +62,55 @@ class Swaps:
             done = end
         return "".join(pieces) + text[done:]
 
-    def _find(self, text: str) -> Iterator[tuple[int, int, Swap, str]]:
+    def _find(self, text: str) -> list[tuple[int, int, Swap, str]]:
         """Each whole name in the text, however it is joined: `a_b`, `a.b` and `AB` are one name."""
-        squashed = _squash(text) if self.swaps else ""
-        present = [(name, swap) for swap in self.swaps if (name := _squash(swap.old)) in squashed]
-        tokens = list(WORD.finditer(text)) if present else []
-        names = "".join(f" {name}" for name, _ in present)
-        done = 0
-        for index, token in enumerate(tokens):
-            start, first = token.start(), token[0].lower()
-            if start < done or f" {first}" not in names:
-                continue
-            matches = [
-                (end, swap, new)
-                for name, swap in present
-                if name.startswith(first)
-                and (end := _end_of(name, tokens[index : index + _LONGEST_NAME]))
-                and (new := swap.spelled_like(text[start:end]))
-            ]
-            if matches and not _IN_FLAG.search(text, max(start - 40, 0), start):
-                # The longest name wins, and then one that is spelled here as it is in the item.
-                done, swap, new = max(
-                    matches, key=lambda match: (match[0], match[1].old == text[start : match[0]])
-                )
-                if not _is_listed_beside(new, text, start, done):
-                    yield start, done, swap, new
+        matches = [
+            (start, end, swap, new)
+            for swap in self.swaps
+            for start, end in _places(_squash(swap.old), text)
+            if (new := swap.spelled_like(text[start:end]))
+        ]
+        # The longest name wins, and then one that is spelled here as it is in the item.
+        matches.sort(key=lambda match: (match[0], -match[1], match[2].old != text[match[0] : match[1]]))
+        found, done = [], 0
+        for start, end, swap, new in matches:
+            if start >= done and not _IN_FLAG.search(text, max(start - 40, 0), start):
+                done = end
+                if not _is_listed_beside(new, text, start, end):
+                    found.append((start, end, swap, new))
+        return found
+
+
+def _places(name: str, text: str) -> list[tuple[int, int]]:
+    """Where whole words of the text, joined as a name's are, spell this one."""
+    if not name or name not in _squash(text):
+        return []
+    letters, tokens, token_at = _layout(text)
+    places, offset = [], -1
+    while (offset := letters.find(name, offset + 1)) >= 0:
+        first, after = token_at.get(offset), token_at.get(offset + len(name))
+        if first is None or after is None or after - first > _LONGEST_NAME:
+            continue
+        run = tokens[first:after]
+        if all(_JOINT.fullmatch(text, one.end(), other.start()) for one, other in pairwise(run)):
+            places.append((run[0].start(), run[-1].end()))
+    return places
+
+
+@functools.lru_cache(maxsize=64)
+def _layout(text: str) -> tuple[str, list[re.Match[str]], dict[int, int]]:
+    """The text's words run together, the words, and the number of the word that starts at each offset."""
+    tokens = list(WORD.finditer(text))
+    spelled = [token[0].lower() for token in tokens]
+    return "".join(spelled), tokens, dict(zip(accumulate(map(len, spelled), initial=0), count()))
 
 
 def _is_listed_beside(new: str, text: str, start: int, end: int) -> bool:
     """A line that already names both items is a list of such names, and right as it is."""
     before = text[max(start - 200, 0) : start].rpartition("\n")[2]
     after = text[end : end + 200].partition("\n")[0]
-    return not new.isdigit() and new in re.split(r"""[\s,"'()]+""", f"{before} {after}")[1:]
-
-
-def _end_of(name: str, tokens: list[re.Match[str]]) -> int | None:
-    spelled, end = "", tokens[0].start()
-    for token in tokens:
-        if spelled and not _JOINT.fullmatch(token.string[end : token.start()]):
-            return None
-        spelled, end = spelled + token[0].lower(), token.end()
-        if spelled == name:
-            return end
-    return None
+    line = f"{before} {after}"
+    return new in line and not new.isdigit() and new in _BETWEEN_NAMES.split(line)[1:]
 
 
 @functools.lru_cache(maxsize=8192)
@@ -145,32 +154,33 @@ def _is_of_names(swap: Swap) -> bool:
 @functools.lru_cache(maxsize=64)
 def _tokens(text: str, token: re.Pattern[str]) -> tuple[list[re.Match[str]], tuple[str, ...]]:
     found = list(token.finditer(text[:2000]))[:_MOST_WORDS]
-    return found, tuple(match[0].lower() for match in found)
+    return found, tuple([match[0].lower() for match in found])
 
 
 @functools.lru_cache(maxsize=64)
-def _alignment(old: tuple[str, ...], new: tuple[str, ...]) -> Sequence[tuple[str, int, int, int, int]]:
-    return difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-
-
-def _differences(old: str, new: str, token: re.Pattern[str]) -> Iterator[tuple[str, str]]:
-    if old == new or not (old and new):
-        return
-    (before, old_words), (after, new_words) = _tokens(old, token), _tokens(new, token)
-
-    def pair(i: int, i_end: int, j: int, j_end: int) -> Iterator[tuple[str, str]]:
-        if 0 <= i < i_end <= len(before) and 0 <= j < j_end <= len(after):
-            yield (
-                old[before[i].start() : before[i_end - 1].end()].lstrip("/"),
-                new[after[j].start() : after[j_end - 1].end()].lstrip("/"),
-            )
-
-    for change, i, i_end, j, j_end in _alignment(old_words, new_words):
+def _replaced(old: tuple[str, ...], new: tuple[str, ...]) -> list[tuple[int, int, int, int]]:
+    """Each stretch of the old words, with the stretch of the new that may stand in its place."""
+    matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)
+    stretches = []
+    for change, i, i_end, j, j_end in matcher.get_opcodes():
         if change == "replace":
-            yield from pair(i, i_end, j, j_end)
+            stretches.append((i, i_end, j, j_end))
             if i_end - i == j_end - j > 1:
-                for offset in range(i_end - i):
-                    yield from pair(i + offset, i + offset + 1, j + offset, j + offset + 1)
-        elif change != "equal":
+                stretches += [(i + n, i + n + 1, j + n, j + n + 1) for n in range(i_end - i)]
+        elif change != "equal" and i and j:
             # A word that only one of them has is swapped along with the word before it.
-            yield from pair(i - 1, i_end, j - 1, j_end)
+            stretches.append((i - 1, i_end, j - 1, j_end))
+    return stretches
+
+
+def _differences(old: str, new: str, token: re.Pattern[str]) -> list[tuple[str, str]]:
+    if old == new or not (old and new):
+        return []
+    (before, old_words), (after, new_words) = _tokens(old, token), _tokens(new, token)
+    return [
+        (
+            old[before[i].start() : before[i_end - 1].end()].lstrip("/"),
+            new[after[j].start() : after[j_end - 1].end()].lstrip("/"),
+        )
+        for i, i_end, j, j_end in _replaced(old_words, new_words)
+    ]

@@ -29,7 +29,9 @@ def choose(question: Question, offers: Sequence[Offer], limit: int, customary: S
     )
     chosen: list[Offer] = []
     for offer in ranked:
-        if len(chosen) < limit and _adds_something(offer, chosen, customary):
+        # Comparing approaches parses their steps, so it comes last.
+        is_wanted = len(chosen) < limit and _holds_its_own(offer, chosen)
+        if is_wanted and not any(_same_approach(offer, other, customary) for other in chosen):
             chosen.append(offer)
     return chosen
 
@@ -48,9 +50,7 @@ def _replaced(question: Question, offer: Offer, available: set[str]) -> bool:
     return not (own and all(own)) or any(each.by in available for each in here)
 
 
-def _adds_something(offer: Offer, chosen: Sequence[Offer], customary: Set[str]) -> bool:
-    if any(_same_approach(offer, other, customary) for other in chosen):
-        return False
+def _holds_its_own(offer: Offer, chosen: Sequence[Offer]) -> bool:
     # A person's word, and an answer to the very error in hand, are not crowded out by a likely procedure.
     if offer.lesson.errors or (offer.lesson.kind == "taught" and offer.confidence >= 0.3):
         return True

@@ -1,7 +1,6 @@
 """Steps that go along with quite different approaches, such as taking a backup, and so tell none apart."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Set
 
 from dream.model import digest
@@ -14,12 +13,12 @@ def customary_steps(gathered: Gathered) -> set[str]:
     approaches |= {
         frozenset(step.template for step in each.core) for each in (*gathered.own, *gathered.fresh)
     }
-    company: dict[str, set[frozenset[str]]] = defaultdict(set)
+    always_with: dict[str, frozenset[str]] = {}
     for approach in approaches:
         for key in approach if len(approach) < 20 else ():
-            company[key].add(approach - {key})
+            always_with[key] = always_with.get(key, approach) & approach
     # A step that was ever tried alone is an approach, however often it has company.
-    return {key for key, others in company.items() if all(others) and not frozenset.intersection(*others)}
+    return {key for key, keys in always_with.items() if len(keys) == 1 and keys not in approaches}
 
 
 def approach_of(procedure: tuple[str, ...], customary: Set[str]) -> frozenset[str]:
