@@ -9,6 +9,7 @@ from datetime import datetime
 from dream import model
 from dream.decide import VERSION, Decision, decide, filing_keys
 from forge_memory._errors import AccessError, UnavailableError
+from forge_memory._garbage import collected_seldom
 from forge_memory._records import Change, DreamReport
 from forge_memory._skill import Skill
 from forge_memory.postgres import dreams, episodes, indexes, lessons
@@ -59,7 +60,7 @@ class Pass:
 
 @contextlib.contextmanager
 def exclusive_pass(skill: Skill, *, erasing: bool = False) -> Iterator[Pass]:
-    with skill.database.transaction(all_users=True, snapshot=True) as connection:
+    with collected_seldom(), skill.database.transaction(all_users=True, snapshot=True) as connection:
         yield Pass(skill, connection, *dreams.begin(connection, erasing=erasing))
 
 

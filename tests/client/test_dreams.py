@@ -1,9 +1,11 @@
+import gc
+
 import pytest
 
 from dream import evidence
 from dream.decide import VERSION
 from dream.steps import trace
-from forge_memory import _dreaming
+from forge_memory import NotFoundError, _dreaming
 from forge_memory.postgres import indexes, lessons
 from tests.client.helpers import attempt, dump, procedures, recall
 
@@ -130,3 +132,16 @@ def test_a_retired_lesson_stays_retired(memory, settle):
         assert recall(memory, "t").lessons == []
         memory.dream()
     assert (memory.why(id).state, memory.why(id).reason) == ("retired", "unsafe")
+
+
+@pytest.mark.parametrize("threshold", [(700, 10, 10), (0, 10, 10), (10**6, 5, 5)])
+def test_a_dream_leaves_the_collector_as_the_harness_set_it(memory, threshold):
+    before = gc.get_threshold()
+    gc.set_threshold(*threshold)
+    try:
+        memory.teach("Look before you leap.")
+        with pytest.raises(NotFoundError):
+            memory.revert("D-99")
+        assert gc.get_threshold() == threshold
+    finally:
+        gc.set_threshold(*before)
