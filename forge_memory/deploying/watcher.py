@@ -16,8 +16,8 @@ from forge_memory._errors import ForgeMemoryError
 from forge_memory.deploying.deployments import Deployments
 from forge_memory.observing.events import cause, event
 from forge_memory.postgres import claims, due
-from forge_memory.postgres.connections import deadline
 from forge_memory.postgres.database import Database
+from forge_memory.postgres.deadlines import deadline
 from forge_memory.postgres.skills import list_skills
 
 RETRY_SECONDS = (0, 60, 300, 1800)

@@ -16,7 +16,8 @@ from forge_memory.observing import tallies
 from forge_memory.observing.calls import ERRORS, OutageEvent
 from forge_memory.observing.events import cause, event
 from forge_memory.outage.spool import spools_under
-from forge_memory.postgres import connections, gauges
+from forge_memory.postgres import gauges
+from forge_memory.postgres.deadlines import deadline
 from forge_memory.postgres.names import skill_name
 from forge_memory.postgres.skills import list_skills
 from forge_memory.stack import local
@@ -124,7 +125,7 @@ def _readings(settings: Settings, wanted: Collection[str] | None) -> Iterator[tu
         if not settings.postgres_url and not PostgresServer(settings.home).process():
             raise UnavailableError("The local Postgres is not running.")
         url = local.postgres_url(settings)
-        with connections.deadline(_POSTGRES_SECONDS):
+        with deadline(_POSTGRES_SECONDS):
             skills = [each for each in list_skills(url) if wanted is None or each in wanted]
     except ForgeMemoryError as error:
         _unread("postgres", error)
@@ -135,7 +136,7 @@ def _readings(settings: Settings, wanted: Collection[str] | None) -> Iterator[tu
     yield "graph_up", [], int(reached is not None)
     for skill in skills:
         try:
-            with connections.deadline(_POSTGRES_SECONDS):
+            with deadline(_POSTGRES_SECONDS):
                 found = gauges.read(url, skill, (reached or {}).get(skill, {}))
         except ForgeMemoryError as error:
             _unread(skill, error)

@@ -28,7 +28,6 @@ from forge_memory._errors import (
     VersionError,
 )
 from forge_memory.postgres.deadlines import DeadlinePassed, TimedConnection, in_time, time_left
-from forge_memory.postgres.deadlines import deadline as deadline
 from forge_memory.postgres.names import OWN_DATABASE
 
 Connection = psycopg.Connection[Any]

@@ -6,6 +6,7 @@ import pytest
 from forge_memory import UnavailableError
 from forge_memory.postgres import connections
 from forge_memory.postgres.database import one
+from forge_memory.postgres.deadlines import deadline
 
 
 @pytest.fixture
@@ -16,7 +17,7 @@ def database(memory):
 def test_a_statement_that_hangs_ends_at_the_deadline(database):
     with (
         pytest.raises(UnavailableError, match="deadline"),
-        connections.deadline(0.3),
+        deadline(0.3),
         database.transaction() as connection,
     ):
         connection.execute("SELECT pg_sleep(20)")
@@ -28,7 +29,7 @@ def test_a_server_that_never_greets_ends_at_the_deadline():
         url = f"postgresql://nobody@127.0.0.1:{silent.getsockname()[1]}/nothing"
         with (
             pytest.raises(UnavailableError, match="deadline"),
-            connections.deadline(0.5),
+            deadline(0.5),
             connections.translated(),
             connections.pooled(url),
         ):
@@ -37,7 +38,7 @@ def test_a_server_that_never_greets_ends_at_the_deadline():
 
 
 def test_a_deadline_that_is_met_changes_nothing(database):
-    with connections.deadline(60), database.transaction() as connection:
+    with deadline(60), database.transaction() as connection:
         assert one(connection, "SELECT pg_sleep(0.25), 7 AS seven").seven == 7
 
 
