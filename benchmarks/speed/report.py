@@ -103,11 +103,10 @@ def _first_dream(results: Results) -> Outcome:
 
 
 def _dreams(large: Mapping[str, float], small: Mapping[str, float], divisor: float) -> Outcome:
-    """By the client's CPU time: the two run minutes apart, so other work would skew the clock's."""
     both = large, small
-    ours, theirs = (f"{_number(each['cpu_seconds'])} CPU s at {each['history']:,} attempts" for each in both)
-    own = [each["cpu_seconds"] - each["embedding_cpu_seconds"] for each in both]
-    ratio = large["cpu_seconds"] / small["cpu_seconds"]
+    ours, theirs = (f"{_number(each['seconds'])} s at {each['history']:,} attempts" for each in both)
+    own = [each["seconds"] - each["embedding_cpu_seconds"] for each in both]
+    ratio = large["seconds"] / small["seconds"]
     return Outcome(ours, theirs, ratio / divisor, own[0] / own[1] / divisor)
 
 
