@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forge_memory._errors import UnavailableError
+from forge_memory._onnx import MAX_CHARACTERS, Bert
 from forge_memory._settings import Endpoint, Settings
 
 Vectors = NDArray[np.float32]
 
 DIMENSIONS = 384
-_MAX_TOKENS = 256
-_MAX_CHARACTERS = 4000
 _REMOTE_BATCH = 128
 
 
@@ -61,35 +60,14 @@ class _MiniLM:
         self._settings = settings
 
     @functools.cached_property
-    def _model(self) -> tuple[Any, Any]:
-        import onnxruntime
-        from tokenizers import Tokenizer
-
+    def _model(self) -> Bert:
         from forge_memory.stack.model import model_folder
 
-        folder = model_folder(self._settings)
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(_MAX_TOKENS)
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        # With no thread pool the session survives a fork, and leaves the cores to the harness.
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 3
-        model = str(folder / "model_quantized.onnx")
-        return tokenizer, onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        return Bert(model_folder(self._settings) / "model_quantized.onnx")
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        # One at a time: a quantized model's output depends on the rest of its batch.
-        return (
-            unit([self._mean_of_tokens(text) for text in texts]) if texts else np.empty((0, DIMENSIONS), "f4")
-        )
-
-    def _mean_of_tokens(self, text: str) -> Any:
-        tokenizer, session = self._model
-        ids = np.array([tokenizer.encode(text[:_MAX_CHARACTERS]).ids], dtype=np.int64)
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        return session.run(None, feed)[0][0].mean(axis=0)
+        means = [self._model.read(text).mean(axis=0) for text in texts]
+        return unit(means) if means else np.empty((0, DIMENSIONS), "f4")
 
 
 class _Remote:
@@ -109,7 +87,7 @@ class _Remote:
             client = client.with_options(timeout=max(left, 0.01), max_retries=0)
         rows: list[list[float]] = []
         for start in range(0, len(texts), _REMOTE_BATCH):
-            batch = [text[:_MAX_CHARACTERS] or " " for text in texts[start : start + _REMOTE_BATCH]]
+            batch = [text[:MAX_CHARACTERS] or " " for text in texts[start : start + _REMOTE_BATCH]]
             try:
                 answer = client.embeddings.create(
                     model=self._endpoint.model, input=batch, encoding_format="float"

@@ -28,6 +28,7 @@ class Settings:
     llm: Endpoint | None = None
     fallback_llms: tuple[Endpoint, ...] = ()
     """Those that capture tries, in order, where `llm` fails."""
+    rerank: bool = False
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -40,6 +41,7 @@ class Settings:
             fallback_llms=tuple(
                 filter(None, (_endpoint(f"LLM_{n}", default_model="default") for n in range(2, 10)))
             ),
+            rerank=_is_on("RERANK"),
         )
 
 
@@ -53,10 +55,7 @@ def llm_timeout() -> float:
 
 def is_offline() -> bool:
     """Whether fetching programs and models is forbidden."""
-    given = _setting("OFFLINE") or "0"
-    if given.lower() not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
-        raise InvalidInputError(f"FORGE_MEMORY_OFFLINE must be 1 or 0, not {given[:40]!r}.")
-    return given.lower() in ("1", "true", "yes", "on")
+    return _is_on("OFFLINE")
 
 
 def silence_telemetry() -> None:
@@ -69,6 +68,13 @@ def silence_telemetry() -> None:
 
 def _setting(name: str) -> str | None:
     return os.environ.get(f"FORGE_MEMORY_{name}", "").strip() or None
+
+
+def _is_on(name: str) -> bool:
+    given = _setting(name) or "0"
+    if given.lower() not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
+        raise InvalidInputError(f"FORGE_MEMORY_{name} must be 1 or 0, not {given[:40]!r}.")
+    return given.lower() in ("1", "true", "yes", "on")
 
 
 def _endpoint(name: str, *, default_model: str) -> Endpoint | None:

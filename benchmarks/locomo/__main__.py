@@ -26,9 +26,10 @@ def main(arguments: list[str] | None = None) -> None:
     every = [answer for each in answers for answer in each]
     for category in sorted({each.question.category for each in every}):
         scores[f"category {category}"] = score(each for each in every if each.question.category == category)
-    print("| | questions | hit@10 | recall@10 |\n|---|---|---|---|")
+    print("| | questions | hit@10 | recall@10 | hit@1 | hit@3 | p50, ms |\n|---|---|---|---|---|---|---|")
     for name, each in scores.items():
-        print(f"| {name} | {each.questions:,} | {each.hit:.3f} | {each.recall:.3f} |")
+        shares = " | ".join(f"{share:.3f}" for share in (each.hit, each.recall, each.hit_at_1, each.hit_at_3))
+        print(f"| {name} | {each.questions:,} | {shares} | {each.median_ms:.1f} |")
     turns = sum(len(each.turns) for each in conversations)
     print(f"\n{turns:,} turns became {states.total():,} facts: {dict(states.most_common())}")
 

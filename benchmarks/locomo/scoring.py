@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import fmean, median
+from time import perf_counter
 
 from benchmarks.locomo.loading import TUNED_ON, Conversation, Question
 
@@ -16,6 +17,7 @@ Search = Callable[[str], Sequence[str]]
 class Answer:
     question: Question
     found: Sequence[str]
+    seconds: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -25,15 +27,31 @@ class Score:
     """The share of questions with a turn of their evidence in the first ten."""
     recall: float
     """The mean share of a question's evidence that is in the first ten."""
+    hit_at_1: float
+    hit_at_3: float
+    median_ms: float
 
 
 def ask(conversation: Conversation, search: Search) -> list[Answer]:
-    return [Answer(question, search(question.text)[:LIMIT]) for question in conversation.questions]
+    answers = []
+    for question in conversation.questions:
+        start, found = perf_counter(), search(question.text)[:LIMIT]
+        answers.append(Answer(question, found, perf_counter() - start))
+    return answers
 
 
 def score(answers: Iterable[Answer]) -> Score:
-    shares = [len(each.question.evidence & {*each.found}) / len(each.question.evidence) for each in answers]
-    return Score(len(shares), fmean(share > 0 for share in shares), fmean(shares))
+    every = list(answers)
+
+    def shares(first: int) -> list[float]:
+        return [len(a.question.evidence & {*a.found[:first]}) / len(a.question.evidence) for a in every]
+
+    def hit(first: int) -> float:
+        return fmean(share > 0 for share in shares(first))
+
+    return Score(
+        len(every), hit(LIMIT), fmean(shares(LIMIT)), hit(1), hit(3), 1000 * median(a.seconds for a in every)
+    )
 
 
 def by_split(conversations: Sequence[Sequence[Answer]]) -> dict[str, Score]:

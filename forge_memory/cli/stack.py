@@ -22,13 +22,15 @@ from forge_memory.cli.output import notice, print_json, print_table, show
 def up(no_graph: bool, source: Path | None) -> None:
     """Fetch and start the local Postgres and Neo4j."""
     from forge_memory.stack import local
-    from forge_memory.stack.model import model_folder
+    from forge_memory.stack.model import RERANKER, model_folder
 
     settings = Settings.from_environment()
     if source is not None:
         from forge_memory.stack.bundle import install_bundle
 
         no_graph = not install_bundle(source, settings.home, graph=not no_graph)
+    if settings.rerank:
+        RERANKER.fetch(settings.home)
     if settings.postgres_url is None:
         if settings.embedder is None:
             model_folder(settings)
@@ -102,7 +104,8 @@ def bundle(file: Path | None, no_graph: bool, platform: str | None, as_json: boo
 
     platform = platform or this_platform()
     file = file or Path(f"forge-memory-{platform}.bundle")
-    written = write_bundle(file, Settings.from_environment().home, platform, graph=not no_graph)
+    settings = Settings.from_environment()
+    written = write_bundle(file, settings.home, platform, graph=not no_graph, reranker=settings.rerank)
     # The line that `sha256sum --check` reads.
     show(written, as_json, f"{written.sha256}  {written.file}")
     notice(f"Wrote {written.size / 1e6:,.0f} MB. Install it with `forge-memory up --from FILE`.")

@@ -15,9 +15,9 @@ from forge_memory._errors import AccessError, InvalidInputError
 from forge_memory._records import Receipt
 from forge_memory._runs import LONGEST_QUERY
 from forge_memory._skill import Skill
-from forge_memory.facts import intake, review
+from forge_memory.facts import intake, reranking, review
 from forge_memory.facts.cache import indexes_of
-from forge_memory.facts.context import build_context
+from forge_memory.facts.context import build_context, hits
 from forge_memory.facts.decay import as_of, state_at
 from forge_memory.facts.derive import derive
 from forge_memory.facts.entries import Entry
@@ -103,6 +103,7 @@ class Facts:
             labels=[(name, _inputs.identifier(v, name)) for name, v in labels.items() if v is not None],
             since=_inputs.moment(since, "since"),
         )
+        asked = self._reranked(asked, View.search)
         return self._view(lambda view: view.search(asked), asked.known_at)
 
     @observed("facts.context")
@@ -120,6 +121,7 @@ class Facts:
         asked = self._query(
             query, valid_at, known_at, history, max(_CONTEXT_CANDIDATES, min(budget // 10, 300))
         )
+        asked = self._reranked(asked, hits)
         return self._view(lambda view: build_context(view, asked, budget), asked.known_at)
 
     def list(self, state: str | None = None, *, limit: int | None = None) -> builtins.list[Fact]:
@@ -249,6 +251,15 @@ class Facts:
             known_at=_inputs.moment(known_at, "known_at"),
             history=bool(_inputs.flag(history, "history")),
         )
+
+    def _reranked(self, query: Query, search: Callable[[View, Query], builtins.list[Fact]]) -> Query:
+        """The model is slow, so it reads between two searches, with no connection or index held."""
+        settings = self._skill.settings
+        if not (settings.rerank and query.text):
+            return query
+        wider = replace(query, limit=reranking.CANDIDATES)
+        best = self._view(lambda view: search(view, wider), query.known_at)
+        return replace(query, lifts=reranking.lifts(settings.home, query.text, best))
 
     def _view(self, work: Callable[[View], _T], known_at: datetime | None = None) -> _T:
         database = self._skill.database

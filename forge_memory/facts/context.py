@@ -40,14 +40,18 @@ def build_context(view: View, query: Query, max_tokens: int) -> FactContext:
     return FactContext(text=text, tokens=count_tokens(text), unavailable=None, **chosen)
 
 
+def hits(view: View, query: Query) -> list[Fact]:
+    """The facts that a context is built around, best first."""
+    among = view.eligible(replace(query, history=False))
+    if query.valid_at is None:
+        among |= view.dormant(query, with_superseded=query.history)
+    return view.search(query, among)
+
+
 def _groups(view: View, query: Query) -> list[Group]:
     """What holds comes first, by rank. What held before gets the room that is left."""
     when = query.valid_at or view.now
-    present = replace(query, history=False)
-    among = view.eligible(present)
-    if query.valid_at is None:
-        among |= view.dormant(query, with_superseded=query.history)
-    found = view.search(query, among)
+    found = hits(view, query)
     top = max((fact.score or 0 for fact in found), default=0)
     first: list[Group] = []
     later: list[Group] = []

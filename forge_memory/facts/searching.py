@@ -38,6 +38,8 @@ class Query:
     since: datetime | None = None
     cosines: Vectors | None = None
     """Of every slot, for the exact search that benchmarks compare with."""
+    lifts: Mapping[str, float] = field(default_factory=dict)
+    """What a reranker adds to the relevance of these facts."""
 
 
 @dataclass
@@ -86,7 +88,10 @@ class View:
             slots = np.flatnonzero(among)
             newest = slots[self._order(slots)[: query.limit]]
             return [as_of(fact, self.now) for fact in self.facts(newest.tolist())]
-        slots, relevance = self._with_rivals(*self._shortlist(query, query.vector, among), among)
+        slots, relevance = self._shortlist(query, query.vector, among)
+        if query.lifts:
+            relevance += [query.lifts.get(self._id_in(slot), 0.0) for slot in slots.tolist()]
+        slots, relevance = self._with_rivals(slots, relevance, among)
         prior = ranking.prior(
             {name: self._columns[name][slots] for name in _PRIOR}, query.valid_at or self.now
         )
@@ -122,6 +127,9 @@ class View:
         mask: Mask = self.eligible(replace(query, history=True)) & ~column["put_away"]
         mask &= ~self.eligible(replace(query, history=False))
         return mask if with_superseded else mask & ~column["superseded"] & ~column["succeeded"]
+
+    def _id_in(self, slot: int) -> str:
+        return self._replaced[slot].id if slot in self._replaced else self.index.ids[slot]
 
     def _go_back(self) -> None:
         threads = self.threads(self.earlier)

@@ -14,7 +14,7 @@ from forge_memory._settings import Settings
 from forge_memory.backup.erasure_files import backup_folder
 from forge_memory.health.findings import Finding, judged, version_of
 from forge_memory.health.servers import check_neo4j, check_postgres
-from forge_memory.stack.model import embedding_model
+from forge_memory.stack.model import RERANKER, Model, embedding_model
 
 _GRAPHITI = (0, 31)
 _LITTLE_SPACE, _NO_SPACE = 2_000_000_000, 200_000_000
@@ -24,6 +24,7 @@ def examine(settings: Settings) -> list[Finding]:
     checks = {
         "versions": _versions,
         "embedder": _embedder,
+        "reranker": _reranker,
         "files": _files,
         "disk": _disk,
         "postgres": check_postgres,
@@ -59,10 +60,18 @@ def _embedder(settings: Settings) -> Iterator[Finding]:
         found = f"the endpoint's {settings.embedder.model}"
         yield judged("embedder", version_of(_installed("openai")), found, "Install the 'openai' extra.")
         return
-    model = embedding_model()
+    yield _model("embedder", embedding_model(), settings)
+
+
+def _reranker(settings: Settings) -> Iterator[Finding]:
+    if settings.rerank:
+        yield _model("reranker", RERANKER, settings)
+
+
+def _model(check: str, model: Model, settings: Settings) -> Finding:
     name, is_there = model.repository, model.is_in(settings.home)
     advice = "Its first use fetches it. Without a network, use `forge-memory up --from`."
-    yield judged("embedder", is_there, f"{name} is {'' if is_there else 'not '}installed", advice, "warning")
+    return judged(check, is_there, f"{name} is {'' if is_there else 'not '}installed", advice, "warning")
 
 
 def _files(settings: Settings) -> Iterator[Finding]:

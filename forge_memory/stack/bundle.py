@@ -71,14 +71,16 @@ def this_platform() -> str:
     return str(rattler.Subdir.current())
 
 
-def write_bundle(file: Path, home: Path, platform: str, *, graph: bool = True) -> Written:
+def write_bundle(
+    file: Path, home: Path, platform: str, *, graph: bool = True, reranker: bool = False
+) -> Written:
     """The file is replaced in one step, once it is whole."""
     if is_offline():
         raise UnavailableError(
             "Making a bundle needs the network, which FORGE_MEMORY_OFFLINE forbids. "
             "Make it on another machine."
         )
-    parts = (*CORE, *(GRAPH if graph else ()))
+    parts = _parts(graph=graph, reranker=reranker)
     try:
         with tempfile.TemporaryDirectory(dir=file.parent, prefix=".forge-memory-bundle-") as scratch:
             packed = {
@@ -111,7 +113,7 @@ def install_bundle(file: Path, home: Path, *, graph: bool = True) -> bool:
                 f"Make one with `forge-memory bundle --platform {this_platform()}`."
             )
         has_graph = any(part.name in manifest.parts for part in GRAPH)
-        parts = (*CORE, *(GRAPH if graph and has_graph else ()))
+        parts = _parts(graph=graph and has_graph, reranker=model.RERANKER.name in manifest.parts)
         for part in parts:
             packed = manifest.parts.get(part.name)
             if packed is None or packed.pin != part.pin:
@@ -126,6 +128,10 @@ def install_bundle(file: Path, home: Path, *, graph: bool = True) -> bool:
         notice("the bundle was made with --no-graph, so Neo4j is left out")
         return False
     return graph
+
+
+def _parts(*, graph: bool, reranker: bool) -> tuple[Part, ...]:
+    return *CORE, *(GRAPH if graph else ()), *([model.RERANKER] if reranker else ())
 
 
 def _install(bundle: bundle_file.Bundle, parts: Sequence[Part], home: Path) -> None:

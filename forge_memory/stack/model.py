@@ -105,6 +105,23 @@ FILES = (
     ),
 )
 
+RERANKER = Model(
+    name="reranking-model",
+    repository="cross-encoder/ms-marco-MiniLM-L6-v2",
+    files=(
+        ModelFile(
+            source="tokenizer.json",
+            size=711_396,
+            sha256="d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66",
+        ),
+        ModelFile(
+            source="onnx/model_quint8_avx2.onnx",
+            size=23_200_716,
+            sha256="c80a8b34256ea453093d612e3ac48d3d965a0c0a48c7906709af8b8e28461bf9",
+        ),
+    ),
+)
+
 
 def embedding_model() -> Model:
     return Model(name="embedding-model", repository=REPOSITORY, files=FILES)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -60,7 +61,8 @@ def test_locomo_is_loaded_and_scored(shared, tmp_path):
     (conversation,) = loading.load(path)
     assert [each.id for each in conversation.turns] == ["D2:1", "D2:2", "D10:1"]
     answers = scoring.ask(conversation, product.stored(shared, conversation))
-    assert scoring.by_split([answers]) == dict.fromkeys(("tuning", "all"), scoring.Score(2, 0.5, 0.25))
+    scores = scoring.by_split([answers])
+    assert scores == dict.fromkeys(("tuning", "all"), scoring.Score(2, 0.5, 0.25, 0.5, 0.5, ANY))
     path.write_bytes(gzip.compress(b"[1]"))
     with pytest.raises(SystemExit, match="is not LoCoMo"):
         loading.load(path)

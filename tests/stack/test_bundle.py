@@ -6,6 +6,7 @@ import json
 import random
 import tarfile
 import zipfile
+from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
@@ -42,13 +43,16 @@ def make(tmp_path, monkeypatch):
     file = model.ModelFile(source="tiny.onnx", size=len(WEIGHTS), sha256=hashlib.sha256(WEIGHTS).hexdigest())
     tiny = model.Model(name="embedding-model", repository="tests/tiny", files=(file,))
     monkeypatch.setattr(bundle, "CORE", (PROGRAMS, tiny))
+    monkeypatch.setattr(model, "RERANKER", replace(tiny, name=model.RERANKER.name, repository="tests/second"))
 
-    def write(weights=WEIGHTS, depends=()):
+    def write(weights=WEIGHTS, depends=(), reranker=False):
         (tmp_path / "tiny.onnx").write_bytes(weights)
         parts = {
             "postgres": (PROGRAMS.pin, [conda_package(tmp_path / "tiny-1-0.tar.bz2", depends)]),
             "embedding-model": (tiny.pin, [tmp_path / "tiny.onnx"]),
         }
+        if reranker:
+            parts[model.RERANKER.name] = model.RERANKER.pin, [tmp_path / "tiny.onnx"]
         bundle_file.write(tmp_path / "small.bundle", bundle.this_platform(), "A notice.", parts)
         return tmp_path / "small.bundle"
 
@@ -77,6 +81,12 @@ def with_file_named(name):
         members[f"embedding-model/{name}"] = WEIGHTS
 
     return change
+
+
+@pytest.mark.parametrize("reranker", [False, True])
+def test_the_reranker_is_installed_from_a_bundle_that_has_it(make, settings, reranker):
+    bundle.install_bundle(make(reranker=reranker), settings.home)
+    assert model.RERANKER.is_in(settings.home) == reranker
 
 
 def test_programs_are_installed_for_the_new_path_and_a_broken_model_is_replaced(make, settings, capsys):

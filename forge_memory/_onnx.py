@@ -1,0 +1,36 @@
+"""Run a small BERT model on the CPU, with ONNX Runtime."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+MAX_CHARACTERS = 4000
+_MAX_TOKENS = 256
+
+
+class Bert:
+    """It reads one text at a time: a quantized model's output depends on the rest of its batch."""
+
+    def __init__(self, weights: Path) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        self._tokenizer = Tokenizer.from_file(str(weights.with_name("tokenizer.json")))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        # With no thread pool the session survives a fork, and leaves the cores to the harness.
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(
+            str(weights), options, providers=["CPUExecutionProvider"]
+        )
+
+    def read(self, *texts: str) -> Any:
+        """The model's first output, for one text or for a pair."""
+        encoded = self._tokenizer.encode(*(text[:MAX_CHARACTERS] for text in texts))
+        ids, sides = (np.array([each], dtype=np.int64) for each in (encoded.ids, encoded.type_ids))
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": sides}
+        return self._session.run(None, feed)[0][0]
