@@ -1,7 +1,9 @@
 """One flow run, in a process forked from one that has imported this module and so all that a dream needs."""
 
 import contextlib
+import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from uuid import UUID
 
 from prefect import get_client
@@ -25,8 +27,12 @@ _FLOWS = {name: load_flow(name) for name in (DREAM, SWEEP)}
 
 def execute(pool: str, run_id: UUID) -> None:
     logs.configure("info")
+    # A signal simply ends the process, which a dream survives. In the main thread Prefect would make it an
+    # exception, which can strike within Prefect's own code and fail the run.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        _execute(pool, run_id)
+        with ThreadPoolExecutor(1) as apart:
+            apart.submit(_execute, pool, run_id).result()
     except ForgeMemoryError as error:
         sys.exit(f"Error: {scrubbed(str(error))}")
     finally:

@@ -15,7 +15,6 @@ from forge_memory.deploying.deployments import POOL_TYPE
 from forge_memory.deploying.setup import unavailable
 from forge_memory.deploying.watcher import Watcher
 
-_STOP_SECONDS = 5
 # This process has threads, so it cannot safely fork. The fork server has none.
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload(["forge_memory.deploying.execution"])
@@ -39,10 +38,9 @@ class DreamWorker(BaseWorker[BaseJobConfiguration, Any, BaseWorkerResult]):
             while process.exitcode is None:
                 await asyncio.sleep(0.1)
         finally:
-            # When the worker is stopped. The run ends as crashed, and so is tried again.
-            process.terminate()
-            process.join(_STOP_SECONDS)
+            # When the worker is stopped. The run's claim goes with its process, so it is tried again.
             process.kill()
+            process.join()
         return BaseWorkerResult(identifier=identifier, status_code=process.exitcode)
 
 

@@ -18,7 +18,7 @@ def until(condition, seconds=900):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(1)
+        time.sleep(0.3)
     return result
 
 

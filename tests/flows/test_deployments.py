@@ -7,6 +7,7 @@ import itertools
 import json
 import os
 import secrets
+import signal
 from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
@@ -174,18 +175,28 @@ def test_a_run_that_keeps_failing_waits_longer_and_is_given_up(cluster):
     until(lambda: cluster.dreams("no_such_skill", "GaveUp"))
 
 
-def test_a_worker_that_is_stopped_hands_its_dream_back(cluster, url):
+@pytest.mark.parametrize("ctrl_c", [False, True])
+def test_a_worker_that_is_stopped_hands_its_dream_back(cluster, url, ctrl_c):
     skill = SKILLS[1]
+    before = lessons_in_the_graph().count(skill)
+    if ctrl_c:
+        cluster.start_worker("fourth", limit=1)
     with claims.waited_for(url, f"forge-memory graph {skill}"):
-        Memory(skill).run(id="run").item("swap", "Turn off swap").record("swapoff --all", True)
+        title, action = ("Lock root", "passwd -l root") if ctrl_c else ("Turn off swap", "swapoff --all")
+        Memory(skill).run(id="run").item(title, title).record(action, True)
         end_run(skill)
         (run,) = until(lambda: cluster.dreams(skill, "Running"))
         stopped = cluster.processes[worker_of(run)]
-        stopped.terminate()
+        if ctrl_c:
+            os.killpg(stopped.pid, signal.SIGINT)  # A terminal sends it to the dream's process too.
+        else:
+            stopped.terminate()
         assert stopped.wait(120) == 0
         assert "Traceback" not in cluster.log(worker_of(run)).rpartition("submitting flow run")[2]
     until(lambda: run["id"] in [each["id"] for each in cluster.dreams(skill, "Completed")])
-    assert lessons_in_the_graph().count(skill) == 2
+    states = dict(cluster.history(run))
+    assert "Crashed" in states and "Failed" not in states
+    assert lessons_in_the_graph().count(skill) == before + 1
 
 
 def test_deploying_again_replaces_the_schedule(cluster):
