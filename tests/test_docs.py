@@ -20,6 +20,11 @@ def test_every_link_leads_somewhere():
             assert not anchor or anchor in anchors(target), f"{page.name}: {path}#{anchor}"
 
 
+def test_no_table_runs_on_into_another():
+    runs_on = re.compile(r"^\|.*\n\|.*\n\|---", re.MULTILINE)
+    assert [page.name for page in PAGES if runs_on.search(page.read_text())] == []
+
+
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
