@@ -28,9 +28,9 @@ class Bert:
             str(weights), options, providers=["CPUExecutionProvider"]
         )
 
-    def read(self, *texts: str) -> Any:
+    def read(self, text: str, pair: str | None = None) -> Any:
         """The model's first output, for one text or for a pair."""
-        encoded = self._tokenizer.encode(*(text[:MAX_CHARACTERS] for text in texts))
+        encoded = self._tokenizer.encode(text[:MAX_CHARACTERS], pair and pair[:MAX_CHARACTERS])
         ids, sides = (np.array([each], dtype=np.int64) for each in (encoded.ids, encoded.type_ids))
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": sides}
         return self._session.run(None, feed)[0][0]
