@@ -23,7 +23,9 @@ from forge_memory._records import (
     Lesson,
     LiftReport,
     Packet,
+    Pitfall,
     Receipt,
+    Requirement,
 )
 from forge_memory.facts.records import Fact, FactContext, FactExplanation
 
@@ -58,7 +60,9 @@ __all__ = [
     "MetricsCollector",
     "NotFoundError",
     "Packet",
+    "Pitfall",
     "Receipt",
+    "Requirement",
     "Run",
     "UnavailableError",
     "VersionError",

@@ -40,6 +40,36 @@ class DeadEnd:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Pitfall:
+    """An error that earlier tasks met here, with what got past it."""
+
+    id: str
+    error: str
+    """One line, as it was printed."""
+    action: str
+    """The step that printed it."""
+    way_out: list[str]
+    """The steps that got past it. Empty if none is known that holds for other tasks."""
+    tasks: int
+    """How many tasks met it."""
+    confidence: float
+    """The chance that the way out is what gets past it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requirement:
+    """What every task of some scope needs: learned from attempts, or a rule that a person taught."""
+
+    id: str
+    text: str
+    steps: list[str]
+    confidence: float
+    when: str = ""
+    """`before` or `after` the task's own steps. Empty for a taught rule, whose text says when."""
+    taught: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class Packet:
     id: str
     text: str
@@ -51,6 +81,8 @@ class Packet:
     """The item is in the run's holdout, so the packet is empty on purpose."""
     unavailable: str | None = None
     """With `on_outage="continue"`: why memory could not be asked, which left the packet empty."""
+    pitfalls: list[Pitfall] = field(default_factory=list)
+    requirements: list[Requirement] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,6 +158,15 @@ class Evidence:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Factor:
+    """One of the numbers whose product is a lesson's confidence."""
+
+    name: str
+    value: float
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Replacement:
     old: str
     new: str
@@ -169,6 +210,9 @@ class Explanation:
     """For a packet: exactly what was served."""
     lessons: list["Explanation"] = field(default_factory=list)
     """For a packet: each of its lessons, as they stand now."""
+    confidence: float | None = None
+    """Within a packet, as it was served. Otherwise on the task and environment of its latest pass."""
+    factors: list[Factor] = field(default_factory=list)
 
     def __str__(self) -> str:
         from forge_memory._narration import narrate
