@@ -3,14 +3,16 @@
 import argparse
 import gzip
 import json
+import lzma
 from pathlib import Path
 from typing import Any
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 def parser_with_data(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    default = Path(__file__).resolve().parents[2] / "shared" / "data"
-    parser.add_argument("--data", type=Path, default=default, help="the folder of data sets")
+    parser.add_argument("--data", type=Path, default=DATA, help="the folder of data sets")
     parser.add_argument("--plot", type=Path, help="write a PNG here")
     return parser
 
@@ -18,6 +20,8 @@ def parser_with_data(description: str | None) -> argparse.ArgumentParser:
 def read_text(path: Path) -> str:
     if not path.is_file():
         raise SystemExit(f"{path} is missing. Point --data at the folder of data sets.")
+    if path.suffix == ".xz":
+        return lzma.decompress(path.read_bytes()).decode()
     return (gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()).decode()
 
 
