@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from benchmarks.learning import interface
 from benchmarks.learning.agent import Agent, AgentParameters
+from benchmarks.learning.spelling import AS_WRITTEN
 from benchmarks.learning.world import Run, Task, World, WorldParameters, dice
 from dream.model import Action, Attempt, Item, Reflection, environment_of, item_key
 from dream.reflections import advice_id
@@ -13,6 +14,7 @@ from dream.reflections import advice_id
 _OUTAGE_EVERY = 5
 _REMARK_RATE = 0.1
 """The share of failures that end in advice which no other attempt gives."""
+_AGENT = AgentParameters(routine_rate=0, habits=AS_WRITTEN)
 
 
 class Workload:
@@ -23,7 +25,16 @@ class Workload:
     """
 
     def __init__(self, *, items: int, runs: int, seed: int = 0, site: int = 0, alike: bool = True) -> None:
-        parameters = WorldParameters(runs=runs, tasks=items, new_task_share=0, outage_run_share=1)
+        # A world that never changes, so that the timed run is the same work after any length of history.
+        parameters = WorldParameters(
+            runs=runs,
+            tasks=items,
+            new_task_share=0,
+            late_family_share=0,
+            routine_category_share=0,
+            broken_family_share=0,
+            outage_run_share=1,
+        )
         self._world = World(parameters, seed)
         self._site, self._alike = site, alike
         self._passes: dict[tuple[object, str], interface.Advice] = {}
@@ -49,14 +60,14 @@ class Workload:
     def _work_on(self, run: Run, position: int) -> Iterator[Attempt]:
         task, environment = run.tasks[position], environment_of(run.environment)
         luck = f"{self._world.seed}/{self._site}/{run.number}/{task.id}"
-        agent = Agent(AgentParameters(), task, luck)
+        agent = Agent(_AGENT, task, luck, run.machine)
         item = Item(key=item_key(task.id, None), id=task.id, title=task.title, category=task.category)
         kinds = [(task.id, environment), (task.family, environment)]
         packet = interface.Packet(advice=tuple(self._passes[kind] for kind in kinds if kind in self._passes))
         said = ""
         for number in range(self._world.parameters.max_attempts):
             id = f"{self._site}-{run.number}-{position}-{number}"
-            actions = agent.act(packet).actions
+            actions = agent.act(packet).scripts
             verdict = self._world.verify(run, position, number, actions)
             shown, said = (advice_id(said, None),) if said else (), agent.reflect(verdict)
             if not verdict.passed and dice(luck, number).random() < _REMARK_RATE:

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 
-from benchmarks.learning.interface import Advice, Attempt, Learner, Packet, Recalled
+from benchmarks.learning.interface import Advice, Attempt, Learner, Packet, Recalled, Requirement
 from benchmarks.learning.nearest import Embed, TextIndex
+from benchmarks.learning.requirements import Routine
 from benchmarks.learning.world import Task, World
 
 SHOWN = 5
@@ -52,7 +53,10 @@ class RunningReward(Learner):
 
 
 class Replay(Learner):
-    """The last passing actions of the five nearest tasks, the task itself first. A pass counts at once."""
+    """The last passing actions of the five nearest tasks, the task itself first. A pass counts at once.
+
+    Actions that failed on the way are left out.
+    """
 
     def __init__(self, embed: Embed) -> None:
         self._index = TextIndex(embed)
@@ -66,7 +70,8 @@ class Replay(Learner):
     def record(self, task: Task, attempt: Attempt) -> None:
         if attempt.passed:
             self._index.add(task.title)
-            self._passes[task.title].append((self.run.environment, attempt.actions))
+            worked = tuple(action.command for action in attempt.actions if action.ok)
+            self._passes[task.title].append((self.run.environment, worked))
 
     def _procedures(self, titles: list[str]) -> list[tuple[str, ...]]:
         return [self._passes[title][-1][1] for title in titles]
@@ -94,4 +99,8 @@ class Oracle(Learner):
 
     def recall(self, task: Task, error: str | None) -> Recalled:
         solution = tuple(self._world.solution(self.run, task))
-        return Recalled(packet=Packet(advice=(Advice(procedure=solution),)))
+        # Said twice, as a memory may: a requirement makes up for a step that the agent lets slip.
+        routine = self.run.routines.get(task.category, Routine())
+        halves = {"before": routine.before, "after": routine.after}
+        requirements = tuple(Requirement(steps=steps, when=when) for when, steps in halves.items() if steps)
+        return Recalled(packet=Packet(advice=(Advice(procedure=solution),), requirements=requirements))

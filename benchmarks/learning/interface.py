@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from benchmarks.learning.machine import Action
 from benchmarks.learning.world import Run, Task
 
 
@@ -10,6 +11,23 @@ from benchmarks.learning.world import Run, Task
 class Advice:
     text: str = ""
     procedure: tuple[str, ...] = ()
+    # The procedure is a way out for the step that has just failed, and not for the whole task.
+    repair: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requirement:
+    text: str = ""
+    steps: tuple[str, ...]
+    # "before" or "after" the task's own steps.
+    when: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pitfall:
+    error: str
+    action: str
+    way_out: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,9 +36,13 @@ class Packet:
 
     advice: tuple[Advice, ...] = ()
     dead_ends: tuple[str, ...] = ()
+    requirements: tuple[Requirement, ...] = ()
+    pitfalls: tuple[Pitfall, ...] = ()
 
     def shown(self) -> str:
         lines = [line for advice in self.advice for line in (advice.text, *advice.procedure)]
+        lines += [line for one in self.requirements for line in (one.text, *one.steps)]
+        lines += [line for one in self.pitfalls for line in (one.error, one.action, *one.way_out)]
         return "\n".join(line for line in (*lines, *self.dead_ends) if line)
 
 
@@ -38,11 +60,16 @@ class Recalled:
 @dataclass(frozen=True, kw_only=True)
 class Attempt:
     number: int
-    actions: tuple[str, ...]
+    actions: tuple[Action, ...]
     passed: bool
     output: str
     reflection: str
     at: datetime
+
+    @property
+    def error(self) -> str:
+        """What a retry asks with: the output of each step that failed, then the verifier's."""
+        return "\n".join([*(action.output for action in self.actions if not action.ok), self.output])
 
 
 class Learner:

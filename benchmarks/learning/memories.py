@@ -11,7 +11,7 @@ from benchmarks.learning.world import World
 from dream.decide import STAGES
 
 PRODUCT = "forge-memory"
-RIVAL = "replay"
+RIVAL = "replay-by-environment"
 ORACLE = "oracle"
 NEVER_DREAMS = "never-dreams"
 
@@ -22,8 +22,8 @@ BASELINES: dict[str, Callable[[World], Learner]] = {
     "old-tips": lambda _: Tips(),
     "nearest-texts": lambda _: NearestTexts(default_embedding()),
     "running-reward": lambda _: RunningReward(default_embedding()),
-    RIVAL: lambda _: Replay(default_embedding()),
-    "replay-by-environment": lambda _: ReplayByEnvironment(default_embedding()),
+    "replay": lambda _: Replay(default_embedding()),
+    RIVAL: lambda _: ReplayByEnvironment(default_embedding()),
     ORACLE: Oracle,
 }
 ABLATIONS = {f"without-{stage}": frozenset({stage}) for stage in STAGES} | {NEVER_DREAMS: frozenset[str]()}

@@ -113,6 +113,11 @@ def framed_tokens_per_pass(tally: Tally) -> float | None:
     return _ratio(tally.total("framed_tokens"), tally.total("passes")) or None
 
 
+def prompt_tokens_per_pass(tally: Tally) -> float | None:
+    """With the memory's own framing, if it has one."""
+    return framed_tokens_per_pass(tally) or tokens_per_pass(tally)
+
+
 def regressions_per_run(tally: Tally) -> float | None:
     """The first run can have none, and is not counted."""
     return _ratio(tally.total("regressions"), len(tally.runs) - 1)

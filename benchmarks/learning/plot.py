@@ -13,8 +13,8 @@ from benchmarks.learning.results import Results
 STYLES = {
     ORACLE: ("#000000", ":"),
     PRODUCT: ("#D55E00", "-"),
-    "replay-by-environment": ("#0072B2", "--"),
     RIVAL: ("#0072B2", "-"),
+    "replay": ("#0072B2", "--"),
     "running-reward": ("#009E73", "-"),
     "nearest-texts": ("#009E73", "--"),
     "old-tips": ("#CC79A7", "-"),

@@ -1,8 +1,9 @@
 """Forge Memory, driven as a harness would drive it."""
 
 from contextlib import ExitStack
+from dataclasses import asdict
 
-from benchmarks.learning.interface import Advice, Attempt, Learner, Packet, Recalled
+from benchmarks.learning.interface import Advice, Attempt, Learner, Packet, Pitfall, Recalled, Requirement
 from benchmarks.learning.world import Run, Task
 from forge_memory import Memory
 
@@ -27,8 +28,19 @@ class ForgeMemory(Learner):
         packet = self._item.recall(error=error)
         return Recalled(
             packet=Packet(
-                advice=tuple(Advice(text=one.text, procedure=tuple(one.procedure)) for one in packet.lessons),
+                advice=tuple(
+                    Advice(text=one.text, procedure=tuple(one.procedure), repair=one.kind == "repair")
+                    for one in packet.lessons
+                ),
                 dead_ends=tuple(dead_end.action for dead_end in packet.dead_ends),
+                requirements=tuple(
+                    Requirement(text=one.text, steps=tuple(one.steps), when=one.when)
+                    for one in packet.requirements
+                ),
+                pitfalls=tuple(
+                    Pitfall(error=one.error, action=one.action, way_out=tuple(one.way_out))
+                    for one in packet.pitfalls
+                ),
             ),
             confidences=tuple(lesson.confidence for lesson in packet.lessons),
             framed_tokens=packet.tokens,
@@ -36,7 +48,7 @@ class ForgeMemory(Learner):
 
     def record(self, task: Task, attempt: Attempt) -> None:
         recorded = self._item.record(
-            list(attempt.actions),
+            [asdict(action) for action in attempt.actions],
             passed=attempt.passed,
             output=attempt.output,
             at=attempt.at,

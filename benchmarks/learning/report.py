@@ -8,6 +8,7 @@ from benchmarks.learning.memories import ABLATIONS, PRODUCT, RIVAL
 from benchmarks.learning.metrics import BySeed, Estimate, Metric, over_seeds, paired_difference, paired_ratio
 from benchmarks.learning.results import Results
 
+MIN_PASS_RATE_LEAD = 0.03
 MAX_CALIBRATION_GAP = 0.1
 # A flat curve would miss a bar of exactly zero half the time.
 TOLERATED_DECLINE = 0.01
@@ -40,22 +41,25 @@ class Target:
 
 
 def targets(product: BySeed, rival: BySeed) -> Iterator[Target]:
-    for name, metric in (("pass rate", metrics.pass_rate), ("first-try rate", metrics.first_try_rate)):
+    for statement, metric, least in (
+        (f"{MIN_PASS_RATE_LEAD * 100:.0f} points ahead on pass rate", metrics.pass_rate, MIN_PASS_RATE_LEAD),
+        ("Ahead on first-try rate", metrics.first_try_rate, 0.0),
+    ):
         lead = paired_difference(metric, product, rival)
         yield Target(
-            f"Ahead of replay on {name} (interval above 0)",
+            f"{statement} (interval above 0)",
             f"{_cell(lead, 100, sign='+')} points",
-            None if lead is None or lead.margin is None else lead.mean > lead.margin,
+            None if lead is None or lead.margin is None else lead.mean > lead.margin and lead.mean >= least,
         )
     for statement, metric, limit in (
         ("A third fewer regressions", metrics.regressions_per_run, 2 / 3),
         ("The same, outside outages", metrics.regressions_outside_outages, 2 / 3),
-        ("No more tokens per pass", metrics.tokens_per_pass, 1.0),
-        ("Half the tokens per pass (stretch)", metrics.tokens_per_pass, 0.5),
+        ("Half the tokens per pass", metrics.tokens_per_pass, 0.5),
+        ("The same, with the packet's framing", metrics.prompt_tokens_per_pass, 0.5),
     ):
         ratio = paired_ratio(metric, product, rival)
         yield Target(
-            statement, f"{_cell(ratio, digits=2)} of replay's", ratio.mean <= limit if ratio else None
+            statement, f"{_cell(ratio, digits=2)} of the rival's", ratio.mean <= limit if ratio else None
         )
     change = over_seeds(metrics.late_change, product)
     yield Target(
@@ -109,7 +113,7 @@ def markdown(results: Results) -> str:
             [t.statement, t.measured, verdicts[t.met]]
             for t in targets(results[PRODUCT], results.get(RIVAL, {}))
         ]
-        sections.append(_table("Targets", ["Target", "Measured", "Verdict"], rows))
+        sections.append(_table(f"Targets, against {RIVAL}", ["Target", "Measured", "Verdict"], rows))
     return "\n\n".join(section for section in sections if section)
 
 

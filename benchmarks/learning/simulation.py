@@ -27,17 +27,17 @@ def _work_on(
     count_tokens: Callable[[str], int],
 ) -> Outcome:
     task = run.tasks[position]
-    agent = Agent(parameters, task, luck=f"{world.seed}/{run.number}/{task.id}")
+    agent = Agent(parameters, task, luck=f"{world.seed}/{run.number}/{task.id}", machine=run.machine)
     attempts: list[Attempt] = []
     forecasts = []
     tokens = framed_tokens = 0
     for number in range(world.parameters.max_attempts):
-        recalled = memory.recall(task, attempts[-1].output if attempts else None)
+        recalled = memory.recall(task, attempts[-1].error if attempts else None)
         if shown := recalled.packet.shown():
             tokens += count_tokens(shown)
         framed_tokens += recalled.framed_tokens
         move = agent.act(recalled.packet)
-        verdict = world.verify(run, position, number, move.actions)
+        verdict = world.verify(run, position, number, move.scripts)
         if move.followed is not None and recalled.confidences:
             forecasts.append((recalled.confidences[move.followed], verdict.passed))
         attempts.append(

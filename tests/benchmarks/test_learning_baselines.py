@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks.learning.baselines import NearestTexts, Replay, ReplayByEnvironment, RunningReward
 from benchmarks.learning.interface import Attempt
+from benchmarks.learning.machine import Action
 from benchmarks.learning.old_rankings import CategoryCredit, Tips, Weights, prefix_similarity
 from benchmarks.learning.world import FIRST_RUN_AT, World, WorldParameters
 
@@ -16,6 +17,7 @@ def task(id="a_b_c", category="kernel", title="0"):
 
 
 def attempt(reflection="0", *, passed, number=0, actions=()):
+    actions = tuple(Action(one) if isinstance(one, str) else one for one in actions)
     return Attempt(
         number=number, actions=actions, passed=passed, output="", reflection=reflection, at=FIRST_RUN_AT
     )
@@ -133,6 +135,13 @@ def test_replay_serves_the_last_pass_of_the_five_nearest_tasks():
     memory.record(task(), attempt(passed=True, actions=("newer",)))
     memory.record(task(), attempt(passed=False, actions=("failed",)))
     assert procedures(memory) == [("newer",), ("fix 10",), ("fix 20",), ("fix 30",), ("fix 40",)]
+
+
+def test_replay_leaves_out_the_actions_that_failed():
+    memory = ReplayByEnvironment(embed_angle)
+    memory.begin_run(RUNS[0])
+    memory.record(task(), attempt(passed=True, actions=(Action("old", ok=False, output="gone"), "new")))
+    assert procedures(memory) == [("new",)]
 
 
 @pytest.mark.parametrize(("kind", "served"), [(Replay, "there"), (ReplayByEnvironment, "here")])

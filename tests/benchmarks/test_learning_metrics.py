@@ -4,9 +4,9 @@ import pytest
 
 from benchmarks.learning import metrics
 from benchmarks.learning.__main__ import main
-from benchmarks.learning.interface import Advice, Packet
+from benchmarks.learning.interface import Advice, Packet, Pitfall, Requirement
 from benchmarks.learning.metrics import Outcome, RunCounts, Tally, tally
-from benchmarks.learning.report import targets
+from benchmarks.learning.report import markdown, targets
 
 
 def outcome(run=0, task_id="a", passed=True, attempts=1, **rest):
@@ -42,6 +42,14 @@ def test_tokens_are_counted_over_texts_procedures_and_dead_ends():
         advice=(Advice(text="why", procedure=("a", "b")), Advice(procedure=("c",))), dead_ends=("d",)
     )
     assert packet.shown() == "why\na\nb\nc\nd"
+
+
+def test_tokens_are_counted_over_requirements_and_pitfalls():
+    packet = Packet(
+        requirements=(Requirement(text="why", steps=("a", "b"), when="after"),),
+        pitfalls=(Pitfall(error="c", action="d", way_out=("e",)),),
+    )
+    assert packet.shown() == "why\na\nb\nc\nd\ne"
 
 
 def test_a_regression_is_a_failure_after_a_pass_the_last_time_the_task_ran():
@@ -88,11 +96,33 @@ def test_differences_pair_the_seeds_that_both_memories_ran():
 
 
 def test_targets_are_met_missed_or_left_open():
-    ours = steady(passes=80, first_tries=40, regressions=6, outage_regressions=1, tokens=800)
+    ours = steady(
+        passes=80, first_tries=40, regressions=6, outage_regressions=1, tokens=500, framed_tokens=800
+    )
     ours.runs[-1].passes = 70
     theirs = steady(passes=70, first_tries=50, regressions=10, outage_regressions=5, tokens=1000)
     verdicts = [target.met for target in targets({0: ours, 1: ours}, {0: theirs, 1: theirs})]
     assert verdicts == [True, False, True, False, True, False, False, None]
+
+
+def test_a_sure_lead_of_under_three_points_is_a_miss():
+    ours, theirs = steady(passes=72), steady(passes=70)
+    assert next(targets({0: ours, 1: ours}, {0: theirs, 1: theirs})).met is False
+
+
+def test_the_report_pairs_the_product_with_replay_by_environment_and_ablations_with_the_product():
+    report = markdown(
+        {
+            "replay": {0: steady(passes=10, tokens=1000)},
+            "replay-by-environment": {0: steady(passes=50, tokens=1000)},
+            "forge-memory": {0: steady(passes=80, tokens=400, framed_tokens=640)},
+            "never-dreams": {0: steady(passes=75)},
+        }
+    )
+    assert "| forge-memory | +30.0 |" in report
+    assert "| never-dreams | -5.0 |" in report
+    assert "| Half the tokens per pass | 0.25 of" in report
+    assert "framing | 0.40 of" in report
 
 
 def test_the_command_merges_results_and_refuses_another_worlds(tmp_path, capsys):
