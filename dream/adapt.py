@@ -1,10 +1,12 @@
-"""Fit one item's procedure to another, where the two differ by their own names."""
+"""The names in which two items differ, and where a text has them."""
 
 import difflib
 import functools
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate, count, pairwise
+from typing import NamedTuple
 
 from dream.model import Item
 from dream.names import VERBS
@@ -27,6 +29,8 @@ _VALUE = re.compile(r"[/\w][\w./@:+-]*\w|\w")
 class Swap:
     old: str
     new: str
+    in_ids: bool = False
+    """The items' ids differ by it."""
 
     def spelled_like(self, found: str) -> str | None:
         """The new name, with the joints and the case that the old one has where it was found."""
@@ -44,41 +48,55 @@ class Swap:
         return joint.join(word.capitalize() for word in WORD.findall(self.new))
 
 
-@dataclass(frozen=True, slots=True)
-class Swaps:
-    swaps: tuple[Swap, ...] = ()
+class Place(NamedTuple):
+    start: int
+    end: int
+    swap: Swap
+    new: str
 
-    def __bool__(self) -> bool:
-        return bool(self.swaps)
 
-    def used_in(self, text: str) -> "Swaps":
-        used = {swap for _, _, swap, _ in self._find(text)}
-        return Swaps(tuple(swap for swap in self.swaps if swap in used))
+def places(swaps: Iterable[Swap], text: str) -> list[Place]:
+    """Each whole name in the text, however it is joined: `a_b`, `a.b` and `AB` are one name."""
+    found = [
+        Place(start, end, swap, new)
+        for swap in swaps
+        for start, end in _places(_squash(swap.old), text)
+        if (new := swap.spelled_like(text[start:end]))
+    ]
+    # The longest name wins, and then one that is spelled here as it is in the item.
+    return sorted(
+        found, key=lambda each: (each.start, -each.end, each.swap.old != text[each.start : each.end])
+    )
 
-    def apply(self, text: str) -> str:
-        pieces, done = [], 0
-        for start, end, _, new in self._find(text):
+
+def apart(candidates: Iterable[Place], text: str) -> list[Place]:
+    """Of places in order, those that overlap no earlier one."""
+    found, done = [], 0
+    for each in candidates:
+        if each.start >= done and not _IN_FLAG.search(text, max(each.start - 40, 0), each.start):
+            done = each.end
+            if not _is_listed_beside(each.new, text, each.start, each.end):
+                found.append(each)
+    return found
+
+
+def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
+    """A change that overlaps an earlier one is dropped."""
+    pieces, done = [], 0
+    for start, end, new in sorted(changes, key=lambda each: (each[0], -each[1])):
+        if start >= done:
             pieces += [text[done:start], new]
             done = end
-        return "".join(pieces) + text[done:]
+    return "".join(pieces) + text[done:]
 
-    def _find(self, text: str) -> list[tuple[int, int, Swap, str]]:
-        """Each whole name in the text, however it is joined: `a_b`, `a.b` and `AB` are one name."""
-        matches = [
-            (start, end, swap, new)
-            for swap in self.swaps
-            for start, end in _places(_squash(swap.old), text)
-            if (new := swap.spelled_like(text[start:end]))
-        ]
-        # The longest name wins, and then one that is spelled here as it is in the item.
-        matches.sort(key=lambda match: (match[0], -match[1], match[2].old != text[match[0] : match[1]]))
-        found, done = [], 0
-        for start, end, swap, new in matches:
-            if start >= done and not _IN_FLAG.search(text, max(start - 40, 0), start):
-                done = end
-                if not _is_listed_beside(new, text, start, end):
-                    found.append((start, end, swap, new))
-        return found
+
+def reworded(text: str, swaps: Iterable[Swap]) -> str:
+    """For prose. A step is changed only through its slots."""
+    return spliced(text, ((each.start, each.end, each.new) for each in apart(places(swaps, text), text)))
+
+
+def occurs(name: str, text: str) -> bool:
+    return bool(_places(_squash(name), text))
 
 
 def _places(name: str, text: str) -> list[tuple[int, int]]:
@@ -119,25 +137,25 @@ def _squash(text: str) -> str:
 
 
 @functools.lru_cache(maxsize=8192)
-def swaps_between(source: Item, target: Item, within: str | None = None) -> Swaps:
-    """The names in which two items differ, by aligning their ids, titles and descriptions.
-
-    With `within`, only those that this text uses.
-    """
-    if source.key == target.key:
-        return Swaps()
+def swaps_between(source: Item, target: Item, within: str) -> tuple[Swap, ...]:
+    """The names in this text in which two items differ, by aligning their ids, titles and descriptions."""
     # An id is often a slug, so of two spellings of a name the title's comes first.
+    by_id = _differences(source.id, target.id, WORD)
     found = [
         *_differences(source.title, target.title, _VALUE),
-        *_differences(source.id, target.id, WORD),
+        *by_id,
         *_differences(source.title, target.title, WORD),
     ]
     if _CODE_LIKE.search(source.description):
         described = _differences(source.description, target.description, _VALUE)
         found += ((old, new) for old, new in described if _CODE_LIKE.search(old) and " " not in old)
-    wanted = (Swap(old, new) for old, new in dict.fromkeys(found) if _squash(old) in _squash(within or old))
-    swaps = Swaps(tuple(filter(_is_of_names, wanted)))
-    return swaps if within is None else swaps.used_in(within)
+    in_ids = {(_squash(old), _squash(new)) for old, new in by_id}
+    wanted = (
+        Swap(old, new, (_squash(old), _squash(new)) in in_ids)
+        for old, new in dict.fromkeys(found)
+        if _squash(old) in _squash(within)
+    )
+    return tuple(filter(_is_of_names, wanted))
 
 
 def _is_of_names(swap: Swap) -> bool:

@@ -1,57 +1,118 @@
-"""What a pass may ask about the past."""
+"""What a dream may ask about the past."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Protocol
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
 
-from dream.incidents import Tick
 from dream.model import Attempt, Item, Lesson, Note
-from dream.workings import Workings
 
 
-class Archive(Protocol):
-    """The past as plain data, unchanging for the length of a pass. Attempts are those passed or failed."""
+class Heading(NamedTuple):
+    attempt: str
+    item: str
+    run: str
+    has_tick: bool
 
-    def attempts(self, items: Collection[str]) -> Iterable[Attempt]:
-        """Every attempt on these items."""
 
-    def attempts_by_id(self, ids: Collection[str]) -> Iterable[Attempt]: ...
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tick:
+    """A judged attempt without its text, so that all of history is cheap to read."""
 
-    def notes(self, lessons: Collection[str]) -> Iterable[Note]: ...
+    attempt: str
+    item: str
+    target: str
+    at: datetime
+    passed: bool
+    category: str
+    approach: str
+    errors: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepRun:
+    """How one step of one attempt went, without its text."""
+
+    attempt: str
+    position: int
+    item: str
+    user: str | None
+    environment: str
+    at: datetime
+    program: str
+    keys: tuple[str, ...]
+    ok: bool
+    error: str = ""
+    missing: str | None = None
+
+
+class Pass(NamedTuple):
+    attempt: str
+    at: datetime
+    item: str
+    environment: str
+    category: str
+    keys: Collection[str]
+
+
+class Archive:
+    """The past as plain data, unchanging for the length of a dream. As it stands, there is none."""
+
+    def headings(self, items: Collection[str]) -> Iterable[Heading]:
+        """Of every attempt on these items, whether it counts or not, in order."""
+        return ()
+
+    def attempts(self, ids: Collection[str]) -> Iterable[Attempt]:
+        """Those that count."""
+        return ()
+
+    def items(self, keys: Collection[str]) -> Iterable[Item]:
+        return ()
+
+    def notes(self, lessons: Collection[str]) -> Iterable[Note]:
+        return ()
 
     def holds(self) -> Mapping[str, Collection[str]]:
         """For each lesson, the kinds of change that a person reverted and has not released."""
+        return {}
 
-    # The rest is what earlier passes returned.
+    # The rest is what earlier dreams returned.
 
-    def timeline(self) -> Iterable[Tick]: ...
+    def timeline(self) -> Iterable[Tick]:
+        return ()
 
     def recent_ticks(self, targets: Collection[str], count: int) -> Iterable[Tick]:
         """The latest on each target."""
+        return ()
 
     def errors_in(self, attempts: Collection[str]) -> Collection[str]:
         """Those of these attempts' ticks."""
+        return ()
 
-    def last_ticks(self, items: Collection[str], but: Collection[str]) -> Iterable[Tick]:
-        """Each item's latest, leaving some attempts out."""
+    def holding(self, key_sets: Collection[tuple[str, ...]]) -> Iterable[str]:
+        """The judged attempts that have all the keys of any one set."""
+        return ()
 
-    def attempts_with(self, keys: Collection[str], items: Collection[str]) -> Iterable[str]:
-        """The ids of at least those attempts on the items that have all of the keys."""
+    def recent_passes(self, categories: Collection[str], count: int, but: Collection[str]) -> Iterable[Pass]:
+        """On shared items: the latest of all, and of each category, leaving some attempts out."""
+        return ()
 
-    def items(self, keys: Collection[str]) -> Iterable[tuple[Item, bool]]:
-        """Each with whether any of its ticks is a pass."""
+    def runs(self, programs: Collection[str], but: Collection[str]) -> Iterable[StepRun]:
+        """At least each program's latest failures, and the latest few successes with any key of theirs."""
+        return ()
 
-    def items_with(self, keys: Collection[str]) -> Iterable[tuple[str, str]]:
-        """(key, item) for the items filed under these keys."""
+    def lessons(self, ids: Collection[str]) -> Iterable[Lesson]:
+        """Sources that have never been enough for a lesson come as one that is withdrawn."""
+        return ()
 
-    def keys_of(self, items: Collection[str]) -> Iterable[tuple[str, str]]:
-        """(key, item) for the keys that these items are filed under."""
+    def filed(self, keys: Collection[str], most: int | None = None) -> Mapping[str, Collection[str]]:
+        """Under each key that has any, the ids of lessons."""
+        return {}
 
-    def lessons_with(self, keys: Collection[str]) -> Iterable[Lesson]:
-        """The lessons filed under any of these keys."""
+    def resting_on(self, attempts: Collection[str]) -> Iterable[str]:
+        """The lessons with a source or a trial among these."""
+        return ()
 
-    def filed(self, keys: Collection[str], most: int) -> Mapping[str, Collection[str]]:
-        """Under each key that has any, the ids of up to `most` lessons."""
-
-    def lessons(self, ids: Collection[str]) -> Iterable[Lesson]: ...
-
-    def workings(self, ids: Collection[str]) -> Mapping[str, Workings]: ...
+    def requirements(self) -> Iterable[str]:
+        """The ids of those with more than one source, proven or not."""
+        return ()

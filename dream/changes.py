@@ -1,12 +1,15 @@
 """Say what differs between two states of a lesson, and why."""
 
 import re
+from dataclasses import replace
 
-from dream.model import GONE, Change, Lesson, describe
+from dream.model import GONE, VERSION, Change, Lesson, describe
+
+NO_EVIDENCE = "no evidence for it stands any more"
 
 _ORIGINS = {
     "shape": "passed on a private item",
-    "repair": "a step failed, and a variant of it worked",
+    "requirement": "unlike tasks failed without this step, and passed with it",
     "advice": "an agent wrote it; it has no steps",
     "taught": "a person taught it",
     "imported": "it was imported",
@@ -15,8 +18,10 @@ _REPLACED = re.compile(r"replaced by (?P<successor>\S+) in .*: (?P<reason>.*)", 
 
 
 def change_between(before: Lesson | None, after: Lesson) -> Change | None:
-    if before == after:
+    if before is after or before == after:
         return None
+    if after.state == "withdrawn" and (before is None or not before.examples):
+        return None  # Its sources wait for more evidence.
     if after.state not in ("live", "superseded") and (before is None or before.state != after.state):
         return Change(what=after.state, why=after.reason, lesson=after, new_version=True)
     was = {each.environment for each in before.superseded} if before else set()
@@ -40,9 +45,33 @@ def change_between(before: Lesson | None, after: Lesson) -> Change | None:
         return Change(
             what="revised", why=f"its {part} changed; {_record(after)}", lesson=after, new_version=True
         )
+    if before.trials == after.trials and before.breakages != after.breakages:
+        why = "a step of it has begun to fail" if after.breakages else "its steps work again"
+        return Change(what="credited", why=why, lesson=after, new_version=False)
     if before.trials == after.trials and before.links != after.links:
         return Change(what="linked", why=f"it has {len(after.links)} links", lesson=after, new_version=False)
     return Change(what="credited", why=_record(after), lesson=after, new_version=False)
+
+
+def departed(lesson: Lesson, heir: str | None, keys: tuple[str, ...] = ()) -> Lesson:
+    """What is left of a lesson that nothing supports, or that another has taken in."""
+    husk = Lesson(
+        id=lesson.id,
+        kind=lesson.kind,
+        since=lesson.since,
+        user=lesson.user,
+        reasoning=VERSION,
+        examples=lesson.examples[:1],
+    )
+    if heir:
+        return replace(husk, state="merged", merged_into=heir, reason=f"it is now {heir}")
+    # It keeps its names, so that what people said of it holds if its evidence comes back.
+    return replace(husk, state="withdrawn", reason=NO_EVIDENCE, keys=keys, aliases=lesson.aliases)
+
+
+def unproven(lesson: Lesson) -> Lesson:
+    """Its sources stay, and wait for more evidence."""
+    return lesson if lesson.state == "held" else replace(departed(lesson, None), sources=lesson.sources)
 
 
 def successor_and_reason(why: str | None) -> tuple[str, str] | None:
@@ -54,9 +83,11 @@ def successor_and_reason(why: str | None) -> tuple[str, str] | None:
 def _origin(lesson: Lesson) -> str:
     if lesson.kind == "incident":
         return f"{len(lesson.sources)} failures had one outside cause, and count against nothing"
-    return _record(lesson) if lesson.kind == "procedure" else _ORIGINS[lesson.kind]
+    return _ORIGINS.get(lesson.kind) or _record(lesson)
 
 
 def _record(lesson: Lesson) -> str:
     passes = sum(trial.passed for trial in lesson.trials)
+    if lesson.kind == "pitfall":
+        return f"met {len(lesson.trials)} times, and got past this way {passes} times"
     return f"passed {passes} of {len(lesson.trials)} times that it was followed"

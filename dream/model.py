@@ -8,13 +8,21 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
 
+VERSION = 3
+"""Raise this when a change alters what a dream concludes or keeps: the next one then derives everything."""
+
 MASK = "[MASKED]"
 CUT = "[CUT]"
 PLACEHOLDER = "<value>"
 UNVERIFIED_WEIGHT = 0.3
 NEVER = datetime.fromtimestamp(0, UTC)
 
-Kind = Literal["procedure", "shape", "repair", "advice", "incident", "taught", "imported"]
+Kind = Literal[
+    "procedure", "shape", "pitfall", "requirement", "advice", "incident", "taught", "imported",
+    "repair",  # Only as earlier releases stored it. The next dream makes it a pitfall.
+]  # fmt: skip
+Match = Literal["exact", "respelled", "effect"]
+MATCH_WEIGHTS: Mapping[Match, float] = {"exact": 1.0, "respelled": 0.9, "effect": 0.5}
 State = Literal["live", "superseded", "retired", "held", "merged", "withdrawn", "forgotten"]
 GONE: frozenset[State] = frozenset({"merged", "withdrawn", "forgotten"})
 
@@ -39,6 +47,14 @@ def environment_of(facts: Mapping[str, str]) -> str:
 def facts_of(environment: str) -> Mapping[str, str]:
     facts: dict[str, str] = json.loads(environment)
     return facts
+
+
+@functools.lru_cache(maxsize=8192)
+def place_of(environment: str, facts: tuple[str, ...] | None) -> str:
+    """The environment with only these facts."""
+    return environment_of(
+        {name: value for name, value in facts_of(environment).items() if name in (facts or ())}
+    )
 
 
 def describe(environment: str) -> str:
@@ -81,14 +97,15 @@ class Reflection:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Attempt:
-    """An attempt whose standing verdict is passed or failed. Others are nobody's evidence."""
+    """An attempt that counts. One with a void verdict is nobody's evidence."""
 
     id: str
     item: Item
     run: str
     environment: str
     at: datetime
-    passed: bool
+    passed: bool | None
+    """None without a verdict: then only what its steps printed is evidence."""
     target: str | None = None
     actions: tuple[Action, ...] = ()
     output: str = ""
@@ -100,6 +117,11 @@ class Attempt:
     @property
     def order(self) -> tuple[datetime, str]:
         return self.at, self.id
+
+    @property
+    def episode(self) -> tuple[str, str, str]:
+        """Retries are not independent, so the attempts that share this count once."""
+        return self.item.key, self.run, self.environment
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -116,6 +138,9 @@ class Note:
     item: str | None = None
     basis: str = ""
     """For a rewording, the digest of what was reworded: it lapses when that changes."""
+    category: str | None = None
+    always: bool = False
+    """A rule: served to every task of its environment and category."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -130,6 +155,12 @@ class Example:
     recovered: tuple[str, ...] = ()
     matters: tuple[str, ...] = ()
     abridged: bool = False
+    own_values: tuple[str, ...] = ()
+    """Record ids and the like, which the task or an earlier step's output gave."""
+    explored: bool = False
+    """The steps are what was left of a long search, and fit that task alone."""
+    action: str = ""
+    """For a pitfall, the step that met it. For a requirement, `before` or `after`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -147,10 +178,24 @@ class Trial:
     """The attempt also changed other things, so a pass may be theirs."""
     kin: bool = True
     """The item is of the kind that the lesson was learned on."""
+    match: Match = "exact"
+    spelling: str = ""
+    broke: bool = False
+    """One of its steps failed by its own account, so nothing else need explain a failure."""
+    looks: tuple[str, ...] = ()
+    """The steps beside the lesson's that only read."""
+    lacked: tuple[str, ...] = ()
+    """Those of them that an earlier, failed try went without."""
+    failed_spellings: tuple[str, ...] = ()
+    """Of the earlier, failed tries."""
 
     @property
     def weight(self) -> float:
-        return 1.0 if self.verified else UNVERIFIED_WEIGHT
+        return (1.0 if self.verified else UNVERIFIED_WEIGHT) * MATCH_WEIGHTS[self.match]
+
+    @property
+    def episode(self) -> tuple[str, str, str]:
+        return self.item, self.run, self.environment
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -172,6 +217,30 @@ class Supersession:
     environment: str
     by: str
     reason: str
+    regressed: bool = False
+    """It failed on tasks that it used to pass, so no earlier pass can be relied on."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, order=True)
+class Breakage:
+    """A step of a lesson whose latest runs in one environment all failed, on whatever task."""
+
+    environment: str
+    step: str
+    program: str
+    key: str
+    failures: int
+    missing: bool
+    """The error says that the program, subcommand or option is not there."""
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scope:
+    """The tasks that a rule holds for. An empty environment is any, and so is no category."""
+
+    environment: str = "{}"
+    category: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, order=True)
@@ -181,42 +250,113 @@ class Link:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Kept:
+    """A step, as a source keeps it."""
+
+    text: str
+    key: str
+    action: int = 0
+    joint: str = "\n"
+    look: Literal["", "check", "browse"] = ""
+    """A look is served only where the evidence says that it is needed."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Source:
-    """An attempt that a lesson was learned from, and the reflection if it was that."""
+    """What one attempt, or one reflection on it, teaches. A lesson is made from its sources alone."""
 
     attempt: str
     item: str
     reflection: str | None = None
+    at: datetime = NEVER
+    run: str = ""
+    environment: str = "{}"
+    category: str | None = None
+    name: str = ""
+    """The id of the lesson, should this be its first source."""
+    keys: tuple[str, ...] = ()
+    """Only sources that share a key can be one lesson's."""
+    texts: tuple[str, ...] = ()
+    """The reflections that explain a pass, a piece of advice, or an error."""
+    first_hand: bool = False
+    summary: str = ""
+    steps: tuple[Kept, ...] = ()
+    scripts: tuple[tuple[int, str], ...] = ()
+    """Actions as they ran, where that is more than their steps joined."""
+    pattern: tuple[str, ...] = ()
+    exact: tuple[str, ...] = ()
+    effects: tuple[str, ...] = ()
+    spelling: str = ""
+    lacked: tuple[str, ...] = ()
+    """The steps that the nearest earlier failure went without."""
+    own_values: tuple[str, ...] = ()
+    frame: tuple[str, ...] = ()
+    shown: tuple[str, ...] = ()
+    merit: float = 1.0
+    abridged: bool = False
+    explored: bool = False
+
+    @property
+    def order(self) -> tuple[datetime, str, str]:
+        return self.at, self.attempt, self.reflection or ""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Lesson:
     id: str
     kind: Kind
     since: datetime
     state: State = "live"
     user: str | None = None
+    reasoning: int = 0
+    """The version of the dream that derived it. Before 3, its keys are of no use."""
     examples: tuple[Example, ...] = ()
-    """The first is the one that stands for the lesson."""
-    sources: tuple[Source, ...] = ()
+    """The first is the one that stands for the lesson. Others are made from the sources when wanted."""
+    shared_text: str = ""
+    """A text that names no task, for the examples that have none of their own."""
     aliases: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()
-    """New evidence that shares one of these may change the lesson."""
+    """New evidence with one of these belongs to it, also while it has no sources."""
     patterns: tuple[tuple[str, ...], ...] = ()
     """An attempt followed the lesson if its steps hold one of these sequences of step keys."""
+    effects: tuple[tuple[str, ...], ...] = ()
+    """It did the same by other means if they hold one of these."""
+    needed: tuple[str, ...] = ()
+    """The looks that it fails without. For a pitfall, the program and the part of it that is not there."""
+    suspected: tuple[str, ...] = ()
+    """The looks that no pass has yet gone without, and that may be needed."""
+    parted: tuple[str, ...] = ()
+    """The spellings that fail where another passes."""
     frame: tuple[str, ...] = ()
-    """The words that its items have in common, apart from their own names."""
+    """The words that its items have in common, apart from their own names. For a pitfall, its error's."""
     errors: tuple[str, ...] = ()
-    trials: tuple[Trial, ...] = ()
+    facts: tuple[str, ...] | None = None
+    """The facts that tell its environments apart. None: nothing does."""
     standings: tuple[Standing, ...] = ()
     separating_facts: tuple[str, ...] = ()
     travels_across: tuple[str, ...] = ()
+    scopes: tuple[Scope, ...] = ()
+    breakages: tuple[Breakage, ...] = ()
+    mended_in: tuple[str, ...] = ()
+    """For a pitfall, the environments where what was missing has since worked."""
     superseded: tuple[Supersession, ...] = ()
+    stays: bool = False
+    """A person reverted the dream that superseded it."""
+    copy_of: tuple[str, ...] = ()
+    """The retired lessons that it was learned from following."""
     links: tuple[Link, ...] = ()
     merged_into: str | None = None
     reason: str = ""
+    rewordings: tuple[tuple[str, str, str], ...] = ()
+    """Each note's id, basis and text."""
     wording: str | None = None
     """The note that reworded its text, if one did."""
+
+    # These three are stored as rows.
+    sources: tuple[Source, ...] = ()
+    trials: tuple[Trial, ...] = ()
+    uncounted: tuple[Trial, ...] = ()
+    """Attempts that held its steps, and say nothing of it as things stand."""
 
     @property
     def text(self) -> str:
@@ -227,16 +367,45 @@ class Lesson:
         return self.examples[0].procedure if self.examples else ()
 
     @property
+    def is_servable(self) -> bool:
+        return self.state in ("live", "superseded") and bool(self.examples)
+
+    def place(self, environment: str) -> str:
+        return place_of(environment, self.facts)
+
+    @functools.cached_property
+    def sources_on(self) -> Mapping[str, list[Source]]:
+        found: dict[str, list[Source]] = {}
+        for source in self.sources:
+            found.setdefault(source.item, []).append(source)
+        return found
+
+    @functools.cached_property
+    def trials_on(self) -> Mapping[str, list[Trial]]:
+        found: dict[str, list[Trial]] = {}
+        for trial in self.trials:
+            found.setdefault(trial.item, []).append(trial)
+        return found
+
+    @functools.cached_property
+    def attempts(self) -> frozenset[str]:
+        tried = (each.attempt for each in self.trials + self.uncounted)
+        return frozenset(each.attempt for each in self.sources).union(tried)
+
+    @functools.cached_property
+    def examples_made(self) -> dict[str, list[Example]]:
+        """By item, as far as any was asked for."""
+        return {}
+
+    @functools.cached_property
     def quoted_items(self) -> frozenset[str]:
         """The keys of the items that its text and steps may come from."""
-        return frozenset(
-            {each.item for each in self.examples if each.item} | {each.item for each in self.sources}
-        )
+        return frozenset({each.item for each in self.examples if each.item} | self.sources_on.keys())
 
-    @property
+    @functools.cached_property
     def items(self) -> frozenset[str]:
         """The keys of the items that it was learned on or tried on."""
-        return self.quoted_items.union(trial.item for trial in self.trials)
+        return self.quoted_items.union(self.trials_on, (trial.item for trial in self.uncounted))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

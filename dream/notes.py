@@ -1,14 +1,19 @@
-"""Apply what people, imports and LLMs said about lessons."""
+"""What people, imports and LLMs said about lessons."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import replace
 
-from dream.model import Action, Example, Lesson, Note, digest
-from dream.steps import core_of, steps_of
+from dream.model import VERSION, Example, Lesson, Note, Scope, digest
+
+_UNIVERSAL = re.compile(r"\b(always|never|every)\b|^\W*(all|any)\b", re.IGNORECASE)
 
 
 def stated_id(text: str, procedure: Sequence[str]) -> str:
     return f"L-{digest('stated', text, list(procedure))}"
+
+
+def sounds_like_a_rule(text: str) -> bool:
+    return bool(_UNIVERSAL.search(text))
 
 
 def stated_lesson(notes: Sequence[Note]) -> Lesson | None:
@@ -16,34 +21,21 @@ def stated_lesson(notes: Sequence[Note]) -> Lesson | None:
     stated = [note for note in notes if note.kind in ("taught", "imported")]
     if not stated:
         return None
-    first = stated[0]
-    core = core_of(steps_of(Action(command=step) for step in first.procedure))
     examples = (
         Example(item=n.item, attempt=None, environment=n.environment, text=n.text, procedure=n.procedure)
         for n in stated
     )
+    # For one scope, a person's latest word stands.
+    scopes = {Scope(environment=note.environment, category=note.category): note.always for note in stated}
     return Lesson(
-        id=first.lesson,
+        id=stated[0].lesson,
         kind="taught" if any(note.kind == "taught" for note in stated) else "imported",
-        since=first.at,
+        since=stated[0].at,
+        reasoning=VERSION,
         examples=tuple(dict.fromkeys(examples)),
-        keys=tuple(step.literal for step in core[:1]),
-        patterns=(tuple(step.literal for step in core),) if core else (),
+        scopes=tuple(scope for scope, always in scopes.items() if always),
     )
 
 
 def wording_basis(lesson: Lesson) -> str:
     return digest(lesson.text, lesson.procedure)
-
-
-def heed(lesson: Lesson, notes: Sequence[Note]) -> Lesson:
-    """`notes` are those about the lesson's id and aliases, in order."""
-    rulings = [note for note in notes if note.kind in ("taught", "retired")]
-    if rulings and rulings[-1].kind == "retired":
-        lesson = replace(lesson, state="retired", reason=rulings[-1].text)
-    basis = wording_basis(lesson)
-    for note in reversed(notes):
-        if note.kind == "reworded" and note.basis == basis:
-            examples = (replace(e, text=note.text) if e.text == lesson.text else e for e in lesson.examples)
-            return replace(lesson, examples=tuple(examples), wording=note.id)
-    return lesson

@@ -1,207 +1,196 @@
-"""Read an attempt's actions as steps that can be compared."""
+"""An attempt as steps: its operations, each with its keys and with how it went."""
 
 import functools
-import itertools
-import json
-import re
-from collections import Counter
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from dream.effects import code_acts, tool_only_reads
-from dream.model import PLACEHOLDER, Action, Attempt, digest
-from dream.names import names_of, template
-from dream.shell import Statement, statements
-from dream.words import overlap, words
+from dream.actions.operation import Operation, Token, with_values
+from dream.actions.reader import operations_of, shell_text
+from dream.model import Action, Attempt, digest
+from dream.names import names_of, slotted
+from dream.scratch import lasting
+from dream.signatures import error_in, missing_part, reports_failure
+from dream.words import words
 
 LONG_EXPLORATION = 12
-"""An attempt with more actions than this is abridged."""
+"""An attempt with more actions than this found its way as it went, and is no recipe for another task."""
 
-_REPAIR_REACH = 4
-_SHELL_TOOL = re.compile(
-    r"(run_|exec(ute)?_)?(bash|shell|sh|terminal|command)(_command)?|exec", re.IGNORECASE
-)
-_SCRATCH_FILE = re.compile(r"^/tmp/|(^|/)(test_|repro|debug|scratch)[^/]*$|\.(bak|orig|backup|patch|diff)$")
-
-
-_key = functools.lru_cache(maxsize=50_000)(digest)
+_TESTED_WORDS = 200
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Step:
-    statement: Statement
+    operation: Operation
     action: int
-    failed: bool
-    literal: str
+    exact: str
+    """The same for every spelling, on every task."""
     template: str
+    """With a slot wherever a value came from the task."""
+    effect: str
     shape: str
+    """With a slot for every value."""
+    ok: bool | None = None
+    error: str = ""
+    missing: str | None = None
+    """The program, subcommand or option that its error says is not there."""
+    skipped: bool = False
+    """An earlier link of its chain failed."""
 
     @property
     def text(self) -> str:
-        return self.statement.text
+        return self.operation.text
+
+    @property
+    def failed(self) -> bool:
+        return self.ok is False
 
     @property
     def acts(self) -> bool:
-        return not (self.statement.read_only or self.failed)
+        return not (self.operation.read_only or self.failed or self.skipped)
 
     @property
-    def program(self) -> str:
-        named = (word for word in re.findall(r"[^\s(\[]+", self.statement.normal[:200]) if word != "sudo")
-        return next(named, "")
-
-    def matches(self, key: str) -> bool:
-        return key in (self.literal, self.template, self.shape)
+    def parts(self) -> list[str]:
+        """What must be there for it to work, each as `missing` would name it."""
+        program = self.operation.program
+        return [
+            program,
+            self.operation.verb,
+            *(f"{program} {each}" for each in sorted(self.operation.options)),
+        ]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Trace:
-    """An attempt with its steps."""
-
     attempt: Attempt
     steps: tuple[Step, ...]
-    kept: tuple[Step, ...]
-    """The steps worth repeating."""
     core: tuple[Step, ...]
-    """The kept steps that make it the approach that it is."""
-    repairs: tuple[tuple[Step, Step], ...]
-    """Each step that failed, with the variant of it that then worked."""
+    """The steps that make it the approach that it is."""
     keys: frozenset[str]
 
-    def holds(self, pattern: Sequence[str]) -> bool:
-        """Whether the steps run through the pattern in order, whatever lies between."""
+    @property
+    def explored(self) -> bool:
+        return len(self.attempt.actions) > LONG_EXPLORATION
+
+    def following(self, pattern: Sequence[str]) -> list[Step] | None:
+        """The steps that run through the pattern in order, whatever lies between.
+
+        In a pass, a step that failed was not what passed.
+        """
         if not self.keys.issuperset(pattern):
-            return False
-        remaining = iter(self.steps)
-        return all(any(step.matches(key) for step in remaining) for key in pattern)
-
-    def core_and(self, keys: Set[str]) -> list[Step]:
-        """The core, with the other kept steps that have one of these templates or shapes."""
-        core = set(self.core)
-        return [step for step in self.kept if step in core or step.template in keys or step.shape in keys]
-
-    def procedure(self, steps: Sequence[Step]) -> tuple[str, ...]:
-        """One entry for each action: exactly as it ran if whole, else its chosen statements."""
-        sizes = Counter(step.action for step in self.steps)
-        entries = []
-        for index, group in itertools.groupby(steps, lambda step: step.action):
-            chosen = [step.text for step in group]
-            whole = len(chosen) == sizes[index]
-            entries.append(action_text(self.attempt.actions[index]) if whole else "\n".join(chosen))
-        return tuple(entries)
-
-
-def shell_text(action: Action) -> str | None:
-    if action.tool is not None and _SHELL_TOOL.fullmatch(action.tool) and isinstance(action.args, dict):
-        texts = (action.args.get(name) for name in ("command", "cmd", "script", "keystrokes"))
-        return next((text for text in texts if isinstance(text, str)), None)
-    return action.command
-
-
-def action_text(action: Action) -> str:
-    script = shell_text(action)
-    if script is not None:
-        return script
-    return (
-        f"{action.tool}({json.dumps(action.args, sort_keys=True, ensure_ascii=False) if action.args else ''})"
-    )
-
-
-def steps_of(actions: Iterable[Action], names: frozenset[str] = frozenset()) -> tuple[Step, ...]:
-    return tuple(
-        Step(
-            statement=statement,
-            action=index,
-            failed=action.ok is False,
-            literal=_key(statement.normal),
-            template=_key(template(statement.normal, names)),
-            shape=_key("shape", statement.shape),
+            return None
+        remaining = (
+            step for step in self.steps if not (self.attempt.passed and (step.failed or step.skipped))
         )
-        for index, action in enumerate(actions)
-        for statement in _statements(action)
-    )
-
-
-def core_of(steps: Sequence[Step]) -> tuple[Step, ...]:
-    """The steps that act; where none does, looking was the job."""
-    core = [step for step in steps if step.acts] or list(steps)
-    return tuple(step for i, step in enumerate(core) if i == 0 or step.literal != core[i - 1].literal)
+        found = []
+        for key in pattern:
+            step = next((s for s in remaining if key in (s.exact, s.template, s.effect, s.shape)), None)
+            if step is None:
+                return None
+            found.append(step)
+        return found
 
 
 def trace(attempt: Attempt) -> Trace:
     steps = steps_of(attempt.actions, names_of(attempt.item))
-    repairs = _repairs(steps)
+    core = core_of(steps)
     if len(attempt.actions) > LONG_EXPLORATION:
-        kept = _abridge(steps)
-    else:
-        repaired = {failed.action for failed, _ in repairs}
-        kept = tuple(step for step in steps if step.action not in repaired)
-    keys = frozenset(key for step in steps for key in (step.literal, step.template, step.shape))
-    return Trace(attempt=attempt, steps=steps, kept=kept, core=core_of(kept), repairs=repairs, keys=keys)
+        stays = lasting([step.operation for step in core])
+        # Of a step that was run again and again, the last run is the one that counted.
+        last = {step.exact: step for step, kept in zip(core, stays, strict=True) if kept}
+        core = tuple(step for step in core if last.get(step.exact) is step) or core
+    keys = frozenset(key for step in steps for key in (step.exact, step.template, step.effect, step.shape))
+    return Trace(attempt=attempt, steps=steps, core=core, keys=keys)
 
 
-def _statements(action: Action) -> tuple[Statement, ...]:
-    script = shell_text(action)
-    if script is not None:
-        found = statements(script)
-    else:
-        text, tool = action_text(action), action.tool or ""
-        arguments = dict.fromkeys(sorted(action.args), PLACEHOLDER) if isinstance(action.args, dict) else None
-        shape = action_text(Action(tool=tool, args=arguments))
-        found = (Statement(text=text, normal=text, shape=shape, read_only=tool_only_reads(tool)),)
-    if action.read_only is None:
-        return found
-    return tuple(replace(statement, read_only=action.read_only) for statement in found)
+def steps_of(actions: Iterable[Action], names: frozenset[str] = frozenset()) -> tuple[Step, ...]:
+    found: list[Step] = []
+    for index, action in enumerate(actions):
+        steps = []
+        for operation in operations_of(action):
+            exact, template, effect, shape = _keys(operation.tokens, operation.effect, names)
+            steps.append(
+                Step(
+                    operation=operation,
+                    action=index,
+                    exact=exact,
+                    template=template,
+                    effect=effect,
+                    shape=shape,
+                )
+            )
+        found += _with_outcomes(steps, action)
+    return tuple(found)
 
 
-def _repairs(steps: tuple[Step, ...]) -> tuple[tuple[Step, Step], ...]:
-    repairs = []
-    for index, failed in enumerate(steps):
-        if not failed.failed:
-            continue
-        tried = set(words(failed.statement.normal))
-        for later in steps[index + 1 : index + 1 + _REPAIR_REACH]:
-            if later.failed or later.statement.read_only != failed.statement.read_only:
-                continue
-            if later.literal == failed.literal:
-                break
-            alike = overlap(tried, set(words(later.statement.normal)))
-            if later.statement.shape == failed.statement.shape != PLACEHOLDER or alike >= (
-                0.3 if later.program == failed.program else 0.5
-            ):
-                repairs.append((failed, later))
-                break
-    return tuple(repairs)
+@functools.lru_cache(maxsize=8192)
+def steps_in(procedure: tuple[str, ...]) -> tuple[Step, ...]:
+    """Of text that was served or taught."""
+    return steps_of(Action(command=entry) for entry in procedure)
 
 
-def _abridge(steps: tuple[Step, ...]) -> tuple[Step, ...]:
-    acting = [step for step in steps if step.acts]
-    scratch = _scratch_files(acting)
-    bare_names = {file.rsplit("/", 1)[-1] for file in scratch}
-    lasting = [step for step in acting if not _only_handles(step, scratch, bare_names)] or acting
-    # Of a step that was run again and again, the last run is the one that counted.
-    last = {step.literal: step for step in lasting}
-    return tuple(step for step in lasting if last[step.literal] is step) or steps[-3:]
+def core_of(steps: Sequence[Step]) -> tuple[Step, ...]:
+    """The steps that act. Where none does, looking was the job, and each program's last look did it."""
+    core = [step for step in steps if step.acts]
+    if not core:
+        ran = [step for step in steps if not (step.failed or step.skipped)]
+        last = {step.operation.program: step for step in ran if not step.operation.browses}
+        core = [step for step in ran if step in last.values()][-3:] or ran[-1:]
+    return tuple(step for at, step in enumerate(core) if at == 0 or step.exact != core[at - 1].exact)
 
 
-def _scratch_files(steps: list[Step]) -> set[str]:
-    """Files written only to try something out: probes that change nothing when run, and notes."""
-    commands = (step.statement.normal.split() for step in steps)
-    removed = {word for command in commands if "rm" in command for word in command}
-    written = [(file, step.text) for step in steps for file in step.statement.writes]
-    throwaway = {file for file, _ in written if _SCRATCH_FILE.search(file) or file in removed}
-    return throwaway - {file for file, text in written if code_acts(text) and "tempfile" not in text}
+def spelling_of(steps: Iterable[Step]) -> str:
+    """Empty for the plainest: no `sudo`, no folder before a program."""
+    modifiers = sorted({each for step in steps for each in step.operation.modifiers})
+    return digest(modifiers) if modifiers else ""
 
 
-def _only_handles(step: Step, scratch: set[str], bare: set[str]) -> bool:
-    if step.statement.writes:
-        return scratch.issuperset(step.statement.writes)
-    commands = [command.split() for command in re.split(r" && | \|\| ", step.statement.normal)]
-    # Copying a scratch file into place is how many edits are made.
-    return all(
-        command[:1] == ["cd"]
-        or (
-            command[:1] not in (["cp"], ["mv"], ["patch"], ["git"], ["sed"])
-            and any(word.rsplit("/", 1)[-1] in bare for word in command)
-        )
-        for command in commands
-    )
+@functools.lru_cache(maxsize=20_000)
+def part_key(part: str) -> str:
+    return digest("part", part)
+
+
+@functools.lru_cache(maxsize=20_000)
+def _keys(
+    tokens: tuple[Token, ...], effect: tuple[Token, ...], names: frozenset[str]
+) -> tuple[str, str, str, str]:
+    written = with_values(tokens, str)
+    slots = with_values(tokens, lambda value: slotted(value, names)) if names else written
+    exact = digest(written)
+    template = exact if slots == written else digest(slots)
+    does = digest("effect", with_values(effect, lambda value: slotted(value, names))) if effect else template
+    return exact, template, does, digest("shape", with_values(tokens, lambda _: ""))
+
+
+def _with_outcomes(steps: list[Step], action: Action) -> list[Step]:
+    """An action has one status and one output, which belong to one of its steps."""
+    if not steps or (action.ok is None and not action.output):
+        return steps
+    if action.ok is not False:
+        # The status is that of the last command of the last statement, and says nothing of the others.
+        hidden = action.ok is None or any(s.operation.hides_status for s in steps)
+        hidden = hidden or any(step.operation.joint == "\n" for step in steps[1:])
+        shows_text = any(step.operation.browses and step.operation.program != "cd" for step in steps)
+        is_call = shell_text(action) is None
+        if shows_text or not (hidden and reports_failure(action.output, is_call=is_call)):
+            return [replace(step, ok=True) for step in steps]
+    error = error_in(action.output)
+    at = _culprit(steps, error)
+    found = [replace(step, ok=True) for step in steps[:at]]
+    found.append(replace(steps[at], ok=False, error=error, missing=missing_part(error, steps[at].operation)))
+    for step in steps[at + 1 :]:
+        is_chained = step.operation.joint != "\n" and (found[-1].failed or found[-1].skipped)
+        found.append(replace(step, skipped=is_chained))
+    return found
+
+
+def _culprit(steps: list[Step], error: str) -> int:
+    """The step that the error names, or else the last."""
+    said = set(words(error))
+
+    def suspicion(at: int) -> tuple[bool, bool, int, int]:
+        operation = steps[at].operation
+        named = set(words(operation.program)) <= said
+        shared = said.intersection(words(" ".join(operation.arguments)[:_TESTED_WORDS]))
+        return missing_part(error, operation) is not None, named, len(shared), at
+
+    return max(range(len(steps)), key=suspicion) if len(steps) > 1 else 0

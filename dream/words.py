@@ -12,6 +12,8 @@ from dream.model import digest
 # Scripts written without spaces are split into single characters.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+# Thai, Lao, Burmese and Khmer have no spaces either, but their letters are no words on their own.
+_UNSPACED_RUN = re.compile(rf"[{_UNSPACED}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+")
 
 _NEGATION = re.compile(r"\b(?:not|no|never|none|nothing|without|cannot|avoid\w*|dont)\b|n['’]t\b|[不没勿别]")
 _EXACT = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*|[\w.~$-]*(?:/[\w.*$-]+)+|\w+(?:[._]\w+)+|\w*\d\w*")
@@ -48,6 +50,25 @@ def stem(word: str) -> str:
 def terms(text: str) -> list[str]:
     """The stems of the words that carry meaning, in order. Negations are among them."""
     return [stem(word) for word in words(text) if word not in STOP_WORDS]
+
+
+def search_terms(text: str) -> list[str]:
+    """Like `terms`, but a script without spaces gives pairs of characters: one alone says too little."""
+    if text.isascii():
+        return terms(text)
+    return terms(_UNSPACED_RUN.sub(" ", text)) + [
+        run[at : at + 2] for run in _UNSPACED_RUN.findall(text) for at in range(max(len(run) - 1, 1))
+    ]
+
+
+@functools.lru_cache(maxsize=20_000)
+def search_set(text: str) -> frozenset[str]:
+    return frozenset(search_terms(text))
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether it is mostly in a script without spaces."""
+    return not text.isascii() and 3 * sum(map(len, _UNSPACED_RUN.findall(text))) > len(text)
 
 
 @functools.lru_cache(maxsize=20_000)

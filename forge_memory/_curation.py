@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from dream import model
-from dream.notes import stated_id
-from dream.steps import action_text
+from dream.actions.reader import action_text
+from dream.confidence import at_its_last_pass, confidence
+from dream.notes import sounds_like_a_rule, stated_id
 from forge_memory import _inputs
 from forge_memory._backdating import written_at
 from forge_memory._dreaming import take_notes
@@ -14,11 +15,16 @@ from forge_memory._explain import current_lesson
 from forge_memory._records import Lesson
 from forge_memory._skill import Skill
 from forge_memory.postgres import lessons
-from forge_memory.recall.confidence import pass_rate
+from forge_memory.recall.serve import served_kind
 
 
 def teach(
-    skill: Skill, text: str, procedure: Sequence[model.Action], environment: str, id: str | None
+    skill: Skill,
+    text: str,
+    procedure: Sequence[model.Action],
+    scope: model.Scope,
+    always: bool | None,
+    id: str | None,
 ) -> Lesson:
     steps = tuple(map(action_text, procedure))
     note = model.Note(
@@ -27,7 +33,9 @@ def teach(
         lesson=stated_id(text, steps),
         text=text,
         procedure=steps,
-        environment=environment,
+        environment=scope.environment,
+        category=scope.category,
+        always=(scope.category is not None or sounds_like_a_rule(text)) if always is None else always,
         at=written_at() or datetime.now(UTC),
     )
     take_notes(skill, "teach", [note])
@@ -68,16 +76,16 @@ def search(
 
 
 def _summary(lesson: model.Lesson, version: lessons.Entry | None = None) -> Lesson:
-    """The lesson apart from any item: its confidence is its pass rate over all environments."""
+    """The lesson apart from any item."""
     text, procedure = (version.text, version.procedure) if version else (lesson.text, list(lesson.procedure))
     is_current = lesson.examples and (text, tuple(procedure)) == (lesson.text, lesson.procedure)
     example = lesson.examples[0] if is_current else None
     return Lesson(
         id=lesson.id,
-        kind=lesson.kind,
+        kind=served_kind(lesson),
         text=text,
         procedure=procedure,
-        confidence=round(pass_rate(lesson, "{}", {}, None), 3),
+        confidence=round(confidence(at_its_last_pass(lesson)), 3),
         recovered=list(example.recovered) if example else [],
         matters=list(example.matters) if example else [],
         incomplete=list(filter(model.is_incomplete, procedure)),

@@ -7,15 +7,18 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from dream import model
-from dream.decide import VERSION, Decision, decide, filing_keys
+from dream.batch import Batch, Scope
+from dream.decide import Runner, changes_of, run_stages
+from dream.model import VERSION
+from dream.rows import attempt_keys
 from forge_memory._errors import AccessError, UnavailableError
 from forge_memory._garbage import collected_seldom
 from forge_memory._records import Change, DreamReport
 from forge_memory._skill import Skill
-from forge_memory.postgres import dreams, episodes, indexes, lessons
+from forge_memory.postgres import dreams, episodes, evidence, indexes, lessons
 from forge_memory.postgres.archive import PostgresArchive
 from forge_memory.postgres.connections import Connection
-from forge_memory.recall.indexing import lesson_document, lesson_terms
+from forge_memory.recall.indexing import lesson_document, lesson_keys
 
 NO_DREAM = "D-0"
 """The id of a pass that found nothing to do, or only tried. It is not stored; reverting it is a no-op."""
@@ -30,32 +33,34 @@ class Pass:
     id: str
     at: datetime
 
-    def decide(self, scope: dreams.Scope, without: Collection[str] = ()) -> Decision:
-        return decide(PostgresArchive(self.connection), scope.items, scope.lessons, without, scope.added)
+    def decide(self, scope: Scope, runner: Runner | None = None) -> Batch:
+        scope = dreams.widen_if_outdated(self.connection, self.id, scope, VERSION)
+        batch = Batch(PostgresArchive(self.connection), scope)
+        return run_stages(batch, self.skill.stages, runner) if scope else batch
 
-    def publish(self, cause: str, decision: Decision, attempts: int = 0) -> DreamReport:
-        changes = decision.changes
-        dreams.publish(self.connection, self.id, self.at, cause, attempts, changes)
-        lessons.set_workings(self.connection, decision.workings)
-        dreams.replace_ticks(self.connection, decision.rewritten, decision.ticks, decision.attempt_keys)
-        indexes.refile(self.connection, "item_keys", decision.item_keys)
+    def publish(self, cause: str, batch: Batch, changes: Sequence[model.Change]) -> DreamReport:
+        connection, attempts = self.connection, len(batch.scope.attempts)
+        dreams.publish(connection, self.id, self.at, cause, attempts, changes, VERSION)
+        final = batch.lessons | {each.lesson.id: each.lesson for each in changes}
+        pairs = ((batch.stored.get(id), lesson) for id, lesson in final.items())
+        evidence.write(connection, (pair for pair in pairs if pair[0] is not pair[1]))
+        ticks = [(each, attempt_keys(batch.traces[each.attempt])) for each in batch.ticks]
+        evidence.replace_attempt_rows(connection, batch.replaced, ticks, batch.runs)
         # A neighbour that only gained or lost a link stays where it is filed.
-        moved = (
-            each.lesson for each in changes if each.what != "linked" or each.lesson.id in decision.workings
-        )
-        keys = {lesson.id: {*filing_keys(lesson), *_search_terms(lesson)} for lesson in moved}
-        indexes.refile(self.connection, "lesson_keys", keys)
+        moved = (each.lesson for each in changes if each.what != "linked" or each.lesson.id in batch.open)
+        indexes.refile(connection, "lesson_keys", {lesson.id: lesson_keys(lesson) for lesson in moved})
         rewritten = [each.lesson for each in changes if each.new_version]
-        findable = [each for each in rewritten if _is_servable(each) and each.user is None]
+        findable = [each for each in rewritten if each.is_servable and each.user is None]
         vectors = self.skill.embed([lesson_document(each.text, each.procedure) for each in findable])
         by_id = {each.id: vector for each, vector in zip(findable, vectors, strict=True)}
-        indexes.set_lesson_vectors(self.connection, by_id, [each.id for each in rewritten])
+        indexes.set_lesson_vectors(connection, by_id, [each.id for each in rewritten])
         return DreamReport(id=self.id, attempts=attempts, changes=_told(changes))
 
-    def run(self, cause: str, scope: dreams.Scope, without: Collection[str] = ()) -> DreamReport:
-        if not scope:
+    def run(self, cause: str, scope: Scope, runner: Runner | None = None) -> DreamReport:
+        batch = self.decide(scope, runner)
+        if not batch.scope:
             return DreamReport(id=NO_DREAM, attempts=0, changes=[])
-        return self.publish(cause, self.decide(scope, without), scope.attempts)
+        return self.publish(cause, batch, changes_of(batch))
 
 
 @contextlib.contextmanager
@@ -64,15 +69,14 @@ def exclusive_pass(skill: Skill, *, erasing: bool = False) -> Iterator[Pass]:
         yield Pass(skill, connection, *dreams.begin(connection, erasing=erasing))
 
 
-def consolidate(skill: Skill, *, dry_run: bool = False, without: Collection[str] = ()) -> DreamReport:
+def consolidate(skill: Skill, *, dry_run: bool = False, runner: Runner | None = None) -> DreamReport:
     with exclusive_pass(skill) as this:
         scope = dreams.claim_pending(this.connection, this.id)
-        scope = dreams.widen_if_outdated(this.connection, scope, VERSION)
         if not dry_run:
-            return this.run("dream", scope, without)
-        changes = this.decide(scope, without).changes
+            return this.run("dream", scope, runner)
+        changes = changes_of(this.decide(scope))
         this.connection.rollback()
-    return DreamReport(id=NO_DREAM, attempts=scope.attempts, changes=_told(changes), dry_run=True)
+    return DreamReport(id=NO_DREAM, attempts=len(scope.attempts), changes=_told(changes), dry_run=True)
 
 
 def take_notes(
@@ -81,10 +85,8 @@ def take_notes(
     """Notes take effect at once, in a pass of their own that leaves other pending evidence pending."""
     with exclusive_pass(skill) as this:
         about = {note.lesson for note in notes if episodes.add_note(this.connection, note)}
-        return this.run(
-            cause,
-            dreams.claim_pending(this.connection, this.id, dreams.Scope(items=pending_on, lessons=about)),
-        )
+        only = Scope(items=pending_on, lessons=about)
+        return this.run(cause, dreams.claim_pending(this.connection, this.id, only))
 
 
 def hold(skill: Skill, dream: str, *, held: bool) -> DreamReport:
@@ -117,14 +119,6 @@ def update_graph(skill: Skill) -> bool:
         warnings.warn(f"The graph was not updated, and will catch up later. {error}", stacklevel=3)
         return False
     return True
-
-
-def _is_servable(lesson: model.Lesson) -> bool:
-    return lesson.state in ("live", "superseded")
-
-
-def _search_terms(lesson: model.Lesson) -> list[str]:
-    return lesson_terms(lesson) if _is_servable(lesson) else []
 
 
 def _told(changes: Sequence[model.Change]) -> list[Change]:

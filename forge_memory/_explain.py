@@ -1,16 +1,17 @@
 """Answer `why` from Postgres alone."""
 
+import math
 from collections.abc import Collection
 from dataclasses import asdict, replace
 
 from dream import model
-from dream.credit import credit
-from dream.distil import candidates
-from dream.recover import outline, recover
+from dream.at_once import with_pending
+from dream.confidence import at_its_last_pass
+from dream.decide import STAGES
 from dream.steps import trace
 from forge_memory._errors import NotFoundError
 from forge_memory._history import record_of, redacted
-from forge_memory._records import AttemptRecord, Evidence, Explanation, Replacement, Version
+from forge_memory._records import AttemptRecord, Evidence, Explanation, Factor, Replacement, Version
 from forge_memory._skill import Skill
 from forge_memory.postgres import history, lessons, packets
 from forge_memory.postgres.connections import Connection
@@ -46,6 +47,8 @@ def _packet(connection: Connection, id: str) -> Explanation | None:
             id=id, kind="packet", state="forgotten", reason="it held something that was erased"
         )
     packet, grounds, user = found
+    served = packets.factors_served(connection, id)
+    explained = ((each, _lesson(connection, each)) for each in packets.ids_in(packet))
     return Explanation(
         id=id,
         kind="packet",
@@ -53,7 +56,7 @@ def _packet(connection: Connection, id: str) -> Explanation | None:
         text=packet.text,
         packet=packet,
         attempts=_attempts(connection, grounds, user),
-        lessons=list(filter(None, (_lesson(connection, lesson.id) for lesson in packet.lessons))),
+        lessons=[_weighed(lesson, served.get(each)) for each, lesson in explained if lesson],
     )
 
 
@@ -61,12 +64,11 @@ def _lesson(connection: Connection, id: str) -> Explanation | None:
     lesson = current_lesson(connection, id)
     if lesson is None:
         return None
-    rivals = lessons.filed_under(connection, lesson.items)
+    rivals = lessons.replaced_by(connection, lesson)
     example = lesson.examples[0] if lesson.examples else None
     attempt_ids = [each.attempt for each in lesson.examples if each.attempt]
-    attempt_ids += [each.attempt for each in reversed(lesson.trials)] + [
-        each.attempt for each in lesson.sources
-    ]
+    attempt_ids += [each.attempt for each in reversed(lesson.trials)]
+    attempt_ids += [each.attempt for each in lesson.sources]
     attempt_ids += filter(None, [lessons.served_early(connection, id)[1]])
     explanation = Explanation(
         id=lesson.id,
@@ -104,7 +106,16 @@ def _lesson(connection: Connection, id: str) -> Explanation | None:
     )
     if example is None:
         return explanation
-    return replace(explanation, recovered=list(example.recovered), matters=list(example.matters))
+    explanation = replace(explanation, recovered=list(example.recovered), matters=list(example.matters))
+    return _weighed(explanation, [Factor(**each._asdict()) for each in at_its_last_pass(lesson)])
+
+
+def _weighed(explanation: Explanation, factors: list[Factor] | None) -> Explanation:
+    if not factors:
+        return explanation
+    return replace(
+        explanation, confidence=round(math.prod(each.value for each in factors), 3), factors=factors
+    )
 
 
 def _replacement(old: model.Lesson, supersession: model.Supersession) -> Replacement:
@@ -119,13 +130,11 @@ def _attempts(connection: Connection, ids: Collection[str], reader: str | None) 
 
 def _undreamt(connection: Connection, id: str, attempt: str | None) -> model.Lesson | None:
     traces = [trace(each) for each in history.pending_beside(connection, attempt)] if attempt else []
-    taught = candidates(traces)
-    members = [each for each in taught if each.id == id]
-    members = members or [each for each in taught if each.trace.attempt.id == attempt][:1]
-    if not members:
-        return None
-    lesson = credit(recover(outline(members), members, traces), traces)
-    return replace(lesson, id=id, reason="no dream has read its evidence yet")
+    made = [each for each in with_pending({}, traces, STAGES) if each.is_servable] if traces else []
+    named = [each for each in made if id in (each.id, *each.aliases)]
+    grown = (each for each in made if any(source.attempt == attempt for source in each.sources))
+    lesson = next(iter(named or grown), None)
+    return lesson and replace(lesson, id=id, reason="no dream has read its evidence yet")
 
 
 def _tombstone(id: str, attempt: str | None) -> model.Lesson:

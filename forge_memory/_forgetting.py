@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from dream import model
+from dream.batch import Scope
+from dream.decide import changes_of
 from forge_memory import _inputs
 from forge_memory._dreaming import Pass, exclusive_pass, update_graph
 from forge_memory._errors import InvalidInputError, NotFoundError
@@ -11,7 +13,7 @@ from forge_memory._records import Receipt
 from forge_memory._skill import Skill
 from forge_memory.backup import erasure_files
 from forge_memory.facts.cache import indexes_of
-from forge_memory.postgres import dreams, erasure, erasure_list, lessons, packets
+from forge_memory.postgres import erasure, erasure_list, lessons, packets
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.erasure import Doomed
 from forge_memory.postgres.facts import control, publications
@@ -73,31 +75,35 @@ def erase(this: Pass, doomed: Doomed) -> Receipt:
     attempts = erasure.attempts_within(connection, doomed)
     items = {*doomed.items, *attempts.values()}
     quoting = {*doomed.lessons, *erasure.lessons_ever_from(connection, items, doomed.user)}
-    quoting |= {each.id for each in lessons.filed_under(connection, items) if each.quoted_items & items}
+    near = lessons.filed_under(connection, items)
+    quoting |= {each.id for each in near if each.quoted_items & items}
     before = lessons.by_id(connection, quoting)
     packets.forget_early_lessons(connection, doomed.lessons)
     removed = erasure.delete(connection, doomed, attempts, quoting)
 
-    decision = this.decide(dreams.Scope(items=items, lessons=quoting))
-    changes = {change.lesson.id: change for change in decision.changes}
+    batch = this.decide(Scope(items=items, lessons=quoting.union(each.id for each in near)))
+    changes = {change.lesson.id: change for change in changes_of(batch)}
     for old in before:
         change = changes.get(old.id)
-        now = change.lesson if change else old
+        now = batch.lessons.get(old.id, old)
         what, why = (change.what, change.why) if change else ("revised", "derived again after an erasure")
-        if not (
-            now.sources or (now.kind in ("taught", "imported") and now.state not in (*model.GONE, "held"))
-        ):
+        is_stated = now.kind in ("taught", "imported") and now.state != "held"
+        if now.state in model.GONE or not (now.sources or is_stated):
             # What is left of a departed lesson is a copy of its text, with nothing behind it to check.
             now = replace(now, examples=(), user=None if now.user == doomed.user else now.user)
             if now.state == "withdrawn":
-                now, what, why = replace(now, state="forgotten", reason=_ERASED), "forgotten", _ERASED
+                now, what, why = (
+                    replace(now, state="forgotten", reason=_ERASED, keys=()),
+                    "forgotten",
+                    _ERASED,
+                )
         # Its past versions are blank now, so it needs a new one whether or not it reads differently.
         changes[old.id] = model.Change(what=what, why=why, lesson=now, new_version=True)
     forgotten = sorted(id for id, change in changes.items() if change.what == "forgotten")
     publications.withdraw(connection, quoting)
     erasure.delete_unused_notes(connection, forgotten)
     if items or changes:
-        this.publish("forget", replace(decision, changes=[changes[id] for id in sorted(changes)]))
+        this.publish("forget", batch, [changes[id] for id in sorted(changes)])
     return Receipt(
         id=_inputs.id_or_new(None, "E"),
         removed=removed,

@@ -175,6 +175,10 @@ def moment(value: object, what: str) -> datetime | None:
     )
 
 
+def category_of(value: object) -> str | None:
+    return text(value, "category", LONGEST_ID) or None
+
+
 def item(
     id: object, title: object = None, description: object = None, category: object = None, user: object = None
 ) -> Item:
@@ -184,7 +188,7 @@ def item(
         id=own_id,
         title=text(title, "title", LONGEST_TITLE),
         description=text(description, "description"),
-        category=text(category, "category", LONGEST_ID) or None,
+        category=category_of(category),
         user=owner,
     )
 

@@ -1,9 +1,11 @@
 """The client."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any, Literal, Self, cast
 
+from dream.decide import Runner
+from dream.model import Scope
 from forge_memory import _curation, _dreaming, _explain, _forgetting, _history, _inputs, _lift, _rewording
 from forge_memory._errors import InvalidInputError, NotFoundError
 from forge_memory._records import (
@@ -26,7 +28,7 @@ from forge_memory.facts.records import Fact, Publication, Upkeep
 from forge_memory.observing.calls import observed
 from forge_memory.outage.erasing import subject_of, with_spooled
 from forge_memory.postgres import episodes, history
-from forge_memory.recall.gather import Question
+from forge_memory.recall.question import Question
 from forge_memory.recall.serve import recall
 
 OnOutage = Literal["raise", "continue"]
@@ -208,10 +210,17 @@ class Memory:
         *,
         environment: Mapping[str, str] | None = None,
         id: str | None = None,
+        category: str | None = None,
+        always: bool | None = None,
     ) -> Lesson:
-        """Add a lesson on a person's word. It is served at once, and credited like any other."""
+        """Add a lesson on a person's word. It is served at once, and credited like any other.
+
+        With `always` it is a rule, served to every task of the skill, or of the `environment` and `category`.
+        Left out, `always` is true if there is a category, or the text says "always", "never" or "every".
+        """
         said, steps = _inputs.required_text(text, "A lesson's text"), _inputs.actions(procedure or ())
-        return _curation.teach(self._skill, said, steps, _inputs.environment(environment), id)
+        scope = Scope(environment=_inputs.environment(environment), category=_inputs.category_of(category))
+        return _curation.teach(self._skill, said, steps, scope, _inputs.flag(always, "always"), id)
 
     def retire(self, lesson_id: str, reason: str = "", *, id: str | None = None) -> None:
         """Stop serving a lesson, whatever evidence comes later. Its history stays."""
@@ -269,8 +278,8 @@ class Memory:
     # The steps of a dream, which the Prefect flow runs as tasks.
 
     @observed("dream")
-    def _consolidate(self, *, dry_run: bool = False, without: Collection[str] = ()) -> DreamReport:
-        return _dreaming.consolidate(self._skill, dry_run=dry_run, without=without)
+    def _consolidate(self, *, dry_run: bool = False, runner: Runner | None = None) -> DreamReport:
+        return _dreaming.consolidate(self._skill, dry_run=dry_run, runner=runner)
 
     def _reword(self) -> int:
         return _rewording.reword(self._skill)

@@ -6,7 +6,7 @@ import warnings
 from datetime import UTC, datetime
 
 from dream import model
-from dream.effects import is_known_program
+from dream.actions.effects import is_known_program
 from dream.notes import wording_basis
 from dream.words import exact_tokens, negations, shorten, words
 from forge_memory import _inputs

@@ -13,7 +13,7 @@ from forge_memory._records import Packet
 from forge_memory._skill import Skill
 from forge_memory.observing.calls import observed
 from forge_memory.postgres import episodes
-from forge_memory.recall.gather import Question
+from forge_memory.recall.question import Question
 from forge_memory.recall.serve import recall
 
 ActionInput = str | Mapping[str, Any]
@@ -110,7 +110,7 @@ class Item:
         )
         with self._skill.database.transaction(user=self._item.user, by_index=True) as connection:
             self._skill.store_attempted(connection, self._item)
-            if episodes.add_attempt(connection, row) and outcome is not None:
+            if episodes.add_attempt(connection, row, judged=outcome is not None) and outcome is not None:
                 episodes.add_verdict(connection, own_id, verdict)
         return Attempt(self._skill, own_id)
 

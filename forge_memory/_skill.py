@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Sequence
 
+from dream.batch import Stage
+from dream.decide import STAGES
 from dream.model import Item
 from forge_memory._embedding import Vectors, embedder_for
 from forge_memory._settings import Settings
@@ -23,6 +25,7 @@ class Skill:
         self.database = Database(
             postgres_url(settings), self.name, create=create, embedder=self._embedder.name
         )
+        self.stages: Sequence[Stage] = STAGES
         self.cache = RecallCache()
         self._erasures: str | None = None
         with self.database.transaction() as connection:

@@ -26,7 +26,10 @@ BASELINES: dict[str, Callable[[World], Learner]] = {
     RIVAL: lambda _: ReplayByEnvironment(default_embedding()),
     ORACLE: Oracle,
 }
-ABLATIONS = {f"without-{stage}": frozenset({stage}) for stage in STAGES} | {NEVER_DREAMS: frozenset[str]()}
+# The other stages make the lessons: without one of those there is nothing to compare.
+_OPTIONAL = ("incidents", "requirements", "credit", "environments", "staleness", "supersede")
+ABLATIONS = {f"without-{name}": [each for each in STAGES if each.name != name] for name in _OPTIONAL}
+ABLATIONS[NEVER_DREAMS] = list(STAGES)
 NAMES = (*BASELINES, PRODUCT, *ABLATIONS)
 
 
@@ -39,6 +42,6 @@ def open_memory(name: str, world: World) -> Iterator[Learner]:
     from benchmarks.learning.product import ForgeMemory
     from benchmarks.scratch import scratch_memory
 
-    without = frozenset[str]() if name == PRODUCT else ABLATIONS[name]
     with scratch_memory("learning") as memory:
-        yield ForgeMemory(memory, without=without, dreams=name != NEVER_DREAMS)
+        memory._skill.stages = ABLATIONS.get(name, STAGES)
+        yield ForgeMemory(memory, dreams=name != NEVER_DREAMS)

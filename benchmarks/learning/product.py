@@ -9,9 +9,8 @@ from forge_memory import Memory
 
 
 class ForgeMemory(Learner):
-    def __init__(self, memory: Memory, *, without: frozenset[str] = frozenset(), dreams: bool = True) -> None:
+    def __init__(self, memory: Memory, *, dreams: bool = True) -> None:
         self._memory = memory
-        self._without = without
         self._dreams = dreams
         self._open_run = ExitStack()
 
@@ -61,4 +60,4 @@ class ForgeMemory(Learner):
         self._open_run.close()
         if self._dreams:
             # The dream without its graph step: recall never reads the graph.
-            self._memory._consolidate(without=self._without)
+            self._memory._consolidate()

@@ -7,8 +7,8 @@ from statistics import fmean
 
 from benchmarks.scratch import scratch_memory
 from benchmarks.trajectories.loading import imported
-from dream.effects import tool_only_reads
-from dream.steps import action_text
+from dream.actions.effects import tool_only_reads
+from dream.actions.reader import action_text
 from forge_memory import AttemptRecord, _inputs
 
 

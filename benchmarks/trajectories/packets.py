@@ -7,7 +7,7 @@ from statistics import median
 
 from benchmarks.scratch import scratch_memory
 from benchmarks.trajectories.loading import imported
-from dream.steps import action_text
+from dream.actions.reader import action_text
 from forge_memory import _inputs
 from forge_memory.recall.tokens import count_tokens
 

@@ -1,23 +1,22 @@
 """Compare the projection of lessons with the journal and the evidence, and the indexes with both."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from dream.decide import filing_keys
-from dream.model import Item, Lesson
-from forge_memory._dreaming import _is_servable, _search_terms
+from dream.model import VERSION, Item, Lesson
+from dream.stages.count import standings_of
 from forge_memory.health.differences import Difference, of_keys, unequal
 from forge_memory.health.vectors import Embed, Stored, wrong_vectors
 from forge_memory.postgres import checking, lessons
 from forge_memory.postgres.connections import Connection
-from forge_memory.recall.indexing import item_document, item_terms, lesson_document
+from forge_memory.recall.indexing import item_document, item_terms, lesson_document, lesson_keys
 
 
 def check_lessons(connection: Connection, embed: Embed | None, seen: Counter[str]) -> Iterator[Difference]:
     for rows in checking.lesson_rows(connection):
         seen["lessons"] += len(rows)
-        read = [(row, readable(row)) for row in rows]
+        read = readable(connection, rows)
         evidence = {row.id: _evidence(lesson) for row, lesson in read if lesson}
         absent = checking.absent_attempts(connection, set().union(*evidence.values()))
         vectors = []
@@ -27,10 +26,12 @@ def check_lessons(connection: Connection, embed: Embed | None, seen: Counter[str
                 continue
             if gone := sorted(evidence[row.id] & absent):
                 yield Difference("lesson", row.id, f"{len(gone)} of its attempts are gone, such as {gone[0]}")
-            yield from of_keys(
-                "lesson", row.id, {*filing_keys(lesson), *_search_terms(lesson)}, set(row.keys)
-            )
-            if (_is_servable(lesson) and lesson.user is None) != (row.vector is not None):
+            elif lesson.reasoning == VERSION and standings_of(lesson, lesson.trials) != lesson.standings:
+                yield Difference("lesson", row.id, "its counts are not those of its trials")
+            elif lesson.reasoning == VERSION:
+                # An earlier release filed its lessons otherwise, and the next dream files them again.
+                yield from of_keys("lesson", row.id, lesson_keys(lesson), set(row.keys))
+            if (lesson.is_servable and lesson.user is None) != (row.vector is not None):
                 what = "it has a vector, and should have none" if row.vector else "its vector is missing"
                 yield Difference("lesson", row.id, what)
             elif row.vector:
@@ -59,12 +60,18 @@ def check_items(connection: Connection, embed: Embed | None, seen: Counter[str])
         yield Difference("index", table, f"{count} rows belong to nothing")
 
 
-def readable(row: Any) -> Lesson | None:
+def readable(connection: Connection, rows: Sequence[Any]) -> list[tuple[Any, Lesson | None]]:
+    """Each row with its lesson, if that can be read."""
+    sound = [(row.kind, row.body) for row in rows if _decodes(row)]
+    by_id = {lesson.id: lesson for lesson in lessons.whole(connection, sound)}
+    return [(row, by_id.get(row.id)) for row in rows]
+
+
+def _decodes(row: Any) -> bool:
     try:
-        lesson = lessons.decode(row.body) if row.projected else None
+        return bool(row.projected and lessons.decode(row.body).id == row.id)
     except ValueError:
-        return None
-    return lesson if lesson and lesson.id == row.id else None
+        return False
 
 
 def item_of(row: Any) -> Item:
@@ -100,4 +107,5 @@ def _against_journal(row: Any, lesson: Lesson | None) -> Iterator[Difference]:
 
 
 def _evidence(lesson: Lesson) -> set[str]:
-    return {each.attempt for each in lesson.sources} | {each.attempt for each in lesson.trials}
+    quoted = {each.attempt for each in lesson.examples if each.attempt and lesson.is_servable}
+    return quoted | {each.attempt for each in lesson.sources} | {each.attempt for each in lesson.trials}

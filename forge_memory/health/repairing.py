@@ -5,14 +5,16 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from dream.model import Change, Example, Lesson
+from dream.batch import Scope
+from dream.decide import changes_of
+from dream.model import VERSION, Change, Example, Lesson
 from forge_memory._dreaming import Pass, exclusive_pass
 from forge_memory._skill import Skill
 from forge_memory.facts import upkeep
 from forge_memory.health.differences import LOST, Difference
 from forge_memory.health.lessons import item_of, readable
 from forge_memory.health.verifying import has_graph, verify
-from forge_memory.postgres import checking, dreams, indexes, lessons
+from forge_memory.postgres import checking, indexes
 from forge_memory.recall.indexing import item_document, item_terms
 
 _WHY = "derived again by a repair"
@@ -56,26 +58,31 @@ def _derive_lessons(this: Pass, ids: set[str], items: set[str]) -> None:
     if not (ids or items):
         return
     connection = this.connection
-    before = [_best_known(row, this.at) for rows in checking.lesson_rows(connection, ids) for row in rows]
+    before = [
+        _best_known(row, lesson, this.at)
+        for rows in checking.lesson_rows(connection, ids)
+        for row, lesson in readable(connection, rows)
+    ]
+    items = items.union(*(lesson.items for lesson in before))
     for lesson in before:
         checking.stand_in(connection, lesson)
     # A pass finds a lesson by its keys, which may be what was damaged.
     indexes.refile(connection, "lesson_keys", {lesson.id: {lesson.id} for lesson in before})
     items = items.union(checking.items_ever_quoted(connection, ids))
-    decision = this.decide(dreams.Scope(items=items, lessons=ids))
-    changes = {change.lesson.id: change for change in decision.changes}
-    for lesson in lessons.by_id(connection, ids):
+    batch = this.decide(Scope(items=items, lessons=ids))
+    changes = {change.lesson.id: change for change in changes_of(batch)}
+    for lesson in batch.load(ids):
         # A new version writes its keys and its vector again, and tells every cache.
         change = changes.get(lesson.id) or Change(what="revised", why=_WHY, lesson=lesson, new_version=True)
         if change.what in ("credited", "linked", "revised"):
             change = replace(change, what="revised", why=_WHY)
         changes[lesson.id] = replace(change, new_version=True)
-    this.publish("repair", replace(decision, changes=[changes[id] for id in sorted(changes)]))
+    this.publish("repair", batch, [changes[id] for id in sorted(changes)])
 
 
-def _best_known(row: Any, now: datetime) -> Lesson:
+def _best_known(row: Any, lesson: Lesson | None, now: datetime) -> Lesson:
     """The stored lesson if it says what the journal says, else as much as the journal knows of it."""
-    lesson, entry = readable(row), row.entry
+    entry = row.entry
     if entry is None:
         return lesson or Lesson(id=row.id, kind="procedure", since=now, state="withdrawn")
     journalled = entry["text"], tuple(entry["procedure"]), entry["state"], entry["user_id"]
@@ -83,5 +90,6 @@ def _best_known(row: Any, now: datetime) -> Lesson:
         return lesson
     text, procedure, state, user = journalled
     example = Example(item=None, attempt=None, environment="{}", text=text, procedure=procedure)
-    known = lesson or Lesson(id=row.id, kind="procedure", since=datetime.fromisoformat(entry["valid_at"]))
+    since = datetime.fromisoformat(entry["valid_at"])
+    known = lesson or Lesson(id=row.id, kind=row.kind or "procedure", since=since, reasoning=VERSION)
     return replace(known, state=state, user=user, examples=(example,) if text else ())

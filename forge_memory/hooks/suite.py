@@ -8,9 +8,9 @@ from itertools import takewhile
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from dream.effects import only_reads
+from dream.actions.effects import only_reads
+from dream.actions.shell import MOST_PIPES
 from dream.errors import error_lines
-from dream.shell import MOST_PIPES
 from forge_memory._errors import InvalidInputError
 
 _BASH = Language(tree_sitter_bash.language())

@@ -58,7 +58,7 @@ class Writer:
     def _store(self, connection: Connection, draft: Draft) -> list[str]:
         """The ids of the verdicts and reflections that are new."""
         id = draft.attempt.id
-        is_new = episodes.add_attempt(connection, draft.attempt)
+        is_new = episodes.add_attempt(connection, draft.attempt, judged=bool(draft.verdicts))
         verdicts = [each.id for each in draft.verdicts if episodes.add_verdict(connection, id, each)]
         texts = {reflection_id(id, text): text for text in draft.reflections}
         reflections = [

@@ -5,8 +5,8 @@ from contextlib import closing
 from dataclasses import asdict
 from typing import Any
 
+from dream.actions.reader import action_text
 from dream.notes import stated_id
-from dream.steps import action_text
 from forge_memory import _inputs
 from forge_memory._errors import UnavailableError
 from forge_memory._memory import DEFAULT_TIMEOUT, Memory, OnOutage, require_destination

@@ -1,28 +1,76 @@
-"""The past as a dream pass reads it, from inside the pass's transaction."""
+"""The past as a dream reads it, from inside the dream's transaction."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, LiteralString
 
-from dream.incidents import Tick
+from dream.archive import Archive, Heading, Pass, StepRun, Tick
 from dream.model import Attempt, Item, Lesson, Note
-from dream.workings import Workings
+from dream.stages.staleness import MENDED_AFTER
 from forge_memory.postgres import history, lessons
 from forge_memory.postgres.connections import Connection
 
 _TICK = "attempt_id, item_key, target, at, passed, category, approach, errors"
+_LATEST_FAILURES = 60
+
+_PASSES = """
+    SELECT attempt_id, t.at, t.item_key, a.environment, category, coalesce(keys, '{{}}')
+    FROM ticks t JOIN attempts a ON a.id = attempt_id
+    WHERE passed AND user_id IS NULL AND attempt_id <> ALL(%(but)s) {condition}
+    ORDER BY t.at DESC, attempt_id COLLATE "C" DESC LIMIT %(count)s"""
+
+# A success comes once for each key that it shares with a failure.
+_RUNS = """
+    WITH failed AS (
+        SELECT latest.* FROM unnest(%(programs)s::text[]) wanted, LATERAL (
+            SELECT * FROM steps WHERE program = wanted AND NOT ok AND attempt_id <> ALL(%(but)s)
+            ORDER BY at DESC, attempt_id COLLATE "C" DESC, position DESC LIMIT %(failures)s) latest),
+    ailing AS (
+        SELECT program, environment_key, min(at) AS since, array_agg(DISTINCT key) AS keys
+        FROM failed, unnest(keys) key GROUP BY 1, 2),
+    worked AS (
+        SELECT attempt_id, position, s.program, at, key, dense_rank() OVER (
+                   PARTITION BY environment_key, key ORDER BY at DESC, attempt_id COLLATE "C" DESC) AS rank
+        FROM ailing JOIN steps s USING (program, environment_key), unnest(s.keys) key
+        WHERE ok AND at >= since AND key = ANY(ailing.keys) AND attempt_id <> ALL(%(but)s))
+    SELECT attempt_id, position, item_key, user_id, environment, r.at, program, keys, ok, error, missing
+    FROM (SELECT attempt_id, position, program, at, keys, ok, error, missing FROM failed
+          UNION ALL SELECT attempt_id, position, program, at, ARRAY[key], true, '', NULL FROM worked
+          WHERE rank <= %(successes)s) r
+    JOIN attempts a ON a.id = attempt_id"""
 
 
-class PostgresArchive:
+class PostgresArchive(Archive):
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._lessons: dict[str, Lesson] = {}
 
-    def attempts(self, items: Collection[str]) -> Iterable[Attempt]:
-        return history.dreamt_on(self._connection, items)
+    def headings(self, items: Collection[str]) -> Iterable[Heading]:
+        query = """SELECT id, item_key, run_id, EXISTS (SELECT FROM ticks WHERE attempt_id = id)
+                   FROM attempts WHERE item_key = ANY(%s) ORDER BY at, id COLLATE "C\""""
+        return map(Heading._make, self._rows(query, list(items)))
 
-    def attempts_by_id(self, ids: Collection[str]) -> Iterable[Attempt]:
-        return history.dreamt_by_id(self._connection, ids)
+    def attempts(self, ids: Collection[str]) -> Iterable[Attempt]:
+        return history.dreamt(self._connection, ids)
+
+    def items(self, keys: Collection[str]) -> Iterable[Item]:
+        query = f"SELECT {history.ITEM_COLUMNS} FROM items i WHERE key = ANY(%s)"
+        return map(history.item_of, self._rows(query, list(keys)))
+
+    def notes(self, lessons: Collection[str]) -> Iterable[Note]:
+        query = f"""SELECT id, kind, lesson_id AS lesson, text, at, procedure, environment, basis,
+                           item_key AS item, category, always
+                    FROM notes WHERE lesson_id = ANY(%s) AND {history.DREAMT}"""
+        rows = self._rows(query, list(lessons))
+        return [Note(**row._asdict() | {"procedure": tuple(row.procedure)}) for row in rows]
+
+    def holds(self) -> Mapping[str, Collection[str]]:
+        holds: dict[str, set[str]] = defaultdict(set)
+        for lesson, what in self._rows(
+            """SELECT lesson_id, what FROM journal JOIN dreams d ON d.id = dream_id
+               WHERE d.held AND what IN ('created', 'superseded')"""
+        ):
+            holds[lesson].add(what)
+        return holds
 
     def timeline(self) -> Iterable[Tick]:
         return self._ticks(f"SELECT {_TICK} FROM ticks")
@@ -40,14 +88,65 @@ class PostgresArchive:
         query = "SELECT DISTINCT unnest(errors) FROM ticks WHERE attempt_id = ANY(%s)"
         return {error for (error,) in self._rows(query, list(attempts))}
 
-    def last_ticks(self, items: Collection[str], but: Collection[str]) -> Iterable[Tick]:
-        return self._ticks(
-            f"""SELECT last.* FROM unnest(%s::text[]) wanted, LATERAL (
-                    SELECT {_TICK} FROM ticks WHERE item_key = wanted AND attempt_id <> ALL(%s)
-                    ORDER BY at DESC, attempt_id COLLATE "C" DESC LIMIT 1) last""",
-            list(items),
-            list(but),
-        )
+    def holding(self, key_sets: Collection[tuple[str, ...]]) -> Iterable[str]:
+        # The planner takes every set for a common one, and would read all ticks for each.
+        self._connection.execute("SET LOCAL enable_seqscan = off")
+        query = """SELECT DISTINCT attempt_id FROM unnest(%s::text[]) wanted, LATERAL (
+                       SELECT attempt_id FROM ticks WHERE keys @> string_to_array(wanted, ' ') OFFSET 0) found"""
+        found = self._rows(query, [" ".join(keys) for keys in key_sets])
+        self._connection.execute("SET LOCAL enable_seqscan = DEFAULT")
+        return [id for (id,) in found]
+
+    def recent_passes(self, categories: Collection[str], count: int, but: Collection[str]) -> Iterable[Pass]:
+        query = f"""({_PASSES.format(condition="")})
+                    UNION SELECT latest.* FROM unnest(%(categories)s::text[]) wanted,
+                          LATERAL ({_PASSES.format(condition="AND category = wanted")}) latest"""
+        values = {"categories": list(categories), "count": count, "but": list(but)}
+        return map(Pass._make, self._connection.execute(query, values, prepare=False))
+
+    def runs(self, programs: Collection[str], but: Collection[str]) -> Iterable[StepRun]:
+        values = {
+            "programs": list(programs),
+            "but": list(but),
+            "failures": _LATEST_FAILURES,
+            "successes": MENDED_AFTER,
+        }
+        return [
+            StepRun(
+                attempt=row.attempt_id,
+                position=row.position,
+                item=row.item_key,
+                user=row.user_id,
+                environment=row.environment,
+                at=row.at,
+                program=row.program,
+                keys=tuple(row.keys),
+                ok=row.ok,
+                error=row.error,
+                missing=row.missing,
+            )
+            for row in self._connection.execute(_RUNS, values, prepare=False)
+        ]
+
+    def lessons(self, ids: Collection[str]) -> Iterable[Lesson]:
+        return lessons.with_unproven(self._connection, ids)
+
+    def filed(self, keys: Collection[str], most: int | None = None) -> Mapping[str, Collection[str]]:
+        query = """SELECT * FROM unnest(%b::text[]) wanted, LATERAL (
+                       SELECT ARRAY(SELECT lesson_id FROM lesson_keys WHERE key = wanted
+                                    ORDER BY lesson_id LIMIT %s) AS ids
+                       OFFSET 0) found
+                   WHERE ids <> '{}'"""
+        return dict(self._rows(query, list(keys), most))
+
+    def resting_on(self, attempts: Collection[str]) -> Iterable[str]:
+        query = """SELECT lesson_id FROM sources WHERE attempt_id = ANY(%s)
+                   UNION SELECT lesson_id FROM trials WHERE attempt_id = ANY(%s)"""
+        return [id for (id,) in self._rows(query, list(attempts), list(attempts))]
+
+    def requirements(self) -> Iterable[str]:
+        query = "SELECT lesson_id FROM sources WHERE kind = 'requirement' GROUP BY 1 HAVING count(*) > 1"
+        return [id for (id,) in self._rows(query)]
 
     def _ticks(self, query: LiteralString, *values: object) -> Iterable[Tick]:
         return (
@@ -55,59 +154,5 @@ class PostgresArchive:
             for a, i, t, at, p, c, how, errors in self._rows(query, *values)
         )
 
-    def attempts_with(self, keys: Collection[str], items: Collection[str]) -> Iterable[str]:
-        query = (
-            "SELECT attempt_id FROM ticks WHERE item_key = ANY(%s) AND (keys IS NULL OR keys @> %s::text[])"
-        )
-        return [id for (id,) in self._rows(query, list(items), list(keys))]
-
-    def items(self, keys: Collection[str]) -> Iterable[tuple[Item, bool]]:
-        query = f"""SELECT {history.ITEM_COLUMNS}, (
-                        SELECT passed FROM ticks WHERE item_key = i.key AND passed LIMIT 1) AS solved
-                    FROM items i WHERE key = ANY(%s)"""
-        return [(history.item_of(row), bool(row.solved)) for row in self._rows(query, list(keys))]
-
-    def items_with(self, keys: Collection[str]) -> Iterable[tuple[str, str]]:
-        return self._rows("SELECT key, item_key FROM item_keys WHERE key = ANY(%s)", list(keys))
-
-    def keys_of(self, items: Collection[str]) -> Iterable[tuple[str, str]]:
-        return self._rows("SELECT key, item_key FROM item_keys WHERE item_key = ANY(%s)", list(items))
-
     def _rows(self, query: LiteralString, *values: object) -> list[Any]:
         return self._connection.execute(query, values, prepare=False, binary=True).fetchall()
-
-    def workings(self, ids: Collection[str]) -> Mapping[str, Workings]:
-        return lessons.workings(self._connection, ids)
-
-    def lessons_with(self, keys: Collection[str]) -> Iterable[Lesson]:
-        return self.lessons(lessons.ids_with(self._connection, keys)) if keys else ()
-
-    def filed(self, keys: Collection[str], most: int) -> Mapping[str, Collection[str]]:
-        query = """SELECT * FROM unnest(%s::text[]) wanted, LATERAL (
-                       SELECT ARRAY(SELECT lesson_id FROM lesson_keys WHERE key = wanted LIMIT %s) AS ids
-                       OFFSET 0) found
-                   WHERE ids <> '{}'"""
-        return dict(self._rows(query, list(keys), most))
-
-    def lessons(self, ids: Collection[str]) -> Iterable[Lesson]:
-        if missing := {id for id in ids if id not in self._lessons}:
-            self._lessons.update((lesson.id, lesson) for lesson in lessons.by_id(self._connection, missing))
-        return [self._lessons[id] for id in sorted(ids) if id in self._lessons]
-
-    def notes(self, lessons: Collection[str]) -> Iterable[Note]:
-        rows = self._connection.execute(
-            f"""SELECT id, kind, lesson_id AS lesson, text, at, procedure, environment, basis,
-                       item_key AS item
-                FROM notes WHERE lesson_id = ANY(%s) AND {history.DREAMT}""",
-            [list(lessons)],
-        )
-        return [Note(**row._asdict() | {"procedure": tuple(row.procedure)}) for row in rows]
-
-    def holds(self) -> Mapping[str, Collection[str]]:
-        holds: dict[str, set[str]] = defaultdict(set)
-        for lesson, what in self._connection.execute(
-            """SELECT lesson_id, what FROM journal JOIN dreams d ON d.id = dream_id
-               WHERE d.held AND what IN ('created', 'superseded')"""
-        ):
-            holds[lesson].add(what)
-        return holds

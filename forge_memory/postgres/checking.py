@@ -14,7 +14,6 @@ _AT_ONCE = 200
 _STRAYS: dict[LiteralString, LiteralString] = {
     "lesson_keys": "NOT EXISTS (SELECT FROM lessons WHERE id = lesson_id)",
     "lesson_vectors": "NOT EXISTS (SELECT FROM lessons WHERE id = lesson_id)",
-    "item_keys": "NOT EXISTS (SELECT FROM items i WHERE i.key = item_key)",
     "item_terms": "NOT EXISTS (SELECT FROM items i WHERE i.key = item_key)",
 }
 

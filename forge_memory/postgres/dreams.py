@@ -1,30 +1,19 @@
 """Claim pending evidence, and publish what a pass decided."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, LiteralString
 
-from dream.incidents import Tick
+from dream.batch import Scope
 from dream.model import Change
 from forge_memory._errors import InvalidInputError, NotFoundError
 from forge_memory.postgres import lessons
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one
+from forge_memory.postgres.episodes import TELLS_OF_STEPS
 
-
-@dataclass(frozen=True, kw_only=True)
-class Scope:
-    """What a pass has to look at again."""
-
-    items: Collection[str] = ()
-    lessons: Collection[str] = ()
-    attempts: int = 0
-    added: Collection[str] = ()
-    """Attempts that no pass has read. Their items need not be among `items`, which are read again whole."""
-
-    def __bool__(self) -> bool:
-        return bool(self.items or self.lessons or self.added)
+_UNJUDGED: LiteralString = "dream_id IS NULL AND NOT EXISTS (SELECT FROM verdicts WHERE attempt_id = a.id)"
 
 
 def begin(connection: Connection, *, erasing: bool = False) -> tuple[str, datetime]:
@@ -48,31 +37,41 @@ def claim_pending(connection: Connection, dream: str, only: Scope | None = None)
     """Take in exactly the evidence that this snapshot sees. What commits later waits for the next pass."""
     rows = connection.execute(
         """DELETE FROM pending WHERE %s OR item_key = ANY(%s) OR lesson_id = ANY(%s)
-           RETURNING item_key, attempt_id, lesson_id,
-               (SELECT true FROM ticks WHERE attempt_id = pending.attempt_id) AS read_before""",
+           RETURNING item_key, attempt_id, lesson_id""",
         [only is None, list(only.items if only else ()), list(only.lessons if only else ())],
     ).fetchall()
-    attempts, stated = ({row[index] for row in rows} - {None} for index in (1, 2))
-    added = {row.attempt_id for row in rows if not row.read_before} - {None}
-    items = {row.item_key for row in rows if row.attempt_id not in added} - {None}
+    attempts = {row.attempt_id: row.item_key for row in rows if row.attempt_id}
+    stated = {row.lesson_id for row in rows if row.lesson_id}
     for claim, ids in (
         ("UPDATE verdicts SET dream_id = %s WHERE attempt_id = ANY(%s) AND dream_id IS NULL", attempts),
         ("UPDATE reflections SET dream_id = %s WHERE attempt_id = ANY(%s) AND dream_id IS NULL", attempts),
+        (f"UPDATE attempts a SET dream_id = %s WHERE id = ANY(%s) AND {_UNJUDGED}", attempts),
         ("UPDATE notes SET dream_id = %s WHERE lesson_id = ANY(%s) AND dream_id IS NULL", stated),
     ):
         connection.execute(claim, [dream, list(ids)], prepare=False)
-    return Scope(items=items, lessons=stated, attempts=len(attempts), added=added)
+    items = {row.item_key for row in rows if row.item_key and not row.attempt_id}
+    return Scope(attempts=attempts, items=items, lessons=stated)
 
 
-def widen_if_outdated(connection: Connection, scope: Scope, version: int) -> Scope:
+def widen_if_outdated(connection: Connection, dream: str, scope: Scope, version: int) -> Scope:
     """Everything, if what is stored was derived by other reasoning than today's."""
-    stored = one(connection, "SELECT dream_version FROM skill").dream_version
-    if stored == version or not (stored or scope):
+    stored = one(
+        connection,
+        """SELECT dream_version AS of_skill, ARRAY(
+               SELECT dream_version FROM dreams ORDER BY number DESC LIMIT 1) AS of_last_pass FROM skill""",
+    )
+    if stored.of_skill == version and stored.of_last_pass in ([], [version]):
         return scope
-    connection.execute("UPDATE skill SET dream_version = %s", [version])
-    items = column(connection, "SELECT DISTINCT item_key FROM ticks")
-    every_lesson = column(connection, "SELECT id FROM lessons")
-    return replace(scope, items={*scope.items, *items}, lessons={*scope.lessons, *every_lesson})
+    # Earlier releases took in no attempt that had no verdict.
+    unjudged = f"""UPDATE attempts a SET dream_id = %s WHERE {_UNJUDGED} AND {TELLS_OF_STEPS}
+                   AND NOT EXISTS (SELECT FROM pending WHERE attempt_id = a.id) RETURNING item_key"""
+    items = {*column(connection, unjudged, [dream]), *scope.items}
+    if stored.of_last_pass:
+        items.update(column(connection, "SELECT DISTINCT item_key FROM attempts"))
+    every_lesson = column(connection, "SELECT id FROM lessons UNION SELECT lesson_id FROM sources")
+    if scope := replace(scope, items=items, lessons={*scope.lessons, *every_lesson}):
+        connection.execute("UPDATE skill SET dream_version = %s", [version])
+    return scope
 
 
 def set_held(connection: Connection, dream: str, held: bool) -> Scope:
@@ -86,7 +85,7 @@ def set_held(connection: Connection, dream: str, held: bool) -> Scope:
         connection.execute("UPDATE dreams SET reverted_at = now(), released_at = NULL WHERE id = %s", [dream])
     else:
         connection.execute("UPDATE dreams SET released_at = now() WHERE id = %s", [dream])
-    items = """SELECT DISTINCT item_key FROM attempts WHERE id IN (
+    items = """SELECT DISTINCT item_key FROM attempts WHERE dream_id = %(dream)s OR id IN (
                    SELECT attempt_id FROM verdicts WHERE dream_id = %(dream)s
                    UNION SELECT attempt_id FROM reflections WHERE dream_id = %(dream)s)"""
     changed = """SELECT lesson_id FROM journal WHERE dream_id = %(dream)s
@@ -112,12 +111,17 @@ def listing(connection: Connection) -> list[Any]:
 
 
 def publish(
-    connection: Connection, dream: str, at: datetime, cause: str, attempts: int, changes: Sequence[Change]
+    connection: Connection,
+    dream: str,
+    at: datetime,
+    cause: str,
+    attempts: int,
+    changes: Sequence[Change],
+    version: int,
 ) -> None:
-    connection.execute("SET LOCAL forge.keeps_workings = 'on'")  # Or a trigger voids them all.
     connection.execute(
-        "INSERT INTO dreams (id, number, cause, attempts, at) VALUES (%s, %s, %s, %s, %s)",
-        [dream, int(dream.removeprefix("D-")), cause, attempts, at],
+        "INSERT INTO dreams (id, number, cause, attempts, at, dream_version) VALUES (%s, %s, %s, %s, %s, %s)",
+        [dream, int(dream.removeprefix("D-")), cause, attempts, at, version],
     )
     connection.cursor().executemany(
         """WITH entry AS (
@@ -127,11 +131,12 @@ def publish(
                        coalesce((SELECT version FROM lessons WHERE id = %(id)s), 0) + %(new_version)s::int,
                        %(new_version)s, %(state)s, %(text)s, %(procedure)s, %(quoted)s, %(valid_at)s, %(at)s)
                RETURNING *)
-           INSERT INTO lessons (id, user_id, kind, state, version, position, text, body)
-           SELECT lesson_id, user_id, %(kind)s, state, version, position, text, %(body)s::json FROM entry
+           INSERT INTO lessons (id, user_id, kind, state, version, position, text, body, tasks)
+           SELECT lesson_id, user_id, %(kind)s, state, version, position, text, %(body)s::json, %(tasks)s
+           FROM entry
            ON CONFLICT (id) DO UPDATE SET user_id = excluded.user_id, kind = excluded.kind,
                state = excluded.state, version = excluded.version, position = excluded.position,
-               text = excluded.text, body = excluded.body""",
+               text = excluded.text, body = excluded.body, tasks = excluded.tasks""",
         (_values(change, dream, at) for change in changes),
     )
 
@@ -158,23 +163,9 @@ def _values(change: Change, dream: str, at: datetime) -> dict[str, object]:
         "text": lesson.text,
         "procedure": list(lesson.procedure),
         "quoted": sorted(lesson.quoted_items) if change.new_version else [],
+        "tasks": len(lesson.sources_on),
         "body": lessons.encode(lesson),
     }
-
-
-def replace_ticks(
-    connection: Connection, void: Collection[str], ticks: Sequence[Tick], keys: Mapping[str, list[str]]
-) -> None:
-    """`void` are the items whose earlier ticks go, and `keys` are by attempt."""
-    connection.execute("DELETE FROM ticks WHERE item_key = ANY(%s)", [list(void)], prepare=False)
-    with connection.cursor().copy(
-        """COPY ticks (attempt_id, item_key, target, at, passed, category, approach, errors, keys)
-           FROM STDIN (FORMAT BINARY)"""
-    ) as copy:
-        copy.set_types(["text", "text", "text", "timestamptz", "bool", "text", "text", "text[]", "text[]"])
-        for t in ticks:
-            row = t.attempt, t.item, t.target, t.at, t.passed, t.category, t.approach
-            copy.write_row((*row, list(t.errors), keys[t.attempt]))
 
 
 def pending_count(connection: Connection) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, LiteralString
 
 from psycopg.types.json import Jsonb
 
@@ -14,6 +14,9 @@ from forge_memory._records import NO_PACKET
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import one
 from forge_memory.postgres.history import ITEM_COLUMNS, item_of
+
+TELLS_OF_STEPS: LiteralString = """actions @? '$[*] ? (exists(@.ok) || @.output != "")'"""
+"""Such an attempt is evidence even without a verdict."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,8 +122,8 @@ def completed(given: Item, stored: Item) -> Item:
     )
 
 
-def add_attempt(connection: Connection, attempt: AttemptRow) -> bool:
-    """True if it is new. Its item and run must be stored."""
+def add_attempt(connection: Connection, attempt: AttemptRow, *, judged: bool) -> bool:
+    """True if it is new. Its item and run must be stored. If `judged`, its verdict follows, and queues it."""
     actions = [{key: v for key, v in asdict(action).items() if v is not None} for action in attempt.actions]
     added = connection.execute(
         """WITH packet AS (
@@ -149,6 +152,9 @@ def add_attempt(connection: Connection, attempt: AttemptRow) -> bool:
         _require_same("attempt", attempt.id, stored, (attempt.fingerprint,))
     elif attempt.packet not in (None, NO_PACKET) and added.packet_id is None:
         raise NotFoundError(f"There is no packet {attempt.packet!r}. Pass one that recall returned, or none.")
+    elif not judged:
+        queue = f"INSERT INTO pending (item_key, attempt_id) SELECT item_key, id FROM attempts WHERE id = %s AND {TELLS_OF_STEPS}"
+        connection.execute(queue, [attempt.id])
     return added is not None
 
 
@@ -194,9 +200,10 @@ def add_reflection(connection: Connection, attempt: str, id: str, text: str) -> 
 def add_note(connection: Connection, note: Note) -> bool:
     added = connection.execute(
         """WITH note AS (
-               INSERT INTO notes (id, kind, lesson_id, text, procedure, environment, item_key, basis, at)
+               INSERT INTO notes (id, kind, lesson_id, text, procedure, environment, item_key, basis, at,
+                                  category, always)
                VALUES (%(id)s, %(kind)s, %(lesson)s, %(text)s, %(procedure)s, %(environment)s, %(item)s,
-                       %(basis)s, %(at)s)
+                       %(basis)s, %(at)s, %(category)s, %(always)s)
                ON CONFLICT DO NOTHING RETURNING lesson_id)
            INSERT INTO pending (lesson_id) SELECT lesson_id FROM note""",
         asdict(note) | {"procedure": list(note.procedure)},

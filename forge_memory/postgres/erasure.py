@@ -103,6 +103,7 @@ def delete(
     mentions = _delete_mentions(connection, values) if doomed.with_mentions else 0
     counts = {kind: connection.execute(statement, values).rowcount for kind, statement in statements.items()}
     connection.execute("DELETE FROM item_terms WHERE item_key = ANY(%(items)s)", values)
+    connection.execute("DELETE FROM item_keys WHERE item_key = ANY(%(items)s)", values)
     return counts | {"events": counts["events"] + mentions}
 
 

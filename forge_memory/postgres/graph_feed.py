@@ -9,7 +9,7 @@ from typing import Any
 from dream.model import Action, Item, Lesson
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one
-from forge_memory.postgres.lessons import Entry, decode
+from forge_memory.postgres.lessons import Entry, whole
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,23 +95,23 @@ def positions(connection: Connection, lessons: Collection[str]) -> dict[str, int
 def lessons(connection: Connection, ids: Collection[str]) -> list[StoredLesson]:
     """In the order of their last changes."""
     rows = connection.execute(
-        """SELECT body::text, version, position, embedding::real[] AS vector, created_at, changed_at
+        """SELECT kind, body::text, version, position, embedding::real[] AS vector, created_at, changed_at
            FROM lessons l LEFT JOIN lesson_vectors ON lesson_id = id,
                 LATERAL (SELECT min(at) AS created_at, max(at) AS changed_at
                          FROM journal j WHERE j.lesson_id = l.id) times
            WHERE id = ANY(%s) AND user_id IS NULL ORDER BY position""",
         [list(ids)],
-    )
+    ).fetchall()
     return [
         StoredLesson(
-            lesson=decode(row.body),
+            lesson=lesson,
             version=row.version,
             position=row.position,
             created_at=row.created_at,
             changed_at=row.changed_at,
             vector=row.vector,
         )
-        for row in rows
+        for row, lesson in zip(rows, whole(connection, [(row.kind, row.body) for row in rows]), strict=True)
     ]
 
 

@@ -22,8 +22,13 @@ _ATTEMPTS = f"""
 _NOT_HELD = "dream_id <> ALL (ARRAY(SELECT id FROM dreams WHERE held))"
 DREAMT = f"(dream_id IS NOT NULL AND {_NOT_HELD})"
 _AS_RECORDED = _ATTEMPTS.format(counts="true")
-_AS_DREAMT = _ATTEMPTS.format(counts=DREAMT)
-_AS_RECALLED = _ATTEMPTS.format(counts=f"(dream_id IS NULL OR {_NOT_HELD})")
+# An attempt counts by its verdict, unless that is void. With none, it counts by what its steps printed.
+_AS_DREAMT = f"""{_ATTEMPTS.format(counts=DREAMT)}
+    WHERE (v.passed IS NOT NULL OR v.seq IS NULL AND a.dream_id IS NOT NULL AND a.{_NOT_HELD})"""
+_AS_RECALLED = f"""{_ATTEMPTS.format(counts=f"(dream_id IS NULL OR {_NOT_HELD})")}
+    WHERE (v.passed IS NOT NULL OR v.seq IS NULL AND CASE
+        WHEN a.dream_id IS NULL THEN NOT EXISTS (SELECT FROM verdicts WHERE attempt_id = a.id)
+        ELSE a.{_NOT_HELD} END)"""
 
 
 def page(connection: Connection, *, item: str | None, run: str | None, after: int, size: int) -> list[Any]:
@@ -42,28 +47,24 @@ def rows_by_id(connection: Connection, ids: Collection[str]) -> list[Any]:
     ).fetchall()
 
 
-def dreamt_on(connection: Connection, items: Collection[str]) -> list[Attempt]:
-    """The passes and failures on these items, as far as dreams have taken them in."""
-    query = f"{_AS_DREAMT} WHERE a.item_key = ANY(%s)"
-    return _judged(connection.execute(query, [list(items)], prepare=False).fetchall())
-
-
-def dreamt_by_id(connection: Connection, ids: Collection[str]) -> list[Attempt]:
-    query = f"{_AS_DREAMT} WHERE a.id = ANY(%s)"
-    return _judged(connection.execute(query, [list(ids)], prepare=False).fetchall())
+def dreamt(connection: Connection, ids: Collection[str]) -> list[Attempt]:
+    """Those that count among these attempts, as far as dreams have taken them in."""
+    query = f"{_AS_DREAMT} AND a.id = ANY(%b)"
+    return _attempts(connection.execute(query, [list(ids)], prepare=False).fetchall())
 
 
 def for_recall(connection: Connection, ids: Collection[str]) -> list[Attempt]:
-    """The passes and failures among these attempts, whether dreamt or not."""
-    return _judged(connection.execute(f"{_AS_RECALLED} WHERE a.id = ANY(%s)", [list(ids)]).fetchall())
+    """Those that count among these attempts, whether dreamt or not."""
+    return _attempts(connection.execute(f"{_AS_RECALLED} AND a.id = ANY(%s)", [list(ids)]).fetchall())
 
 
 def pending_beside(connection: Connection, attempt: str) -> list[Attempt]:
-    """The pending passes and failures on the same item as this attempt, in order."""
-    query = f"""{_AS_RECALLED} WHERE a.id IN (
-                    SELECT attempt_id FROM pending JOIN attempts USING (item_key) WHERE id = %s)
-                ORDER BY a.at, a.id"""
-    return _judged(connection.execute(query, [attempt]).fetchall())
+    """The pending attempts on the same item as this one, and those queued at about the same time."""
+    query = f"""{_AS_RECALLED} AND a.id IN (
+                    SELECT other.attempt_id FROM pending own JOIN pending other
+                    ON other.item_key = own.item_key OR abs(other.seq - own.seq) <= 200
+                    WHERE own.attempt_id = %s)"""
+    return _attempts(connection.execute(query, [attempt]).fetchall())
 
 
 def item_of(row: Any) -> Item:
@@ -77,7 +78,7 @@ def item_of(row: Any) -> Item:
     )
 
 
-def _judged(rows: list[Any]) -> list[Attempt]:
+def _attempts(rows: list[Any]) -> list[Attempt]:
     return [
         Attempt(
             id=row.id,
@@ -88,12 +89,11 @@ def _judged(rows: list[Any]) -> list[Attempt]:
             at=row.at,
             passed=row.passed,
             score=row.score,
-            verified=row.verified,
+            verified=row.verified is not False,
             actions=tuple(Action(**action) for action in row.actions),
             output=row.output,
             reflections=tuple(Reflection(id=id, text=text) for id, text in row.reflections),
             shown=tuple(row.shown),
         )
         for row in rows
-        if row.passed is not None
     ]

@@ -9,7 +9,7 @@ from forge_memory._errors import VersionError
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import one
 
-_OWNER_COLUMN = {"item_keys": "item_key", "item_terms": "item_key", "lesson_keys": "lesson_id"}
+_OWNER_COLUMN = {"item_terms": "item_key", "lesson_keys": "lesson_id"}
 
 
 def require_embedder(connection: Connection, name: str) -> None:
@@ -45,7 +45,7 @@ def index_item(connection: Connection, item: str, vector: Any, terms: Collection
 
 def refile(
     connection: Connection,
-    table: Literal["item_keys", "item_terms", "lesson_keys"],
+    table: Literal["item_terms", "lesson_keys"],
     keys: Mapping[str, Collection[str]],
 ) -> None:
     """Make these the keys of each owner, writing only the difference."""

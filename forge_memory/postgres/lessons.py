@@ -1,18 +1,17 @@
 """Read the projection of lessons and their journal."""
 
-import functools
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import Any
 
-from dream.model import Lesson
-from dream.workings import Workings
+from dream.model import NEVER, VERSION, Kind, Lesson, facts_of
+from forge_memory.postgres import evidence
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import one
 
-if TYPE_CHECKING:
-    from pydantic import TypeAdapter
+# A client of an earlier release may still be running, and must be able to read every body.
+_KNOWN_BEFORE: dict[Kind, Kind] = {"pitfall": "repair", "requirement": "advice"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,50 +34,51 @@ class Entry:
     at: datetime
 
 
-@functools.cache
-def _codec() -> "TypeAdapter[Lesson]":
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(Lesson)
-
-
 def encode(lesson: Lesson) -> str:
-    return _codec().dump_json(lesson, exclude_defaults=True).decode()
+    """Without its rows."""
+    body = replace(
+        lesson, kind=_KNOWN_BEFORE.get(lesson.kind, lesson.kind), sources=(), trials=(), uncounted=()
+    )
+    return str(evidence.codec(Lesson).dump_json(body, exclude_defaults=True).decode())
 
 
 def decode(body: str) -> Lesson:
-    return _codec().validate_json(body)
+    """Without its rows, unless an earlier release stored them in the body."""
+    lesson: Lesson = evidence.codec(Lesson).validate_json(body)
+    if lesson.reasoning:
+        return lesson
+    seen = [each.environment for each in lesson.standings] + [each.environment for each in lesson.examples]
+    return replace(lesson, facts=tuple(sorted({name for each in seen for name in facts_of(each)})))
 
 
-@functools.cache
-def _workings_codec() -> "TypeAdapter[Workings]":
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(Workings)
-
-
-def workings(connection: Connection, ids: Collection[str]) -> dict[str, Workings]:
-    query = "SELECT id, workings::text FROM lessons WHERE id = ANY(%s) AND workings IS NOT NULL"
-    rows = connection.execute(query, [list(ids)], prepare=False)
-    return {id: _workings_codec().validate_json(body) for id, body in rows}
-
-
-def set_workings(connection: Connection, by_lesson: Mapping[str, Workings | None]) -> None:
-    encoded = [
-        None if each is None else _workings_codec().dump_json(each).decode() for each in by_lesson.values()
+def whole(connection: Connection, bodies: Iterable[tuple[str, str]]) -> list[Lesson]:
+    """Each kind and body as a lesson with its rows."""
+    found = [(kind, decode(body)) for kind, body in bodies]
+    rows = evidence.read(connection, [lesson.id for _, lesson in found if lesson.reasoning])
+    return [
+        _with_rows(lesson, kind, rows[lesson.id]) if lesson.reasoning else lesson for kind, lesson in found
     ]
-    connection.execute(
-        """UPDATE lessons SET workings = given.workings::json
-           FROM unnest(%b::text[], %b::text[]) given (id, workings)
-           WHERE lessons.id = given.id AND lessons.workings::text IS DISTINCT FROM given.workings""",
-        [list(by_lesson), encoded],
-        prepare=False,
-    )
+
+
+def _with_rows(lesson: Lesson, kind: Any, rows: evidence.Rows) -> Lesson:
+    parts: dict[str, Any] = {name: tuple(getattr(rows, name)) for name in ("sources", "trials", "uncounted")}
+    return replace(lesson, kind=kind if kind in _KNOWN_BEFORE else lesson.kind, **parts)
 
 
 def by_id(connection: Connection, ids: Collection[str]) -> list[Lesson]:
-    rows = connection.execute("SELECT body::text FROM lessons WHERE id = ANY(%s) ORDER BY id", [list(ids)])
-    return [decode(row.body) for row in rows]
+    query = "SELECT kind, body::text FROM lessons WHERE id = ANY(%b) ORDER BY id"
+    return whole(connection, connection.execute(query, [list(ids)]).fetchall())
+
+
+def with_unproven(connection: Connection, ids: Collection[str]) -> list[Lesson]:
+    """Sources that have never been enough for a lesson come as one that is withdrawn."""
+    found = by_id(connection, ids)
+    for id, rows in evidence.read(connection, set(ids).difference(each.id for each in found)).items():
+        empty = Lesson(
+            id=id, kind=rows.kind, since=NEVER, state="withdrawn", user=rows.user, reasoning=VERSION
+        )
+        found.append(_with_rows(empty, rows.kind, rows))
+    return found
 
 
 def ids_with(connection: Connection, keys: Collection[str]) -> list[str]:
@@ -92,6 +92,15 @@ def ids_with(connection: Connection, keys: Collection[str]) -> list[str]:
 
 def filed_under(connection: Connection, keys: Collection[str]) -> list[Lesson]:
     return by_id(connection, ids_with(connection, keys))
+
+
+def replaced_by(connection: Connection, lesson: Lesson) -> list[Lesson]:
+    """The lessons that it supersedes somewhere, without their rows."""
+    rows = connection.execute(
+        "SELECT body::text FROM lessons WHERE id = ANY(%s) AND strpos(body->>'superseded', %s) > 0 ORDER BY id",
+        [ids_with(connection, lesson.items), lesson.id],
+    )
+    return [decode(row.body) for row in rows]
 
 
 def resolve(connection: Connection, id: str) -> Lesson | None:

@@ -40,7 +40,10 @@ _LESSONS = f"""
     WITH found AS (
         SELECT lesson_id FROM lesson_keys WHERE key = ANY(string_to_array(%(keys)s, ' '))
         UNION (SELECT lesson_id FROM lesson_vectors ORDER BY embedding <#> %(vector)b LIMIT 8)
-        UNION ({_BY_WORDS.format(owner="lesson_id", table="lesson_keys", most=8)}))
+        UNION ({_BY_WORDS.format(owner="lesson_id", table="lesson_keys", most=8)})
+        UNION SELECT id FROM unnest(string_to_array(%(widely)s, ' ')) wide, LATERAL (
+            SELECT id FROM lesson_keys JOIN lessons ON id = lesson_id WHERE key = wide
+            ORDER BY tasks DESC, position DESC LIMIT 20) commonest)
     SELECT id, position, coalesce(-(embedding <#> %(vector)b), 0) AS cosine
     FROM found JOIN lessons ON id = lesson_id LEFT JOIN lesson_vectors USING (lesson_id)
 """
@@ -88,18 +91,19 @@ def near_items(connection: Connection, vector: Any, terms: Sequence[str], own: s
 
 
 def lessons_near(
-    connection: Connection, keys: Collection[str], vector: Any, terms: Sequence[str]
+    connection: Connection, keys: Collection[str], vector: Any, terms: Sequence[str], widely: Sequence[str]
 ) -> list[Any]:
-    return connection.execute(
-        _LESSONS, {"keys": " ".join(keys), "vector": vector, "terms": " ".join(terms)}
-    ).fetchall()
+    """All under the `keys`, the nearest by vector and by words, and under `widely` those of the most tasks."""
+    values = {"keys": " ".join(keys), "terms": " ".join(terms), "widely": " ".join(widely)}
+    return connection.execute(_LESSONS, values | {"vector": vector}).fetchall()
 
 
 def attempts_to_read(connection: Connection, items: Collection[str], own: str | None) -> list[Any]:
-    """The latest pending attempts on each item, and the latest of any kind on its own."""
+    """The latest pending attempts on each item and in the whole skill, and the latest of any kind on its own."""
     ids = """SELECT attempt_id FROM unnest(string_to_array(%(items)s, ' ')) item,
                  LATERAL (SELECT attempt_id FROM pending WHERE item_key = item
                           ORDER BY seq DESC LIMIT 100) latest
+             UNION (SELECT attempt_id FROM pending ORDER BY seq DESC LIMIT 32)
              UNION (SELECT id FROM attempts WHERE item_key = %(own)s ORDER BY at DESC LIMIT 100)"""
     return connection.execute(_VERSIONED.format(ids=ids), {"items": " ".join(items), "own": own}).fetchall()
 

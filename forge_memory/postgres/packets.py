@@ -5,7 +5,7 @@ from typing import Any
 
 from psycopg.types.json import Jsonb
 
-from forge_memory._records import DeadEnd, Lesson, Packet
+from forge_memory._records import DeadEnd, Factor, Lesson, Packet, Pitfall, Requirement
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one
 
@@ -24,12 +24,16 @@ def log(
     query: str,
     holdout: float,
     grounds: Mapping[str, list[str]],
+    factors: Mapping[str, list[Factor]],
 ) -> None:
     """`grounds` names the attempts that the served lessons and dead ends were taken from."""
     served = {
         "lessons": [vars(lesson) for lesson in packet.lessons],
         "dead_ends": [vars(dead_end) for dead_end in packet.dead_ends],
+        "pitfalls": [vars(pitfall) for pitfall in packet.pitfalls],
+        "requirements": [vars(requirement) for requirement in packet.requirements],
         "grounds": grounds,
+        "factors": {id: [vars(each) for each in found] for id, found in factors.items()},
     }
     connection.execute(
         """INSERT INTO packets (id, run_id, item_key, user_id, environment, query, text, tokens, lesson_ids,
@@ -37,9 +41,21 @@ def log(
            VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)""",
         [
             *(packet.id, run, item, user, environment, query, packet.text, packet.tokens),
-            *([lesson.id for lesson in packet.lessons], Jsonb(served), packet.withheld, holdout),
+            *(ids_in(packet), Jsonb(served), packet.withheld, holdout),
         ],
     )
+
+
+def ids_in(packet: Packet) -> list[str]:
+    ids = [each.id for each in packet.lessons]
+    ids += [each.id for each in packet.requirements] + [each.id for each in packet.pitfalls]
+    return list(dict.fromkeys(ids))
+
+
+def factors_served(connection: Connection, id: str) -> dict[str, list[Factor]]:
+    """By lesson. An earlier release logged none."""
+    (logged,) = column(connection, "SELECT served->'factors' FROM packets WHERE id = %s", [id])
+    return {lesson: [Factor(**each) for each in found] for lesson, found in (logged or {}).items()}
 
 
 def wait_for_erasure(connection: Connection) -> str:
@@ -72,6 +88,8 @@ def find(connection: Connection, id: str) -> tuple[Packet, list[str], str | None
         lessons=[Lesson(**lesson) for lesson in row.served.get("lessons", ())],
         dead_ends=[DeadEnd(**dead_end) for dead_end in row.served.get("dead_ends", ())],
         withheld=row.withheld,
+        pitfalls=[Pitfall(**each) for each in row.served.get("pitfalls", ())],
+        requirements=[Requirement(**each) for each in row.served.get("requirements", ())],
     )
     grounds = [attempt for attempts in row.served.get("grounds", {}).values() for attempt in attempts]
     return packet, grounds, row.user_id

@@ -39,7 +39,8 @@ class Versioned(Generic[_T]):
 
 class RecallCache:
     def __init__(self) -> None:
-        self.lessons: Versioned[Lesson] = Versioned()
+        self.lessons: Versioned[tuple[Lesson, frozenset[str]]] = Versioned()
+        """Each with the keys that it is filed under."""
         self.traces: Versioned[Trace] = Versioned()
 
     def clear(self) -> None:

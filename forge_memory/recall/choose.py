@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence, Set
 
-from dream.environments import relevance
+from dream.confidence import worst_breakage
+from dream.model import Lesson
+from dream.stages.environments import differences, relevance
 from dream.words import overlap, term_set
 from forge_memory.recall.customary import approach_of
-from forge_memory.recall.gather import Question
 from forge_memory.recall.offers import Offer
+from forge_memory.recall.question import Question
 
 _WORTH_SERVING = 0.1
 _WORTH_SAYING = 0.07
@@ -16,16 +18,24 @@ _FALLBACK_SHARE = 0.4
 _MOST_BARE_ADVICE = 2
 
 
-def choose(question: Question, offers: Sequence[Offer], limit: int, customary: Set[str]) -> list[Offer]:
+def choose(
+    question: Question, item: str | None, offers: Sequence[Offer], limit: int, customary: Set[str]
+) -> list[Offer]:
     worthy = [
         offer
         for offer in offers
         if offer.confidence >= (_WORTH_SERVING if offer.lesson.procedure else _WORTH_SAYING)
     ]
-    available = {offer.lesson.id for offer in worthy}
+    own = {offer.lesson.id for offer in worthy if _is_own_fix(question, item, offer.lesson)}
     ranked = sorted(
-        (offer for offer in worthy if not _replaced(question, offer, available)),
-        key=lambda offer: (offer.lesson.kind != "incident", -offer.confidence, offer.lesson.id),
+        (offer for offer in worthy if not _replaced(question, offer.lesson, own)),
+        key=lambda offer: (
+            offer.lesson.kind != "incident",
+            not offer.lesson.errors,
+            offer.lesson.id not in own,
+            -offer.confidence,
+            offer.lesson.id,
+        ),
     )
     chosen: list[Offer] = []
     for offer in ranked:
@@ -36,18 +46,20 @@ def choose(question: Question, offers: Sequence[Offer], limit: int, customary: S
     return chosen
 
 
-def _replaced(question: Question, offer: Offer, available: set[str]) -> bool:
-    lesson = offer.lesson
+def _is_own_fix(question: Question, item: str | None, lesson: Lesson) -> bool:
+    """Whether it passed by itself when it was last tried on this task here, and no step has broken since."""
+    tried = lesson.trials_on.get(item or "", ()) if lesson.patterns else ()
+    here = [each for each in tried if relevance(each.environment, question.environment, lesson) == 1]
+    is_verified = bool(here) and here[-1].passed and here[-1].verified and not here[-1].padded
+    return is_verified and not worst_breakage(lesson, question.environment)
+
+
+def _replaced(question: Question, lesson: Lesson, own: Set[str]) -> bool:
     if question.environment == "{}" and lesson.state == "live":
         return False
-    here = [
-        each for each in lesson.superseded if relevance(each.environment, question.environment, lesson) == 1
-    ]
-    if not here:
-        return False
-    # It is still the best there is for an item that it never let down and its successor does not reach.
-    own = [trial.passed for trial in lesson.trials if question.item and trial.item == question.item.key]
-    return not (own and all(own)) or any(each.by in available for each in here)
+    here = [e for e in lesson.superseded if not differences(e.environment, question.environment)]
+    # What happened on other tasks displaces a task's own fix only if it shows that the fix has stopped working.
+    return any(each.regressed or each.by in own or lesson.id not in own for each in here)
 
 
 def _holds_its_own(offer: Offer, chosen: Sequence[Offer]) -> bool:

@@ -1,10 +1,13 @@
-"""Actions that failed on this item, here, and have not worked here."""
+"""Steps that failed on this item, here, and have not worked here since."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Sequence, Set
+from itertools import groupby
 
-from dream.environments import differences
-from dream.model import CUT, Action
-from dream.steps import LONG_EXPLORATION, Step, Trace, steps_of
+from dream.actions.reader import action_text
+from dream.model import CUT
+from dream.signatures import is_own_mistake
+from dream.stages.environments import differences, incidental_facts
+from dream.steps import Step, Trace, steps_in
 from forge_memory._records import DeadEnd
 from forge_memory.recall.gather import Gathered
 
@@ -13,39 +16,84 @@ _LONGEST = 200
 
 
 def dead_ends(
-    gathered: Gathered, environment: str, advised: Iterable[str], customary: Set[str]
+    gathered: Gathered, environment: str, advised: Sequence[str], customary: Set[str]
 ) -> list[tuple[DeadEnd, list[str]]]:
     """The likeliest to be repeated first, each with the attempts that it failed in.
 
     The `advised` steps are spared: they failed for want of another step, or by bad luck.
     """
-    here = [each for each in gathered.own if not differences(each.attempt.environment, environment)]
-    worked = {step.literal for each in here if each.attempt.passed for step in each.steps if not step.failed}
-    worked |= {step.literal for each in here for _, step in each.repairs}
-    worked |= {step.literal for step in steps_of(Action(command=step) for step in advised)}
-    failures: dict[str, list[str]] = {}
+    incidental = incidental_facts((each.attempt.run, each.attempt.environment) for each in gathered.own)
+
+    def is_here(there: str) -> bool:
+        return incidental.issuperset(differences(there, environment))
+
+    here = [each for each in gathered.own if is_here(each.attempt.environment)]
+    needed = {_key(step) for step in steps_in(tuple(advised))}
+    passed = {
+        _key(s) for each in here if each.attempt.passed for s in each.steps if not (s.failed or s.skipped)
+    }
+    found: dict[tuple[object, ...], tuple[str, list[str]]] = {}
     for action, there in gathered.bans:
-        spared = any(step.literal in worked for step in steps_of([Action(command=action)]))
-        if not spared and not differences(there, environment):
-            failures.setdefault(action, [])
-    for each in here:
-        blamed = _blamed(each)
-        blamed = [step for step in blamed if step.failed or step.literal not in customary] or blamed
-        for action in dict.fromkeys(each.procedure([step for step in blamed if step.literal not in worked])):
-            failures[action] = [*failures.pop(action, ()), each.attempt.id]
-    ranked = sorted(failures.items(), key=lambda entry: len(entry[1]))[::-1]
+        if is_here(there) and (needed | passed).isdisjoint(map(_key, steps_in((action,)))):
+            found.setdefault(tuple(step.exact for step in steps_in((action,))), (action, []))
+    for at, each in enumerate(here):
+        blamed = _failed(each, here[at + 1 :], passed) or _staked(each, passed, customary)
+        for steps in _by_action([step for step in blamed if step.failed or _key(step) not in needed]):
+            if not needed.issuperset(_key(step) for step in steps) or _is_misspelled(steps, advised):
+                key = tuple(step.exact for step in steps)
+                attempts = found.pop(key, ("", []))[1]
+                found[key] = _text(each, steps), list(dict.fromkeys([*attempts, each.attempt.id]))
+    ranked = sorted(found.values(), key=lambda entry: len(entry[1]))[::-1]
     return [(DeadEnd(action=_short(action), failures=len(ids) or 1), ids) for action, ids in ranked[:_MOST]]
 
 
-def _blamed(trace: Trace) -> list[Step]:
-    """Steps that failed by their own account, and what a failed attempt staked itself on."""
-    exploring = len(trace.attempt.actions) > LONG_EXPLORATION
-    failed = [] if exploring else [step for step in trace.steps if step.failed]
-    staked = () if trace.attempt.passed else trace.core[-2:] if exploring else trace.core
-    if failed and not any(step.acts for step in staked):
-        return failed
-    blamed = {*failed, *staked}
-    return [step for step in trace.steps if step in blamed]
+def _key(step: Step) -> str:
+    return step.effect
+
+
+def _failed(trace: Trace, later: Sequence[Trace], passed: Set[str]) -> list[Step]:
+    """By their own account. A step that has passed here and fails after another has is not to blame."""
+    found: list[Step] = []
+    for at, step in enumerate(trace.steps):
+        says_little = step.operation.read_only and (not step.error or is_own_mistake(step.error))
+        if not step.failed or says_little or (trace.explored and not step.missing):
+            continue
+        after = [*(s for s in trace.steps[at + 1 :] if not s.skipped)]
+        after += (s for each in later for s in each.steps if s.ok or each.attempt.passed)
+        recovered = any(not s.failed and _is_same(s, step) for s in after)
+        if not recovered and not (found and _key(step) in passed):
+            found.append(step)
+    return found
+
+
+def _staked(trace: Trace, passed: Set[str], customary: Set[str]) -> list[Step]:
+    """What a failed attempt rested on, if no step of it owns up."""
+    if trace.attempt.passed is not False or any(
+        s.failed and not s.operation.read_only for s in trace.steps[-1:]
+    ):
+        return []
+    core = trace.core[-2:] if trace.explored else trace.core
+    staked = [step for step in core if step.template not in customary] or core
+    return [step for step in staked if _key(step) not in passed and step.operation.program != "cd"]
+
+
+def _is_same(one: Step, other: Step) -> bool:
+    return one.exact == other.exact and one.operation.modifiers == other.operation.modifiers
+
+
+def _is_misspelled(steps: Sequence[Step], advised: Sequence[str]) -> bool:
+    """It failed by its own account, and what is served is another spelling."""
+    return all(step.failed and not any(_is_same(step, s) for s in steps_in(tuple(advised))) for step in steps)
+
+
+def _by_action(steps: Sequence[Step]) -> list[list[Step]]:
+    return [list(group) for _, group in groupby(steps, lambda step: step.action)]
+
+
+def _text(trace: Trace, steps: Sequence[Step]) -> str:
+    if len(steps) == sum(step.action == steps[0].action for step in trace.steps):
+        return action_text(trace.attempt.actions[steps[0].action])
+    return "\n".join(dict.fromkeys(step.operation.inner or step.text for step in steps))
 
 
 def _short(action: str) -> str:

@@ -5,32 +5,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from dream.distil import Candidate, candidates
 from dream.errors import error_lines
-from dream.incidents import find_incidents, tick
+from dream.filing import RULES, filing_keys, pitfall_keys
 from dream.model import Item, Lesson, item_key
+from dream.rows import OUTSIDE, tick
+from dream.signatures import error_in, signature
+from dream.sources import advice, findings, pitfall_key
+from dream.stages.incidents import find_incidents
 from dream.steps import Trace, trace
 from forge_memory._embedding import Vectors, unit
 from forge_memory.postgres import history, lessons, neighbours
 from forge_memory.postgres.connections import Connection
 from forge_memory.recall.cache import RecallCache
 from forge_memory.recall.indexing import item_document, item_terms, term_keys
+from forge_memory.recall.question import Question
 
 _EMBEDDED = 600
-
-
-@dataclass(frozen=True, kw_only=True)
-class Question:
-    item: Item | None
-    environment: str
-    query: str = ""
-    error: str = ""
-    user: str | None = None
-    run: str | None = None
-
-    @property
-    def extra_words(self) -> str:
-        return f"{self.query}\n{self.error}".strip()
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,15 +32,17 @@ class Neighbour:
 
 @dataclass(frozen=True, kw_only=True)
 class Gathered:
+    item: str | None
+    """The key of the item in question, or of the one that the query names."""
     neighbours: dict[str, Neighbour]
-    lessons: list[Lesson]
+    lessons: dict[str, tuple[Lesson, frozenset[str]]]
+    """By id, each with the keys that it is filed under."""
     cosines: dict[str, float]
     """Of each lesson's text with the question's."""
-    pending: set[str]
-    """Attempts with evidence that no dream has read, void ones included."""
     fresh: list[Trace]
-    """Those of them that count."""
-    candidates: list[Candidate]
+    """Attempts with evidence that no dream has read."""
+    void: set[str]
+    """More such attempts, which no longer count."""
     own: list[Trace]
     """The item's latest attempts that count, in order."""
     bans: list[tuple[str, str]]
@@ -73,43 +65,63 @@ def gather(
         for row in neighbours.near_items(connection, task_vector, terms, own or item_key(task, question.user))
     }
 
-    to_read = neighbours.attempts_to_read(connection, near, own)
+    if own is None:
+        named = [key for key, each in near.items() if each.item and question.names(each.item)]
+        own = named[0] if len(named) == 1 else None
+
+    to_read = neighbours.attempts_to_read(connection, near, item.key if item else None)
     pending = {row.id for row in to_read if row.pending}
     read = sorted(_traces(connection, to_read, cache), key=lambda each: each.attempt.order)
-    excused = _in_unread_incidents(connection, [each for each in read if each.attempt.id in pending], cache)
-    traces = [each for each in read if each.attempt.id not in excused]
-    by_item: dict[str, list[Trace]] = {}
-    for each in traces:
-        if each.attempt.id in pending:
-            by_item.setdefault(each.attempt.item.key, []).append(each)
-    taught = [candidate for on_one in by_item.values() for candidate in _candidates(tuple(on_one))]
+    void = pending.difference(each.attempt.id for each in read)
+    # Of the attempts on unlike tasks, only a failed step says anything about this one.
+    read = [
+        each for each in read if each.attempt.item.key in (*near, own) or any(s.error for s in each.steps)
+    ]
+    unread = [each for each in read if each.attempt.id in pending]
+    excused = _in_unread_incidents(connection, unread, cache)
 
-    wording = f"{question.extra_words}\n{task}"
+    users = {None, question.user}
+    errors = [signature(line) for line in {*error_lines(question.error), error_in(question.error)} if line]
     rows = neighbours.lessons_near(
         connection,
         {
             *near,
             *filter(None, [own]),
-            *(key for candidate in taught for key in (candidate.id, *candidate.keys)),
+            RULES,
+            *(key for each in unread for key in _source_keys(each)),
+            *(pitfall_key(user, words) for user in users for words in errors),
         },
         asked,
-        [key for user in {None, question.user} for key in term_keys(wording, user)],
+        [key for user in users for key in term_keys(f"{question.extra_words}\n{task}", user)],
+        pitfall_keys(question.environment),
     )
     found = cache.lessons.get(
         {row.id: row.position for row in rows},
-        lambda ids: {each.id: each for each in lessons.by_id(connection, ids)},
+        lambda ids: {
+            each.id: (each, frozenset(filing_keys(each))) for each in lessons.by_id(connection, ids)
+        },
     )
-    excused |= {source.attempt for each in found if each.kind == "incident" for source in each.sources}
+    excused |= {source.attempt for each, _ in found if each.kind == "incident" for source in each.sources}
+    fresh = [each for each in unread if each.attempt.id not in excused]
     return Gathered(
+        item=own,
         neighbours=near,
-        lessons=found,
+        lessons={each[0].id: each for each in found},
         cosines={row.id: row.cosine for row in rows},
-        pending=pending,
-        fresh=[each for each in traces if each.attempt.id in pending - excused],
-        candidates=[each for each in taught if each.trace.attempt.id not in excused],
-        own=[each for each in traces if each.attempt.item.key == own and each.attempt.id not in excused],
+        fresh=fresh,
+        void=void | (excused & pending),
+        own=[
+            each for each in read if item and each.attempt.item.key == own and each.attempt.id not in excused
+        ],
         bans=[(action, there) for action, there, attempt in opening.bans if attempt not in excused],
     )
+
+
+@functools.lru_cache(maxsize=4096)
+def _source_keys(each: Trace) -> frozenset[str]:
+    """Those of the lessons that the attempt will join."""
+    found = (*findings(each, (), None), *advice(each, ()))
+    return frozenset(key for kind, _, s in found for key in (s.name, *s.keys * (kind != "advice")))
 
 
 def _vectors(
@@ -127,8 +139,7 @@ def _vectors(
     return own, unit(own + vector_of("\n".join(error_lines(question.error))[:_EMBEDDED]))
 
 
-_candidates = functools.lru_cache(maxsize=4096)(candidates)
-_tick = functools.lru_cache(maxsize=4096)(lambda each: tick(each.attempt))
+_tick = functools.lru_cache(maxsize=4096)(tick)
 
 
 def _traces(connection: Connection, rows: list[Any], cache: RecallCache) -> list[Trace]:
@@ -140,8 +151,13 @@ def _traces(connection: Connection, rows: list[Any], cache: RecallCache) -> list
 
 def _in_unread_incidents(connection: Connection, pending: list[Trace], cache: RecallCache) -> set[str]:
     """An outage must not count against good advice until the next dream, so the plain cases are found now."""
-    suspects = [each.attempt.id for each in pending if _tick(each).sounds_outside]
+    suspects = [
+        each.attempt.id
+        for each in pending
+        if each.attempt.passed is False and any(error[0] == OUTSIDE for error in _tick(each).errors)
+    ]
     if not suspects:
         return set()
     around = _traces(connection, neighbours.attempts_around(connection, suspects), cache)
-    return {each.attempt for incident in find_incidents(map(_tick, around)) for each in incident}
+    ticks = [_tick(each) for each in around if each.attempt.passed is not None]
+    return {each.attempt for incident in find_incidents(ticks) for each in incident}

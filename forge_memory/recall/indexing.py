@@ -4,8 +4,9 @@ import functools
 import re
 from collections.abc import Sequence
 
+from dream.filing import filing_keys
 from dream.model import Item, Lesson, digest
-from dream.words import terms
+from dream.words import search_terms
 
 _MOST_TERMS = 48
 _key = functools.lru_cache(maxsize=20_000)(digest)
@@ -22,7 +23,7 @@ def lesson_document(text: str, procedure: Sequence[str]) -> str:
 
 
 def term_keys(text: str, user: str | None = None) -> list[str]:
-    return [_key("term", user, term) for term in list(dict.fromkeys(terms(text[:4000])))[:_MOST_TERMS]]
+    return [_key("term", user, term) for term in list(dict.fromkeys(search_terms(text[:4000])))[:_MOST_TERMS]]
 
 
 def item_terms(item: Item) -> list[str]:
@@ -30,5 +31,6 @@ def item_terms(item: Item) -> list[str]:
     return [*keys, digest("category", item.category)] if item.category else keys
 
 
-def lesson_terms(lesson: Lesson) -> list[str]:
-    return term_keys("\n".join([*lesson.errors, lesson.text, *lesson.procedure]), lesson.user)
+def lesson_keys(lesson: Lesson) -> set[str]:
+    said = "\n".join([*lesson.errors, lesson.text, *lesson.procedure]) * lesson.is_servable
+    return filing_keys(lesson).union(term_keys(said, lesson.user))

@@ -5,21 +5,23 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
-from dream.environments import relevance
+from dream.confidence import Factor, Situation, confidence, factors_of, solvable
 from dream.errors import shows
-from dream.model import Lesson
+from dream.examples import examples_on
+from dream.model import Example, Item, Lesson
 from dream.names import terms_of
+from dream.signatures import quotes
+from dream.stages.environments import relevance
 from dream.steps import Trace
 from dream.words import overlap
-from forge_memory.recall.confidence import on_own_item, pass_rate, solvable
 from forge_memory.recall.customary import approach_of
-from forge_memory.recall.gather import Gathered, Question
+from forge_memory.recall.gather import Gathered
 from forge_memory.recall.nearness import Fit, closeness, fit, text_match
+from forge_memory.recall.question import Question
 from forge_memory.recall.shortlist import shortlist
 
 _EXAMPLES_TRIED = 3
 _TOO_FAR = 0.05
-_LINK_REACH = 0.3
 _UNCONTESTED = 0.1
 
 
@@ -27,6 +29,7 @@ _UNCONTESTED = 0.1
 class Offer:
     lesson: Lesson
     fit: Fit
+    factors: list[Factor]
     confidence: float
 
 
@@ -38,28 +41,46 @@ class _Guide:
     weight: float
 
 
-def offers(
-    question: Question, gathered: Gathered, lessons: Sequence[Lesson], customary: Set[str], limit: int
-) -> list[Offer]:
+def closeness_of(question: Question, gathered: Gathered) -> dict[str, float]:
     close = {key: closeness(question, neighbour) for key, neighbour in gathered.neighbours.items()}
-    if question.item:
-        close[question.item.key] = 1.0
-    servable = [lesson for lesson in lessons if lesson.examples and lesson.state in ("live", "superseded")]
-    hope = solvable(gathered.own, servable)
+    return close | {gathered.item: 1.0} if gathered.item else close
+
+
+def offers(
+    question: Question,
+    gathered: Gathered,
+    lessons: Sequence[Lesson],
+    close: Mapping[str, float],
+    customary: Set[str],
+    limit: int,
+) -> list[Offer]:
+    servable = [each for each in lessons if each.is_servable and _may_be_offered(question, each)]
+    situation = Situation(
+        environment=question.environment,
+        item=gathered.item,
+        closeness=close,
+        solvable=solvable(gathered.own, servable),
+    )
     servable = shortlist(question, gathered, servable, close, limit)
     fits = {lesson.id: _best_fit(question, gathered, lesson, close) for lesson in servable}
     fits = _contested(question, servable, fits, customary)
     found = []
     for lesson in servable:
-        best = fits[lesson.id]
-        if lesson.procedure and lesson.kind in ("procedure", "taught"):
-            # A lesson like one that applies is worth a look when that one fails.
-            alike = (fits[link.to] for link in lesson.links if link.kind == "SIMILAR_TO" and link.to in fits)
-            reach = _LINK_REACH * max((each.nearness for each in alike), default=0.0)
-            best = replace(best, nearness=max(best.nearness, reach))
-        if best.nearness > _TOO_FAR:
-            found.append(Offer(lesson, best, _confidence(question, gathered, lesson, best, close, hope)))
+        if (best := fits[lesson.id]).nearness > _TOO_FAR:
+            retries = _retries(question, lesson, gathered.own)
+            factors = factors_of(lesson, replace(situation, nearness=best.nearness, retries=retries))
+            found.append(Offer(lesson, best, factors, confidence(factors)))
     return found
+
+
+def _may_be_offered(question: Question, lesson: Lesson) -> bool:
+    """What answers an error is offered only on that error."""
+    asked = [text for text in (question.error, question.query) if text]
+    if lesson.kind == "pitfall":
+        return bool(lesson.procedure) and any(quotes(text, frozenset(lesson.frame)) for text in asked)
+    if lesson.errors:
+        return any(shows(error, text) for error in lesson.errors for text in asked)
+    return lesson.kind != "requirement"
 
 
 def _contested(
@@ -95,24 +116,19 @@ def _contested(
 
 def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Mapping[str, float]) -> Fit:
     if lesson.errors:
-        seen = any(shows(error, text) for error in lesson.errors for text in (question.error, question.query))
-        if not seen:
-            return Fit(lesson.examples[0], 0.0)
-    here = {example.environment for example in lesson.examples}
-    shares = {there: relevance(there, question.environment, lesson) for there in here}
+        return Fit(lesson.examples[0], 1.0)
+    items = sorted(
+        (key for key in close if close[key] > _TOO_FAR and key in lesson.quoted_items), key=close.__getitem__
+    )
     near = sorted(
-        (example for example in lesson.examples if example.item and close.get(example.item, 0.0) > _TOO_FAR),
-        key=lambda example: -close[example.item or ""] * (0.5 + shares[example.environment]),
+        (example for key in reversed(items[-2 * _EXAMPLES_TRIED :]) for example in examples_on(lesson, key)),
+        key=lambda e: -close[e.item or ""] * (0.5 + relevance(e.environment, question.environment, lesson)),
     )
     fits = [
-        fit(question, lesson, example, gathered.neighbours[example.item], close[example.item])
-        if example.item in gathered.neighbours
-        else Fit(example, 1.0)
+        fit(question, lesson, example, _item_of(example, gathered), close[example.item or ""])
         for example in near[:_EXAMPLES_TRIED]
     ]
-    best = _agreed(fits) if fits else Fit(lesson.examples[0], 0.0)
-    if lesson.errors:
-        return replace(best, nearness=1.0)
+    best = _agreed(fits) if fits else fit(question, lesson, lesson.examples[0], None, 0.0)
     if best.nearness == 1:
         return best
     share = _frame_share(question, lesson)
@@ -121,13 +137,15 @@ def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Map
         nearness = (1 + nearness) / 2
     share = 1.0 if share is None else share
     # A learned lesson's items say more about where it applies than its wording does.
-    say = 1.0
+    text_weight = 1.0
     if lesson.sources and question.item is not None:
-        say = 0.5 if question.query else 0.3 * share
+        text_weight = 0.5 if question.query else 0.3 * share
     elif lesson.sources and lesson.procedure:
-        say = 0.7 if question.query else 0.3
-    if say > nearness:
-        nearness = max(nearness, say * text_match(question, lesson, gathered.cosines.get(lesson.id, 0.0)))
+        text_weight = 0.7 if question.query else 0.3
+    if text_weight > nearness:
+        nearness = max(
+            nearness, text_weight * text_match(question, lesson, gathered.cosines.get(lesson.id, 0.0))
+        )
     return replace(best, nearness=nearness, support=best.support * share)
 
 
@@ -149,34 +167,23 @@ def _agreed(fits: list[Fit]) -> Fit:
 
 def _frame_share(question: Question, lesson: Lesson) -> float | None:
     """Whether the item has the words that the lesson's items share. None if they are too few to tell."""
-    few = len({source.item for source in lesson.sources[:12]}) < 3
+    few = len(lesson.sources_on) < 3
     if question.item is None or question.query or not lesson.frame or few:
         return None
     share = len(terms_of(question.item).intersection(lesson.frame)) / len(lesson.frame)
     return max(share**3, 0.15)
 
 
-def _confidence(
-    question: Question, gathered: Gathered, lesson: Lesson, best: Fit, close: Mapping[str, float], hope: float
-) -> float:
-    key = question.item.key if question.item else None
-    prior = best.nearness * pass_rate(lesson, question.environment, close, key)
-    if not any(trial.passed for trial in lesson.trials) and (
-        lesson.kind != "taught" or best.example.environment != "{}"
-    ):
-        # With no pass to its name, all that places it is where it was written.
-        prior *= max(relevance(each.environment, question.environment, lesson) for each in lesson.examples)
-    if lesson.procedure and not lesson.errors:
-        prior *= hope
-    own = [trial for trial in lesson.trials if trial.item == key]
-    return on_own_item(lesson, question.environment, own, prior, _retries(question, lesson, gathered.own))
+def _item_of(example: Example, gathered: Gathered) -> Item | None:
+    neighbour = gathered.neighbours.get(example.item or "")
+    return neighbour.item if neighbour else None
 
 
 def _retries(question: Question, lesson: Lesson, own: Sequence[Trace]) -> int:
     """How often it failed again on this item in this run, after the failure that its trial counts."""
     failures = 0
     for each in reversed(own):
-        if each.attempt.run != question.run or each.attempt.passed:
+        if each.attempt.run != question.run or each.attempt.passed is not False:
             break
-        failures += any(map(each.holds, lesson.patterns))
+        failures += any(map(each.following, lesson.patterns))
     return max(failures - 1, 0)

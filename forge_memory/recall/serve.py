@@ -3,18 +3,21 @@
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from dream.environments import differences
+from dream import model
+from dream.at_once import with_pending
 from dream.model import digest, is_incomplete
+from dream.stages.environments import differences
 from forge_memory import _inputs
-from forge_memory._records import Lesson, Packet
+from forge_memory._records import Factor, Lesson, Packet, Pitfall, Requirement
 from forge_memory.postgres import episodes, neighbours, packets
+from forge_memory.recall.briefing import pitfalls, requirements
 from forge_memory.recall.choose import choose
-from forge_memory.recall.customary import customary_steps
+from forge_memory.recall.customary import approach_of, customary_steps
 from forge_memory.recall.dead_ends import dead_ends
-from forge_memory.recall.fresh import with_fresh_evidence
-from forge_memory.recall.gather import Question, gather
-from forge_memory.recall.offers import Offer, offers
+from forge_memory.recall.gather import Gathered, gather
+from forge_memory.recall.offers import Offer, closeness_of, offers
 from forge_memory.recall.packet import build_packet
+from forge_memory.recall.question import Question
 
 if TYPE_CHECKING:
     from forge_memory._skill import Skill
@@ -27,6 +30,7 @@ class _Answer:
     """The attempts that each lesson, and the dead ends, were taken from."""
     early: dict[str, str] = field(default_factory=dict)
     """The lessons that no dream may have made yet, each with its attempt."""
+    factors: dict[str, list[Factor]] = field(default_factory=dict)
     erasures: str | None = None
     is_item_stored: bool = False
 
@@ -51,28 +55,58 @@ def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens:
         if question.item and opening.item:
             question = replace(question, item=episodes.completed(question.item, opening.item))
         gathered = gather(connection, question, opening, skill.vector, skill.cache)
-    customary = customary_steps(gathered)
-    weighed = offers(question, gathered, with_fresh_evidence(gathered), customary, limit)
-    chosen = choose(question, weighed, limit, customary)
-    advised = [step for offer in chosen if offer.confidence >= 0.5 for step in offer.fit.example.procedure]
+    known = _known(skill, gathered)
+    close, customary = closeness_of(question, gathered), customary_steps(known, gathered.own)
+    weighed = offers(question, gathered, known, close, customary, limit)
+    chosen = choose(question, gathered.item, _not_barred(weighed, known), limit, customary)
+    required, warned = requirements(question, known), pitfalls(question, known, chosen, close)
+    advised = [step for each in chosen for step in each.fit.example.procedure]
+    advised += [step for each in required for step in each.lesson.procedure]
     failed = dead_ends(gathered, question.environment, advised, customary)
-    lessons = [_served(offer, question) for offer in chosen]
-    packet = build_packet(id, lessons, [dead_end for dead_end, _ in failed], max_tokens)
-
-    grounds = {"dead_ends": [id for each, ids in failed if each in packet.dead_ends for id in ids]}
-    early = {}
-    for offer in chosen:
-        attempt = offer.fit.example.attempt
-        if attempt and any(lesson.id == offer.lesson.id for lesson in packet.lessons):
-            # Its text may be another pending attempt's, and erasure has to find every copy.
-            unread = (source.attempt for source in offer.lesson.sources if source.attempt in gathered.pending)
-            grounds[offer.lesson.id] = [attempt, *unread]
-            if attempt in gathered.pending:
-                early[offer.lesson.id] = attempt
-    is_stored = question.item == opening.item
-    return _Answer(
-        packet=packet, grounds=grounds, early=early, erasures=opening.erasures, is_item_stored=is_stored
+    packet = build_packet(
+        id,
+        [_served(offer, question) for offer in chosen],
+        [dead_end for dead_end, _ in failed],
+        max_tokens,
+        [each.served for each in required if isinstance(each.served, Requirement)],
+        [each.served for each in warned if isinstance(each.served, Pitfall)],
     )
+
+    answer = _Answer(packet=packet, erasures=opening.erasures, is_item_stored=question.item == opening.item)
+    answer.grounds["dead_ends"] = [id for each, ids in failed if each in packet.dead_ends for id in ids]
+    pending, served = {each.attempt.id for each in gathered.fresh}, packets.ids_in(packet)
+    parts = [(each.lesson, each.lesson.examples[0], each.factors) for each in (*required, *warned)]
+    for lesson, example, factors in [*parts, *((e.lesson, e.fit.example, e.factors) for e in chosen)]:
+        if lesson.id not in served:
+            continue
+        answer.factors[lesson.id] = [Factor(**each._asdict()) for each in factors]
+        if example.attempt:
+            # Its text may be another pending attempt's, and erasure has to find every copy.
+            unread = [source.attempt for source in lesson.sources if source.attempt in pending]
+            answer.grounds[lesson.id] = [example.attempt, *unread]
+            if unread:
+                answer.early[lesson.id] = example.attempt if example.attempt in pending else unread[0]
+    return answer
+
+
+def _known(skill: "Skill", gathered: Gathered) -> list[model.Lesson]:
+    if gathered.fresh or gathered.void:
+        return with_pending(gathered.lessons, gathered.fresh, skill.stages, gathered.void)
+    return [lesson for lesson, _ in gathered.lessons.values()]
+
+
+def _not_barred(weighed: list[Offer], known: list[model.Lesson]) -> list[Offer]:
+    """Steps that a person stopped stay stopped, whichever lesson would come to them."""
+    barred = {
+        approach_of(e.procedure, set()) for e in known if e.state in ("retired", "held") and e.procedure
+    }
+    return [
+        each
+        for each in weighed
+        if not barred
+        or each.lesson.kind == "taught"
+        or approach_of(each.fit.example.procedure, set()) not in barred
+    ]
 
 
 def _log(skill: "Skill", question: Question, answer: _Answer, holdout: float) -> bool:
@@ -95,6 +129,7 @@ def _log(skill: "Skill", question: Question, answer: _Answer, holdout: float) ->
             query=question.extra_words,
             holdout=holdout,
             grounds=answer.grounds,
+            factors=answer.factors,
         )
     return True
 
@@ -106,12 +141,17 @@ def _is_withheld(question: Question, holdout: float) -> bool:
     return int(digest("holdout", question.run, question.item.key), 16) / 16**16 < holdout
 
 
+def served_kind(lesson: model.Lesson) -> str:
+    """Among lessons, which are there to be run, a pitfall stands for its way out."""
+    return "repair" if lesson.kind == "pitfall" else lesson.kind
+
+
 def _served(offer: Offer, question: Question) -> Lesson:
     example = offer.fit.example
-    passed_in = {trial.environment for trial in offer.lesson.trials if trial.passed}
+    passed_in = {each.environment for each in offer.lesson.standings if each.passes}
     return Lesson(
         id=offer.lesson.id,
-        kind=offer.lesson.kind,
+        kind=served_kind(offer.lesson),
         text=" ".join(example.text.split()),
         procedure=list(example.procedure),
         confidence=round(offer.confidence, 3),

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from dream.confidence import pass_rate
 from dream.model import Lesson
-from forge_memory.recall.confidence import pass_rate
-from forge_memory.recall.gather import Gathered, Question
+from forge_memory.recall.gather import Gathered
 from forge_memory.recall.nearness import text_match
+from forge_memory.recall.question import Question
 
 # On real fixes, four spare found as many as fitting them all did, and two did not.
 _SPARE = 4
@@ -18,16 +19,12 @@ def shortlist(
     if question.item is None:
         return list(lessons)
     own = question.item.key
-    borrowed = [
-        lesson
-        for lesson in lessons
-        if lesson.kind == "procedure" and all(trial.item != own for trial in lesson.trials)
-    ]
+    borrowed = [lesson for lesson in lessons if lesson.kind == "procedure" and own not in lesson.items]
     if len(borrowed) <= limit + _SPARE:
         return list(lessons)
 
     def promise(lesson: Lesson) -> float:
-        near = max(close.get(example.item or "", 0.0) for example in lesson.examples)
+        near = max((close[key] for key in close if key in lesson.quoted_items), default=0.0)
         if question.query:
             near = max(near, 0.5 * text_match(question, lesson, gathered.cosines.get(lesson.id, 0.0)))
         return near * pass_rate(lesson, question.environment, close, own)

@@ -33,6 +33,7 @@ def explanation(connection: Connection, whole: Explanation, user: str) -> Explan
     seen = visibility.environments_of(
         connection, [trial.attempt for trial in lesson.trials] if lesson else []
     )
+    seen |= {lesson.place(each) for each in seen} if lesson else set()
 
     def shown(environment: dict[str, str]) -> dict[str, str]:
         return environment if not environment or environment_of(environment) in seen else dict(_HIDDEN)

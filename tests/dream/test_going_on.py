@@ -5,10 +5,10 @@ import random
 from dataclasses import replace
 
 import pytest
+from dream.distil import candidates
 
 from benchmarks.dreaming.workload import Workload
 from dream import distil, evidence, survey
-from dream.distil import candidates
 from dream.reflections import advice_id, same_advice
 from dream.steps import trace
 from tests.dream.world import World, item

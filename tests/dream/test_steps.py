@@ -1,8 +1,8 @@
 import pytest
 
+from dream.actions.shell import statements
 from dream.adapt import swaps_between
 from dream.model import CUT, Action, Item
-from dream.shell import statements
 from dream.steps import action_text, steps_of
 from tests.dream.world import item
 

@@ -6,8 +6,8 @@ import re
 import unicodedata
 from typing import Any
 
+from dream.actions.reader import shell_text
 from dream.model import Action, digest
-from dream.steps import shell_text
 from dream.words import shorten
 from forge_memory._inputs import LONGEST_ID, storable
 from forge_memory.importers import spellings

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection
 
+from dream.confidence import pass_rate
 from dream.model import Lesson
 from dream.notes import stated_id
 from forge_memory.postgres import lessons, scoreboard
 from forge_memory.postgres.connections import Connection
-from forge_memory.recall.confidence import pass_rate
 
 _WITHHELD = ("retired", "superseded", "held")
 

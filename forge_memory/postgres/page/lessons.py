@@ -30,7 +30,8 @@ def count_by_state(connection: Connection) -> dict[str, int]:
 
 def incidents(connection: Connection, limit: int) -> Row:
     query = """SELECT id, text, (body->>'since')::timestamptz AS since,
-                      json_array_length(body->'sources') AS failures
+                      coalesce(json_array_length(body->'sources'),
+                               (SELECT count(*) FROM sources WHERE lesson_id = id)) AS failures
                FROM lessons WHERE kind = 'incident' AND state = 'live' ORDER BY since DESC, id"""
     return page(connection, query, {}, 0, limit)
 

@@ -44,8 +44,10 @@ def detail(memory: Scoped, id: Id) -> Row:
             raise NotFoundError(f"The skill {memory.skill!r} has no lesson {id!r}.")
         attempts = runs.outlines(connection, attempts_behind(lesson))
         # Where only other users' private items were tried, the environment itself is theirs.
-        hidden = {each.environment for each in lesson.trials if memory.principal.user is not None}
-        hidden -= {each["environment"] for each in attempts}
+        hidden = {
+            lesson.place(each.environment) for each in lesson.trials if memory.principal.user is not None
+        }
+        hidden -= {lesson.place(each["environment"]) for each in attempts}
         related = _related(connection, lesson, hidden)
         versions = lessons.versions(connection, lesson.id, _MOST_VERSIONS)
     example = lesson.examples[0] if lesson.examples else None
@@ -91,7 +93,7 @@ def _related(connection: Connection, lesson: Lesson, hidden: Collection[str]) ->
         return {"relation": relation, "id": id, "environment": where, "reason": how.reason}
 
     related = [replacement("Replaced by", each.by, each) for each in lesson.superseded]
-    for rival in stored.filed_under(connection, lesson.items):
+    for rival in stored.replaced_by(connection, lesson):
         related += (replacement("Replaced", rival.id, e) for e in rival.superseded if e.by == lesson.id)
     related += ({"relation": _RELATIONS[link.kind], "id": link.to} for link in lesson.links)
     visible = lessons.headings(connection, [each["id"] for each in related])

@@ -14,6 +14,10 @@ _READERS = vocabulary(
     realpath rg sestatus sha256sum sleep ss stat strings tac tail test top tr tree true type uname uniq uptime
     vmstat w wc whereis which who whoami xxd"""
 )
+_BROWSERS = vocabulary(
+    """awk cat cd cut diff echo egrep fgrep file find git grep head journalctl jq less ls more nl printf pwd rg
+    sed sort stat strings tac tail tree wc xxd"""
+)
 _READ_WHEN_BARE = vocabulary("date env history hostname hostnamectl mount timedatectl umask")
 _UNMISTAKABLE = vocabulary(
     """apt awk bash chgrp chmod chown cp crontab curl dd dnf docker git grep iptables kubectl ln mkdir mkfs
@@ -41,6 +45,7 @@ _WRITING_FLAGS = {
     "sysctl": r"-[wp].*|--(system|load|write).*|.*=.*",
     "journalctl": r"--(vacuum|rotate|flush).*",
 }
+_LOOKING_SUBCOMMANDS = vocabulary("status show list ls get describe info version help")
 _READING_FLAGS = {"rpm": r"-[qV].*", "dpkg": r"-[lLsS]", "crontab": "-l", "auditctl": "-[ls]"}
 _PYTHON_LOOKS = re.compile(r"-m (pytest|unittest|py_compile|json\.tool|pip (list|show|freeze))\b")
 _CODE_ACTS = re.compile(
@@ -77,7 +82,14 @@ def only_reads(command: list[str], fed: str = "") -> bool:
         line = " ".join(arguments)
         inline = arguments[:1] == ["-c"] or (bool(fed) and arguments in ([], ["-"]))
         return bool(_PYTHON_LOOKS.match(line)) or (inline and not code_acts(line + fed))
+    if len(arguments) == 1 and arguments[0] in _LOOKING_SUBCOMMANDS and program not in _UNMISTAKABLE:
+        return True
     return program in _READERS or (program in _READ_WHEN_BARE and not arguments)
+
+
+def browses(command: list[str]) -> bool:
+    """Whether a command that only reads shows files or text, rather than checking or running something."""
+    return command[0].rpartition("/")[2] in _BROWSERS
 
 
 def code_acts(code: str) -> bool:

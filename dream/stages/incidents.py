@@ -1,14 +1,18 @@
-"""Stage 1: which failures share an outside cause, and so are nobody's evidence."""
+"""Which failures share an outside cause, and so are nobody's evidence."""
 
-import functools
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 
+from dream.archive import Tick
+from dream.batch import Batch, Counts
+from dream.changes import departed
 from dream.errors import errors_of, gist, is_plain_no, sounds_outside
-from dream.model import Attempt, Example, Lesson, Source, digest
+from dream.filing import INCIDENTS
+from dream.model import GONE, VERSION, Attempt, Example, Lesson, Source, digest
 from dream.names import names_of
+from dream.rows import OUTSIDE
+from dream.stages.read import read_around
 from dream.words import shorten
 
 FEWEST_ITEMS = 5
@@ -17,51 +21,44 @@ RECENT = 64
 
 _LONGEST_PAUSE = timedelta(hours=3)
 _MOST_ATTEMPTS_BETWEEN = 3
-_OUTSIDE = "!"
-_key = functools.lru_cache(maxsize=8192)(digest)
+
+Incident = tuple[Source, ...]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Tick:
-    """What this stage needs of an attempt. It holds no text, so all of history is cheap to read."""
-
-    attempt: str
-    item: str
-    target: str
-    at: datetime
-    passed: bool
-    category: str
-    approach: str
-    errors: tuple[str, ...]
-
-    @property
-    def sounds_outside(self) -> bool:
-        return any(error[0] == _OUTSIDE for error in self.errors)
-
-
-def tick(attempt: Attempt, approach: str = "") -> Tick:
-    return Tick(
-        attempt=attempt.id,
-        item=attempt.item.key,
-        target=_key(attempt.target or attempt.environment),
-        at=attempt.at,
-        passed=attempt.passed,
-        category=_key(attempt.item.category),
-        approach=approach,
-        errors=() if attempt.passed else tuple(sorted(_error_keys(attempt))),
-    )
+def incidents(batch: Batch) -> Counts:
+    stored = {lesson.id: lesson for lesson in batch.filed_under([INCIDENTS]) if lesson.state not in GONE}
+    known = [note.sources for note in stored.values() if note.sources]
+    found = _find(batch, known)
+    was, now = ({each.attempt: each.item for one in these for each in one} for these in (known, found))
+    batch.excused = set(now)
+    rejudged = {id: item for id, item in (was | now).items() if (id in was) != (id in now)}
+    read_around(batch, {id: item for id, item in rejudged.items() if id not in batch.replaced})
+    for incident in found:
+        id = incident_id(incident[0].attempt)
+        note = stored.pop(id, None) or next(iter(batch.load([id])), None)
+        touched = id in batch.scope.lessons or any(each.attempt in batch.replaced for each in incident)
+        if note is None or note.state in GONE or note.sources != incident or touched:
+            batch.reopen(note_on([each.attempt for each in batch.parse([one.attempt for one in incident])]))
+    heirs = {each.attempt: incident_id(one[0].attempt) for one in found for each in one}
+    for note in stored.values():
+        batch.reopen(
+            departed(note, next((heirs[s.attempt] for s in note.sources if s.attempt in heirs), None))
+        )
+    return {"incidents": len(found), "attempts excused": len(now)}
 
 
-def _error_keys(attempt: Attempt) -> set[str]:
-    keys = set()
-    for line in errors_of(attempt):
-        # Both forms, as a word of the error can happen to be in one item's title.
-        forms = {gist(line), gist(line, names_of(attempt.item))}
-        if sounds_outside(line):
-            keys |= {_OUTSIDE + _key(form) for form in forms}
-        elif not any(map(is_plain_no, forms)):
-            keys |= {_key(form) for form in forms}
-    return keys
+def _find(batch: Batch, known: list[Incident]) -> list[Incident]:
+    archive = batch.archive
+    added = [each for each in batch.ticks if each.attempt in batch.scope.attempts]
+    if not (batch.scope.items or batch.had_ticks) and is_quiet(
+        added,
+        archive.recent_ticks({each.target for each in added}, RECENT),
+        archive.errors_in([each.attempt for incident in known for each in incident]),
+    ):
+        return known
+    earlier = (each for each in archive.timeline() if each.attempt not in batch.replaced)
+    found = find_incidents([*earlier, *batch.ticks])
+    return [tuple(Source(attempt=e.attempt, item=e.item, at=e.at) for e in incident) for incident in found]
 
 
 def find_incidents(ticks: Iterable[Tick]) -> list[tuple[Tick, ...]]:
@@ -81,7 +78,7 @@ def find_incidents(ticks: Iterable[Tick]) -> list[tuple[Tick, ...]]:
     usual = {
         error
         for error, items in scattered.items()
-        if len(set(items)) >= 3 and len(items) >= seen[error] * (0.6 if error[0] == _OUTSIDE else 0.15)
+        if len(set(items)) >= 3 and len(items) >= seen[error] * (0.6 if error[0] == OUTSIDE else 0.15)
     }
     return [
         tuple(timeline[index] for index in stretch)
@@ -135,7 +132,7 @@ def _is_burst(error: str, stretch: list[int], timeline: Sequence[Tick]) -> bool:
     if len({each.item for each in failures}) < FEWEST_ITEMS:
         return False
     span = timeline[stretch[0] : stretch[-1] + 1]
-    if error[0] == _OUTSIDE:
+    if error[0] == OUTSIDE:
         return len(stretch) >= 0.5 * len(span)
     # With nothing in its words to go by, the error must be new, unbroken and blind to what was tried.
     is_new = len(timeline) - len(span) >= 3
@@ -182,10 +179,11 @@ def note_on(failures: Sequence[Attempt]) -> Lesson:
     return Lesson(
         id=incident_id(failures[0].id),
         kind="incident",
+        reasoning=VERSION,
         since=failures[0].at,
         examples=(
             Example(item=None, attempt=failures[0].id, environment=failures[0].environment, text=text),
         ),
-        sources=tuple(Source(attempt=attempt.id, item=attempt.item.key) for attempt in failures),
+        sources=tuple(Source(attempt=each.id, item=each.item.key, at=each.at) for each in failures),
         errors=errors,
     )

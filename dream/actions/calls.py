@@ -1,0 +1,134 @@
+"""Read tool calls, SQL and plain text."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from dream.actions.effects import tool_only_reads
+from dream.actions.operation import Operation, Token, Value
+from dream.model import PLACEHOLDER
+
+_CALL = re.compile(r"([^\s()]{1,200})\((.*)\)", re.DOTALL)
+_JSON_SCALAR = re.compile(r'"((?:[^"\\]|\\.)*+)"(\s*:)?|-?\d[\d.eE+-]*')
+_SQL = re.compile(
+    r"\s*(?:(SELECT|WITH|SHOW|DESCRIBE|DESC|EXPLAIN|PRAGMA|INSERT|UPDATE|DELETE|CREATE|ALTER|DROP)\s"
+    r"|(select)\s(?=[^;]{0,2000}\bfrom\b)|(show)\s(?=tables|columns|databases)"
+    r"|(insert)\s(?=into)|(delete)\s(?=from\s\w+\swhere)|(update)\s(?=\w+\sset\b))"
+)
+_SQL_WRITES = re.compile(r"\b(insert|update|delete|create|alter|drop|merge|into|truncate|grant)\b", re.I)
+_SQL_LITERAL = re.compile(r"""'([^'\\]*)'|\\?"([^"\\]*)\\?"|(?<![\w.])(\d+(?:\.\d+)?)(?![\w.])""")
+_BRACKETED = re.compile(r"(\w+)\[(.*)\]", re.DOTALL)
+_FILE_ARGUMENTS = ("file_path", "path", "file", "filename")
+_EDITING_TOOL = re.compile(r"edit|write|replace|patch", re.IGNORECASE)
+
+
+def call_text(tool: str, arguments: Any) -> str:
+    return f"{tool}({json.dumps(arguments, sort_keys=True, ensure_ascii=False) if arguments else ''})"
+
+
+def read_call(text: str) -> tuple[Operation, ...] | None:
+    """A call as `call_text` writes it."""
+    if not (found := _CALL.fullmatch(text)):
+        return None
+    try:
+        return (call_operation(found[1], json.loads(found[2] or "null"), text),)
+    except (ValueError, RecursionError):
+        return None
+
+
+def call_operation(tool: str, arguments: Any, text: str) -> Operation:
+    named = arguments if isinstance(arguments, dict) else {}
+    queries = [each[0] for value in named.values() if isinstance(value, str) and (each := read_sql(value))]
+    # Some tools are several in one, and take the verb as an argument.
+    verb = next((v for key in ("command", "action") if isinstance(v := named.get(key), str)), "")
+    verb = verb if verb.isidentifier() else ""
+    looks = tool_only_reads(tool) or tool_only_reads(verb)
+    read_only = all(each.read_only for each in queries) if queries else looks
+    edits = not read_only and _EDITING_TOOL.search(tool)
+    return Operation(
+        text=text,
+        tokens=(Token(tool), *_tokens(arguments, verb)),
+        program=tool,
+        subcommand=queries[0].program if queries else verb,
+        options=frozenset(named),
+        outline=call_text(tool, dict.fromkeys(named, PLACEHOLDER)),
+        values=tuple(each for each in _fields(text, len(tool)) if text[each.start : each.end] != verb),
+        writes=tuple(str(named[key]) for key in _FILE_ARGUMENTS if edits and key in named),
+        read_only=read_only,
+        browses=read_only and bool(named.keys() & _FILE_ARGUMENTS),
+    )
+
+
+def read_sql(text: str) -> tuple[Operation, ...] | None:
+    """Only literals are values: a table or a column that was never seen may not exist."""
+    if not (found := _SQL.match(text)):
+        return None
+    values, tokens, done = list(_literals(text, 0, len(text))), [], 0
+    for each in values:
+        tokens += [Token(_code(text[done : each.start])), Token(text[each.start : each.end], True)]
+        done = each.end
+    tokens.append(Token(_code(text[done:]).rstrip("; ")))
+    return (
+        Operation(
+            text=text,
+            tokens=tuple(tokens),
+            program=found[found.lastindex or 0].upper(),
+            values=tuple(values),
+            read_only=not any(_SQL_WRITES.search(each.text) for each in tokens if not each.is_value),
+        ),
+    )
+
+
+def read_plain(text: str) -> tuple[Operation, ...]:
+    """Prose, another language, a cut script: one piece that is its own key, and is taken to act."""
+    if found := _BRACKETED.fullmatch(text):
+        tokens = (Token(found[1]), Token(found[2], True))
+        return (
+            Operation(text=text, tokens=tokens, program=found[1], values=(Value(*found.span(2), "field"),)),
+        )
+    words = text.split()
+    return (Operation(text=text, tokens=(Token(" ".join(words)),), program="".join(words[:1])),)
+
+
+def read_bracketed(text: str) -> tuple[Operation, ...] | None:
+    """`Search[Oslo]`, as ReAct agents write. A shell would read it as a pattern for file names."""
+    return read_plain(text) if _BRACKETED.fullmatch(text) else None
+
+
+def _tokens(arguments: Any, verb: str) -> Iterator[Token]:
+    stack = [arguments] if arguments else []
+    while stack:
+        each = stack.pop()
+        if isinstance(each, Token):
+            yield each
+        elif isinstance(each, dict):
+            stack += [Token("}"), *(x for key in sorted(each, reverse=True) for x in (each[key], Token(key)))]
+        elif isinstance(each, list):
+            stack += [Token("]"), *reversed(each), Token("[")]
+        elif isinstance(each, str) and (query := read_sql(each)):
+            yield from query[0].tokens
+        else:
+            yield Token(str(each), each != verb and not (each is None or isinstance(each, bool)))
+
+
+def _fields(text: str, start: int) -> Iterator[Value]:
+    name = ""
+    for found in _JSON_SCALAR.finditer(text, start):
+        if found[2]:
+            name = found[1]
+        elif found[1] is None:
+            yield Value(*found.span(), "number", name)
+        elif _SQL.match(found[1].replace("\\n", " ")):
+            yield from _literals(text, *found.span(1))
+        else:
+            yield Value(*found.span(1), "field", name)
+
+
+def _literals(text: str, start: int, end: int) -> Iterator[Value]:
+    for found in _SQL_LITERAL.finditer(text, start, end):
+        yield Value(*found.span(found.lastindex or 0), "number" if found[3] else "field", "literal")
+
+
+def _code(sql: str) -> str:
+    return " ".join(sql.replace('"', "'").lower().split())

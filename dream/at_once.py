@@ -1,0 +1,70 @@
+"""Let attempts count before a dream has read them: the dream's own stages, over the lessons at hand."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from itertools import pairwise
+
+from dream.archive import Archive, StepRun
+from dream.batch import Batch, Scope, Stage
+from dream.decide import run_stages
+from dream.model import VERSION, Lesson
+from dream.steps import Trace
+
+
+def with_pending(
+    filed: Mapping[str, tuple[Lesson, Set[str]]],
+    pending: Sequence[Trace],
+    stages: Sequence[Stage],
+    void: Collection[str] = (),
+) -> list[Lesson]:
+    """`filed` has each lesson with its keys. `void` are pending attempts that no longer count."""
+    # What an earlier release derived stays as it is until the next dream.
+    current = {id: each for id, each in filed.items() if each[0].reasoning == VERSION}
+    batch = Batch(_AtHand(current), Scope(), is_whole=False)
+    batch.traces = {each.attempt.id: each for each in pending}
+    batch.replaced = {*batch.traces, *void}
+    in_line = sorted(pending, key=lambda each: (each.attempt.item.key, each.attempt.order))
+    batch.previous = {
+        b.attempt.id: a for a, b in pairwise(in_line) if a.attempt.item.key == b.attempt.item.key
+    }
+    run_stages(batch, [stage for stage in stages if stage.at_once])
+    return list(({id: lesson for id, (lesson, _) in filed.items()} | batch.lessons).values())
+
+
+class _AtHand(Archive):
+    def __init__(self, filed: Mapping[str, tuple[Lesson, Set[str]]]) -> None:
+        self._filed = filed
+
+    def lessons(self, ids: Collection[str]) -> Iterable[Lesson]:
+        return [self._filed[id][0] for id in ids if id in self._filed]
+
+    def filed(self, keys: Collection[str], most: int | None = None) -> Mapping[str, Collection[str]]:
+        found: dict[str, list[str]] = {}
+        wanted = set(keys)
+        for id, (_, own) in self._filed.items():
+            for key in wanted & own:
+                found.setdefault(key, []).append(id)
+        return found
+
+    def resting_on(self, attempts: Collection[str]) -> Iterable[str]:
+        return [id for id, (lesson, _) in self._filed.items() if not lesson.attempts.isdisjoint(attempts)]
+
+    def runs(self, programs: Collection[str], but: Collection[str]) -> Iterable[StepRun]:
+        """As much of the failures as the lessons tell."""
+        told = {(each, lesson.user) for lesson, _ in self._filed.values() for each in lesson.breakages}
+        return {
+            StepRun(
+                attempt=str(number),
+                position=0,
+                item=str(number),
+                user=user,
+                environment=each.environment,
+                at=each.at,
+                program=each.program,
+                keys=(each.key,),
+                ok=False,
+                missing=each.key if each.missing else None,
+            )
+            for each, user in told
+            if each.program in programs
+            for number in range(each.failures)
+        }

@@ -1,0 +1,115 @@
+"""What the stages of a dream work on: the attempts that were read, and the lessons as they now stand."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from dream.archive import Archive, StepRun, Tick
+from dream.model import GONE, VERSION, Lesson
+from dream.steps import Trace, trace
+
+Counts = dict[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """What has changed since the last dream."""
+
+    attempts: Mapping[str, str] = field(default_factory=dict)
+    """Attempts with a new verdict or reflection, or new themselves, each with its item."""
+    items: Collection[str] = ()
+    """Items whose every attempt is read again."""
+    lessons: Collection[str] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.attempts or self.items or self.lessons)
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    run: Callable[["Batch"], Counts]
+    at_once: bool = True
+    """Recall runs it too, on the attempts that no dream has read. It must do without most of the past."""
+
+
+class Batch:
+    def __init__(self, archive: Archive, scope: Scope, *, is_whole: bool = True) -> None:
+        self.archive, self.scope = archive, scope
+        self.is_whole = is_whole
+        """False if the archive holds only part of the past."""
+        self.replaced: set[str] = set()
+        """The attempts whose rows are void. Those that count are read again, as `traces`."""
+        self.traces: dict[str, Trace] = {}
+        self.previous: dict[str, Trace] = {}
+        """For an attempt, the one before it on its item."""
+        self.next: dict[str, Trace] = {}
+        """For a failure, the attempt after it, where that is not among the traces."""
+        self.had_ticks = False
+        self.excused: set[str] = set()
+        self.ticks: list[Tick] = []
+        self.runs: list[StepRun] = []
+        self.stored: dict[str, Lesson] = {}
+        self.lessons: dict[str, Lesson] = {}
+        self.open: set[str] = set()
+        """The lessons whose evidence has changed, which each later stage works on."""
+        self._parsed: dict[str, Trace | None] = {}
+        self._asked: set[str] = set()
+
+    def parse(self, ids: Collection[str]) -> list[Trace]:
+        """Each attempt is fetched and parsed once."""
+        if missing := [id for id in ids if id not in self._parsed]:
+            self._parsed.update(dict.fromkeys(missing))
+            self._parsed.update((each.id, trace(each)) for each in self.archive.attempts(missing))
+        return [found for id in ids if (found := self._parsed[id])]
+
+    def evidence(self) -> list[Trace]:
+        """The attempts that were read, in order, but for those of an incident."""
+        counting = (each for id, each in self.traces.items() if id not in self.excused)
+        return sorted(counting, key=lambda each: each.attempt.order)
+
+    def load(self, ids: Iterable[str]) -> list[Lesson]:
+        wanted = set(ids)
+        if missing := wanted - self._asked:
+            self._asked |= missing
+            for lesson in self.archive.lessons(missing):
+                self.stored[lesson.id] = lesson
+                self.lessons.setdefault(lesson.id, lesson)
+        return [self.lessons[id] for id in sorted(wanted) if id in self.lessons]
+
+    def filed_under(self, keys: Collection[str], most: int | None = None) -> list[Lesson]:
+        found = self.archive.filed(keys, most) if keys else {}
+        return self.load(id for ids in found.values() for id in ids)
+
+    def put(self, lesson: Lesson) -> None:
+        self.lessons[lesson.id] = lesson
+
+    def reopen(self, lesson: Lesson) -> None:
+        self.put(lesson)
+        self.open.add(lesson.id)
+
+    def opened(self, *kinds: str) -> list[Lesson]:
+        """The open lessons that have not gone, of these kinds or of any."""
+        found = (self.lessons[id] for id in sorted(self.open))
+        return [each for each in found if each.state not in GONE and (not kinds or each.kind in kinds)]
+
+    def neighbours(self) -> dict[str, Lesson]:
+        """The open lessons, and those that share an item with one, now or before this dream."""
+        both = [*(self.lessons[id] for id in self.open), *map(self.stored.get, self.open)]
+        self.filed_under({item for lesson in both if lesson for item in lesson.items})
+        return {
+            id: lesson
+            for id, lesson in self.lessons.items()
+            if lesson.state not in GONE and lesson.reasoning == VERSION
+        }
+
+    def meetings(self, lessons: Mapping[str, Lesson]) -> Iterator[tuple[str, str]]:
+        """Each pair of these that share an item and of which one is open, once."""
+        on_item: dict[str, set[str]] = defaultdict(set)
+        for id, lesson in lessons.items():
+            for item in lesson.items:
+                on_item[item].add(id)
+        for one in sorted(lessons.keys() & self.open):
+            for other in set[str]().union(*(on_item[item] for item in lessons[one].items)):
+                if other not in self.open or one < other:
+                    yield one, other

@@ -1,0 +1,68 @@
+"""The keys that a lesson is found by. None holds text."""
+
+import functools
+
+from dream.model import VERSION, Lesson, digest, facts_of
+from dream.rows import step_keys
+from dream.steps import Step, steps_in
+from dream.words import bands, term_set
+
+INCIDENTS = "incidents"
+RULES = "rules"
+"""Requirements, learned or taught."""
+PITFALLS = "pitfalls"
+"""Those that several tasks met."""
+AILING = "ailing"
+"""Lessons with a failing step, and pitfalls about something that is not there."""
+
+_MOST_STEPS = 32
+
+
+def filing_keys(lesson: Lesson) -> set[str]:
+    if lesson.state in ("merged", "forgotten"):
+        return set()
+    keys = {lesson.id, *lesson.aliases, *lesson.keys, *(key for each in lesson.sources for key in each.keys)}
+    if lesson.state == "withdrawn":
+        return keys
+    keys |= {*lesson.items, *link_keys(lesson), *map(max, (*lesson.patterns, *lesson.effects))}
+    keys |= {holder_key(key) for step in held_steps(lesson) for key in step_keys(step)}
+    keys |= {holder_key(key) for pattern in lesson.patterns for key in pattern[:_MOST_STEPS]}
+    if lesson.kind == "pitfall" and len(lesson.sources_on) > 1:
+        keys |= {key for each in lesson.standings for key in pitfall_keys(each.environment)}
+    marks = {
+        INCIDENTS: lesson.kind == "incident",
+        RULES: lesson.scopes,
+        AILING: lesson.breakages or (lesson.kind == "pitfall" and lesson.needed),
+    }
+    return keys | {mark for mark, applies in marks.items() if applies}
+
+
+def pitfall_keys(environment: str) -> list[str]:
+    return [PITFALLS, *(digest(PITFALLS, *fact) for fact in facts_of(environment).items())]
+
+
+def holder_key(step_key: str) -> str:
+    return f"+{step_key}"
+
+
+def held_steps(lesson: Lesson) -> tuple[Step, ...]:
+    is_served = lesson.reasoning == VERSION and lesson.kind != "shape"
+    return steps_in(lesson.procedure)[:_MOST_STEPS] if is_served else ()
+
+
+def link_keys(lesson: Lesson) -> tuple[str, ...]:
+    """Lessons that read alike are likely to share one of these."""
+    return _bands(content_of(lesson), lesson.user) if is_linkable(lesson) else ()
+
+
+def is_linkable(lesson: Lesson) -> bool:
+    return lesson.kind not in ("incident", "pitfall", "requirement")
+
+
+def content_of(lesson: Lesson) -> str:
+    return "\n".join(lesson.procedure) or lesson.text
+
+
+@functools.lru_cache(maxsize=8192)
+def _bands(content: str, user: str | None) -> tuple[str, ...]:
+    return bands(term_set(content), ("link", user), count=8, width=3)

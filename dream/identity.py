@@ -1,0 +1,171 @@
+"""Which sources are one lesson, and which id it has. A lesson keeps its id for as long as it lasts."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from dream.model import GONE, VERSION, Kind, Lesson, Source, digest
+from dream.reflections import same_advice
+from dream.signatures import signature
+from dream.sources import Finding, pitfall_key, procedure_key
+from dream.steps import core_of, steps_in
+
+_MOST_COMPARED = 32
+
+
+@dataclass
+class Group:
+    kind: Kind
+    user: str | None
+    sources: list[Source] = field(default_factory=list)
+
+
+def group_by_keys(
+    stored: Sequence[Lesson], staying: Mapping[str, list[Source]], found: Sequence[Finding]
+) -> list[Group]:
+    """Sources that share a key, or are joined by others that do."""
+    members = [Finding(each.kind, each.user, source) for each in stored for source in staying[each.id]]
+    members += (each for each in found if each.kind != "advice")
+    parent: dict[str, str] = {}
+
+    def root(key: str) -> str:
+        while (above := parent.setdefault(key, key)) != key:
+            parent[key] = parent[above]
+            key = parent[key]
+        return key
+
+    for first, *others in {each.source.keys for each in members}:
+        for other in others:
+            parent[root(other)] = root(first)
+    groups: dict[str, Group] = {}
+    for kind, user, source in members:
+        groups.setdefault(root(source.keys[0]), Group(kind, user)).sources.append(source)
+    return list(groups.values())
+
+
+def group_advice(
+    stored: Sequence[Lesson], staying: Mapping[str, list[Source]], found: Sequence[Finding]
+) -> list[Group]:
+    """A like B and B like C does not make A like C: a text joins only a group that it is like throughout."""
+    groups: list[Group] = []
+    texts: list[dict[str, str]] = []
+    by_name: dict[str, int] = {}
+    by_key: dict[str, dict[int, None]] = defaultdict(dict)
+
+    def add(at: int | None, user: str | None, source: Source) -> int:
+        if at is None:
+            at = len(groups)
+            groups.append(Group("advice", user))
+            texts.append({})
+        groups[at].sources.append(source)
+        texts[at][source.name], by_name[source.name] = source.texts[0], at
+        for key in source.keys:
+            by_key[key][at] = None
+        return at
+
+    changed = set()
+    for lesson in sorted(stored, key=lambda each: (each.since, each.id)):
+        at = None
+        for source in staying.get(lesson.id, [each for each in lesson.sources if each.name]):
+            at = add(at, lesson.user, source)
+        if lesson.id in staying:
+            changed.add(at)
+    for _, user, source in (each for each in found if each.kind == "advice"):
+        near = sorted({at for key in source.keys for at in list(by_key[key])[:_MOST_COMPARED]})
+        fitting = (
+            at for at in near if all(same_advice(source.texts[0], text) for text in texts[at].values())
+        )
+        changed.add(
+            add(by_name[source.name] if source.name in by_name else next(fitting, None), user, source)
+        )
+    return [group for at, group in enumerate(groups) if at in changed]
+
+
+def name_groups(
+    groups: Sequence[Group], stored: Sequence[Lesson], load: Callable[[Iterable[str]], list[Lesson]]
+) -> tuple[list[Lesson], dict[str, str]]:
+    """Each group as a lesson, and for each stored lesson that lives on, the id that it does so under."""
+    claims: dict[object, dict[str, Lesson]] = defaultdict(dict)
+    for lesson in stored:
+        for clue in _clues(lesson):
+            claims[clue][lesson.id] = lesson
+    for group in groups:
+        group.sources.sort(key=lambda each: each.order)
+    groups = sorted(groups, key=lambda each: (each.sources[0].order, each.sources[0].name))
+    # By its keys first, so that a lesson goes with its steps and not with an attempt that now reads otherwise.
+    heirs: dict[str, int] = {}
+    for by_keys in (True, False):
+        for at, group in enumerate(groups):
+            for clue in _clues_of(group, by_keys):
+                for id in claims.get(clue, ()):
+                    heirs.setdefault(id, at)
+    owners: dict[int, list[Lesson]] = defaultdict(list)
+    for lesson in sorted({each.id: each for each in stored}.values(), key=_seniority):
+        if lesson.id in heirs:
+            owners[heirs[lesson.id]].append(lesson)
+    taken = {*heirs, *(each.id for each in load(g.sources[0].name for g in groups) if each.state == "merged")}
+    lessons = [_lesson(group, owners[at], taken) for at, group in enumerate(groups)]
+    return lessons, {id: lessons[at].id for id, at in heirs.items()}
+
+
+def keys_of(lesson: Lesson) -> tuple[str, ...]:
+    """Those by which new evidence finds a lesson that has no source left."""
+    if lesson.reasoning == VERSION:
+        return lesson.sources[0].keys if lesson.sources else lesson.keys
+    if lesson.kind == "procedure" and lesson.procedure:
+        exact = dict.fromkeys(step.exact for step in core_of(steps_in(lesson.procedure)))
+        return (procedure_key(lesson.user, list(exact)),)
+    return tuple(pitfall_key(lesson.user, signature(error)) for error in lesson.errors)
+
+
+def _clues(lesson: Lesson) -> set[object]:
+    if lesson.state == "merged":
+        return set()
+    clues: set[object] = {lesson.id, *(each.name for each in lesson.sources)}
+    if lesson.kind != "advice":
+        clues |= {*keys_of(lesson), *(key for each in lesson.sources for key in each.keys)}
+    if lesson.kind in ("procedure", "shape", "advice"):
+        clues |= {(lesson.kind, each.attempt, each.reflection) for each in lesson.sources}
+    if lesson.kind in ("procedure", "shape") and lesson.reasoning != VERSION:
+        clues |= {(lesson.kind, each.attempt, None) for each in lesson.examples}
+    if lesson.kind == "repair":
+        attempts = {each.attempt for each in lesson.sources} | {each.attempt for each in lesson.examples}
+        clues |= {(attempt, error) for attempt in attempts for error in lesson.errors}
+    return clues
+
+
+def _clues_of(group: Group, by_keys: bool) -> set[object]:
+    if by_keys:
+        keys = {key for each in group.sources for key in each.keys if group.kind != "advice"}
+        return {*keys, *(each.name for each in group.sources)}
+    if group.kind == "pitfall":
+        return {(each.attempt, each.texts[0]) for each in group.sources}
+    return {(group.kind, each.attempt, each.reflection) for each in group.sources}
+
+
+def _seniority(lesson: Lesson) -> tuple[object, ...]:
+    return lesson.state in GONE, lesson.since, lesson.id
+
+
+def _lesson(group: Group, owners: Sequence[Lesson], taken: set[str]) -> Lesson:
+    first = group.sources[0]
+    if owners:
+        lesson = owners[0]
+    else:
+        id = f"L-{digest(first.name, first.attempt)}" if first.name in taken else first.name
+        lesson = Lesson(id=id, kind=group.kind, since=first.at, reasoning=VERSION)
+    if lesson.reasoning != VERSION:
+        lesson = Lesson(id=lesson.id, kind=group.kind, since=first.at, reasoning=VERSION)
+    names = {each.name for each in group.sources}.union(*({each.id, *each.aliases} for each in owners))
+    barred = next((each for each in owners if each.state in ("retired", "held")), None)
+    return replace(
+        lesson,
+        kind=group.kind,
+        user=group.user,
+        since=first.at,
+        state=barred.state if barred else "live" if lesson.state in GONE else lesson.state,
+        reason=barred.reason if barred else "",
+        aliases=tuple(sorted(names - {lesson.id})),
+        keys=(),
+        sources=tuple(group.sources),
+    )

@@ -1,0 +1,114 @@
+"""A step's own error: whether there was one, which line tells it, and what is the same each time."""
+
+import functools
+import re
+from collections.abc import Set
+
+from dream.actions.operation import Operation
+from dream.errors import is_plain_no
+from dream.words import STOP_WORDS, search_terms, words
+
+_LONGEST_LINE = 300
+_MOST_LINES = 60
+_MOST_WORDS = 16
+# In order of how surely a line is the error. Of several alike, the last is what ended the step.
+_TELLING = (
+    re.compile(
+        r"^(?:E +)?[\w.]*(?:Error|Exception)\b(?::|$)|^\w+(?:\.\w+)+\.[A-Z]\w+(?::|$)"
+        r"|command not found|: not found$|No module named"
+    ),
+    re.compile(r"(?:^|: )(?:error|fatal|panic)\b[^:]{0,30}:|^E: |ERR!|Permission denied|No such file", re.I),
+    re.compile(r"err|fail|fatal|cannot|can't|could ?n|unable|denied|not found|invalid|unknown|unrecog", re.I),
+)
+_TESTS_FAILED = re.compile(
+    r"\b[1-9]\d* (?:failed|failing|failures?|exceptions?)\b|^(?:FAILED|FAIL|--- FAIL)\b|DO \*NOT\* COMMIT",
+    re.M,
+)
+_TESTS_PASSED = re.compile(r"\b[1-9]\d* (?:passed|passing)\b|^OK\b")
+_REFUSAL = re.compile(
+    r"""^\W*(?:error|missing|failed|cannot|unable|unknown)\b|^\{\s*"error": *(?!null|false|"")"""
+    r"|^[^\[{]*\b(?:not valid|invalid|must be|denied|not found|not allowed|is required|does ?n[o']t exist)\b",
+    re.IGNORECASE,
+)
+_OWN_MISTAKE = re.compile(r"\b(?:Assertion|Syntax|Indentation|Tab)Error\b|^(?:E +)?assert |^FAIL", re.I)
+_SHELL_PREFIX = re.compile(r"^(?:E +|\S*\b(?:ba|z|da)?sh: (?:line )?(?:\d+: )?|sudo: |env: )")
+_NOT_THERE = re.compile(
+    r"not found|no such (?:file|command|option|tool)|unknown (?:\w+ )?(?:command|option|flag|tool|verb|oper)"
+    r"|unrecogni[sz]ed|invalid (?:option|choice|operation|command)|unexpected keyword|is not a \S+ command"
+    r"|no module named|(?:been|was) removed|no longer",
+    re.IGNORECASE,
+)
+_VARYING = re.compile(r"/|\d.*\d|^\W*\d|@|\.[a-z]{1,4}\W*$|\\[xu]")
+_ABSENT_FILE = re.compile(r"No such file|does not exist")
+
+
+@functools.lru_cache(maxsize=8192)
+def error_in(output: str) -> str:
+    """The line of a failed step's output that says what went wrong. Empty if none does."""
+    lines = [kept[:_LONGEST_LINE] for line in output.splitlines()[-_MOST_LINES:] if (kept := line.strip())]
+    summary = next((line for line in reversed(lines) if _TESTS_FAILED.search(line)), "")
+    for pattern in _TELLING[:1] if summary else _TELLING:
+        if found := next((line for line in reversed(lines) if pattern.search(line)), ""):
+            return found
+    return summary or (lines[-1] if 0 < len(lines) <= 2 else "")
+
+
+def reports_failure(output: str, *, is_call: bool) -> bool:
+    """For a step whose status is hidden or was not recorded."""
+    lines = output.strip().splitlines()[-_MOST_LINES:]
+    if is_call:
+        return len(lines) == 1 and len(output) <= 2 * _LONGEST_LINE and bool(_REFUSAL.search(lines[0]))
+    if any(map(_TESTS_FAILED.search, lines[-5:])):
+        return True
+    last = [line.strip()[:_LONGEST_LINE] for line in lines[-3:]]
+    is_error = any(pattern.search(line) for line in last for pattern in _TELLING[:2])
+    return is_error and not any(map(_TESTS_PASSED.search, last))
+
+
+def is_own_mistake(error: str) -> bool:
+    """A failing test or a typo is the task's business, and warns no other task of anything."""
+    return bool(_OWN_MISTAKE.search(error) or _TESTS_FAILED.search(error)) or is_plain_no(
+        " ".join(signature(error))
+    )
+
+
+@functools.lru_cache(maxsize=8192)
+def signature(error: str, own_words: frozenset[str] = frozenset()) -> tuple[str, ...]:
+    """The error's words, without paths, numbers, ids and the task's own names."""
+    chunks = _SHELL_PREFIX.sub("", error).replace("command not found", "not found").split()
+    if _ABSENT_FILE.search(error):
+        # Here the file is the news.
+        chunks = [chunk.rpartition("/")[2].replace(".", " ") for chunk in chunks]
+    steady = " ".join(chunk for chunk in chunks if not _VARYING.search(chunk))
+    found = words(steady) if steady.isascii() else search_terms(steady)
+    return tuple(word for word in found if word not in own_words)[:_MOST_WORDS]
+
+
+def quotes(text: str, known: Set[str]) -> bool:
+    """Whether the text holds an error with these words, or is itself a telling part of one."""
+    lines = [line[:_LONGEST_LINE] for line in text.strip().splitlines()[-_MOST_LINES:]]
+    if any(known <= set(signature(line)) or known <= set(words(line)) for line in lines):
+        return bool(known)
+    given = set(signature(text[:_LONGEST_LINE])) - STOP_WORDS
+    return len(given) >= max(2, len(known - STOP_WORDS) / 2) and given <= known
+
+
+def missing_part(error: str, operation: Operation) -> str | None:
+    """The program, or the program with a subcommand or an option, that the error says is not there."""
+    if not _NOT_THERE.search(error):
+        return None
+    said = _SHELL_PREFIX.sub("", error)
+    named = {word.rpartition("/")[2] for word in re.split(r"""[\s'"`‘’:,()=]+""", said.rstrip("."))}
+    program = re.escape(operation.program.rpartition("/")[2])
+    gone = (
+        rf"^\S*\b{program}\W*: (?:command not found|not found|No such file or directory)$"
+        rf"|(?:command not found|(?:unknown|no such) tool)\W+{program}\b|\btool \W?{program}\W? not found"
+        rf"|\b{program}\W? (?:has been removed|was removed|is no longer)"
+    )
+    if re.search(gone, said, re.IGNORECASE):
+        return operation.program
+    if re.search(r"option|flag|argument", said):
+        option = next((each for each in sorted(operation.options) if {each, each[1:]} & named), None)
+        return f"{operation.program} {option}" if option else None
+    is_about_verbs = re.search(r"command|verb|choice|operation|No module|removed|no longer", said, re.I)
+    return operation.verb if is_about_verbs and operation.subcommand in named - {""} else None

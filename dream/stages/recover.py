@@ -1,0 +1,128 @@
+"""Each lesson's steps and text, from its sources, with the looks that it turns out to need."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dream.batch import Batch, Counts
+from dream.examples import best_text, example_of, merit
+from dream.model import Lesson, Source, Trial
+from dream.notes import wording_basis
+from dream.pooling import as_pitfall, as_requirement
+from dream.words import term_set
+
+_SHARED_BY = 0.6
+_SAMPLE = 30
+
+
+def recover(batch: Batch) -> Counts:
+    for lesson in batch.opened():
+        if lesson.kind == "pitfall" and lesson.sources:
+            lesson = as_pitfall(lesson)
+        elif lesson.kind == "requirement" and lesson.sources and lesson.scopes:
+            lesson = as_requirement(lesson)
+        elif lesson.kind in ("procedure", "shape", "advice") and lesson.sources:
+            lesson = _as_run(lesson)
+        batch.put(_reworded(lesson))
+    lessons = batch.opened()
+    return {
+        "lessons": len(lessons),
+        "pitfalls": sum(each.kind == "pitfall" for each in lessons),
+        "steps recovered": sum(len(each.examples[0].recovered) for each in lessons if each.examples),
+    }
+
+
+def _as_run(lesson: Lesson) -> Lesson:
+    trials = sorted(lesson.trials + lesson.uncounted, key=lambda each: (each.at, each.attempt))
+    needed = _needed_looks(lesson, trials)
+    lesson = replace(
+        lesson,
+        needed=needed,
+        suspected=tuple(key for key in _suspected_looks(lesson.sources) if key not in needed),
+        parted=_parted(trials),
+        frame=_frame(lesson),
+        shared_text="",
+    )
+    general = [each for each in lesson.sources[:_SAMPLE] if lesson.kind == "procedure" and _is_general(each)]
+    lesson = replace(lesson, shared_text=best_text(lesson, general))
+    return replace(lesson, examples=(example_of(lesson, min(lesson.sources, key=merit(lesson))),))
+
+
+def _needed_looks(lesson: Lesson, trials: Sequence[Trial]) -> tuple[str, ...]:
+    """A task failed without the look and then passed with it, and hardly any has passed without it.
+
+    A failure that no later pass answers says nothing: the steps themselves may have stopped working.
+    """
+    looks = {step.key for each in lesson.sources for step in each.steps if step.look}
+    if not looks:
+        return ()
+    contrasts: Counter[str] = Counter()
+    passes, passes_with = 0, Counter[str]()
+    failures: dict[tuple[str, str], list[Trial]] = {}
+    for trial in trials:
+        place = trial.item, lesson.place(trial.environment)
+        if trial.passed:
+            passes += 1
+            passes_with.update(trial.looks)
+            contrasts.update(trial.lacked)
+            contrasts.update(
+                k for each in failures.get(place, ()) for k in trial.looks if k not in each.looks
+            )
+            failures[place] = [e for e in failures.get(place, ()) if set(e.looks).issuperset(trial.looks)]
+        elif not trial.broke:
+            failures.setdefault(place, []).append(trial)
+    # Verifiers err, so one pass against several failures proves little.
+    return tuple(sorted(key for key in looks if 0 < contrasts[key] >= 4 * (passes - passes_with[key])))
+
+
+def _suspected_looks(sources: Sequence[Source]) -> list[str]:
+    """In every pass so far, and either a failure lacked it or it is all that a reflection may have dropped."""
+    checks = {each.key for each in sources[0].steps if each.look == "check"}
+    for source in sources:
+        if not (checks := checks.intersection(each.key for each in source.steps)):
+            return []
+    is_alone = any(each.texts and sum(bool(step.look) for step in each.steps) == 1 for each in sources)
+    return sorted(key for key in checks if is_alone or any(key in each.lacked for each in sources))
+
+
+def _parted(trials: Sequence[Trial]) -> tuple[str, ...]:
+    """The spellings that have failed on a task that another then passed: twice, or once and never passed."""
+    beaten: Counter[str] = Counter()
+    passed: set[str] = set()
+    failed: dict[str, set[str]] = {}
+    for trial in trials:
+        if trial.passed:
+            beaten.update(failed.pop(trial.item, set()).union(trial.failed_spellings))
+            beaten[trial.spelling] = 0
+            passed.add(trial.spelling)
+        else:
+            failed.setdefault(trial.item, set()).add(trial.spelling)
+    return tuple(sorted(each for each, times in beaten.items() if times > (each in passed)))
+
+
+def _frame(lesson: Lesson) -> tuple[str, ...]:
+    counts = Counter(term for sources in lesson.sources_on.values() for term in sources[-1].frame)
+    return tuple(
+        sorted(term for term, count in counts.items() if count >= _SHARED_BY * len(lesson.sources_on))
+    )
+
+
+def _is_general(source: Source) -> bool:
+    """Whether its texts leave out the names that its steps took from the task."""
+    if source.pattern == source.exact or not source.texts:
+        return bool(source.texts)
+    names = term_set(source.summary) & term_set(" ".join(each.text[:2000] for each in source.steps))
+    return all(term_set(text).isdisjoint(names.difference(source.frame)) for text in source.texts)
+
+
+def _reworded(lesson: Lesson) -> Lesson:
+    if not (lesson.rewordings or lesson.wording) or not lesson.sources:
+        return lesson
+    basis = wording_basis(lesson)
+    for id, about, text in reversed(lesson.rewordings):
+        if about == basis:
+            shared = text if lesson.shared_text == lesson.text else lesson.shared_text
+            return replace(
+                lesson, examples=(replace(lesson.examples[0], text=text),), wording=id, shared_text=shared
+            )
+    return replace(lesson, wording=None)

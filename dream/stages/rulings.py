@@ -1,0 +1,104 @@
+"""People's word: what was taught, retired, reworded or reverted."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from dream.batch import Batch, Counts
+from dream.changes import NO_EVIDENCE, departed
+from dream.model import VERSION, Lesson, Note
+from dream.notes import stated_lesson
+
+_HELD = "the dream that made it was reverted"
+_COPY = "it was learned from following a lesson that is retired"
+_STATED = ("taught", "imported")
+_REWORDINGS_KEPT = 4
+
+
+def rulings(batch: Batch) -> Counts:
+    batch.open |= {each.id for each in batch.load(batch.archive.requirements())}
+    named = [each.id for each in batch.filed_under(batch.scope.items) if each.kind in _STATED]
+    stated = {*batch.scope.lessons, *named}
+    opened = [batch.lessons[id] for id in batch.open]
+    notes: dict[str, list[Note]] = defaultdict(list)
+    for note in batch.archive.notes(stated.union(*((each.id, *each.aliases) for each in opened))):
+        notes[note.lesson].append(note)
+    batch.load(stated)
+    for id in sorted(stated):
+        _state(batch, id, stated_lesson(_in_order(notes[id])))
+    holds = batch.archive.holds()
+    for lesson in [batch.lessons[id] for id in batch.open]:
+        if lesson.state not in ("merged", "forgotten"):
+            names = (lesson.id, *lesson.aliases)
+            said = _in_order([note for name in names for note in notes[name]])
+            batch.put(_ruled(lesson, said, holds.get(lesson.id, ())))
+    states = [batch.lessons[id].state for id in batch.open]
+    return {"retired": states.count("retired"), "held": states.count("held")}
+
+
+def _in_order(notes: Sequence[Note]) -> list[Note]:
+    return sorted(notes, key=lambda note: (note.at, note.id))
+
+
+def _state(batch: Batch, id: str, stated: Lesson | None) -> None:
+    stored = batch.lessons.get(id)
+    if stated and stored and stored.reasoning == VERSION:
+        said = {name: getattr(stated, name) for name in ("kind", "since", "examples", "scopes", "state")}
+        batch.reopen(replace(stored, **said))
+    elif stated:
+        batch.reopen(stated)
+    elif stored and stored.kind in _STATED and stored.state != "forgotten":
+        batch.reopen(departed(stored, None))
+
+
+def _ruled(lesson: Lesson, notes: Sequence[Note], held: Collection[str]) -> Lesson:
+    rewordings = [(note.id, note.basis, note.text) for note in notes if note.kind == "reworded"]
+    lesson = replace(lesson, rewordings=tuple(rewordings[-_REWORDINGS_KEPT:]), stays="superseded" in held)
+    last_word = next((note for note in reversed(notes) if note.kind in ("taught", "retired")), None)
+    if "created" in held:
+        return replace(lesson, state="held", reason=_HELD)
+    if not (lesson.sources or any(note.kind in _STATED for note in notes)):
+        return replace(lesson, state="withdrawn", reason=NO_EVIDENCE)
+    if last_word and last_word.kind == "retired":
+        return replace(lesson, state="retired", reason=last_word.text)
+    return replace(lesson, state="superseded" if lesson.state == "superseded" else "live", reason="")
+
+
+def copies(batch: Batch) -> Counts:
+    """An agent that followed a lesson teaches it again, with a step more or less. That must stop with it."""
+    lessons = batch.neighbours()
+    copied = {id: {one for one in each.copy_of if one not in batch.open} for id, each in lessons.items()}
+    for id in batch.open & lessons.keys():
+        copied[id].clear()
+    retired = [each for each in lessons.values() if each.state == "retired" and each.reason != _COPY]
+    for original in retired:
+        for lesson in _copies_of(original, lessons.values()):
+            if batch.open & {original.id, lesson.id}:
+                copied[lesson.id].add(original.id)
+    for id, originals in copied.items():
+        lesson = lessons[id]
+        if originals and lesson.state in ("live", "superseded"):
+            lesson = replace(lesson, state="retired", reason=_COPY)
+        elif not originals and lesson.reason == _COPY:
+            lesson = replace(lesson, state="live", reason="")
+        if lesson is not lessons[id] or originals != set(lesson.copy_of):
+            batch.reopen(replace(lesson, copy_of=tuple(sorted(originals))))
+    return {"copies retired": sum(map(bool, copied.values()))}
+
+
+def _copies_of(original: Lesson, lessons: Collection[Lesson]) -> list[Lesson]:
+    """Those whose first attempt held its steps, and did nothing else or was shown it or a copy of it."""
+    followed = {
+        trial.attempt: trial for trial in (*original.trials, *original.uncounted) if original.patterns
+    }
+    heirs = [
+        (each, followed[each.sources[0].attempt])
+        for each in lessons
+        if each.kind == "procedure" and each.sources and each.sources[0].attempt in followed
+    ]
+    found, names = [], {original.id, *original.aliases}
+    for lesson, trial in sorted(heirs, key=lambda pair: pair[1].at):
+        if lesson.id != original.id and (not trial.padded or names.intersection(lesson.sources[0].shown)):
+            found.append(lesson)
+            names |= {lesson.id, *lesson.aliases}
+    return found

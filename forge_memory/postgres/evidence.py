@@ -1,0 +1,146 @@
+"""The rows of evidence: lessons' sources and trials, and attempts' ticks and steps."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, LiteralString
+
+from dream.archive import StepRun, Tick
+from dream.model import VERSION, Kind, Lesson, Source, Trial, digest
+from forge_memory.postgres.connections import Connection
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+_environment_key = functools.lru_cache(maxsize=4096)(digest)
+
+
+@dataclass
+class Rows:
+    """Of one lesson, in order."""
+
+    kind: Kind = "procedure"
+    user: str | None = None
+    sources: list[Source] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
+    uncounted: list[Trial] = field(default_factory=list)
+
+
+@functools.cache
+def codec(kind: Any) -> "TypeAdapter[Any]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)
+
+
+def read(connection: Connection, lessons: Collection[str]) -> Mapping[str, Rows]:
+    found: dict[str, Rows] = defaultdict(Rows)
+    if not lessons:
+        return found
+    rows = connection.execute(
+        """SELECT lesson_id, kind, user_id, json_agg(body)::text FROM sources
+           WHERE lesson_id = ANY(%(ids)b) GROUP BY 1, 2, 3
+           UNION ALL SELECT lesson_id, CASE WHEN counted THEN 'trials' ELSE 'uncounted' END, NULL,
+                            json_agg(body)::text
+           FROM trials WHERE lesson_id = ANY(%(ids)b) GROUP BY 1, 2""",
+        {"ids": list(lessons)},
+    )
+    for id, kind, user, bodies in rows:
+        if kind in ("trials", "uncounted"):
+            trials = codec(list[Trial]).validate_json(bodies)
+            setattr(found[id], kind, sorted(trials, key=lambda each: (each.at, each.attempt)))
+        else:
+            found[id].kind, found[id].user = kind, user
+            found[id].sources = sorted(codec(list[Source]).validate_json(bodies), key=lambda each: each.order)
+    return found
+
+
+def write(connection: Connection, changed: Iterable[tuple[Lesson | None, Lesson]]) -> None:
+    """Each lesson before and after. Only the rows that differ are written."""
+    wiped, gone_sources, gone_trials, sources, trials = [], [], [], [], []
+    for before, after in changed:
+        if before is None or before.reasoning != VERSION:
+            wiped.append(after.id)
+            before = Lesson(id=after.id, kind=after.kind, since=after.since)
+        if before.sources is not after.sources:
+            old, new = (
+                {(s.attempt, s.reflection or ""): s for s in each.sources} for each in (before, after)
+            )
+            gone_sources += [(after.id, *key) for key, each in old.items() if _differs(each, new.get(key))]
+            sources += [
+                (after.id, *key, after.kind, after.user, _encode(each))
+                for key, each in new.items()
+                if _differs(each, old.get(key))
+            ]
+        was, now = dict(_trials(before)), dict(_trials(after))
+        gone_trials += [(after.id, *key) for key, each in was.items() if each != now.get(key)]
+        trials += [
+            (after.id, *key, trial.attempt, after.user, trial.passed, counted, _encode(trial))
+            for key, (trial, counted) in now.items()
+            if (trial, counted) != was.get(key)
+        ]
+    _delete(connection, "sources", "lesson_id", [(id,) for id in wiped])
+    _delete(connection, "trials", "lesson_id", [(id,) for id in wiped])
+    _delete(connection, "sources", "lesson_id, attempt_id, reflection_id", gone_sources)
+    _delete(connection, "trials", "lesson_id, item_key, run_id, environment_key", gone_trials)
+    _insert(connection, "sources", ["text"] * 5 + ["json"], sources)
+    _insert(connection, "trials", ["text"] * 6 + ["boolean", "boolean", "json"], trials)
+
+
+def replace_attempt_rows(
+    connection: Connection,
+    void: Collection[str],
+    ticks: Sequence[tuple[Tick, list[str]]],
+    runs: Sequence[StepRun],
+) -> None:
+    """`void` are the attempts whose earlier rows go. Each tick comes with its attempt's keys."""
+    for table in ("ticks", "steps"):
+        _delete(connection, table, "attempt_id", [(id,) for id in void])
+    with connection.cursor().copy(
+        """COPY ticks (attempt_id, item_key, target, at, passed, category, approach, errors, keys)
+           FROM STDIN (FORMAT BINARY)"""
+    ) as copy:
+        copy.set_types(["text", "text", "text", "timestamptz", "bool", "text", "text", "text[]", "text[]"])
+        for t, keys in ticks:
+            copy.write_row(
+                (t.attempt, t.item, t.target, t.at, t.passed, t.category, t.approach, [*t.errors], keys)
+            )
+    with connection.cursor().copy("COPY steps FROM STDIN (FORMAT BINARY)") as copy:
+        copy.set_types(["text", "int4", "text", "text", "timestamptz", "text[]", "bool", "text", "text"])
+        for r in runs:
+            where = r.attempt, r.position, r.program, _environment_key(r.environment), r.at
+            copy.write_row((*where, [*r.keys], r.ok, r.error, r.missing))
+
+
+def _differs(one: Source, other: Source | None) -> bool:
+    return one is not other and one != other
+
+
+def _trials(lesson: Lesson) -> Iterator[tuple[tuple[str, str, str], tuple[Trial, bool]]]:
+    for counted, trials in ((True, lesson.trials), (False, lesson.uncounted)):
+        for each in trials:
+            yield (each.item, each.run, _environment_key(each.environment)), (each, counted)
+
+
+def _encode(row: Source | Trial) -> str:
+    return str(codec(Source if isinstance(row, Source) else Trial).dump_json(row, exclude_defaults=True).decode())
+
+
+def _delete(
+    connection: Connection, table: LiteralString, key: LiteralString, rows: Sequence[tuple[str, ...]]
+) -> None:
+    if rows:
+        arrays = ", ".join("%b::text[]" for _ in rows[0])
+        statement = f"DELETE FROM {table} WHERE ({key}) IN (SELECT * FROM unnest({arrays}))"
+        connection.execute(statement, [list(each) for each in zip(*rows, strict=True)], prepare=False)
+
+
+def _insert(
+    connection: Connection, table: LiteralString, types: list[LiteralString], rows: Sequence[tuple[Any, ...]]
+) -> None:
+    """Not COPY, which Postgres refuses where there is row-level security."""
+    arrays = ", ".join("%b::text[]::json[]" if each == "json" else f"%b::{each}[]" for each in types)
+    for start in range(0, len(rows), 5_000):
+        columns = [list(each) for each in zip(*rows[start : start + 5_000], strict=True)]
+        connection.execute(f"INSERT INTO {table} SELECT * FROM unnest({arrays})", columns, prepare=False)
