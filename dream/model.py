@@ -161,6 +161,7 @@ class Example:
     """The steps are what was left of a long search, and fit that task alone."""
     action: str = ""
     """For a pitfall, the step that met it. For a requirement, `before` or `after`."""
+    error: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -335,6 +336,8 @@ class Lesson:
     standings: tuple[Standing, ...] = ()
     separating_facts: tuple[str, ...] = ()
     travels_across: tuple[str, ...] = ()
+    travels: bool = False
+    """A pitfall that is met alike in several environments, and so is expected in any."""
     scopes: tuple[Scope, ...] = ()
     breakages: tuple[Breakage, ...] = ()
     mended_in: tuple[str, ...] = ()

@@ -1,45 +1,89 @@
 """One pitfall or requirement from what several tasks met: only what they agree on is kept."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 from dream.actions.reader import read
+from dream.adapt import spliced
 from dream.changes import unproven
 from dream.examples import entries
-from dream.model import PLACEHOLDER, Example, Lesson, Source, Trial
+from dream.model import Example, Lesson, Source, Trial
+from dream.slots import blank, names_a_record
+from dream.steps import steps_in
 from dream.words import shorten
 
 LONGEST_ERROR = 160
 
 _LATEST = 30
 """The way out is chosen among this many, so that a new one can take over."""
+_MOST_PLACES = 12
+_TRAVELS_FROM = 3
+"""A way out that this many environments agree on has nothing to do with any of them."""
+_LONGEST_ACTION = 80
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def as_pitfall(lesson: Lesson) -> Lesson:
     """It takes two tasks that met the error, or one that got past it."""
-    ways = [each for each in lesson.sources if each.pattern][-_LATEST:]
-    if not ways and len(lesson.sources_on) < 2:
+    if len(lesson.sources_on) < 2 and not any(each.pattern for each in lesson.sources):
         return unproven(lesson)
-    agreeing = _most_tasks(ways, lambda each: each.pattern)
-    best = _plainest(
-        _most_tasks(agreeing or lesson.sources[-_LATEST:], lambda each: each.exact or each.texts)
-    )
-    tasks = _tasks_with(agreeing, lambda each: {step.key for step in each.steps})
-    steps = [step for step in best.steps if 2 * tasks[step.key] >= len({each.item for each in agreeing})]
-    way_out = tuple(general(entry, best, agreeing) for entry in entries(steps, best))
-    action = shorten(general(best.summary, best, lesson.sources[-_LATEST:]), 80)
-    text = f"`{action}` failed with “{shorten(best.texts[0], LONGEST_ERROR)}”."
-    example = _example(best, f"{text} This got past it." if way_out else text, way_out, action)
+    by_place: dict[str, list[Source]] = defaultdict(list)
+    for source in lesson.sources:
+        by_place[lesson.place(source.environment)].append(source)
+    best, example = _pooled(lesson.sources)
+    latest = sorted(by_place.values(), key=lambda sources: sources[-1].order)[-_MOST_PLACES:]
+    local = [_pooled(sources) for sources in latest] if len(by_place) > 1 else []
+    ways = {lesson.place(each.environment): each.pattern for each, _ in local}
+    agreeing = sum(each.procedure == example.procedure for _, each in local if each.procedure)
+
+    def got_past(source: Source) -> bool:
+        return bool(source.pattern) and source.pattern == ways.get(
+            lesson.place(source.environment), best.pattern
+        )
+
     return replace(
         lesson,
-        examples=(example,),
-        uncounted=(),
+        examples=(example, *(each for _, each in local)),
         errors=best.texts,
         frame=tuple(sorted(set(best.frame))),
         needed=best.lacked,
-        trials=_trials(lesson.sources, lambda each: bool(way_out) and each.pattern == best.pattern),
+        travels=agreeing >= _TRAVELS_FROM or (bool(best.lacked) and len(by_place) >= _TRAVELS_FROM),
+        trials=_trials(lesson.sources, got_past),
+        uncounted=(),
     )
+
+
+def pitfall_in(lesson: Lesson, environment_fits: Callable[[str], bool]) -> Example | None:
+    """The error and its way out, as they were met in an environment that fits."""
+    local = lesson.examples[1:] or lesson.examples
+    found = [each for each in local if environment_fits(lesson.place(each.environment))]
+    return found[0] if len(found) == 1 else lesson.examples[0] if found else None
+
+
+def _pooled(sources: Sequence[Source]) -> tuple[Source, Example]:
+    agreeing = _most_tasks([each for each in sources if each.pattern][-_LATEST:], lambda each: each.pattern)
+    best = _plainest(_most_tasks(agreeing or sources[-_LATEST:], lambda each: each.exact or each.texts))
+    holders = Counter(key for _, key in {(each.item, step.key) for each in agreeing for step in each.steps})
+    steps = [step for step in best.steps if 2 * holders[step.key] >= len({each.item for each in agreeing})]
+    way_out = tuple(_general(entry, best, agreeing) for entry in entries(steps, best))
+    action = _general(best.summary, best, sources[-_LATEST:])
+    if _keys(way_out) == _keys((_general(best.summary, best, agreeing),)):
+        way_out = ()  # Each task changed its own values, so all that is left is the step that failed.
+    error = shorten(best.texts[0], LONGEST_ERROR)
+    text = f"`{_brief(action)}` failed with “{error}”.{' This got past it.' if way_out else ''}"
+    return best, replace(_example(best, text, way_out, _brief(action)), error=error)
+
+
+def _keys(procedure: tuple[str, ...]) -> list[tuple[str, tuple[str, ...]]]:
+    return [(step.exact, step.operation.modifiers) for step in steps_in(procedure)]
+
+
+def _brief(action: str) -> str:
+    """A long tool call is known by its tool."""
+    tool = re.match(r"[^\s()]+(?=\(\{)", action)
+    return tool[0] if tool and len(action) > _LONGEST_ACTION else shorten(action, _LONGEST_ACTION)
 
 
 def as_requirement(lesson: Lesson) -> Lesson:
@@ -48,25 +92,24 @@ def as_requirement(lesson: Lesson) -> Lesson:
     categories = {each.category for each in lesson.scopes}
     tasks = "task" if None in categories else f"{' or '.join(sorted(filter(None, categories)))} task"
     text = f"Every {shorten(tasks, 120)} needs this {best.summary} its own steps."
-    step = general(best.steps[0].text, best, latest)
-    example = _example(best, text, (step,), best.summary)
-    return replace(lesson, examples=(example,), trials=_trials(lesson.sources, lambda _: True))
+    example = _example(best, text, (_general(best.steps[0].text, best, latest),), best.summary)
+    return replace(lesson, examples=(example,), trials=_trials(lesson.sources, lambda _: True), uncounted=())
 
 
-def general(step: str, source: Source, others: Sequence[Source]) -> str:
+def _general(step: str, source: Source, others: Sequence[Source]) -> str:
     """The step with a placeholder for each value that was seen to vary, or is known to be its task's own."""
-    tasks = {each.item for each in others}
-    done, pieces = 0, []
-    for value in sorted({v for each in read(step) for v in each.values}, key=lambda each: each.start):
+    tasks, blanks = len({each.item for each in others}), []
+    for value in {each for operation in read(step) for each in operation.values}:
         text = step[value.start : value.end]
         holders = {e.item for e in others if text in e.summary or any(text in s.text for s in e.steps)}
+        is_shared = len(holders) >= max(2, tasks / 2) and not _DATE.search(text)
+        # What the error itself names is the advice, such as one of the values that it allows.
+        is_named = len(text) > 2 and text in source.texts[0] if source.texts else False
+        may_vary = tasks > 1 and value.kind != "first word" and not is_named
         is_own = text.removeprefix("./") in source.own_values
-        varies = len(tasks) > 1 and value.kind != "first word"
-        if value.start >= done and (is_own or varies) and len(holders) < max(2, len(tasks) / 3):
-            is_json = value.kind == "number" and value.name != "literal"
-            pieces += [step[done : value.start], f'"{PLACEHOLDER}"' if is_json else PLACEHOLDER]
-            done = value.end
-    return "".join(pieces) + step[done:]
+        if names_a_record(text, value) or ((is_own or may_vary) and not is_shared):
+            blanks.append(blank(value))
+    return spliced(step, blanks)
 
 
 def _most_tasks(sources: Sequence[Source], key: Callable[[Source], Hashable]) -> list[Source]:
@@ -79,10 +122,6 @@ def _most_tasks(sources: Sequence[Source], key: Callable[[Source], Hashable]) ->
 
 def _plainest(sources: Sequence[Source]) -> Source:
     return min(sources, key=lambda each: sum(len(step.text) for step in each.steps) + len(each.summary))
-
-
-def _tasks_with(sources: Sequence[Source], keys: Callable[[Source], set[str]]) -> Counter[str]:
-    return Counter(key for _, key in {(each.item, key) for each in sources for key in keys(each)})
 
 
 def _example(source: Source, text: str, steps: tuple[str, ...], action: str) -> Example:

@@ -137,24 +137,32 @@ class _Fitting:
         said = text[value.start : value.end]
         if not said or said == PLACEHOLDER or _has(self._ours.lower(), said.lower()):
             return
-        is_record = bool(_RECORD_KEY.search(value.name.lstrip("-")))
         is_own = said in self._own_values
         if value.kind in ("field", "number"):
-            is_given = has_name or (value.kind == "field" and _has(self._theirs.lower(), said.lower()))
-            is_own = is_own or bool(_DATE.search(said) or _ADDRESS.search(said) or _RECORD.search(said))
-            if (
-                is_record
-                or (is_given and (has_name or not self._is_settled))
-                or (is_own and not self._is_settled)
-            ):
-                is_bare = value.kind == "number" and value.name != "literal"
-                yield value.start, value.end, f'"{PLACEHOLDER}"' if is_bare else PLACEHOLDER
-        elif is_record or (is_own and not self._is_settled):
-            yield value.start, value.end, PLACEHOLDER
+            is_given = value.kind == "field" and _has(self._theirs.lower(), said.lower())
+            is_own = is_own or is_given or any(each.search(said) for each in (_DATE, _ADDRESS))
+            if has_name or _is_record_id(said, value) or (is_own and not self._is_settled):
+                yield blank(value)
+        elif _is_record_id(said, value) or (is_own and not self._is_settled):
+            yield blank(value)
         elif has_name or not self._is_settled:
             for found in (*_ADDRESS.finditer(said), *_RECORD.finditer(said)):
                 if found[0] not in self._ours and not found[0].startswith("git@"):
                     yield value.start + found.start(), value.start + found.end(), PLACEHOLDER
+
+
+def blank(value: Value) -> tuple[int, int, str]:
+    """Where a placeholder goes, and as what. A call's arguments must still be JSON."""
+    is_bare = value.kind == "number" and value.name != "literal"
+    return value.start, value.end, f'"{PLACEHOLDER}"' if is_bare else PLACEHOLDER
+
+
+def names_a_record(said: str, value: Value) -> bool:
+    return _is_record_id(said, value) or (bool(_ADDRESS.fullmatch(said)) and not said.startswith("git@"))
+
+
+def _is_record_id(said: str, value: Value) -> bool:
+    return bool(_RECORD_KEY.search(value.name.lstrip("-")) or _RECORD.fullmatch(said))
 
 
 @functools.lru_cache(maxsize=4096)

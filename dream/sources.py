@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
+from dream.actions.effects import code_acts
 from dream.actions.reader import action_text
 from dream.model import PLACEHOLDER, UNVERIFIED_WEIGHT, Kept, Kind, Reflection, Source, digest, is_incomplete
 from dream.names import frame_of, names_of
@@ -203,7 +204,8 @@ def _summary(trace: Trace) -> str:
     if not trace.explored:
         return text
     # Where the steps are not served, the text still says where the changes went.
-    files = [file for step in trace.core for file in dict.fromkeys(_FILE.findall(step.text)) if "/" in file]
+    edits = [step.text for step in trace.core if step.operation.writes or code_acts(step.text)]
+    files = [file for text in edits for file in dict.fromkeys(_FILE.findall(text)) if "/" in file]
     named = [file for file in sorted(set(files), key=lambda f: (-files.count(f), f)) if file[:5] != "/tmp/"]
     return f"{text} (files: {', '.join(named[:3])})" if named else text
 

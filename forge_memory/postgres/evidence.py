@@ -124,7 +124,9 @@ def _trials(lesson: Lesson) -> Iterator[tuple[tuple[str, str, str], tuple[Trial,
 
 
 def _encode(row: Source | Trial) -> str:
-    return str(codec(Source if isinstance(row, Source) else Trial).dump_json(row, exclude_defaults=True).decode())
+    return str(
+        codec(Source if isinstance(row, Source) else Trial).dump_json(row, exclude_defaults=True).decode()
+    )
 
 
 def _delete(

@@ -2,119 +2,141 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from dream.confidence import Factor, Situation, confidence, factors_of, worst_breakage
-from dream.model import Lesson
-from dream.pooling import LONGEST_ERROR
+from dream.model import Example, Lesson
+from dream.pooling import pitfall_in
 from dream.stages.environments import differences, relevance
 from dream.stages.requirements import covers
-from dream.steps import steps_in
-from dream.words import shorten
+from dream.steps import Step, steps_in
 from forge_memory._records import Pitfall, Requirement
 from forge_memory.recall.offers import Offer
 from forge_memory.recall.question import Question
 
+_T = TypeVar("_T")
+
 _MOST_PITFALLS = 8
 _FEWEST_TASKS = 2
 _SETTLED_BY = 3
-"""An error that this many tasks met, all of one category or environment, is taken to be confined to it."""
-_NEAR = 0.5
+"""An error that this many tasks met, all of one category, is taken to be confined to it."""
+_NEAR = 0.4
 _SURE_LESSON = 0.5
 _NO_WAY_OUT = 0.6
 """What a warning without a way out is worth beside one that has it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Advised:
+@dataclass(frozen=True)
+class Advised(Generic[_T]):
     lesson: Lesson
+    example: Example
     factors: list[Factor]
-    served: Pitfall | Requirement
+    served: _T
 
 
-def requirements(question: Question, lessons: Sequence[Lesson]) -> list[Advised]:
-    """A person's rules first. One that was learned is dropped while its step is known to fail."""
-    found = []
-    for lesson in sorted(lessons, key=lambda each: (each.kind != "taught", each.since, each.id)):
-        if not (lesson.scopes and lesson.state == "live" and _is_in_scope(question, lesson)):
-            continue
-        is_taught = lesson.kind == "taught"
-        if is_taught or not worst_breakage(lesson, question.environment):
-            factors = factors_of(lesson, Situation(environment=question.environment))
-            served = Requirement(
-                id=lesson.id,
-                text=" ".join(lesson.text.split()),
-                steps=list(lesson.procedure),
-                confidence=round(confidence(factors), 3),
-                when=lesson.examples[0].action,
-                taught=is_taught,
-            )
-            found.append(Advised(lesson, factors, served))
-    return sorted(found, key=lambda each: ("", "before", "after").index(each.lesson.examples[0].action))
+def requirements(question: Question, lessons: Sequence[Lesson]) -> list[Advised[Requirement]]:
+    """A person's rules first. One that was learned is left out if a rule has its step, or that step fails."""
+    applying = [each for each in lessons if each.scopes and each.state == "live" and _holds(question, each)]
+    applying.sort(key=lambda e: (("", "before", "after").index(e.examples[0].action), e.since, e.id))
+    taught = {step.exact for each in applying if each.kind == "taught" for step in steps_in(each.procedure)}
+    return [
+        _requirement(question, each)
+        for each in applying
+        if each.kind == "taught"
+        or not (worst_breakage(each, question.environment) or steps_in(each.procedure)[0].exact in taught)
+    ]
 
 
-def _is_in_scope(question: Question, lesson: Lesson) -> bool:
+def _holds(question: Question, lesson: Lesson) -> bool:
     category = question.item.category if question.item else None
+    if lesson.kind == "taught" and question.environment != "{}":
+        return any(covers(scope, question.environment, category) for scope in lesson.scopes)
+    # A fact that the question does not state rules out nothing.
     return any(
-        covers(scope, question.environment, category)
-        # A fact that the question does not state rules out nothing that was learned.
-        or (
-            lesson.kind == "requirement"
-            and scope.category in (None, category)
-            and not differences(lesson.place(scope.environment), question.environment)
-        )
+        scope.category in (None, category) and not differences(scope.environment, question.environment)
         for scope in lesson.scopes
     )
 
 
+def _requirement(question: Question, lesson: Lesson) -> Advised[Requirement]:
+    factors = factors_of(lesson, Situation(environment=question.environment))
+    served = Requirement(
+        id=lesson.id,
+        text=" ".join(lesson.text.split()),
+        steps=list(lesson.procedure),
+        confidence=round(confidence(factors), 3),
+        when=lesson.examples[0].action,
+        taught=lesson.kind == "taught",
+    )
+    return Advised(lesson, lesson.examples[0], factors, served)
+
+
 def pitfalls(
     question: Question, lessons: Sequence[Lesson], chosen: Sequence[Offer], close: Mapping[str, float]
-) -> list[Advised]:
+) -> list[Advised[Pitfall]]:
     """The commonest first. An agent that has a likely lesson needs only those on that lesson's path."""
     followed = [each for each in chosen if each.fit.example.procedure and not each.lesson.errors]
     is_guided = bool(question.error) or any(each.confidence >= _SURE_LESSON for each in followed)
-    served = {each.lesson.id for each in chosen}
-    steps = [step for each in followed for step in steps_in(each.fit.example.procedure)]
+    path = [step for each in followed for step in steps_in(each.fit.example.procedure)]
+    answered = {each.lesson.id for each in chosen}
     ranked = []
     for lesson in lessons:
-        if lesson.kind != "pitfall" or lesson.state != "live" or lesson.id in served:
+        if lesson.kind != "pitfall" or lesson.state != "live" or lesson.id in answered:
             continue
-        tasks = _tasks_here(question, lesson)
+        example, tasks = _met_here(question, lesson)
+        if example is None or len(tasks) < _FEWEST_TASKS:
+            continue
         near = sum(close.get(task, 0.0) >= _NEAR for task in tasks)
-        if len(tasks) < _FEWEST_TASKS:
-            continue
-        failing = steps_in((lesson.examples[0].action,))
-        is_on_path = any(one.exact == step.exact for one in failing for step in steps)
-        if not is_guided or is_on_path or (near and not (lesson.needed and followed)):
-            worth = (len(tasks) + near) * (1.0 if lesson.procedure else _NO_WAY_OUT)
-            ranked.append((worth, len(tasks), lesson))
-    ranked.sort(key=lambda each: (-each[0], each[2].id))
-    return [_pitfall(question, lesson, tasks) for _, tasks, lesson in ranked[:_MOST_PITFALLS]]
+        if _bears(lesson, example, path, is_guided=is_guided, is_near=near > 0):
+            worth = (len(tasks) + near) * (1.0 if example.procedure else _NO_WAY_OUT)
+            ranked.append((-worth, lesson.id, lesson, example, len(tasks)))
+    ranked.sort(key=lambda each: each[:2])
+    return [_pitfall(question, *each[2:]) for each in ranked[:_MOST_PITFALLS]]
 
 
-def _tasks_here(question: Question, lesson: Lesson) -> set[str]:
-    """Those that met it in environments that say something of this one."""
-    if any(relevance(each, question.environment, lesson) == 1 for each in lesson.mended_in):
-        return set()
+def _met_here(question: Question, lesson: Lesson) -> tuple[Example | None, set[str]]:
+    """The error as it was met in this environment, and the tasks that met it."""
+
+    def fits(place: str) -> bool:
+        return not differences(place, question.environment)
+
     category = question.item.category if question.item else None
     categories = {each.category for each in lesson.sources}
-    if category and len(categories) == 1 and categories != {None} and category not in categories:
-        return set()
-    places = [each.environment for each in lesson.standings]
-    here = {each for each in places if not differences(each, question.environment)}
-    # Met under several values of the facts that differ, it has nothing to do with them.
-    wanted = places if len(places) >= _SETTLED_BY else here
-    return {trial.item for trial in lesson.trials if lesson.place(trial.environment) in wanted}
+    is_confined = len(categories) == 1 and None not in categories and len(lesson.sources_on) >= _SETTLED_BY
+    if is_confined and category not in (None, *categories):
+        return None, set()
+    if any(relevance(each, question.environment, lesson) == 1 for each in lesson.mended_in):
+        return None, set()
+    example = pitfall_in(lesson, fits)
+    if lesson.travels:
+        return example or lesson.examples[0], set(lesson.sources_on)
+    places = {each.environment for each in lesson.standings if fits(each.environment)}
+    return example, {trial.item for trial in lesson.trials if lesson.place(trial.environment) in places}
 
 
-def _pitfall(question: Question, lesson: Lesson, tasks: int) -> Advised:
+def _bears(lesson: Lesson, example: Example, path: Sequence[Step], *, is_guided: bool, is_near: bool) -> bool:
+    source = lesson.sources_on[example.item or ""][0]
+    failing = steps_in((source.summary,))
+    if any(one.exact == step.exact for one in failing for step in path):
+        return True
+    if is_guided:
+        return is_near and not (lesson.needed and path)
+    # A shell is every task's, but a tool belongs to one kind of work.
+    tools = {each.operation.program for each in failing if each.text.startswith(f"{each.operation.program}(")}
+    return is_near or not (tools and path) or any(step.operation.program in tools for step in path)
+
+
+def _pitfall(question: Question, lesson: Lesson, example: Example, tasks: int) -> Advised[Pitfall]:
     factors = factors_of(lesson, Situation(environment=question.environment))
-    is_open = lesson.procedure and not worst_breakage(lesson, question.environment)
+    # Unasked, a script that one task wrote is not worth its length.
+    is_brief = all("\n" not in step.text for step in steps_in(example.procedure))
+    is_open = is_brief and not worst_breakage(lesson, question.environment)
     served = Pitfall(
         id=lesson.id,
-        error=shorten(lesson.errors[0], LONGEST_ERROR),
-        action=lesson.examples[0].action,
-        way_out=list(lesson.procedure) if is_open else [],
+        error=example.error,
+        action=example.action,
+        way_out=list(example.procedure) if is_open else [],
         tasks=tasks,
         confidence=round(confidence(factors), 3),
     )
-    return Advised(lesson, factors, served)
+    return Advised(lesson, example, factors, served)

@@ -9,9 +9,10 @@ from dream.confidence import Factor, Situation, confidence, factors_of, solvable
 from dream.errors import shows
 from dream.examples import examples_on
 from dream.model import Example, Item, Lesson
+from dream.pooling import pitfall_in
 from dream.names import terms_of
 from dream.signatures import quotes
-from dream.stages.environments import relevance
+from dream.stages.environments import differences, relevance
 from dream.steps import Trace
 from dream.words import overlap
 from forge_memory.recall.customary import approach_of
@@ -77,7 +78,7 @@ def _may_be_offered(question: Question, lesson: Lesson) -> bool:
     """What answers an error is offered only on that error."""
     asked = [text for text in (question.error, question.query) if text]
     if lesson.kind == "pitfall":
-        return bool(lesson.procedure) and any(quotes(text, frozenset(lesson.frame)) for text in asked)
+        return any(quotes(text, frozenset(lesson.frame)) for text in asked)
     if lesson.errors:
         return any(shows(error, text) for error in lesson.errors for text in asked)
     return lesson.kind != "requirement"
@@ -116,7 +117,9 @@ def _contested(
 
 def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Mapping[str, float]) -> Fit:
     if lesson.errors:
-        return Fit(lesson.examples[0], 1.0)
+        here = pitfall_in(lesson, lambda place: not differences(place, question.environment))
+        example = here if here and here.procedure else lesson.examples[0]
+        return Fit(example, 1.0 if example.procedure or lesson.kind == "incident" else 0.0)
     items = sorted(
         (key for key in close if close[key] > _TOO_FAR and key in lesson.quoted_items), key=close.__getitem__
     )

@@ -8,7 +8,7 @@ from dream.at_once import with_pending
 from dream.model import digest, is_incomplete
 from dream.stages.environments import differences
 from forge_memory import _inputs
-from forge_memory._records import Factor, Lesson, Packet, Pitfall, Requirement
+from forge_memory._records import Factor, Lesson, Packet
 from forge_memory.postgres import episodes, neighbours, packets
 from forge_memory.recall.briefing import pitfalls, requirements
 from forge_memory.recall.choose import choose
@@ -68,14 +68,15 @@ def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens:
         [_served(offer, question) for offer in chosen],
         [dead_end for dead_end, _ in failed],
         max_tokens,
-        [each.served for each in required if isinstance(each.served, Requirement)],
-        [each.served for each in warned if isinstance(each.served, Pitfall)],
+        [each.served for each in required],
+        [each.served for each in warned],
     )
 
     answer = _Answer(packet=packet, erasures=opening.erasures, is_item_stored=question.item == opening.item)
     answer.grounds["dead_ends"] = [id for each, ids in failed if each in packet.dead_ends for id in ids]
     pending, served = {each.attempt.id for each in gathered.fresh}, packets.ids_in(packet)
-    parts = [(each.lesson, each.lesson.examples[0], each.factors) for each in (*required, *warned)]
+    parts = [(each.lesson, each.example, each.factors) for each in required]
+    parts += [(each.lesson, each.example, each.factors) for each in warned]
     for lesson, example, factors in [*parts, *((e.lesson, e.fit.example, e.factors) for e in chosen)]:
         if lesson.id not in served:
             continue
