@@ -53,7 +53,7 @@ def history(seed):
                 **late,
             )
             events.append((attempt, attempt.passed))
-        revised = dice.sample(list(scribe.all_attempts.values()), dice.randint(0, 2))
+        revised = dice.sample(list(scribe.recorded.values()), dice.randint(0, 2))
         runs.append(events + [(attempt, dice.choice([True, False, None])) for attempt in revised])
     return runs
 
@@ -85,10 +85,10 @@ def test_dreaming_after_each_run_ends_like_dreaming_once(seed):
 @given(st.integers(0, 10**9))
 def test_the_order_of_reading_does_not_matter_and_reading_again_changes_nothing(seed):
     world, shuffled = live_through(history(seed), dream_each_run=False), World()
-    for attempt in random.Random(seed).sample(list(world.all_attempts.values()), len(world.all_attempts)):
+    for attempt in random.Random(seed).sample(world.counting(), len(world.counting())):
         shuffled.put(attempt)
     assert world.dream() == shuffled.dream()
-    world.dirty = set(world.keys)
+    world.read_again()
     assert world.dream() == []
 
 

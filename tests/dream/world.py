@@ -3,20 +3,51 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from dream.decide import decide, filing_keys
+from dream.archive import Archive, Heading, Pass
+from dream.batch import Batch, Scope
+from dream.decide import changes_of, run_stages
+from dream.examples import examples_on
+from dream.filing import filing_keys
 from dream.model import GONE, Action, Attempt, Item, Reflection, environment_of, item_key
+from dream.rows import attempt_keys
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 
 
-def item(id, title="", category=None, user=None):
-    return Item(key=item_key(id, user), id=id, title=title, category=category, user=user)
+def item(id, title="", category=None, user=None, description=""):
+    return Item(
+        key=item_key(id, user), id=id, title=title, description=description, category=category, user=user
+    )
 
 
-class World:
+def action(given):
+    """A command, or the fields of an action."""
+    return Action(command=given) if isinstance(given, str) else Action(**given)
+
+
+def ok(command, output=""):
+    return {"command": command, "ok": True, "output": output}
+
+
+def failed(command, output=""):
+    return {"command": command, "ok": False, "output": output}
+
+
+def call(tool, output="", **args):
+    """Most harnesses record no status for a tool call."""
+    return {"tool": tool, "args": args, "output": output}
+
+
+def examples(lesson):
+    """For each of its items, in the order in which they taught it."""
+    return [example for key in lesson.sources_on for example in examples_on(lesson, key)]
+
+
+class World(Archive):
     def __init__(self):
-        self.all_attempts, self.stored, self.keys, self.ticks, self.dirty = {}, {}, {}, {}, set()
-        self.added, self.attempt_keys, self.kept, self.filing = set(), {}, {}, {}
+        self.recorded, self.void, self.said = {}, set(), []
+        self.pending_attempts, self.pending_items, self.pending_lessons = set(), set(), set()
+        self.stored, self.filing, self.ticks, self.tick_keys, self.step_runs = {}, {}, {}, {}, []
         self.count = 0
 
     def record(self, on, actions, passed, *, run=None, reflection=None, output="", env=None, **fields):
@@ -30,36 +61,54 @@ class World:
                 run=run or f"run-{self.count}",
                 environment=environment_of(env or {}),
                 passed=passed,
-                actions=tuple(Action(command=a) if isinstance(a, str) else Action(**a) for a in actions),
+                actions=tuple(map(action, actions)),
                 output=output,
                 reflections=(Reflection(id=f"r-{id}", text=reflection),) if reflection else (),
             )
         )
 
     def put(self, attempt):
-        self.all_attempts[attempt.id] = attempt
-        if attempt.id in self.ticks:
-            self.dirty.add(attempt.item.key)
-        else:
-            self.added.add(attempt.id)
+        self.recorded[attempt.id] = attempt
+        self.void.discard(attempt.id)
+        self.pending_attempts.add(attempt.id)
         return attempt
 
     def revise(self, attempt, passed):
+        """A later verdict. None makes the attempt void."""
         self.put(replace(attempt, passed=passed))
         if passed is None:
-            del self.all_attempts[attempt.id]
+            self.void.add(attempt.id)
+
+    def note(self, note):
+        self.said.append(note)
+        self.pending_lessons.add(note.lesson)
+
+    def read_again(self):
+        """The next dream derives everything anew, as after an upgrade."""
+        self.pending_items |= {each.item.key for each in self.recorded.values()}
+        self.pending_lessons |= self.stored.keys()
+
+    def counting(self):
+        return list(self.attempts(self.recorded))
 
     def dream(self):
-        decision = decide(self, sorted(self.dirty), added=sorted(self.added))
-        self.dirty, self.added = set(), set()
-        self.keys |= decision.item_keys
-        self.ticks = {id: tick for id, tick in self.ticks.items() if tick.item not in decision.rewritten}
-        self.ticks |= {tick.attempt: tick for tick in decision.ticks}
-        self.attempt_keys |= decision.attempt_keys
-        self.kept |= decision.workings
-        self.stored |= {change.lesson.id: change.lesson for change in decision.changes}
-        self.filing |= {change.lesson.id: filing_keys(change.lesson) for change in decision.changes}
-        return decision.changes
+        scope = Scope(
+            attempts={id: self.recorded[id].item.key for id in sorted(self.pending_attempts)},
+            items=sorted(self.pending_items),
+            lessons=sorted(self.pending_lessons),
+        )
+        self.pending_attempts, self.pending_items, self.pending_lessons = set(), set(), set()
+        if not scope:
+            return []
+        batch = run_stages(Batch(self, scope))
+        changes = changes_of(batch)
+        self.stored |= batch.lessons
+        self.filing |= {change.lesson.id: filing_keys(change.lesson) for change in changes}
+        self.ticks = {id: tick for id, tick in self.ticks.items() if id not in batch.replaced}
+        self.ticks |= {tick.attempt: tick for tick in batch.ticks}
+        self.tick_keys |= {t.attempt: set(attempt_keys(batch.traces[t.attempt])) for t in batch.ticks}
+        self.step_runs = [run for run in self.step_runs if run.attempt not in batch.replaced] + batch.runs
+        return changes
 
     def present(self, kind=None):
         self.dream()
@@ -72,59 +121,61 @@ class World:
         (found,) = [each for each in self.present() if any(text in step for step in each.procedure)]
         return found
 
-    # The Archive protocol.
+    # The archive.
 
-    def attempts(self, items):
-        return [each for each in self.all_attempts.values() if each.item.key in items]
+    def headings(self, items):
+        in_order = sorted(self.recorded.values(), key=lambda each: each.order)
+        return [Heading(e.id, e.item.key, e.run, e.id in self.ticks) for e in in_order if e.item.key in items]
+
+    def attempts(self, ids):
+        return [self.recorded[id] for id in ids if id in self.recorded and id not in self.void]
+
+    def items(self, keys):
+        return {each.item.key: each.item for each in self.recorded.values() if each.item.key in keys}.values()
+
+    def notes(self, lessons):
+        return [each for each in self.said if each.lesson in lessons]
 
     def timeline(self):
         return self.ticks.values()
 
-    def attempts_by_id(self, ids):
-        return [self.all_attempts[id] for id in ids if id in self.all_attempts]
-
     def recent_ticks(self, targets, count):
-        in_order = sorted(self.ticks.values(), key=lambda tick: (tick.at, tick.attempt))
+        in_order = self._ticks_in_order()
         return [tick for target in targets for tick in [t for t in in_order if t.target == target][-count:]]
 
     def errors_in(self, attempts):
-        return {error for id in attempts for error in self.ticks[id].errors}
+        return {error for id in attempts if id in self.ticks for error in self.ticks[id].errors}
 
-    def last_ticks(self, items, but):
-        in_order = sorted(self.ticks.values(), key=lambda tick: (tick.at, tick.attempt))
-        return {
-            tick.item: tick for tick in in_order if tick.item in items and tick.attempt not in but
-        }.values()
+    def holding(self, key_sets):
+        return [id for id in self.ticks if any(map(self.tick_keys[id].issuperset, key_sets))]
 
-    def attempts_with(self, keys, items):
-        on_items = (id for id, tick in self.ticks.items() if tick.item in items)
-        return [id for id in on_items if set(keys) <= set(self.attempt_keys[id])]
+    def recent_passes(self, categories, count, but):
+        passes = [
+            Pass(t.attempt, t.at, t.item, attempt.environment, t.category, self.tick_keys[t.attempt])
+            for t in self._ticks_in_order()
+            if t.passed and t.attempt not in but and (attempt := self.recorded[t.attempt]).item.user is None
+        ]
+        lines = [passes, *([each for each in passes if each.category == kind] for kind in categories)]
+        return {each.attempt: each for line in lines for each in line[-count:]}.values()
 
-    def items(self, keys):
-        solved = {tick.item for tick in self.ticks.values() if tick.passed}
-        known = {each.item for each in self.all_attempts.values()}
-        return [(each, each.key in solved) for each in known if each.key in keys]
-
-    def keys_of(self, items):
-        return [(key, owner) for owner in items for key in self.keys.get(owner, ())]
-
-    def workings(self, ids):
-        return {id: self.kept[id] for id in ids if self.kept.get(id)}
-
-    def items_with(self, keys):
-        return [(key, owner) for owner, held in self.keys.items() for key in held & set(keys)]
-
-    def lessons_with(self, keys):
-        return self.lessons([id for id, held in self.filing.items() if not held.isdisjoint(keys)])
-
-    def filed(self, keys, most):
-        return {key: [id for id, held in self.filing.items() if key in held][:most] for key in keys}
+    def runs(self, programs, but):
+        return [run for run in self.step_runs if run.program in programs and run.attempt not in but]
 
     def lessons(self, ids):
         return [self.stored[id] for id in sorted(ids) if id in self.stored]
 
-    def notes(self, lessons):
-        return []
+    def filed(self, keys, most=None):
+        found = {}
+        for id in sorted(self.filing):
+            for key in self.filing[id].intersection(keys):
+                found.setdefault(key, []).append(id)
+        return {key: ids[:most] for key, ids in found.items()}
 
-    def holds(self):
-        return {}
+    def resting_on(self, attempts):
+        return [id for id, lesson in self.stored.items() if not lesson.attempts.isdisjoint(attempts)]
+
+    def requirements(self):
+        return [id for id, e in self.stored.items() if e.kind == "requirement" and len(e.sources) > 1]
+
+    def _ticks_in_order(self):
+        return sorted(self.ticks.values(), key=lambda tick: (tick.at, tick.attempt))

@@ -1,7 +1,7 @@
 import pytest
 
 from dream.reflections import is_advice, same_advice
-from tests.dream.world import item
+from tests.dream.world import examples, item
 
 BASE = "Restart the worker pool after you change the queue settings in the shared config"
 
@@ -19,7 +19,7 @@ def test_passes_that_differ_by_their_items_names_are_one_lesson(world):
     for name in ("redis", "memcached-tools"):
         world.record(f"drop_{name}", [f"apt purge {name}"], True)
     (lesson,) = world.present()
-    assert [each.procedure for each in lesson.examples] == [
+    assert [each.procedure for each in examples(lesson)] == [
         ("apt purge redis",),
         ("apt purge memcached-tools",),
     ]
@@ -122,9 +122,9 @@ def test_a_long_exploration_keeps_only_its_lasting_changes(world):
     assert "src/app.py" in example.text
 
 
-def test_a_repair_inside_a_failed_attempt_is_a_lesson(world):
+def test_a_way_out_inside_a_failed_attempt_is_a_lesson(world):
     broke = {"command": "pip install lxml", "ok": False, "output": "error: externally-managed-environment"}
     world.record("t", [broke, {"command": "pip install --user lxml", "ok": True}, "run-it"], False)
-    (repair,) = world.present()
-    assert (repair.kind, repair.procedure) == ("repair", ("pip install --user lxml",))
-    assert repair.standings[0].passes == 1
+    (pitfall,) = world.present()
+    assert (pitfall.kind, pitfall.procedure) == ("pitfall", ("pip install --user lxml",))
+    assert pitfall.standings[0].passes == 1

@@ -5,11 +5,11 @@ import random
 from dataclasses import replace
 
 import pytest
-from dream.distil import candidates
 
 from benchmarks.dreaming.workload import Workload
-from dream import distil, evidence, survey
+from dream import batch, identity
 from dream.reflections import advice_id, same_advice
+from dream.sources import findings
 from dream.steps import trace
 from tests.dream.world import World, item
 
@@ -26,7 +26,7 @@ ADVICE = (
 
 def at_once(world):
     fresh = World()
-    for attempt in world.all_attempts.values():
+    for attempt in world.counting():
         fresh.put(attempt)
     return fresh.present()
 
@@ -34,13 +34,12 @@ def at_once(world):
 @pytest.fixture
 def parsed(monkeypatch):
     found = []
-    monkeypatch.setattr(evidence, "trace", lambda attempt: found.append(attempt) or trace(attempt))
+    monkeypatch.setattr(batch, "trace", lambda attempt: found.append(attempt) or trace(attempt))
     return found
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_a_history_that_only_grows_is_dreamt_step_by_step_as_at_once(seed, monkeypatch):
-    monkeypatch.setattr(survey, "_SAMPLE", 3)
+def test_a_history_that_only_grows_is_dreamt_step_by_step_as_at_once(seed):
     dice, world, served = random.Random(seed), World(), [advice_id(ADVICE[1], None)]
     for step in range(12):
         for _ in range(dice.randint(1, 7)):
@@ -61,7 +60,7 @@ def test_a_history_that_only_grows_is_dreamt_step_by_step_as_at_once(seed, monke
                 score=dice.choice((None, None, 0.5)),
                 shown=(dice.choice(served),),
             )
-            served += [each.id for each in candidates([trace(attempt)])]
+            served += [each.source.name for each in findings(trace(attempt), (), None)]
         world.dream()
     assert world.present() == at_once(world)
 
@@ -78,8 +77,7 @@ def test_the_simulated_history_is_dreamt_run_by_run_as_at_once():
 
 @pytest.mark.parametrize("seed", range(30))
 def test_incidents_are_the_same_wherever_dreams_fall(seed, monkeypatch):
-    for module in ("incidents", "decide"):
-        monkeypatch.setattr(f"dream.{module}.RECENT", 8)
+    monkeypatch.setattr("dream.stages.incidents.RECENT", 8)
     dice, world = random.Random(seed), World()
     for _ in range(8):
         output = dice.choice(("disk is full", "the widget error", "the gadget error"))
@@ -122,24 +120,23 @@ def test_ten_times_the_runs_are_no_more_to_read(parsed, monkeypatch):
 def test_a_late_verdict_takes_credit_back_from_a_lesson_that_went_on():
     world = steady(5)
     world.dream()
-    first_pass = world.all_attempts["a0002"]
+    first_pass = world.recorded["a0002"]
     world.put(replace(first_pass, passed=False))
     assert [trial.passed for trial in world.with_step("newctl").trials] == [False] + [True] * 14
     assert world.present() == at_once(world)
 
 
-def test_lessons_without_workings_are_derived_from_their_evidence():
+def test_deriving_everything_again_takes_in_what_is_pending_too():
     world = steady(5)
-    world.kept.clear()
+    world.read_again()
     assert world.present() == at_once(world)
 
 
 def test_texts_of_one_mould_are_not_each_compared_with_each(monkeypatch):
     compared, names = [], ["".join(each) for each in itertools.product("bcdfgh", "aeiou", "klmnp")]
-    monkeypatch.setattr(distil, "same_advice", lambda *texts: compared.append(texts) or same_advice(*texts))
+    monkeypatch.setattr(identity, "same_advice", lambda *texts: compared.append(texts) or same_advice(*texts))
     world = World()
     for name in names:
         world.record("t", [], False, reflection=f"Check the lock file of the busy {name}x worker queue first")
-    found = candidates([trace(each) for each in world.all_attempts.values()])
-    assert len(distil.distil(found, lambda _: found)) == len(names)
+    assert len(world.present()) == len(names)
     assert len(compared) < len(names)
