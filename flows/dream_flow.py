@@ -1,7 +1,10 @@
 """The dream pass as a Prefect flow. Prefect sees names, ids and counts, and no stored text."""
 
-from prefect import flow, task
+from collections.abc import Callable, Mapping
+
+from prefect import State, flow, task
 from prefect.cache_policies import NO_CACHE
+from prefect.states import Completed
 
 from forge_memory import Memory
 from forge_memory.deploying.setup import errors_scrubbed
@@ -11,7 +14,29 @@ from forge_memory.deploying.setup import errors_scrubbed
 def consolidate(skill: str) -> str:
     """Decide what the new evidence teaches, and publish it. Returns the dream's id."""
     with errors_scrubbed(), Memory(skill, create=False) as memory:
-        return memory._consolidate().id
+        return memory._consolidate(runner=run_stage).id
+
+
+def run_stage(name: str, call: Callable[[], Mapping[str, int]]) -> None:
+    """One stage as a task run, with its counts as the message. It stays in the thread of the transaction."""
+    raised: list[Exception] = []
+
+    # It takes no parameters, which Prefect would look into. A retry would meet a batch that is half changed.
+    @task(name=name, cache_policy=NO_CACHE, persist_result=False, retries=0)
+    def stage() -> State[None]:
+        with errors_scrubbed():
+            try:
+                counts = call()
+            except Exception as error:
+                raised.append(error)
+                raise
+        return Completed(message=", ".join(f"{what}: {count}" for what, count in counts.items()))
+
+    state = stage(return_state=True)
+    if raised:
+        # The transaction needs the error itself, to tell an outage from a fault.
+        raise raised[0]
+    state.result()
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)

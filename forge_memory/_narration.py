@@ -2,14 +2,21 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from dream.model import describe, environment_of
+from dream.model import Scope, describe, environment_of, facts_of
 from dream.words import shorten
-from forge_memory._records import Arm, AttemptRecord, DreamReport, Explanation, LiftReport
+from forge_memory._records import Arm, AttemptRecord, DreamReport, Evidence, Explanation, LiftReport
 from forge_memory._wording import counted
 
 _MOST_LISTED = 12
+# By kind, where the words for a procedure would mislead.
+_STEPS = {"pitfall": "The way out"}
+_RECORD = {"pitfall": "When its error was met", "requirement": "When it was found to be needed"}
+_CHANCE = {
+    "pitfall": "that its way out is what gets past the error",
+    "requirement": "that it is needed",
+}
 
 
 def narrate(explanation: Explanation) -> str:
@@ -46,6 +53,16 @@ def narrate_lift(report: LiftReport) -> str:
     return "\n".join([*lines, f"Lift: {report.lift * 100:+.1f} points ({interval}): {report.conclusion}."])
 
 
+def narrate_rule(scopes: Iterable[Scope]) -> str:
+    return f"It is a rule, served to {' and to '.join(map(_tasks, scopes))}."
+
+
+def _tasks(scope: Scope) -> str:
+    kind = f" of the category {scope.category}" if scope.category else ""
+    where = f" in {describe(scope.environment)}" if facts_of(scope.environment) else ""
+    return f"every task{kind}{where}"
+
+
 def _arm(name: str, arm: Arm) -> str:
     return f"{name}: {arm.passed} of {arm.items} items passed" + (f" ({arm.rate:.0%})." if arm.items else ".")
 
@@ -57,17 +74,17 @@ def _packet(packet: Explanation) -> Iterator[str]:
     yield from _attempts("Its steps and dead ends were taken from:", packet.attempts)
     for lesson in packet.lessons:
         yield ""
-        yield from _lesson(lesson)
+        yield from _lesson(lesson, in_packet=True)
 
 
-def _lesson(lesson: Explanation) -> Iterator[str]:
+def _lesson(lesson: Explanation, *, in_packet: bool = False) -> Iterator[str]:
     yield f"Lesson {lesson.id} ({lesson.kind}) is {lesson.state}" + (
         f": {lesson.reason}." if lesson.reason else "."
     )
     if lesson.text:
         yield f"  {lesson.text}"
     if lesson.procedure:
-        yield "\nSteps:"
+        yield f"\n{_STEPS.get(lesson.kind, 'Steps')}:"
         yield from (textwrap.indent(step, "  ") for step in lesson.procedure)
     for heading, steps in (
         ("Recovered from the attempts, as its text had dropped them:", lesson.recovered),
@@ -76,16 +93,12 @@ def _lesson(lesson: Explanation) -> Iterator[str]:
         if steps:
             yield f"\n{heading}"
             yield from (f"  {shorten(step, 100)}" for step in steps)
+    yield from _confidence(lesson, in_packet)
     if lesson.kind == "incident":
         yield "\nThese failures had one outside cause. They count against no lesson and teach none."
     elif lesson.evidence:
-        yield "\nWhen it was followed (counted once per item and run):"
-    for each in lesson.evidence:
-        unverified = f" ({each.unverified} unverified)" if each.unverified else ""
-        yield (
-            f"  {_where(each.environment)}: passed {each.passes}, failed {each.failures}{unverified}; "
-            f"{each.verdict}, pass rate {each.mean:.0%} (90% interval {each.low:.0%} to {each.high:.0%})"
-        )
+        yield f"\n{_RECORD.get(lesson.kind, 'When it was followed')} (counted once per item and run):"
+    yield from (f"  {_where(each.environment)}: {_record(lesson, each)}" for each in lesson.evidence)
     if lesson.separating_facts:
         yield f"  Where it holds and where it fails differ in: {', '.join(lesson.separating_facts)}"
     for old in lesson.replaced:
@@ -101,6 +114,35 @@ def _lesson(lesson: Explanation) -> Iterator[str]:
         yield from (
             f"  {v.number}. {v.at:%Y-%m-%d %H:%M} {v.dream} {v.what}: {v.why}" for v in lesson.versions
         )
+
+
+def _confidence(lesson: Explanation, in_packet: bool) -> Iterator[str]:
+    if lesson.confidence is None or lesson.kind == "incident":
+        return
+    if lesson.kind == "pitfall" and not lesson.procedure:
+        yield "\nNo way out is known that holds for other tasks."
+        return
+    has_passed = lesson.kind not in _CHANCE and any(each.passes for each in lesson.evidence)
+    when = ", on the task of its latest pass" if has_passed else ""
+    if in_packet:
+        when = ", as served"
+    chance = _CHANCE.get(lesson.kind, "that following it passes")
+    product = " It is the product of:" if len(lesson.factors) > 1 else ""
+    yield f"\nConfidence: {lesson.confidence:.0%} {chance}{when}.{product}"
+    yield from (f"  {each.value:>4.0%} {each.name}: {each.reason}" for each in lesson.factors)
+
+
+def _record(lesson: Explanation, here: Evidence) -> str:
+    if lesson.kind == "pitfall":
+        met = f"met {counted(here.passes + here.failures, 'times')}"
+        return f"{met}; this way out got past it in {here.passes} of them" if lesson.procedure else met
+    if lesson.kind == "requirement":
+        return f"{counted(here.passes, 'times')} a task failed without it, and passed with it"
+    unverified = f" ({here.unverified} unverified)" if here.unverified else ""
+    return (
+        f"passed {here.passes}, failed {here.failures}{unverified}; "
+        f"{here.verdict}, pass rate {here.mean:.0%} (90% interval {here.low:.0%} to {here.high:.0%})"
+    )
 
 
 def _attempts(heading: str, attempts: list[AttemptRecord]) -> Iterator[str]:

@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
+from dream.decide import STAGES
+from forge_memory._dreaming import NO_DREAM
 from forge_memory._settings import Settings
 from forge_memory.deploying import setup
 from forge_memory.stack.files import locked
@@ -36,43 +38,52 @@ def run_dream_flow(settings: Settings, skill: str) -> str:
     with contextlib.redirect_stdout(sys.stderr):
         flow = setup.load_flow(_FLOW)
         warnings.showwarning = show_warning
-        with _prefect_server(home):
-            return str(flow(skill))
+        with _prefect_server(home) as is_temporary:
+            dream_id = str(flow(skill))
+            if is_temporary:
+                _wait_for_task_runs(_task_runs_of(dream_id))
+            return dream_id
 
 
 @contextlib.contextmanager
-def _prefect_server(home: Path) -> Iterator[None]:
-    """The user's own server, or else a temporary one. Those share a SQLite file, so they take turns."""
+def _prefect_server(home: Path) -> Iterator[bool]:
+    """The user's own server, or else (True) a temporary one. Those share a SQLite file, and take turns."""
     from prefect.settings import get_current_settings
 
     if get_current_settings().api.url:
         setup.reach("Check PREFECT_API_URL, or unset it to use a temporary server.")
-        yield
+        yield False
         return
     with locked(home):
         _stop_abandoned_servers(home)
         os.environ[_OWNER] = str(home)
         try:
             setup.reach(f"If its database in {os.environ['PREFECT_HOME']} is damaged, delete that folder.")
-            yield
-            _wait_for_task_runs()
+            yield True
         finally:
             _stop_temporary_server()
 
 
-def _wait_for_task_runs() -> None:
+def _task_runs_of(dream_id: str) -> int:
+    """The flow's own tasks, and one for each stage if the dream had anything to read."""
+    from prefect import Task
+
+    tasks = sum(isinstance(each, Task) for each in vars(sys.modules[setup.module_name(_FLOW)]).values())
+    return tasks if dream_id == NO_DREAM else tasks + len(STAGES)
+
+
+def _wait_for_task_runs(expected: int) -> None:
     """The server records task runs a while after it hears of them, and must not be stopped first."""
-    from prefect import Task, get_client
+    from prefect import get_client
     from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
     from prefect.client.schemas.sorting import FlowRunSort
 
-    steps = sum(isinstance(each, Task) for each in vars(sys.modules[setup.module_name(_FLOW)]).values())
     deadline = time.monotonic() + _RECORDING_SECONDS
     with get_client(sync_client=True) as client:
         ids = [run.id for run in client.read_flow_runs(sort=FlowRunSort.START_TIME_DESC, limit=1)]
         while time.monotonic() < deadline:
             runs = client.read_task_runs(flow_run_filter=FlowRunFilter(id=FlowRunFilterId(any_=ids)))
-            if sum(bool(run.state and run.state.is_final()) for run in runs) >= steps:
+            if sum(bool(run.state and run.state.is_final()) for run in runs) >= expected:
                 return
             time.sleep(0.2)
 

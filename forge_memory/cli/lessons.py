@@ -44,9 +44,13 @@ def recall(
         print_json(packet)
     elif packet.text:
         print_text(packet.text)
-        print_text(
-            f"Packet {packet.id}, {packet.tokens} tokens. Lessons: {' '.join(e.id for e in packet.lessons)}"
-        )
+        ids = {
+            "Requirements": [each.id for each in packet.requirements],
+            "Pitfalls": [each.id for each in packet.pitfalls],
+            "Lessons": [each.id for each in packet.lessons],
+        }
+        listed = "".join(f" {heading}: {' '.join(found)}" for heading, found in ids.items() if found)
+        print_text(f"Packet {packet.id}, {packet.tokens} tokens.{listed}")
     else:
         notice("Nothing applies.")
 
@@ -94,13 +98,35 @@ def why(id: str, skill: str | None, as_json: bool) -> None:
 @skill_option
 @click.option("--step", "steps", multiple=True, help="A step of the procedure. May be repeated.")
 @environment_option
+@click.option("--category", help="Make it a rule for the items of this category.")
+@click.option(
+    "--always/--no-always",
+    default=None,
+    help="Whether it is a rule, served to every task of its environment and category. By default it is "
+    'one if it has a category, or its text says "always", "never" or "every".',
+)
 @json_option
 def teach(
-    text: str, skill: str | None, steps: tuple[str, ...], environment: dict[str, str], as_json: bool
+    text: str,
+    skill: str | None,
+    steps: tuple[str, ...],
+    environment: dict[str, str],
+    category: str | None,
+    always: bool | None,
+    as_json: bool,
 ) -> None:
-    """Add a lesson on your own word."""
-    lesson = open_memory(skill).teach(text, steps, environment=environment)
+    """Add a lesson, or a rule, on your own word."""
+    from forge_memory._narration import narrate_rule
+    from forge_memory.postgres import lessons
+
+    memory = open_memory(skill)
+    lesson = memory.teach(text, steps, environment=environment, category=category, always=always)
     show(lesson, as_json, lesson.id)
+    with memory._skill.database.transaction() as connection:
+        stored = lessons.resolve(connection, lesson.id)
+    if stored and stored.scopes:
+        undo = " To have it served only where it fits, teach it again with --no-always."
+        notice(narrate_rule(stored.scopes) + (undo if always is None else ""))
 
 
 @click.command()

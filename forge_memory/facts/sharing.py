@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from dream.confidence import at_its_last_pass, confidence
 from forge_memory._errors import InvalidInputError, NotFoundError
 from forge_memory._skill import Skill
 from forge_memory.facts.decay import state_at
@@ -25,15 +26,13 @@ def publish(skill: Skill, id: str) -> Publication:
                 raise InvalidInputError(
                     f"The lesson {id!r} is {lesson.state}. Only a live one can be published."
                 )
-            passes = sum(each.passes for each in lesson.standings)
-            trials = passes + sum(each.failures for each in lesson.standings)
             offered = Publication(
                 skill=skill.name,
                 id=lesson.id,
                 kind="lesson",
                 text=lesson.text,
                 procedure=list(lesson.procedure),
-                confidence=round((passes + 1) / (trials + 2), 4),
+                confidence=round(confidence(at_its_last_pass(lesson)), 3),
                 at=now,
             )
             publications.offer(connection, offered)

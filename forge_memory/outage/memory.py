@@ -107,6 +107,8 @@ class SpoolingMemory(Memory):
         *,
         environment: Mapping[str, str] | None = None,
         id: str | None = None,
+        category: str | None = None,
+        always: bool | None = None,
     ) -> Lesson:
         own_id, given = _inputs.id_or_new(id, "N"), readable_twice(procedure or (), _inputs.MOST_ACTIONS)
 
@@ -116,17 +118,23 @@ class SpoolingMemory(Memory):
             lesson = Lesson(
                 id=stated_id(said, steps), kind="taught", text=said, procedure=steps, confidence=0.0
             )
-            arguments = {
+            arguments: dict[str, Any] = {
                 "text": said,
                 "procedure": list(map(asdict, actions)),
                 "environment": _inputs.facts(environment),
             }
+            # A client of an earlier release may be the one to replay it, and does not know these.
+            rule = {"category": _inputs.category_of(category), "always": _inputs.flag(always, "always")}
+            arguments |= {name: value for name, value in rule.items() if value is not None}
             about = subjects(lesson=lesson.id)
             write = Write(kind="teach", id=own_id, arguments=arguments, fresh_id=id is None, subjects=about)
             return write, lesson
 
         return self._link.write(
-            lambda memory: memory.teach(text, given, environment=environment, id=own_id), keep
+            lambda memory: memory.teach(
+                text, given, environment=environment, id=own_id, category=category, always=always
+            ),
+            keep,
         )
 
     def close(self) -> None:

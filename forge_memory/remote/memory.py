@@ -120,9 +120,13 @@ class RemoteMemory(Memory):
         *,
         environment: Mapping[str, str] | None = None,
         id: str | None = None,
+        category: str | None = None,
+        always: bool | None = None,
     ) -> Lesson:
+        # A server of an earlier release refuses these fields, even when they are null.
+        rule = {name: v for name, v in {"category": category, "always": always}.items() if v is not None}
         taught = self._post(
-            "/lessons", text=text, procedure=steps(procedure or ()), environment=environment, id=id
+            "/lessons", text=text, procedure=steps(procedure or ()), environment=environment, id=id, **rule
         )
         return read(Lesson, taught)
 

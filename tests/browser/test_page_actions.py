@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.story import NEW, OLD, state_facts, tell
+from tests.server.story import new_task
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
@@ -43,6 +44,25 @@ def test_teach_and_retire(visit, server, memory):
     answer(page, "Retire", reason="the disks are larger now")
     expect(lesson).to_contain_text("the disks are larger now")
     assert memory.why(served.id).state == "retired"
+
+
+def test_teach_a_rule(visit, server, memory):
+    page = visit(server, "lessons", role="reviewer")
+    page.get_by_role("button", name="Teach a lesson").click()
+    answer(page, "Teach", text="Never water the cactus.")
+    told(page, "Lesson taught.")
+    page.get_by_role("button", name="Teach a lesson").click()
+    answer(page, "Teach", text="Take a snapshot first.", environment="os=rocky", category="chores")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("Only a rule has a category")
+    page.get_by_label("Make it a rule").check()
+    answer(page, "Teach")
+    told(page, "Rule taught.")
+    lesson = page.get_by_role("article", name="Lesson")
+    expect(lesson).to_contain_text(re.compile(r"Every task of the category chores\s*in\s*os=rocky"))
+    expect(page.get_by_role("link", name="Take a snapshot first.").locator(".badge")).to_have_text(
+        ["live", "rule"]
+    )
+    assert [each.text for each in new_task(memory).recall().requirements] == ["Take a snapshot first."]
 
 
 def test_revert_release_and_dream(visit, server, memory):

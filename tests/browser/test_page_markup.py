@@ -5,6 +5,7 @@ from urllib.parse import quote
 from playwright.sync_api import expect
 
 from tests.browser.story import state_facts, tell
+from tests.server.story import new_task, stumble
 
 MARKUP = """ <img class=planted src=x onerror="document.title='ran'"><b class=planted>&amp;</b> #?/%"""
 
@@ -41,3 +42,20 @@ def test_markup_in_every_stored_text_is_shown_as_written(visit, server, memory):
         shows_it_as_text(page.locator(part))
     page.locator(".origin").last.click()
     shows_it_as_text(page.get_by_role("dialog"))
+
+
+def test_markup_in_pitfalls_and_rules_is_shown_as_written(visit, server, memory):
+    pitfall, requirement = stumble(memory, MARKUP)
+    rule = memory.teach(f"Escape it{MARKUP}", [f"echo{MARKUP}"], category=f"chores{MARKUP}")
+    item = new_task(memory, MARKUP)
+    packet = item.recall()
+    assert (len(packet.pitfalls), len(packet.requirements)) == (1, 2)
+    item.record(["vi banner.txt"], False)
+    page = visit(server, f"runs?run={quote('later' + MARKUP, safe='')}")
+    page.locator(".mark").click()
+    expect(page.get_by_role("dialog").get_by_role("link", name="command not found")).to_contain_text("<img")
+    assert page.locator(".planted").count() == 0
+    for id in (pitfall, requirement, rule.id):
+        page.goto(f"{server.url}/#/{server.skill}/lessons?id={id}")
+        expect(page.locator("article", has_text=id)).to_contain_text(MARKUP.strip())
+        assert page.locator(".planted").count() == 0

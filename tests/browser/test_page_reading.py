@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.story import NEW, OLD, state_facts, tell
+from tests.server.story import ERROR, NEEDED, WAY_OUT, new_task, stumble
 
 PHONE = {"viewport": {"width": 360, "height": 740}}
 
@@ -221,3 +222,26 @@ def test_the_theme_follows_the_system_until_switched_and_signing_out_ends_the_se
     expect(page).to_have_url(f"{site.url}/sign-in")
     page.goto(site.url)
     expect(page).to_have_url(f"{site.url}/sign-in")
+
+
+def test_pitfalls_and_requirements(visit, server, memory):
+    pitfall, _ = stumble(memory)
+    item = new_task(memory)
+    assert item.recall().lessons == []
+    item.record(["vi banner.txt"], False)
+    page = visit(server, "runs?run=later")
+    page.locator(".mark").click()
+    told = page.get_by_role("dialog").locator("section", has_text="What it was told")
+    expect(told.locator(".steps")).to_have_text([NEEDED, WAY_OUT])
+    told.get_by_role("link", name=ERROR).click()
+
+    lesson, explained = page.get_by_role("article", name="Lesson"), memory.why(pitfall)
+    expect(lesson).to_contain_text(f"{explained.confidence:.0%} that its way out is what gets past the error")
+    expect(lesson.locator("dd")).to_have_text([each.reason for each in explained.factors])
+    expect(lesson).to_contain_text("met 3 times, way out taken in 3")
+    expect(lesson).not_to_contain_text("pass rate")
+    expect(page.get_by_role("link", name=ERROR)).to_contain_text("met 3 times")
+    page.get_by_role("link", name="needed 3 times").click()
+    expect(lesson).to_contain_text("Every task of the category chores")
+    page.goto(f"{server.url}/#/{server.skill}/dream")
+    expect(page.locator(".graph").get_by_role("link", name=ERROR)).to_contain_text("met 3 times")

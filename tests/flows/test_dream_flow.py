@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from contextlib import closing
 
 import pytest
 
+from dream.decide import STAGES
 from forge_memory._settings import Settings
 from forge_memory.cli import flow_runner
 from forge_memory.graph.connection import graph_session
@@ -57,14 +59,20 @@ def test_two_commands_at_once_run_the_steps_as_prefect_tasks(graph_memory, home,
 
     with closing(sqlite3.connect(home / "prefect" / "prefect.db")) as prefect:
         tasks = prefect.execute(
-            """SELECT f.state_type, t.name, t.state_type FROM task_run t JOIN flow_run f ON f.id = flow_run_id
-               WHERE f.name = ? ORDER BY t.start_time""",
+            """SELECT f.state_type, t.name, t.state_type, s.message
+               FROM task_run t JOIN flow_run f ON f.id = flow_run_id
+               JOIN task_run_state s ON s.id = t.state_id WHERE f.name = ? ORDER BY t.start_time""",
             [f"dream-{graph_memory.skill}"],
         ).fetchall()
         assert "timedatectl" not in "".join(prefect.iterdump())
-    assert [(flow, name.rpartition("-")[0], task) for flow, name, task in tasks] == 2 * [
-        ("COMPLETED", name, "COMPLETED") for name in ("consolidate", "reword", "tend-facts", "update-graph")
+    stages, after = [stage.name for stage in STAGES], ["reword", "tend-facts", "update-graph"]
+    # The second dream finds nothing to read.
+    assert [(flow, name.rpartition("-")[0], task) for flow, name, task, _ in tasks] == [
+        ("COMPLETED", name, "COMPLETED") for name in ("consolidate", *stages, *after, "consolidate", *after)
     ]
+    counts = [message for *_, message in tasks[1 : 1 + len(stages)]]
+    assert counts[0] == "attempts: 1, steps: 1"
+    assert [each for each in counts if not re.fullmatch(r"([a-z ]+: \d+(, |$))+", each)] == []
     with graph_session(graph_memory._skill.settings) as session:
         found = session.run("MATCH (s:Skill {group_id: $skill}) RETURN s.name", skill=graph_memory.skill)
         assert found.value() == [graph_memory.skill]
@@ -85,6 +93,58 @@ except NotFoundError:
 """
     process = start(home, "-c", script, PREFECT_SERVER_ANALYTICS_ENABLED="true")
     assert process.communicate() == ("False 1 []\n", "")
+
+
+FAILING_STAGE = """
+import sys
+from forge_memory import _skill
+from forge_memory._settings import Settings
+from forge_memory.cli import flow_runner
+from forge_memory.deploying import setup
+from dream.batch import Stage
+
+def quote(batch):
+    raise KeyError([each.attempt.actions for each in batch.traces.values()])
+
+def hang_up(batch):
+    with _skill.Skill(sys.argv[1], Settings.from_environment(), create=False).database.transaction() as other:
+        other.execute("SELECT pg_terminate_backend(%s, 5000)", [batch.archive._connection.info.backend_pid])
+    batch.archive.holds()
+
+home = Settings.from_environment().home / "prefect"
+setup.configure(home, flow_runner._DEFAULTS)
+flow, first = setup.load_flow("dream_flow"), _skill.STAGES[0]
+with flow_runner._prefect_server(home):
+    for run in (quote, hang_up):
+        _skill.STAGES = (first, Stage("broken", run))
+        try:
+            flow(sys.argv[1])
+        except Exception as error:
+            print(type(error).__name__, error)
+        flow_runner._wait_for_task_runs(3)
+"""
+
+
+def test_a_stages_error_comes_through_and_prefect_gets_no_stored_text(memory, home):
+    memory.run().item("ntp").record("chronyc makestep", True)
+    printed, said = start(home, "-c", FAILING_STAGE, memory.skill, PREFECT_LOGGING_LEVEL="INFO").communicate()
+    fault, outage = printed.splitlines()[:2]
+    assert fault == "RuntimeError KeyError: see the traceback"
+    assert outage.startswith("UnavailableError ")
+    with closing(sqlite3.connect(home / "prefect" / "prefect.db")) as prefect:
+        tasks = prefect.execute(
+            """SELECT t.name, t.state_type FROM task_run t JOIN flow_run f ON f.id = flow_run_id
+               WHERE f.name = ? ORDER BY t.start_time""",
+            [f"dream-{memory.skill}"],
+        ).fetchall()
+        stored = "".join(prefect.iterdump())
+    assert [(name.rpartition("-")[0], state) for name, state in tasks] == 2 * [
+        ("consolidate", "FAILED"),
+        ("read", "COMPLETED"),
+        ("broken", "FAILED"),
+    ]
+    assert "KeyError" in stored and "chronyc" not in stored + said
+    assert memory._consolidate().attempts == 1
 
 
 def test_a_configured_server_that_is_down_is_one_clear_error(memory, home, closed_port, tmp_path):

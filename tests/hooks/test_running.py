@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from forge_memory.hooks import installing
 from forge_memory.hooks.config import Config
+from tests.server.story import ERROR, UNLIKE_TASK, stumble
 
 PROMPT = "Make the VAT calculation in the checkout correct"
 RED = "FAILED tests/test_prices.py::test_vat - AssertionError: assert 0.19 == 0.2\n1 failed in 0.02s"
@@ -120,3 +121,11 @@ def test_through_a_server_with_a_token_that_stays_out_of_the_repository(server, 
     assert [each.user for each in memory.attempts()] == ["ana"]
     assert "prices.py" in project.until(lambda: project.fire("UserPromptSubmit", "s2", prompt=PROMPT))
     assert not any(token.encode() in file.read_bytes() for file in project.root.rglob("*") if file.is_file())
+
+
+def test_a_prompt_that_no_lesson_fits_still_gets_the_rules_and_pitfalls(project, memory):
+    stumble(memory)
+    rule = memory.teach("Take a snapshot first.", always=True)
+    project.command("install")
+    context = project.until(lambda: project.fire("UserPromptSubmit", prompt=UNLIKE_TASK))
+    assert rule.text in context and ERROR in context

@@ -13,6 +13,7 @@ from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from forge_memory.integrations.pydantic_ai import MemoryToolset
+from tests.server.story import ERROR, UNLIKE_TASK, stumble
 
 
 class Relay(BaseHTTPRequestHandler):
@@ -92,3 +93,8 @@ def test_a_missing_library_names_its_extra(monkeypatch, module, needed, extra):
     monkeypatch.delitem(sys.modules, f"forge_memory.integrations.{module}", raising=False)
     with pytest.raises(ImportError, match=rf"forge-memory\[{extra}\]"):
         importlib.import_module(f"forge_memory.integrations.{module}")
+
+
+def test_recall_gives_a_pitfall_where_no_lesson_applies(call, shared):
+    stumble(shared, user="pat")
+    assert ERROR in call("pat", "recall", query=UNLIKE_TASK)

@@ -128,6 +128,31 @@ def test_a_later_process_replays_what_threads_and_forks_wrote(going_on, line, pl
     assert sorted(ids, key=lambda id: id[:2]) == sorted(ids)
 
 
+@pytest.mark.parametrize("state", ["open", "refusing"])
+def test_a_rule_keeps_its_scope(going_on, line, plain, state):
+    memory = going_on()
+    line.become(state)
+    everywhere = memory.teach("Take a snapshot first", always=True)
+    storage = memory.teach("Ask the on-call engineer", category="storage")
+    memory.teach("Never water the cactus", always=False)
+    line.become("open")
+    memory.report()
+    for category, rules in {"storage": [everywhere, storage], "network": [everywhere]}.items():
+        packet = plain.run().item(category, category=category).recall()
+        assert [each.id for each in packet.requirements] == [each.id for each in rules]
+
+
+def test_a_plain_lesson_is_spooled_as_an_earlier_release_spools_it(going_on, line, plain):
+    line.become("refusing")
+    memory = going_on()
+    lesson = memory.teach("Check the mounts first", ["findmnt"])
+    spool = spool_of(plain.skill)
+    [write] = map(spool.read, spool.waiting())
+    assert set(write.arguments) == {"text", "procedure", "environment"}
+    line.become("open")
+    assert memory.why(lesson.id).procedure == ["findmnt"]
+
+
 def test_recall_says_why_it_is_empty_and_spoils_no_evidence(going_on, line, plain):
     memory = going_on()
     memory.teach("Free the disk by vacuuming the journal")
@@ -204,6 +229,8 @@ def test_bad_input_is_refused_and_secrets_are_masked_before_the_spool(going_on, 
         lambda: memory.attempt("a").reflect(" "),
         lambda: memory.run(holdout=2),
         lambda: memory.teach(""),
+        lambda: memory.teach("Look first", always="yes"),
+        lambda: memory.teach("Look first", category=7),
         lambda: facts.remember("It rains", colour="red"),
         lambda: facts.remember("It rains", at="2999-01-01"),
         lambda: facts.remember_many([{"text": "It rains"}, "It pours"]),

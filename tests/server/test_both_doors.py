@@ -166,6 +166,8 @@ MISTAKES = {
     "surrogate": lambda m: m.why("\ud800"),
     "revert": lambda m: m.revert("D-999"),
     "teach": lambda m: m.teach(""),
+    "always": lambda m: m.teach("Look first.", always="yes"),
+    "category": lambda m: m.teach("Look first.", category=7),
     "retire": lambda m: m.retire("L-0"),
     "forget": lambda m: m.forget(),
     "publish": lambda m: m.publish("L-0"),

@@ -11,10 +11,12 @@ class Result(BaseModel):
 
 class Recalled(Result):
     text: str
-    """Lessons, dead ends and facts. Empty when nothing applies."""
+    """Requirements, pitfalls, lessons, dead ends and facts. Empty when nothing applies."""
     packet: str
     """Pass it to `record`, or to `why`."""
     lessons: list[str]
+    pitfalls: list[str]
+    requirements: list[str]
     facts: list[str]
 
 

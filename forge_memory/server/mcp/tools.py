@@ -85,6 +85,8 @@ class _Tools:
             text="\n".join(filter(None, [packet.text, facts.text])),
             packet=packet.id,
             lessons=[lesson.id for lesson in packet.lessons],
+            pitfalls=[pitfall.id for pitfall in packet.pitfalls],
+            requirements=[requirement.id for requirement in packet.requirements],
             facts=[fact.id for fact in shown],
         )
 

@@ -77,6 +77,7 @@ def _provenance(connection: Connection, lesson: Lesson, number: int) -> Row:
     drawn = read[:1] + read[1:][1 - _ATTEMPTS_DRAWN :]
     return {
         "attempts": [each | {"taught": each["id"] in sources} for each in drawn],
+        "kind": lesson.kind,
         "more": len(read) - len(drawn),
         "passes": sum(trial.passed for trial in trials),
         "followed": len(trials),

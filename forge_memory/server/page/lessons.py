@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import asdict
 from typing import Literal
 
+from dream.confidence import at_its_last_pass, confidence
 from dream.model import Lesson, Supersession, facts_of, is_incomplete
 from forge_memory._errors import NotFoundError
 from forge_memory._explain import current_lesson
@@ -51,7 +52,11 @@ def detail(memory: Scoped, id: Id) -> Row:
         related = _related(connection, lesson, hidden)
         versions = lessons.versions(connection, lesson.id, _MOST_VERSIONS)
     example = lesson.examples[0] if lesson.examples else None
+    factors = at_its_last_pass(lesson)
     return _summary(lesson) | {
+        "confidence": round(confidence(factors), 3) if factors else None,
+        "factors": [each._asdict() for each in factors],
+        "scopes": [asdict(each) | {"environment": facts_of(each.environment)} for each in lesson.scopes],
         "reason": lesson.reason,
         "procedure": lesson.procedure,
         "recovered": example.recovered if example else (),
@@ -80,6 +85,7 @@ def _summary(lesson: Lesson) -> Row:
         "id": lesson.id,
         "text": lesson.text,
         "kind": lesson.kind,
+        "rule": lesson.kind == "taught" and bool(lesson.scopes),
         "state": lesson.state,
         "user": lesson.user,
         "passes": sum(trial.passed for trial in lesson.trials),

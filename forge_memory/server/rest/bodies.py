@@ -132,6 +132,11 @@ class NewLesson(Body):
     procedure: Raw[list[str | Step] | None] = None
     environment: Raw[Environment | None] = None
     id: Raw[Name | None] = None
+    category: Raw[str | None] = None
+    """For a rule: only items of this category."""
+    always: Raw[bool | None] = None
+    """Makes it a rule, served to every task of its environment and category. Left out, it is true if there
+    is a category, or the text says "always", "never" or "every"."""
 
 
 class Retirement(Body):

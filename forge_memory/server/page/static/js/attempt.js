@@ -8,7 +8,7 @@ import { count, moment, percent } from "./format.js";
 import { icon } from "./icons.js";
 import { badge, environment, line, section } from "./parts.js";
 import { region } from "./region.js";
-import { actions, procedure } from "./steps.js";
+import { actions, commands, procedure } from "./steps.js";
 
 export function outcome({ passed }) {
   if (passed == null) return { word: "no verdict", picture: "unjudged", tone: "plain" };
@@ -57,10 +57,20 @@ function told({ told: packet, erased }) {
   if (erased) return h("p.quiet", "Its packet held something that has since been erased.");
   if (!packet) return h("p.quiet", "It did not ask memory.");
   if (packet.withheld) return h("p.quiet", "Nothing: the item was in the run's holdout.");
-  if (!packet.lessons.length && !packet.dead_ends.length) return h("p.quiet", "Nothing: no lesson applied.");
+  if (!packet.text) return h("p.quiet", "Nothing: no lesson applied.");
+  const link = (id, text) => h("a", { href: linkTo("lessons", { id }) }, text || id);
   return [
+    packet.requirements.map((each) => [
+      h("p", badge(each.taught ? "rule" : "requirement"), " ", link(each.id, each.text)),
+      commands(each.steps),
+    ]),
+    packet.pitfalls.map((each) => [
+      h("p", badge("pitfall"), " ", link(each.id, each.error),
+        h("span.quiet", ` ${count(each.tasks, "task")} met it, from `, h("code", each.action), each.way_out.length > 0 && ". The way out:")),
+      commands(each.way_out),
+    ]),
     packet.lessons.map((lesson) => [
-      h("p", h("a", { href: linkTo("lessons", { id: lesson.id }) }, lesson.text || lesson.id),
+      h("p", link(lesson.id, lesson.text),
         h("span.quiet", ` ${percent(lesson.confidence)} likely`, lesson.adapted && ", adapted from another item")),
       lesson.procedure.length > 0 && procedure(lesson, ["incomplete"]),
     ]),

@@ -17,7 +17,13 @@ export function timeLabels(isos) {
   return isos.map((iso) => new Date(iso).toLocaleString(undefined, style));
 }
 
-export const record = ({ passes, followed }) => followed > 0 && `passed ${number(passes)} of ${count(followed, "time")}`;
+/** A pitfall's trials are the times that its error was met, and a requirement's the times that it was needed. */
+export function record({ kind, passes, followed }) {
+  if (!followed) return null;
+  const times = count(followed, "time");
+  if (kind === "pitfall") return `met ${times}${passes ? `, way out taken in ${number(passes)}` : ""}`;
+  return kind === "requirement" ? `needed ${times}` : `passed ${number(passes)} of ${times}`;
+}
 
 /** A difference between two shares, in percentage points. */
 export function points(difference) {

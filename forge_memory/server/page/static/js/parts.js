@@ -8,8 +8,8 @@ import { icon } from "./icons.js";
 const TONES = {
   good: ["live", "created", "revived", "holds", "current", "helps"],
   bad: ["fails", "hurts", "rejected", "forgotten", "forget", "reverted"],
-  warn: ["held", "disputed", "uncertain", "incident", "incomplete"],
-  info: ["revised", "proposed", "upcoming", "taught", "matters", "remember", "correct"],
+  warn: ["held", "disputed", "uncertain", "incident", "incomplete", "pitfall"],
+  info: ["revised", "proposed", "upcoming", "taught", "rule", "requirement", "matters", "remember", "correct"],
   accent: ["superseded", "recovered"],
 };
 

@@ -18,6 +18,8 @@ export function procedure(lesson, marks = MARKS) {
   }));
 }
 
+export const commands = (steps) => steps.length > 0 && procedure({ procedure: steps }, []);
+
 export function meanings(lesson) {
   const used = MARKS.filter((mark) => lesson[mark].length);
   return h("div.quiet.small", used.map((mark) => h("p", h("strong", mark), `: ${MEANINGS[mark]}.`)));

@@ -6,26 +6,54 @@ import { attemptMark } from "../attempt.js";
 import { interval } from "../bars.js";
 import { ask, field } from "../dialogs.js";
 import { h } from "../dom.js";
-import { capital, count, moment, number, percent } from "../format.js";
-import { badge, environment, line, section, toneOf } from "../parts.js";
+import { capital, count, moment, number, percent, record } from "../format.js";
+import { badge, environment, line, pairs, section, toneOf } from "../parts.js";
 import { meanings, procedure } from "../steps.js";
+
+// The kinds that are pooled across tasks, where the words for a procedure would mislead.
+const POOLED = {
+  pitfall: { steps: "Way out", evidence: "Where its error was met", chance: "that its way out is what gets past the error" },
+  requirement: { steps: "Step", evidence: "Where tasks failed without it, and passed with it", chance: "that it is needed" },
+};
 
 export function lessonDetail(lesson, viewer) {
   const served = ["live", "superseded"].includes(lesson.state);
+  const pooled = POOLED[lesson.kind];
   return h("article.card.stack.loose", { "aria-label": "Lesson" },
     h("div.stack.tight",
       h("div.row.spread",
         h("h2.headline.grow", lesson.text || "This lesson is gone"),
         viewer.may.retire(lesson) && served && h("button.danger", { onclick: () => askToRetire(lesson) }, "Retire")),
-      h("div.row", badge(lesson.state), line(lesson.kind, lesson.user && `private to ${lesson.user}`, h("code", lesson.id))),
+      h("div.row", badge(lesson.state), line(lesson.rule ? "taught rule" : lesson.kind, lesson.user && `private to ${lesson.user}`, h("code", lesson.id))),
       lesson.reason && h("p.note", capital(lesson.reason))),
-    lesson.procedure.length > 0 && section("Procedure", procedure(lesson), meanings(lesson),
+    lesson.procedure.length > 0 && section(pooled?.steps ?? "Procedure", procedure(lesson), meanings(lesson),
       lesson.abridged && line("Abridged: steps that only looked around, or that failed, were left out.")),
-    lesson.evidence.length > 0 && section("Evidence by environment", lesson.evidence.map(evidence),
+    served && lesson.scopes.length > 0 && section("Served to", lesson.scopes.map(scope)),
+    confidence(lesson, pooled),
+    lesson.evidence.length > 0 && section(pooled?.evidence ?? "Evidence by environment",
+      lesson.evidence.map((each) => (pooled ? tally(lesson.kind, each) : evidence(each))),
       lesson.separating_facts.length > 0 && h("p.note.info", `Where it holds and where it fails differ in: ${lesson.separating_facts.join(", ")}`)),
     lesson.attempts.length > 0 && attempts(lesson),
     lesson.related.length > 0 && section("Related lessons", lesson.related.map(related)),
     lesson.versions.length > 0 && section("History", h("ol.history", lesson.versions.map(version))));
+}
+
+function scope({ category, environment: facts }) {
+  return h("div.row", h("span", "Every task", category && [" of the category ", h("code.tag", category)]),
+    Object.keys(facts).length > 0 && [h("span", "in"), environment(facts)]);
+}
+
+function confidence(lesson, pooled) {
+  if (lesson.confidence == null || lesson.kind === "incident") return null;
+  if (lesson.kind === "pitfall" && !lesson.procedure.length) return h("p.quiet", "No way out is known that holds for other tasks.");
+  const chance = pooled?.chance ?? `that following it passes${lesson.passes ? ", on the task of its latest pass" : ""}`;
+  return section("Confidence",
+    h("p", h("strong", percent(lesson.confidence)), ` ${chance}.`, lesson.factors.length > 1 && " It is the product of:"),
+    h("div.small", pairs(lesson.factors.map((each) => [`${percent(each.value)} ${each.name}`, each.reason]), "wrapping")));
+}
+
+function tally(kind, each) {
+  return h("div.row.spread", environment(each.environment), h("span", record({ kind, passes: each.passes, followed: each.passes + each.failures })));
 }
 
 function evidence(each) {

@@ -32,7 +32,7 @@ function row(lesson) {
     h("strong.clamp", lesson.text),
     h("span.row.small.quiet",
       badge(lesson.state),
-      lesson.kind !== "procedure" && badge(lesson.kind),
+      lesson.kind !== "procedure" && badge(lesson.rule ? "rule" : lesson.kind),
       lesson.user && badge("private"),
       record(lesson)));
 }
@@ -50,13 +50,17 @@ function askToTeach() {
       field("Lesson", "text", { lines: 2, required: true, hint: "It is served at once, and credited like any other." }),
       field("Steps", "steps", { lines: 4, code: true, hint: "One command a line. Optional." }),
       field("Environment", "environment", { lines: 2, code: true, hint: "One name=value a line. Leave it empty for any." }),
+      h("label.row", h("input", { type: "checkbox", name: "always" }), "Make it a rule, served to every task there"),
+      field("Category", "category", { hint: "Limits a rule to the items of one category. Optional." }),
     ],
     confirm: "Teach",
-    async submit({ text, steps, environment }) {
+    async submit({ text, steps, environment, always, category }) {
+      if (category.trim() && !always) throw new Error("Only a rule has a category. Make it a rule, or leave the category empty.");
       const facts = Object.fromEntries(lines(environment).map(nameAndValue));
-      const lesson = await write("lessons", { text, procedure: lines(steps), environment: facts });
+      const rule = { always: Boolean(always), category: category.trim() || null };
+      const lesson = await write("lessons", { text, procedure: lines(steps), environment: facts, ...rule });
       go(linkTo("lessons", { id: lesson.id }));
-      return "Lesson taught.";
+      return always ? "Rule taught." : "Lesson taught.";
     },
   });
 }
