@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
+from dream.finding import LONGEST_TEXT
 from dream.model import Example, Kept, Lesson, Source
-from dream.sources import LONGEST_TEXT, joined
+from dream.procedures import joined
 from dream.steps import steps_in
 from dream.words import overlap, shorten, term_set, words
 

@@ -82,6 +82,13 @@ def test_the_reflection_before_a_pass_names_it_unless_the_pass_did_otherwise(wor
     assert (world.with_step("right").text == written) is adopted
 
 
+def test_a_void_attempt_does_not_part_a_pass_from_the_reflection_before_it(world):
+    world.record("t", ["wrong"], False, reflection="Keep your own access.")
+    world.revise(world.record("t", ["crashed"], False), None)
+    world.record("t", ["right"], True)
+    assert world.with_step("right").text == "Keep your own access."
+
+
 def test_a_step_that_only_reads_stays_and_is_marked_when_failures_lack_it(world):
     world.record("t", ["sed -i s/a/b/ f"], False)
     world.record(

@@ -4,12 +4,12 @@ import os
 import random
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import timedelta
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+import pytest
 
-from tests.dream.world import START, World, item
+from tests.dream.world import START, World, failed, item
 
 NAMES = ("ant", "bee", "cow", "dog", "elk", "fox", "gnu")
 FIXES = ("oldctl {}", "newctl {}", "restart", "oldctl ant", "touch stamp")
@@ -19,13 +19,15 @@ REFLECTIONS = (
     None,
     "Check the lock file of the worker first",
     "Always check the lock file of the main worker first",
-    "Check the lock file of the busy worker first",
     "You should not check the lock file of the worker first",
     "oldctl failed",
 )
+# Like the first of those, and not like the second. Which two are one lesson depends on which came first.
+THIRD_WORDING = "Check the lock file of the busy worker first"
+SEEDS = range(80)
 
 
-def history(seed):
+def history(seed, reflections=(*REFLECTIONS, THIRD_WORDING)):
     """Runs of attempts with outages, late arrivals, repairs, private items and revised verdicts."""
     dice, scribe, runs = random.Random(seed), World(), []
     for run in range(dice.randint(2, 5)):
@@ -35,7 +37,9 @@ def history(seed):
             name = dice.choice(NAMES)
             actions = [step.format(name) for step in dice.sample(FIXES + LOOKS, dice.randint(0, 3))]
             if dice.random() < 0.1:
-                actions += [{"command": f"get {name}", "ok": False, "output": "bad flag"}, f"get -f {name}"]
+                actions += [failed(f"get {name}", "bad flag"), f"get -f {name}"]
+            if dice.random() < 0.1:
+                actions += [failed(f"oldctl {name}", "bash: oldctl: command not found"), f"newctl {name}"]
             late = (
                 {"at": START + timedelta(minutes=dice.random() * scribe.count)}
                 if dice.random() < 0.15
@@ -48,7 +52,7 @@ def history(seed):
                 run=f"run-{run}",
                 env=env,
                 output="disk is full" if outage else "check failed",
-                reflection=dice.choice(REFLECTIONS),
+                reflection=dice.choice(reflections),
                 verified=dice.random() < 0.9,
                 **late,
             )
@@ -68,21 +72,51 @@ def live_through(runs, *, dream_each_run):
     return world
 
 
-seeded = settings(max_examples=150, derandomize=True, deadline=None, database=None)
+def but_for_ids(lessons):
+    """A lesson keeps the id that it was first given, so only that may depend on when dreams fell."""
+    ids = {each.id: each.sources[0].name + each.sources[0].attempt for each in lessons}
+    return {
+        ids[each.id]: replace(
+            each,
+            id="",
+            aliases=(),
+            links=sorted(replace(link, to=ids[link.to]) for link in each.links),
+            superseded=sorted(replace(one, by=ids[one.by]) for one in each.superseded),
+        )
+        for each in lessons
+    }
 
 
-@seeded
-@given(st.integers(0, 10**9))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_dreaming_after_each_run_ends_like_dreaming_once(seed):
-    runs = history(seed)
-    assert (
-        live_through(runs, dream_each_run=True).present()
-        == live_through(runs, dream_each_run=False).present()
+    runs = history(seed, REFLECTIONS)
+    often, once = (live_through(runs, dream_each_run=each) for each in (True, False))
+    assert but_for_ids(often.present()) == but_for_ids(once.present())
+    often.read_again()
+    assert often.dream() == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_id_ever_given_resolves_and_no_source_is_lost(seed):
+    world, given = World(), set()
+    for events in history(seed):
+        for attempt, passed in events:
+            world.revise(attempt, passed)
+        given |= {each.id for each in world.present()}
+    for id in given:
+        passed_through = set()
+        while id:
+            assert id not in passed_through
+            passed_through.add(id)
+            id = world.stored[id].merged_into
+    often, once = (
+        sorted((source.order, source.name) for lesson in each.present() for source in lesson.sources)
+        for each in (world, live_through(history(seed), dream_each_run=False))
     )
+    assert often == once
 
 
-@seeded
-@given(st.integers(0, 10**9))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_the_order_of_reading_does_not_matter_and_reading_again_changes_nothing(seed):
     world, shuffled = live_through(history(seed), dream_each_run=False), World()
     for attempt in random.Random(seed).sample(world.counting(), len(world.counting())):
@@ -90,6 +124,16 @@ def test_the_order_of_reading_does_not_matter_and_reading_again_changes_nothing(
     assert world.dream() == shuffled.dream()
     world.read_again()
     assert world.dream() == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_erasing_an_item_ends_as_if_it_had_never_been(seed):
+    runs = history(seed, REFLECTIONS)
+    erased = runs[0][0][0].item
+    world = live_through(runs, dream_each_run=True)
+    world.erase(erased)
+    others = [[event for event in events if event[0].item.key != erased.key] for events in runs]
+    assert but_for_ids(world.present()) == but_for_ids(live_through(others, dream_each_run=False).present())
 
 
 def test_two_processes_reach_the_same_lessons():

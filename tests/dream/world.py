@@ -45,7 +45,7 @@ def examples(lesson):
 
 class World(Archive):
     def __init__(self):
-        self.recorded, self.void, self.said = {}, set(), []
+        self.recorded, self.void = {}, set()
         self.pending_attempts, self.pending_items, self.pending_lessons = set(), set(), set()
         self.stored, self.filing, self.ticks, self.tick_keys, self.step_runs = {}, {}, {}, {}, []
         self.count = 0
@@ -79,9 +79,13 @@ class World(Archive):
         if passed is None:
             self.void.add(attempt.id)
 
-    def note(self, note):
-        self.said.append(note)
-        self.pending_lessons.add(note.lesson)
+    def erase(self, erased):
+        """Its attempts stop counting, and a dream takes them out of every lesson before they go."""
+        attempts = {id for id, each in self.recorded.items() if each.item.key == erased.key}
+        self.void |= attempts
+        self.pending_items.add(erased.key)
+        self.dream()
+        self.recorded = {id: each for id, each in self.recorded.items() if id not in attempts}
 
     def read_again(self):
         """The next dream derives everything anew, as after an upgrade."""
@@ -132,9 +136,6 @@ class World(Archive):
 
     def items(self, keys):
         return {each.item.key: each.item for each in self.recorded.values() if each.item.key in keys}.values()
-
-    def notes(self, lessons):
-        return [each for each in self.said if each.lesson in lessons]
 
     def timeline(self):
         return self.ticks.values()

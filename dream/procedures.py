@@ -1,0 +1,122 @@
+"""The steps that a pass teaches."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from dream.actions.effects import code_acts
+from dream.actions.reader import action_text
+from dream.finding import LONGEST_TEXT, Finding, frame_in, own_values_in, source_of
+from dream.model import PLACEHOLDER, UNVERIFIED_WEIGHT, Kept, Reflection, digest, is_incomplete
+from dream.reflections import tidy
+from dream.steps import Step, Trace, spelling_of
+from dream.words import shorten
+
+_FILE = re.compile(r"(?<![\w/.\\-])[\w./-]{1,120}\.[a-z]{1,4}(?=[\s'\"]|$)")
+
+
+def procedure_key(user: str | None, keys: Sequence[str]) -> str:
+    return digest("procedure", user, list(keys))
+
+
+def procedure_findings(
+    trace: Trace, failures: Sequence[Trace], said: Sequence[Reflection]
+) -> Iterator[Finding]:
+    attempt, core, user = trace.attempt, trace.core, trace.attempt.item.user
+    pattern, exact, effects, shapes = (
+        tuple(dict.fromkeys(keys))
+        for keys in zip(*((s.template, s.exact, s.effect, s.shape) for s in core), strict=True)
+    )
+    own_values = own_values_in(trace, core)
+    steps = _kept(trace, own_values)
+    gaps = ([each.key for each in steps if each.key not in one.keys] for one in failures if one.steps)
+    keys = [procedure_key(user, pattern), procedure_key(user, exact)]
+    merit = (1.0 if attempt.verified else UNVERIFIED_WEIGHT) * (attempt.score or 1.0)
+    yield Finding(
+        "procedure",
+        user,
+        replace(
+            source_of(trace, f"L-{keys[0]}", keys),
+            texts=tuple(shorten(text, LONGEST_TEXT) for each in said if (text := tidy(each.text))),
+            first_hand=bool(attempt.reflections),
+            summary=_summary(trace),
+            steps=tuple(steps),
+            scripts=_scripts(trace, steps),
+            pattern=pattern,
+            exact=exact,
+            effects=effects,
+            spelling=spelling_of(core),
+            lacked=min((tuple(gap) for gap in gaps if gap), key=len, default=()),
+            own_values=own_values,
+            frame=frame_in(trace),
+            shown=attempt.shown,
+            merit=merit * (0.1 if any(is_incomplete(step.text) for step in core) else 1.0),
+            abridged=len(steps) < len(trace.steps),
+            explored=trace.explored,
+        ),
+    )
+    if user is not None and any(not step.operation.outline.startswith(PLACEHOLDER) for step in core):
+        key = digest("shape", shapes)
+        outlines = tuple(Kept(text=s.operation.outline, key=s.shape, action=at) for at, s in enumerate(core))
+        yield Finding(
+            "shape", None, replace(source_of(trace, f"L-{key}", [key]), steps=outlines, pattern=shapes)
+        )
+
+
+def _kept(trace: Trace, own_values: Sequence[str]) -> list[Kept]:
+    """The core, what it cannot do without, and the looks that may turn out to be needed."""
+    sure = {*trace.core, *_check(trace)}
+    for value in () if trace.explored else own_values:
+        gave = (s for s in trace.steps if not s.failed and value in trace.attempt.actions[s.action].output)
+        sure.update([step for step in gave if value not in step.text][:1])
+    actions = {step.action for step in sure}
+    ran = [step for step in trace.steps if not (step.failed or step.skipped)]
+    sure.update(step for step in ran if step.operation.bound and step.action in actions)
+    looks = {step.exact: step for step in ran if step.operation.read_only and not trace.explored}
+    return [
+        Kept(
+            text=step.text,
+            key=step.template,
+            action=step.action,
+            joint=step.operation.joint,
+            look="" if step in sure else "browse" if step.operation.browses else "check",
+        )
+        for step in ran
+        if step in sure or looks.get(step.exact) is step
+    ]
+
+
+def _check(trace: Trace) -> list[Step]:
+    """A test that failed before the changes and passed after them shows that they worked."""
+    last = next((step for step in reversed(trace.steps) if not step.operation.browses), None)
+    if last is None or trace.explored or not (last.ok and last.operation.read_only):
+        return []
+    return [last] * any(step.failed and step.exact == last.exact for step in trace.steps)
+
+
+def _scripts(trace: Trace, steps: Sequence[Kept]) -> tuple[tuple[int, str], ...]:
+    scripts = []
+    for index, group in groupby(steps, lambda each: each.action):
+        kept, text = list(group), action_text(trace.attempt.actions[index])
+        if len(kept) == sum(step.action == index for step in trace.steps) and joined(kept) != text:
+            scripts.append((index, text))
+    return tuple(scripts)
+
+
+def joined(steps: Sequence[Kept]) -> str:
+    """The steps of one action. Those inside one `bash -c` all have its text."""
+    apart = [each for at, each in enumerate(steps) if at == 0 or each.text != steps[at - 1].text]
+    return apart[0].text + "".join(each.joint + each.text for each in apart[1:])
+
+
+def _summary(trace: Trace) -> str:
+    item = trace.attempt.item
+    text = f"Worked for: {shorten(item.title or item.id, 120)}"
+    if not trace.explored:
+        return text
+    # Where the steps are not served, the text still says where the changes went.
+    edits = [step.text for step in trace.core if step.operation.writes or code_acts(step.text)]
+    files = [file for text in edits for file in dict.fromkeys(_FILE.findall(text)) if "/" in file]
+    named = [file for file in sorted(set(files), key=lambda f: (-files.count(f), f)) if file[:5] != "/tmp/"]
+    return f"{text} (files: {', '.join(named[:3])})" if named else text
