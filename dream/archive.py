@@ -114,5 +114,5 @@ class Archive:
         return ()
 
     def requirements(self) -> Iterable[str]:
-        """The ids of those with more than one source, proven or not."""
+        """The ids of all that have a source, proven or not."""
         return ()

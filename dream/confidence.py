@@ -29,6 +29,7 @@ _PADDED_PASS = 0.3
 _NEVER_CERTAIN = 0.95
 _ELSEWHERE_CAP = 3.0
 _MISSING_STEP = 0.08
+_WITH_WAY_ROUND = 0.45
 _FAILING_STEP = 0.6
 """For each run of it that failed."""
 _WRONG_GUESS, _LET_DOWN, _LEAST_SOLVABLE = 0.05, 0.8, 0.15
@@ -53,6 +54,10 @@ class Situation:
     solvable: float = 1.0
     retries: int = 0
     """Its failures on this task that no trial counts."""
+    required: frozenset[str] = frozenset()
+    """The steps that every task needs here. A failure that went without one says nothing of the lesson."""
+    ways_round: frozenset[str] = frozenset()
+    """The programs and subcommands that are gone, and whose work a pitfall shows another way to do."""
 
 
 def confidence(factors: Iterable[Factor]) -> float:
@@ -61,10 +66,11 @@ def confidence(factors: Iterable[Factor]) -> float:
 
 def factors_of(lesson: Lesson, situation: Situation) -> list[Factor]:
     here, is_pooled = situation.environment, lesson.kind in ("pitfall", "requirement")
-    own = () if is_pooled else lesson.trials_on.get(situation.item or "", ())
+    telling = _telling(lesson, situation)
+    own = [] if is_pooled else [each for each in telling if each.item == situation.item]
     has_passed = any(trial.passed for trial in own)
     closeness = {} if has_passed or is_pooled else situation.closeness
-    rate = pass_rate(lesson, here, closeness, situation.item if own else None)
+    rate = pass_rate(lesson, here, closeness, situation.item if own else None, telling)
     others = _record(lesson, own)
     found = [
         Factor("task", 1.0 if has_passed else situation.nearness, "how surely it applies to this task"),
@@ -86,8 +92,25 @@ def factors_of(lesson: Lesson, situation: Situation) -> list[Factor]:
         found = [Factor("record", value, f"it passed {passes} of {len(own)} times on this task; {others}")]
     if breakage := worst_breakage(lesson, here):
         why = "is not there any more" if breakage.missing else f"failed the last {breakage.failures} times"
-        found.append(Factor("steps", _health(breakage, lesson, here), f"`{breakage.step}` {why}"))
+        value = _health(breakage, lesson, here)
+        if breakage.key in situation.ways_round:
+            value, why = _WITH_WAY_ROUND, f"{why}, but a way round it is known"
+        found.append(Factor("steps", value, f"`{breakage.step}` {why}"))
     return found
+
+
+def _telling(lesson: Lesson, situation: Situation) -> Sequence[Trial]:
+    """Its trials, but for the failures that have another explanation."""
+    lacking = situation.required.difference(*lesson.patterns) if lesson.patterns else frozenset()
+    gone = lesson.kind != "pitfall" and any(e.key in situation.ways_round for e in lesson.breakages)
+    if not (lacking or gone):
+        return lesson.trials
+
+    def is_explained(trial: Trial) -> bool:
+        is_here = relevance(trial.environment, situation.environment, lesson) == 1
+        return is_here and ((gone and trial.broke) or not lacking.issubset((*trial.beside, *trial.looks)))
+
+    return [trial for trial in lesson.trials if trial.passed or not is_explained(trial)]
 
 
 def at_its_last_pass(lesson: Lesson) -> list[Factor]:
@@ -121,11 +144,17 @@ def _record(lesson: Lesson, own: Sequence[Trial]) -> str:
     return f"it passed {passes} of {trials} times{' on other tasks' * bool(own)}"
 
 
-def pass_rate(lesson: Lesson, environment: str, closeness: Mapping[str, float], own: str | None) -> float:
+def pass_rate(
+    lesson: Lesson,
+    environment: str,
+    closeness: Mapping[str, float],
+    own: str | None,
+    among: Sequence[Trial] | None = None,
+) -> float:
     """Among other items that the lesson applies to. Near, recent trials in this environment count most."""
     expected, worth = _PRIORS[lesson.kind]
     by_place: dict[str, list[Trial]] = defaultdict(list)
-    for trial in reversed(lesson.trials[-_LATEST_TRIALS:]):
+    for trial in reversed((lesson.trials if among is None else among)[-_LATEST_TRIALS:]):
         if trial.item != own:
             by_place[lesson.place(trial.environment)].append(trial)
     passes, trials = expected * worth, worth

@@ -187,8 +187,10 @@ class Trial:
     """The steps beside the lesson's that only read."""
     lacked: tuple[str, ...] = ()
     """Those of them that an earlier, failed try went without."""
+    beside: tuple[str, ...] = ()
+    """In a failure, the steps beside the lesson's that act."""
     failed_spellings: tuple[str, ...] = ()
-    """Of the earlier, failed tries."""
+    """Of the earlier tries in which one of its steps failed."""
 
     @property
     def weight(self) -> float:

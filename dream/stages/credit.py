@@ -11,7 +11,7 @@ from dream.steps import Step, Trace, core_of, spelling_of, steps_in
 Patterns = tuple[tuple[str, ...], ...]
 
 _FOLLOWED = ("procedure", "shape", "taught", "imported", "advice")
-_MOST_LOOKS = 12
+_MOST_OTHERS = 12
 
 
 def credit(batch: Batch) -> Counts:
@@ -91,7 +91,7 @@ def _trials(lesson: Lesson, traces: Iterable[Trace]) -> list[Trial]:
             trial = replace(
                 trial,
                 lacked=tuple(key for key in trial.looks if any(key not in e.looks for e in unexplained)),
-                failed_spellings=tuple(sorted({each.spelling for each in tried} - {trial.spelling})),
+                failed_spellings=tuple(sorted({e.spelling for e in tried if e.broke} - {trial.spelling})),
             )
         elif not trial.passed:
             tried.append(trial)
@@ -125,11 +125,13 @@ def _trial(lesson: Lesson, trace: Trace) -> Trial | None:
     if not (steps := steps or next(filter(None, map(trace.following, lesson.effects)), None)):
         return None
     own = {step.exact for step in steps}
+    others = {step.template for step in trace.core if step.acts and step.exact not in own}
     return replace(
         trial,
         match=match,
         spelling=spelling_of(steps),
-        padded=not is_source and any(step.acts and step.exact not in own for step in trace.core),
+        padded=bool(others) and not is_source,
+        beside=() if attempt.passed else tuple(sorted(others)[:_MOST_OTHERS]),
         broke=any(step.failed or step.skipped for step in steps),
         looks=_looks(trace, steps),
     )
@@ -137,7 +139,7 @@ def _trial(lesson: Lesson, trace: Trace) -> Trial | None:
 
 def _looks(trace: Trace, own: Sequence[Step]) -> tuple[str, ...]:
     looks = {s.template for s in trace.steps if s.operation.read_only and not s.failed and s not in own}
-    return () if trace.explored else tuple(sorted(looks)[:_MOST_LOOKS])
+    return () if trace.explored else tuple(sorted(looks)[:_MOST_OTHERS])
 
 
 def _once_each(lesson: Lesson, trials: list[Trial]) -> tuple[Trial, ...]:

@@ -13,6 +13,7 @@ from dream.words import term_set
 
 _SHARED_BY = 0.6
 _SAMPLE = 30
+_FAILURES_TO_PART = 2
 
 
 def recover(batch: Batch) -> Counts:
@@ -86,18 +87,21 @@ def _suspected_looks(sources: Sequence[Source]) -> list[str]:
 
 
 def _parted(trials: Sequence[Trial]) -> tuple[str, ...]:
-    """The spellings that have failed on a task that another then passed: twice, or once and never passed."""
-    beaten: Counter[str] = Counter()
-    passed: set[str] = set()
-    failed: dict[str, set[str]] = {}
+    """The spellings that keep failing while others pass. A step's own error is worth two silent failures."""
+    against: Counter[str] = Counter()
+    others_lead: Counter[str] = Counter()
     for trial in trials:
+        for spelling in trial.failed_spellings:
+            against[spelling] += _FAILURES_TO_PART
         if trial.passed:
-            beaten.update(failed.pop(trial.item, set()).union(trial.failed_spellings))
-            beaten[trial.spelling] = 0
-            passed.add(trial.spelling)
+            del against[trial.spelling], others_lead[trial.spelling]
         else:
-            failed.setdefault(trial.item, set()).add(trial.spelling)
-    return tuple(sorted(each for each, times in beaten.items() if times > (each in passed)))
+            against[trial.spelling] += _FAILURES_TO_PART if trial.broke else 1
+        for spelling in against.keys() - {trial.spelling}:
+            others_lead[spelling] += 1 if trial.passed else -1
+    return tuple(
+        sorted(e for e, times in against.items() if times >= _FAILURES_TO_PART and others_lead[e] > 0)
+    )
 
 
 def _frame(lesson: Lesson) -> tuple[str, ...]:

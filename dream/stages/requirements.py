@@ -17,7 +17,7 @@ _MOST_EXCEPTIONS = 0.2
 
 def requirements(batch: Batch) -> Counts:
     lessons = [each for each in batch.opened("requirement") if each.sources]
-    categories = {category_key(s.category) for each in lessons if len(each.sources) > 1 for s in each.sources}
+    categories = {category_key(source.category) for each in lessons for source in each.sources}
     passes = _recent_passes(batch, categories) if categories else {}
     for lesson in lessons:
         scopes = _scopes(lesson, passes)
@@ -68,7 +68,8 @@ def _common_to(environments: Sequence[str]) -> str:
 def _holds(scope: Scope, sources: Sequence[Source], recent: Sequence[Pass]) -> bool:
     here = [each for each in sources if covers(scope, each.environment, each.category)]
     tasks, fixes = len({each.item for each in here}), len({each.effects for each in here})
-    if min(tasks, fixes) < 2:
+    # One kind of fix may speak for its category, but not for every task there is.
+    if not here or (fixes < 2 and scope.category is None):
         return False
     (key,) = here[0].pattern
     latest = {
@@ -76,4 +77,5 @@ def _holds(scope: Scope, sources: Sequence[Source], recent: Sequence[Pass]) -> b
     }
     exceptions = len(latest) - sum(latest.values())
     has_enough = len(latest) - exceptions >= _FEWEST_TASKS or (not latest and tasks >= _FEWEST_TASKS)
-    return has_enough and exceptions <= min(tasks / 3, _MOST_EXCEPTIONS * len(latest))
+    # Once served, a step is in most passes whether it is needed or not. So the failures without it count too.
+    return has_enough and exceptions <= min((tasks + 1) / 2, _MOST_EXCEPTIONS * len(latest))

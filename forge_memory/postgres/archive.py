@@ -145,7 +145,7 @@ class PostgresArchive(Archive):
         return [id for (id,) in self._rows(query, list(attempts), list(attempts))]
 
     def requirements(self) -> Iterable[str]:
-        query = "SELECT lesson_id FROM sources WHERE kind = 'requirement' GROUP BY 1 HAVING count(*) > 1"
+        query = "SELECT DISTINCT lesson_id FROM sources WHERE kind = 'requirement'"
         return [id for (id,) in self._rows(query)]
 
     def _ticks(self, query: LiteralString, *values: object) -> Iterable[Tick]:

@@ -9,7 +9,7 @@ from dream.model import Example, Lesson
 from dream.pooling import pitfall_in
 from dream.stages.environments import differences, relevance
 from dream.stages.requirements import covers
-from dream.steps import Step, steps_in
+from dream.steps import Step, part_key, steps_in
 from forge_memory._records import Pitfall, Requirement
 from forge_memory.recall.offers import Offer
 from forge_memory.recall.question import Question
@@ -84,14 +84,41 @@ def pitfalls(
         if lesson.kind != "pitfall" or lesson.state != "live" or lesson.id in answered:
             continue
         example, tasks = _met_here(question, lesson)
-        if example is None or len(tasks) < _FEWEST_TASKS:
+        if example is None:
             continue
         near = sum(close.get(task, 0.0) >= _NEAR for task in tasks)
-        if _bears(lesson, example, path, is_guided=is_guided, is_near=near > 0):
+        is_common = len(tasks) >= _FEWEST_TASKS
+        if _is_needed(lesson, path) or (
+            is_common and _bears(lesson, example, path, is_guided=is_guided, is_near=near > 0)
+        ):
             worth = (len(tasks) + near) * (1.0 if example.procedure else _NO_WAY_OUT)
             ranked.append((-worth, lesson.id, lesson, example, len(tasks)))
     ranked.sort(key=lambda each: each[:2])
     return [_pitfall(question, *each[2:]) for each in ranked[:_MOST_PITFALLS]]
+
+
+def ways_round(question: Question, lessons: Sequence[Lesson]) -> frozenset[str]:
+    """What is gone from here, and has a way out that takes the same arguments."""
+    found = set()
+    for lesson in lessons:
+        if lesson.kind == "pitfall" and lesson.state == "live" and lesson.needed:
+            example, _ = _met_here(question, lesson)
+            if example and example.procedure and _does_the_same(lesson, example):
+                found.add(lesson.needed[1])
+    return frozenset(found)
+
+
+def _does_the_same(lesson: Lesson, example: Example) -> bool:
+    source = next(each for each in lesson.sources_on[example.item or ""] if each.attempt == example.attempt)
+    failed, instead = (steps_in((text,))[-1:] for text in (source.summary, source.steps[-1].text))
+    return [sorted(each.operation.arguments) for each in failed] == [
+        sorted(each.operation.arguments) for each in instead
+    ]
+
+
+def _is_needed(lesson: Lesson, path: Sequence[Step]) -> bool:
+    """Whether a step that is served needs what the pitfall says is not there."""
+    return any(part_key(part) in lesson.needed[1:] for step in path for part in step.parts)
 
 
 def _met_here(question: Question, lesson: Lesson) -> tuple[Example | None, set[str]]:

@@ -4,10 +4,11 @@ from collections.abc import Sequence, Set
 from itertools import groupby
 
 from dream.actions.reader import action_text
+from dream.confidence import Situation
 from dream.model import CUT
 from dream.signatures import is_own_mistake
 from dream.stages.environments import differences, incidental_facts
-from dream.steps import Step, Trace, steps_in
+from dream.steps import Step, Trace, part_key, steps_in
 from forge_memory._records import DeadEnd
 from forge_memory.recall.gather import Gathered
 
@@ -16,16 +17,17 @@ _LONGEST = 200
 
 
 def dead_ends(
-    gathered: Gathered, environment: str, advised: Sequence[str], customary: Set[str]
+    gathered: Gathered, situation: Situation, advised: Sequence[str], customary: Set[str], told: Set[str]
 ) -> list[tuple[DeadEnd, list[str]]]:
     """The likeliest to be repeated first, each with the attempts that it failed in.
 
-    The `advised` steps are spared: they failed for want of another step, or by bad luck.
+    The `advised` steps are spared: they failed for want of another step, or by bad luck. So are those that
+    lacked a program of which the packet has already `told`.
     """
     incidental = incidental_facts((each.attempt.run, each.attempt.environment) for each in gathered.own)
 
     def is_here(there: str) -> bool:
-        return incidental.issuperset(differences(there, environment))
+        return incidental.issuperset(differences(there, situation.environment))
 
     here = [each for each in gathered.own if is_here(each.attempt.environment)]
     needed = {_key(step) for step in steps_in(tuple(advised))}
@@ -37,7 +39,10 @@ def dead_ends(
         if is_here(there) and (needed | passed).isdisjoint(map(_key, steps_in((action,)))):
             found.setdefault(tuple(step.exact for step in steps_in((action,))), (action, []))
     for at, each in enumerate(here):
-        blamed = _failed(each, here[at + 1 :], passed) or _staked(each, passed, customary)
+        blamed = _failed(each, here[at + 1 :], passed)
+        if not blamed and situation.required <= each.keys:
+            blamed = _staked(each, passed, customary)
+        blamed = [step for step in blamed if not (step.missing and part_key(step.missing) in told)]
         for steps in _by_action([step for step in blamed if step.failed or _key(step) not in needed]):
             if not needed.issuperset(_key(step) for step in steps) or _is_misspelled(steps, advised):
                 key = tuple(step.exact for step in steps)

@@ -9,8 +9,8 @@ from dream.confidence import Factor, Situation, confidence, factors_of, solvable
 from dream.errors import shows
 from dream.examples import examples_on
 from dream.model import Example, Item, Lesson
-from dream.pooling import pitfall_in
 from dream.names import terms_of
+from dream.pooling import pitfall_in
 from dream.signatures import quotes
 from dream.stages.environments import differences, relevance
 from dream.steps import Trace
@@ -51,17 +51,12 @@ def offers(
     question: Question,
     gathered: Gathered,
     lessons: Sequence[Lesson],
-    close: Mapping[str, float],
+    situation: Situation,
     customary: Set[str],
     limit: int,
 ) -> list[Offer]:
     servable = [each for each in lessons if each.is_servable and _may_be_offered(question, each)]
-    situation = Situation(
-        environment=question.environment,
-        item=gathered.item,
-        closeness=close,
-        solvable=solvable(gathered.own, servable),
-    )
+    situation, close = replace(situation, solvable=solvable(gathered.own, servable)), situation.closeness
     servable = shortlist(question, gathered, servable, close, limit)
     fits = {lesson.id: _best_fit(question, gathered, lesson, close) for lesson in servable}
     fits = _contested(question, servable, fits, customary)
@@ -78,7 +73,8 @@ def _may_be_offered(question: Question, lesson: Lesson) -> bool:
     """What answers an error is offered only on that error."""
     asked = [text for text in (question.error, question.query) if text]
     if lesson.kind == "pitfall":
-        return any(quotes(text, frozenset(lesson.frame)) for text in asked)
+        wordings = {lesson.frame, *(each.frame for each in lesson.sources)} if asked else ()
+        return any(quotes(text, frozenset(each)) for text in asked for each in wordings)
     if lesson.errors:
         return any(shows(error, text) for error in lesson.errors for text in asked)
     return lesson.kind != "requirement"

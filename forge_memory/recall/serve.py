@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING
 
 from dream import model
 from dream.at_once import with_pending
+from dream.confidence import Situation
 from dream.model import digest, is_incomplete
 from dream.stages.environments import differences
+from dream.steps import steps_in
 from forge_memory import _inputs
 from forge_memory._records import Factor, Lesson, Packet
 from forge_memory.postgres import episodes, neighbours, packets
-from forge_memory.recall.briefing import pitfalls, requirements
+from forge_memory.recall.briefing import pitfalls, requirements, ways_round
 from forge_memory.recall.choose import choose
 from forge_memory.recall.customary import approach_of, customary_steps
 from forge_memory.recall.dead_ends import dead_ends
@@ -56,13 +58,29 @@ def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens:
             question = replace(question, item=episodes.completed(question.item, opening.item))
         gathered = gather(connection, question, opening, skill.vector, skill.cache)
     known = _known(skill, gathered)
-    close, customary = closeness_of(question, gathered), customary_steps(known, gathered.own)
-    weighed = offers(question, gathered, known, close, customary, limit)
+    close, customary = (
+        closeness_of(question, gathered),
+        customary_steps(known, [*gathered.own, *gathered.fresh]),
+    )
+    required = requirements(question, known)
+    situation = Situation(
+        environment=question.environment,
+        item=gathered.item,
+        closeness=close,
+        required=frozenset(
+            s.template for e in required if e.lesson.sources for s in steps_in(e.lesson.procedure)
+        ),
+        ways_round=ways_round(question, known),
+    )
+    weighed = offers(question, gathered, known, situation, customary, limit)
     chosen = choose(question, gathered.item, _not_barred(weighed, known), limit, customary)
-    required, warned = requirements(question, known), pitfalls(question, known, chosen, close)
+    warned = pitfalls(question, known, chosen, close)
     advised = [step for each in chosen for step in each.fit.example.procedure]
     advised += [step for each in required for step in each.lesson.procedure]
-    failed = dead_ends(gathered, question.environment, advised, customary)
+    told = {
+        key for each in (*warned, *chosen) if each.lesson.kind == "pitfall" for key in each.lesson.needed[1:]
+    }
+    failed = dead_ends(gathered, situation, advised, customary, told)
     packet = build_packet(
         id,
         [_served(offer, question) for offer in chosen],
