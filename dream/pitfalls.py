@@ -31,6 +31,8 @@ def pitfall_findings(trace: Trace) -> Iterator[Finding]:
             continue
         values = names_of(item).intersection(words(" ".join(step.operation.arguments)))
         error_words = signature(step.error, frozenset() if step.missing else values)
+        if step.missing == step.operation.program and not set(words(step.missing)) <= set(error_words):
+            error_words = (*words(step.missing), *error_words)  # It was named by its path.
         key = pitfall_key(item.user, error_words)
         topic = step.missing or key
         if error_words and not (topic in found and found[topic].pattern):

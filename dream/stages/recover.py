@@ -39,7 +39,7 @@ def _as_run(lesson: Lesson) -> Lesson:
     lesson = replace(
         lesson,
         needed=needed,
-        suspected=tuple(key for key in _suspected_looks(lesson.sources) if key not in needed),
+        suspected=tuple(key for key in _suspected_looks(lesson.sources, trials) if key not in needed),
         parted=_parted(trials),
         frame=_frame(lesson),
         shared_text="",
@@ -76,14 +76,23 @@ def _needed_looks(lesson: Lesson, trials: Sequence[Trial]) -> tuple[str, ...]:
     return tuple(sorted(key for key in looks if 0 < contrasts[key] >= 4 * (passes - passes_with[key])))
 
 
-def _suspected_looks(sources: Sequence[Source]) -> list[str]:
-    """In every pass so far, and either a failure lacked it or it is all that a reflection may have dropped."""
-    checks = {each.key for each in sources[0].steps if each.look == "check"}
-    for source in sources:
-        if not (checks := checks.intersection(each.key for each in source.steps)):
-            return []
-    is_alone = any(each.texts and sum(bool(step.look) for step in each.steps) == 1 for each in sources)
-    return sorted(key for key in checks if is_alone or any(key in each.lacked for each in sources))
+def _suspected_looks(sources: Sequence[Source], trials: Sequence[Trial]) -> list[str]:
+    """Most passes have it, and a failure lacked it. Or it is all that a reflection may have dropped.
+
+    Serving a look costs a few tokens, so this takes less than excusing a failure does.
+    """
+    latest = sources[-_SAMPLE:]
+    holders = Counter(key for each in latest for key in {s.key for s in each.steps if s.look == "check"})
+    unexplained = [each for each in trials if not (each.passed or each.broke)]
+    is_alone = any(each.texts and sum(bool(step.look) for step in each.steps) == 1 for each in latest)
+
+    def is_suspect(key: str) -> bool:
+        was_lacked = any(key in e.lacked for e in latest) or any(key not in e.looks for e in unexplained)
+        if holders[key] == len(latest):
+            return was_lacked or is_alone
+        return was_lacked and 2 * holders[key] >= len(latest)
+
+    return sorted(filter(is_suspect, holders))
 
 
 def _parted(trials: Sequence[Trial]) -> tuple[str, ...]:
@@ -99,9 +108,8 @@ def _parted(trials: Sequence[Trial]) -> tuple[str, ...]:
             against[trial.spelling] += _FAILURES_TO_PART if trial.broke else 1
         for spelling in against.keys() - {trial.spelling}:
             others_lead[spelling] += 1 if trial.passed else -1
-    return tuple(
-        sorted(e for e, times in against.items() if times >= _FAILURES_TO_PART and others_lead[e] > 0)
-    )
+    failing = (each for each, times in against.items() if times >= _FAILURES_TO_PART)
+    return tuple(sorted(each for each in failing if others_lead[each] > 0))
 
 
 def _frame(lesson: Lesson) -> tuple[str, ...]:

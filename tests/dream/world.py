@@ -176,7 +176,7 @@ class World(Archive):
         return [id for id, lesson in self.stored.items() if not lesson.attempts.isdisjoint(attempts)]
 
     def requirements(self):
-        return [id for id, e in self.stored.items() if e.kind == "requirement" and len(e.sources) > 1]
+        return [id for id, e in self.stored.items() if e.kind == "requirement" and e.sources]
 
     def _ticks_in_order(self):
         return sorted(self.ticks.values(), key=lambda tick: (tick.at, tick.attempt))
