@@ -24,7 +24,7 @@ def filing_keys(lesson: Lesson) -> set[str]:
     keys = {lesson.id, *lesson.aliases, *lesson.keys, *(key for each in lesson.sources for key in each.keys)}
     if lesson.state == "withdrawn":
         return keys
-    keys |= {*lesson.items, *link_keys(lesson), *map(max, (*lesson.patterns, *lesson.effects))}
+    keys |= {*lesson.items, *link_keys(lesson), *lesson.parts, *map(max, (*lesson.patterns, *lesson.effects))}
     keys |= {holder_key(key) for step in held_steps(lesson) for key in step_keys(step)}
     keys |= {holder_key(key) for pattern in lesson.patterns for key in pattern[:_MOST_STEPS]}
     if lesson.kind == "pitfall" and len(lesson.sources_on) > 1:

@@ -21,8 +21,9 @@ Kind = Literal[
     "procedure", "shape", "pitfall", "requirement", "advice", "incident", "taught", "imported",
     "repair",  # Only as earlier releases stored it. The next dream makes it a pitfall.
 ]  # fmt: skip
-Match = Literal["exact", "respelled", "effect"]
-MATCH_WEIGHTS: Mapping[Match, float] = {"exact": 1.0, "respelled": 0.9, "effect": 0.5}
+Match = Literal["exact", "respelled", "effect", "part"]
+"""How closely an attempt followed a lesson. One that ran only a part of it says what the rest is for."""
+MATCH_WEIGHTS: Mapping[Match, float] = {"exact": 1.0, "respelled": 0.9, "effect": 0.5, "part": 0.0}
 State = Literal["live", "superseded", "retired", "held", "merged", "withdrawn", "forgotten"]
 GONE: frozenset[State] = frozenset({"merged", "withdrawn", "forgotten"})
 
@@ -186,7 +187,7 @@ class Trial:
     looks: tuple[str, ...] = ()
     """The steps beside the lesson's that only read."""
     lacked: tuple[str, ...] = ()
-    """Those of them that an earlier, failed try went without."""
+    """The steps that it failed without. In a pass, those that an earlier, failed try went without."""
     beside: tuple[str, ...] = ()
     """In a failure, the steps beside the lesson's that act."""
     failed_spellings: tuple[str, ...] = ()
@@ -295,6 +296,7 @@ class Source:
     own_values: tuple[str, ...] = ()
     frame: tuple[str, ...] = ()
     shown: tuple[str, ...] = ()
+    """The lessons that the attempt was shown. For a requirement, the one that it is a step of."""
     merit: float = 1.0
     abridged: bool = False
     explored: bool = False
@@ -324,6 +326,8 @@ class Lesson:
     """An attempt followed the lesson if its steps hold one of these sequences of step keys."""
     effects: tuple[tuple[str, ...], ...] = ()
     """It did the same by other means if they hold one of these."""
+    parts: tuple[str, ...] = ()
+    """A failure with one of these keys ran only some of its steps."""
     needed: tuple[str, ...] = ()
     """The looks that it fails without. For a pitfall, the program and the part of it that is not there."""
     suspected: tuple[str, ...] = ()
@@ -343,7 +347,7 @@ class Lesson:
     scopes: tuple[Scope, ...] = ()
     breakages: tuple[Breakage, ...] = ()
     mended_in: tuple[str, ...] = ()
-    """For a pitfall, the environments where what was missing has since worked."""
+    """Where what a pitfall found missing has since worked, or where tasks pass without a requirement."""
     superseded: tuple[Supersession, ...] = ()
     stays: bool = False
     """A person reverted the dream that superseded it."""

@@ -1,43 +1,71 @@
-"""The steps that a pass shows to be needed."""
+"""The steps of a lesson that failures went without: the evidence for a requirement."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from dream.finding import Finding, is_named, source_of
-from dream.model import Kept, digest
-from dream.names import names_of
-from dream.steps import Trace
+from dream.model import Kept, Lesson, Source, Trial, digest
+from dream.steps import only_key
+
+_LONGEST = 6
+"""A lesson with more steps is not taken apart."""
+_MOST_SOURCES = 8
 
 
-def requirement_findings(trace: Trace, failures: Sequence[Trace]) -> Iterator[Finding]:
-    """The steps that were all that a failure lacked."""
-    item = trace.attempt.item
-    same_fix = [
-        each
-        for each in failures
-        if any(step.acts for step in each.core) and all(step.effect in trace.keys for step in each.core)
-    ]
-    if item.user is not None or trace.explored or not same_fix:
-        return
-    nearest = max(same_fix, key=lambda each: len(each.core))
-    ran = [step for step in trace.steps if not (step.failed or step.skipped or step.operation.browses)]
-    worked = {step.effect for step in nearest.steps if not (step.failed or step.skipped)}
-    fix = max(
-        (step for step in ran if step.effect in worked), key=lambda s: len(s.operation.tokens), default=None
-    )
-    for step in {step.template: step for step in ran if fix and step.effect not in worked}.values():
-        assert fix is not None
-        key = digest("requirement", step.template)
-        yield Finding(
-            "requirement",
-            None,
-            replace(
-                source_of(trace, f"L-{key}", [key]),
-                category=item.category,
-                summary="before" if ran.index(step) < ran.index(fix) else "after",
-                steps=(Kept(text=step.text, key=step.exact),),
-                pattern=(step.template,),
-                effects=(fix.effect,),
-                own_values=tuple(v for v in step.operation.arguments if is_named(v, names_of(item))),
-            ),
+def parts_of(lesson: Lesson) -> dict[str, frozenset[str]]:
+    """For each stretch of its steps, the key of an attempt that ran only those, and the steps left out."""
+    if lesson.kind != "procedure" or lesson.user is not None:
+        return {}
+    found = {}
+    for pattern, effects in sorted({(e.pattern, e.effects) for e in lesson.sources if not e.explored}):
+        for start, end in _stretches(len(pattern)) if len(pattern) <= _LONGEST else ():
+            for keys in (effects, pattern) if len(effects) == len(pattern) else (pattern,):
+                found[only_key(keys[start:end])] = frozenset(pattern[:start] + pattern[end:])
+    return found
+
+
+def _stretches(length: int) -> list[tuple[int, int]]:
+    return [(a, b) for a in range(length) for b in range(a + 1, length + 1) if b - a < length]
+
+
+def needs_of(lesson: Lesson) -> Iterator[Source]:
+    """For each task that failed without a step, one of the passes that had it, in the same place."""
+    lacking: dict[tuple[str, str], list[Trial]] = defaultdict(list)
+    for trial in sorted(lesson.trials + lesson.uncounted, key=lambda each: (each.at, each.attempt)):
+        for key in trial.lacked if lesson.kind == "procedure" and lesson.user is None else ():
+            lacking[key, lesson.place(trial.environment)].append(trial)
+    for (key, place), trials in sorted(lacking.items()):
+        tasks = min(len({each.item for each in trials}), _MOST_SOURCES)
+        passes = {
+            each.item: each
+            for each in reversed(lesson.sources)
+            if lesson.place(each.environment) == place and _serves(each, key)
+        }
+        # The failure that came nearest tells best which step is the task's own.
+        lacked = min((each.lacked for each in trials), key=len)
+        for source in sorted(passes.values(), key=lambda each: each.order)[:tasks]:
+            yield from _need(lesson, source, key, lacked)
+
+
+def _serves(source: Source, key: str) -> bool:
+    return not source.explored and any(step.key == key and step.look != "browse" for step in source.steps)
+
+
+def _need(lesson: Lesson, source: Source, key: str, lacked: Sequence[str]) -> Iterator[Source]:
+    step = next(each for each in source.steps if each.key == key)
+    own = [each for each in source.steps if each.key in source.pattern and each.key not in lacked]
+    if fix := max(own, key=lambda each: len(each.text.split()), default=None):
+        name = digest("requirement", key)
+        yield replace(
+            Source(attempt=source.attempt, item=source.item, at=source.at, run=source.run),
+            environment=source.environment,
+            category=source.category,
+            name=f"L-{name}",
+            keys=(name,),
+            summary="before" if source.steps.index(step) < source.steps.index(fix) else "after",
+            steps=(Kept(text=step.text, key=key),),
+            pattern=(key,),
+            effects=(fix.key,),
+            own_values=source.own_values,
+            shown=(lesson.id,),
         )

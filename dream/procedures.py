@@ -39,6 +39,7 @@ def procedure_findings(
         replace(
             source_of(trace, f"L-{keys[0]}", keys),
             texts=tuple(shorten(text, LONGEST_TEXT) for each in said if (text := tidy(each.text))),
+            category=attempt.item.category if len(pattern) > 1 or len(steps) > 1 else None,
             first_hand=bool(attempt.reflections),
             summary=_summary(trace),
             steps=tuple(steps),

@@ -7,7 +7,7 @@ from dream.errors import errors_of, gist, is_plain_no, sounds_outside
 from dream.model import Attempt, digest
 from dream.names import names_of
 from dream.signatures import is_own_mistake, signature
-from dream.steps import Step, Trace, part_key
+from dream.steps import Step, Trace, part_key, stakes
 
 OUTSIDE = "!"
 """Marks the digest of an error that names a fault of the machine or the network."""
@@ -39,7 +39,7 @@ def attempt_keys(trace: Trace) -> list[str]:
     """What an attempt is found by: its steps, and the lessons that it was shown."""
     keys = {key for step in trace.steps for key in (step.exact, step.template, step.effect)}
     shapes = (step.shape for step in trace.steps if trace.attempt.item.user is not None)
-    return sorted(keys.union(shapes, trace.attempt.shown))
+    return sorted(keys.union(shapes, trace.attempt.shown, stakes(trace.attempt, trace.core)))
 
 
 def step_keys(step: Step) -> tuple[str, ...]:

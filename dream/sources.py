@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from dream.finding import Finding, frame_in, source_of
 from dream.model import Reflection
-from dream.needs import requirement_findings
 from dream.pitfalls import pitfall_findings, pitfall_key
 from dream.procedures import procedure_findings, procedure_key
 from dream.reflections import advice_id, advice_keys, is_advice, tidy
@@ -21,7 +20,6 @@ def findings(trace: Trace, failures: tuple[Trace, ...], previous: Trace | None) 
     found = list(pitfall_findings(trace))
     if trace.attempt.passed and trace.core:
         found += procedure_findings(trace, failures, trace.attempt.reflections or led_to(trace, previous))
-        found += requirement_findings(trace, failures)
     return tuple(found)
 
 

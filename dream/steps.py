@@ -99,7 +99,18 @@ def trace(attempt: Attempt) -> Trace:
         last = {step.exact: step for step, kept in zip(core, stays, strict=True) if kept}
         core = tuple(step for step in core if last.get(step.exact) is step) or core
     keys = frozenset(key for step in steps for key in (step.exact, step.template, step.effect, step.shape))
-    return Trace(attempt=attempt, steps=steps, core=core, keys=keys)
+    return Trace(attempt=attempt, steps=steps, core=core, keys=keys | stakes(attempt, core))
+
+
+def stakes(attempt: Attempt, core: Sequence[Step]) -> set[str]:
+    """The keys that say of a failed attempt that these steps were all it did."""
+    if attempt.passed is not False or not any(step.acts for step in core):
+        return set()
+    return {only_key([step.template for step in core]), only_key([step.effect for step in core])}
+
+
+def only_key(keys: Iterable[str]) -> str:
+    return digest("only", sorted(set(keys)))
 
 
 def steps_of(actions: Iterable[Action], names: frozenset[str] = frozenset()) -> tuple[Step, ...]:

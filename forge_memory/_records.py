@@ -67,6 +67,8 @@ class Requirement:
     when: str = ""
     """`before` or `after` the task's own steps. Empty for a taught rule, whose text says when."""
     taught: bool = False
+    elsewhere: bool = False
+    """It was needed in another environment, and is not yet known to be needed in this one."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -67,9 +67,11 @@ def _with_kin(trial: Trial, lesson: Lesson, items: Mapping[str, Item]) -> Trial:
 
 
 def _strayed(trial: Trial, lesson: Lesson) -> bool:
-    """A failure without a needed look, or in a spelling known to fail, did not follow the lesson."""
+    """A failure without a step or a needed look, or in a spelling known to fail, did not follow the lesson."""
     if trial.passed or lesson.kind == "pitfall":
         return False
+    if trial.match == "part":
+        return True
     return trial.spelling in lesson.parted or not (trial.broke or set(trial.looks).issuperset(lesson.needed))
 
 

@@ -1,11 +1,12 @@
 """Which attempts followed each lesson, how closely, and what came of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from dream.batch import Batch, Counts
 from dream.model import GONE, VERSION, Lesson, Match, Trial
+from dream.needs import parts_of
 from dream.steps import Step, Trace, core_of, spelling_of, steps_in
 
 Patterns = tuple[tuple[str, ...], ...]
@@ -68,7 +69,12 @@ def _with_patterns(lesson: Lesson) -> Lesson:
         # Once it has passed under several names, running it under another item's name is not following it.
         as_written = {each.exact for each in lesson.sources}
         patterns |= as_written - {()} if len(as_written) == 1 else set()
-    return replace(lesson, patterns=tuple(sorted(patterns)), effects=tuple(sorted(effects - patterns - {()})))
+    return replace(
+        lesson,
+        patterns=tuple(sorted(patterns)),
+        effects=tuple(sorted(effects - patterns - {()})),
+        parts=tuple(sorted(parts_of(lesson))),
+    )
 
 
 def _signs(lesson: Lesson | None) -> Patterns:
@@ -76,21 +82,26 @@ def _signs(lesson: Lesson | None) -> Patterns:
     if lesson is None or lesson.reasoning != VERSION or lesson.state in GONE:
         return ()
     by_name = not lesson.patterns or lesson.kind == "shape"
-    return (*lesson.patterns, *lesson.effects, *((name,) for name in (lesson.id, *lesson.aliases) if by_name))
+    alone = (*lesson.parts, *((lesson.id, *lesson.aliases) if by_name else ()))
+    return (*lesson.patterns, *lesson.effects, *((key,) for key in alone))
 
 
-def _trials(lesson: Lesson, traces: Iterable[Trace]) -> list[Trial]:
+def _trials(lesson: Lesson, traces: Collection[Trace]) -> list[Trial]:
     found: list[Trial] = []
     failures: dict[tuple[str, str, str], list[Trial]] = defaultdict(list)
+    parts = parts_of(lesson) if any(not each.keys.isdisjoint(lesson.parts) for each in traces) else {}
     for trace in sorted(traces, key=lambda each: each.attempt.order):
-        if (trial := _trial(lesson, trace)) is None:
+        if (trial := _trial(lesson, trace, parts)) is None:
             continue
         tried = failures[trial.episode]
         if trial.passed and tried:
-            unexplained = [each for each in tried if not each.broke]
+            unexplained = [each for each in tried if not each.broke and each.match != "part"]
+            looks = (key for key in trial.looks if any(key not in each.looks for each in unexplained))
             trial = replace(
                 trial,
-                lacked=tuple(key for key in trial.looks if any(key not in e.looks for e in unexplained)),
+                lacked=tuple(
+                    sorted({*looks, *min((e.lacked for e in tried if e.lacked), key=len, default=())})
+                ),
                 failed_spellings=tuple(sorted({e.spelling for e in tried if e.broke} - {trial.spelling})),
             )
         elif not trial.passed:
@@ -99,7 +110,7 @@ def _trials(lesson: Lesson, traces: Iterable[Trace]) -> list[Trial]:
     return found
 
 
-def _trial(lesson: Lesson, trace: Trace) -> Trial | None:
+def _trial(lesson: Lesson, trace: Trace, parts: Mapping[str, frozenset[str]]) -> Trial | None:
     attempt = trace.attempt
     if lesson.user not in (None, attempt.item.user) or attempt.passed is None:
         return None
@@ -123,7 +134,8 @@ def _trial(lesson: Lesson, trace: Trace) -> Trial | None:
         "effect" if steps is None else "exact" if is_source or not spelling_of(steps) else "respelled"
     )
     if not (steps := steps or next(filter(None, map(trace.following, lesson.effects)), None)):
-        return None
+        left_out = set[str]().union(*(parts[key] for key in trace.keys.intersection(parts))) - trace.keys
+        return replace(trial, match="part", lacked=tuple(sorted(left_out))) if left_out else None
     own = {step.exact for step in steps}
     others = {step.template for step in trace.core if step.acts and step.exact not in own}
     return replace(
@@ -156,5 +168,5 @@ def _once_each(lesson: Lesson, trials: list[Trial]) -> tuple[Trial, ...]:
     return tuple(sorted(chosen.values(), key=lambda each: (each.at, each.attempt)))
 
 
-def _looseness(trial: Trial) -> tuple[bool, bool]:
-    return trial.match == "effect", trial.padded
+def _looseness(trial: Trial) -> tuple[bool, bool, bool]:
+    return trial.match == "part", trial.match == "effect", trial.padded

@@ -10,7 +10,7 @@ from dream.model import Lesson
 from dream.sources import Finding, advice, findings, led_to
 from dream.steps import Trace
 
-_LEARNED = ("procedure", "shape", "pitfall", "requirement", "advice", "repair")
+_LEARNED = ("procedure", "shape", "pitfall", "advice", "repair")
 _CROWD = 32
 """A text is compared with at most this many lessons for each of its keys."""
 

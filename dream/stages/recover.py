@@ -35,6 +35,7 @@ def recover(batch: Batch) -> Counts:
 
 def _as_run(lesson: Lesson) -> Lesson:
     trials = sorted(lesson.trials + lesson.uncounted, key=lambda each: (each.at, each.attempt))
+    trials = [each for each in trials if each.match != "part"]
     needed = _needed_looks(lesson, trials)
     lesson = replace(
         lesson,

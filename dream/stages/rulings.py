@@ -16,24 +16,31 @@ _REWORDINGS_KEPT = 4
 
 
 def rulings(batch: Batch) -> Counts:
-    batch.open |= {each.id for each in batch.load(batch.archive.requirements())}
     named = [each.id for each in batch.filed_under(batch.scope.items) if each.kind in _STATED]
     stated = {*batch.scope.lessons, *named}
-    opened = [batch.lessons[id] for id in batch.open]
-    notes: dict[str, list[Note]] = defaultdict(list)
-    for note in batch.archive.notes(stated.union(*((each.id, *each.aliases) for each in opened))):
-        notes[note.lesson].append(note)
+    notes = _notes(batch, stated)
     batch.load(stated)
     for id in sorted(stated):
         _state(batch, id, stated_lesson(_in_order(notes[id])))
-    holds = batch.archive.holds()
-    for lesson in [batch.lessons[id] for id in batch.open]:
-        if lesson.state not in ("merged", "forgotten"):
-            names = (lesson.id, *lesson.aliases)
-            said = _in_order([note for name in names for note in notes[name]])
-            batch.put(_ruled(lesson, said, holds.get(lesson.id, ())))
+    rule_on(batch, batch.open)
     states = [batch.lessons[id].state for id in batch.open]
     return {"retired": states.count("retired"), "held": states.count("held")}
+
+
+def rule_on(batch: Batch, ids: Collection[str]) -> None:
+    lessons = [batch.lessons[id] for id in ids if batch.lessons[id].state not in ("merged", "forgotten")]
+    notes = _notes(batch, {name for each in lessons for name in (each.id, *each.aliases)})
+    holds = batch.archive.holds()
+    for lesson in lessons:
+        said = _in_order([note for name in (lesson.id, *lesson.aliases) for note in notes[name]])
+        batch.put(_ruled(lesson, said, holds.get(lesson.id, ())))
+
+
+def _notes(batch: Batch, lessons: Collection[str]) -> dict[str, list[Note]]:
+    notes: dict[str, list[Note]] = defaultdict(list)
+    for note in batch.archive.notes(lessons):
+        notes[note.lesson].append(note)
+    return notes
 
 
 def _in_order(notes: Sequence[Note]) -> list[Note]:

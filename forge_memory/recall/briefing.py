@@ -34,9 +34,15 @@ class Advised(Generic[_T]):
     served: _T
 
 
-def requirements(question: Question, lessons: Sequence[Lesson]) -> list[Advised[Requirement]]:
-    """A person's rules first. One that was learned is left out if a rule has its step, or that step fails."""
-    applying = [each for each in lessons if each.scopes and each.state == "live" and _holds(question, each)]
+def requirements(
+    question: Question, lessons: Sequence[Lesson], *, has_failed: bool
+) -> list[Advised[Requirement]]:
+    """A person's rules first. One that was learned is left out if a rule has its step, or that step fails.
+
+    A task that `has_failed` also gets what its like needed in other environments.
+    """
+    rules = [each for each in lessons if each.scopes and each.state == "live"]
+    applying = [e for e in rules if _holds(question, e) or (has_failed and _may_hold(question, e))]
     applying.sort(key=lambda e: (("", "before", "after").index(e.examples[0].action), e.since, e.id))
     taught = {step.exact for each in applying if each.kind == "taught" for step in steps_in(each.procedure)}
     return [
@@ -58,6 +64,13 @@ def _holds(question: Question, lesson: Lesson) -> bool:
     )
 
 
+def _may_hold(question: Question, lesson: Lesson) -> bool:
+    category = question.item.category if question.item else None
+    is_refuted = any(not differences(there, question.environment) for there in lesson.mended_in)
+    is_of_kind = any(scope.category in (None, category) for scope in lesson.scopes)
+    return lesson.kind == "requirement" and is_of_kind and not is_refuted
+
+
 def _requirement(question: Question, lesson: Lesson) -> Advised[Requirement]:
     factors = factors_of(lesson, Situation(environment=question.environment))
     served = Requirement(
@@ -67,6 +80,7 @@ def _requirement(question: Question, lesson: Lesson) -> Advised[Requirement]:
         confidence=round(confidence(factors), 3),
         when=lesson.examples[0].action,
         taught=lesson.kind == "taught",
+        elsewhere=not _holds(question, lesson),
     )
     return Advised(lesson, lesson.examples[0], factors, served)
 

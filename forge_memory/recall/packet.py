@@ -81,7 +81,8 @@ def _requirements(requirements: Sequence[Requirement]) -> Iterator[str]:
         if each.taught:
             yield from (f"- {each.text}", *each.steps)
         else:
-            yield f"- {each.when} your own steps: {' '.join(each.steps)}"
+            doubt = " (learned in another environment)" if each.elsewhere else ""
+            yield f"- {each.when} your own steps{doubt}: {' '.join(each.steps)}"
 
 
 def _pitfalls(pitfalls: Sequence[Pitfall]) -> Iterator[str]:

@@ -62,7 +62,8 @@ def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens:
         closeness_of(question, gathered),
         customary_steps(known, [*gathered.own, *gathered.fresh]),
     )
-    required = requirements(question, known)
+    has_failed = bool(question.error) or any(each.attempt.passed is False for each in gathered.own[-1:])
+    required = requirements(question, known, has_failed=has_failed)
     situation = Situation(
         environment=question.environment,
         item=gathered.item,
@@ -77,6 +78,7 @@ def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens:
     warned = pitfalls(question, known, chosen, close)
     advised = [step for each in chosen for step in each.fit.example.procedure]
     advised += [step for each in required for step in each.lesson.procedure]
+    answered = [each.lesson for each in warned] + [each.lesson for each in chosen]
     told = {
         key for each in (*warned, *chosen) if each.lesson.kind == "pitfall" for key in each.lesson.needed[1:]
     }
