@@ -45,6 +45,7 @@ def example_of(lesson: Lesson, source: Source) -> Example:
     said = best_text(lesson, lesson.sources_on[source.item]) or lesson.shared_text
     procedure = entries(steps, source)
     texts = list(dict.fromkeys(each.text for each in steps))
+    decisive = set(lesson.needed).union(*(each.lacked for each in (source, *lesson.sources[:_SAMPLE])))
     return Example(
         item=source.item,
         attempt=source.attempt,
@@ -52,7 +53,7 @@ def example_of(lesson: Lesson, source: Source) -> Example:
         text=_SHAPE_TEXT if lesson.kind == "shape" else shorten(said, LONGEST_TEXT) or source.summary,
         procedure=procedure,
         recovered=_dropped(said, tuple(texts)) if said else (),
-        matters=tuple(dict.fromkeys(s.text for s in steps if s.key in lesson.needed + source.lacked)),
+        matters=tuple(dict.fromkeys(s.text for s in steps if s.key in decisive)),
         abridged=source.abridged or len(steps) < len(source.steps),
         own_values=source.own_values,
         explored=source.explored,

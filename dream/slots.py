@@ -5,6 +5,7 @@ Each part of the result ran before, is a value of the new task in a slot, or is 
 
 import functools
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,24 +13,28 @@ from dream.actions.edits import is_by_line_number
 from dream.actions.effects import is_known_program
 from dream.actions.operation import Value
 from dream.actions.reader import read
+from dream.actions.sql import is_sql
 from dream.adapt import Place, Swap, apart, occurs, places, reworded, spliced, swaps_between
-from dream.model import PLACEHOLDER, Example, Item
+from dream.blanks import Owners, blank, mentions, names_a_record
+from dream.model import Example, Item
 from dream.words import vocabulary
 
+__all__ = ["Fitted", "blank", "fitted", "names_a_record"]
+
 _KEYWORDS = vocabulary(
-    """all alter analyze and as asc average avg between by case class count create def delete desc distinct drop
-    elif else end except exists for from function group having if import in index inner insert into is join
-    lambda left like limit max min not null on or order print raise return right select set sum table then try
-    union unique update values view when where while with yield"""
+    """all alter analyze and as asc average avg between by case class count create def delete desc distinct
+    drop elif else end except exists for from function group having if import in index inner insert into is
+    join lambda left like limit max min not null on or order print raise return right select set sum table
+    then try union unique update values view when where while with yield"""
+)
+_SYSTEM_FOLDERS = vocabulary(
+    "bin boot cache dev etc home lib local log opt run sbin share srv sys tmp usr var"
 )
 _EDGE = " \t\n'\"=,;()[]"
-_RECORD_KEY = re.compile(r"(?:^|[_.-])(?:ids?|uuid|guid|ref|number)$|[a-z]I[dD]s?$", re.ASCII)
-_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.(?!service|socket|timer|target)[a-z]{2,}\b")
-_RECORD = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_STARTS_COMMAND = re.compile(r"(?:\$\(|\|)\s*$")
+_STARTS_COMMAND = re.compile(r"(?:(?:\$\(|&&)\s*|\|\s+)$")
+_FOLDER = re.compile(r"[\w./-]*\w/$")
+_NEARBY = 64
 _SETTLED_BY = 3
-"""A value that this many tasks shared belongs to the place, and to none of them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,9 +52,14 @@ def fitted(
     """`others` are the steps of a few of the lesson's other tasks, of which it has `tasks` in all."""
     if (example.explored and tasks < 2) or any(map(is_by_line_number, example.procedure)):
         return Fitted(replace(example, procedure=(), recovered=(), matters=(), abridged=True))
-    whole = "\n".join(example.procedure)
-    swaps = swaps_between(source, target, whole) if source else ()
-    fitting = _Fitting(example, source, target, swaps, others, tasks)
+    owners = Owners(
+        theirs=_text_of(source),
+        ours=_text_of(target),
+        own_values=example.own_values,
+        settled_in=others if tasks >= _SETTLED_BY else (),
+    )
+    swaps = swaps_between(source, target, "\n".join(example.procedure)) if source else ()
+    fitting = _Fitting(example.procedure, owners, swaps, others)
     step = functools.cache(fitting.step)  # The marked steps are among the others.
     procedure = tuple(map(step, example.procedure))
     used, blanks = tuple(fitting.used), fitting.blanks
@@ -64,129 +74,129 @@ def fitted(
     return Fitted(changed, used, blanks)
 
 
+@dataclass(frozen=True, slots=True)
+class _Spot:
+    """A name in which the two tasks differ, inside one of a step's values."""
+
+    step: str
+    place: Place
+    value: Value
+
+    @property
+    def found(self) -> str:
+        return self.step[self.place.start : self.place.end]
+
+    @property
+    def before(self) -> str:
+        return self.step[max(self.place.start - _NEARBY, 0) : self.place.start]
+
+    @property
+    def after(self) -> str:
+        return self.step[self.place.end : self.place.end + _NEARBY]
+
+    @property
+    def is_all(self) -> bool:
+        return (self.place.start, self.place.end) == (self.value.start, self.value.end)
+
+    @property
+    def stands_alone(self) -> bool:
+        before = self.before.removesuffix("/") if not _FOLDER.search(self.before) else self.before
+        return self.value.kind == "word" and before[-1:] in _EDGE and self.after[:1] in _EDGE
+
+    @property
+    def is_quoted(self) -> bool:
+        return self.before.endswith(("'", '"')) and self.after[:1] == self.before[-1]
+
+    @property
+    def is_assigned(self) -> bool:
+        return self.stands_alone and self.before.rstrip("'\"").endswith("=")
+
+    @property
+    def is_never_a_slot(self) -> bool:
+        """A program's name, a key of JSON, or a part of an address."""
+        word = re.split(r"""[\s'"=]""", self.before)[-1] + self.found + re.split(r"""[\s'"]""", self.after)[0]
+        is_key = re.match(r'\w*\\?": ', self.after)
+        inside = self.step[max(self.place.start - _NEARBY, self.value.start) : self.place.start]
+        is_address = "@" in word.removesuffix("@") and word != self.found
+        return bool(is_key or _STARTS_COMMAND.search(inside) or is_address)
+
+
 class _Fitting:
     def __init__(
-        self,
-        example: Example,
-        source: Item | None,
-        target: Item,
-        swaps: Sequence[Swap],
-        others: Sequence[str],
-        tasks: int,
+        self, procedure: Sequence[str], owners: Owners, swaps: Sequence[Swap], others: Sequence[str]
     ) -> None:
-        self._own_values, self._is_settled = example.own_values, tasks >= _SETTLED_BY
-        self._theirs, self._ours = _text_of(source), _text_of(target)
+        self._owners = owners
         self._varied = {each for each in swaps if any(not occurs(each.old, other) for other in others)}
-        # One example cannot tell a small number that is a name from one that is a setting.
-        unsure = {
-            each for each in swaps if len(others) < 2 and not (each.old.isdigit() and len(each.old) < 3)
-        }
-        self._swaps = [each for each in swaps if each in self._varied or each in unsure]
-        self._standing_alone = {
-            place.swap
-            for step in example.procedure
-            for place, value in self._within_values(step)
-            if value.kind == "word" and _is_whole_word(step, place)
-        }
+        # What several other tasks kept as it is, is no name.
+        self._swaps = [each for each in swaps if each in self._varied or len(others) < 2]
+        self._written = {file for step in procedure for each in read(step) for file in each.writes}
+        spots = [spot for step in procedure for spot in self._spots(step)]
+        self._standing_alone = {spot.place.swap for spot in spots if spot.stands_alone}
+        self._assigned = {spot.place.swap for spot in spots if spot.is_assigned}
         self.used: dict[Swap, None] = {}
         self.blanks = 0
 
     def step(self, text: str) -> str:
-        within = list(self._within_values(text))
-        filled = apart((place for place, value in within if self._is_slot(text, place, value)), text)
-        named = {value for _, value in within}
+        spots = [spot for spot in self._spots(text) if not self._is_a_setting(spot)]
+        filled = apart((spot.place for spot in spots if self._is_slot(spot)), text)
+        named = {spot.value for spot in spots}
         blanks = [
             blank
             for value in _values(text)
-            for blank in self._foreign(text, value, value in named)
+            for blank in self._owners.blanks(text, value, has_name=value in named)
             if not any(each.start <= blank[0] and blank[1] <= each.end for each in filled)
         ]
         self.used.update(dict.fromkeys(each.swap for each in filled))
         self.blanks += len(blanks)
         return spliced(text, [*((each.start, each.end, each.new) for each in filled), *blanks])
 
-    def _within_values(self, text: str) -> Iterator[tuple[Place, Value]]:
+    def _spots(self, text: str) -> Iterator[_Spot]:
+        values = _values(text)
         for place in places(self._swaps, text):
-            around = (v for v in _values(text) if v.start <= place.start and place.end <= v.end)
-            if value := next(around, None):
-                yield place, value
+            at = bisect_right(values, place.start, key=lambda each: each.start) - 1
+            if at >= 0 and place.end <= values[at].end:
+                yield _Spot(text, place, values[at])
 
-    def _is_slot(self, text: str, place: Place, value: Value) -> bool:
-        found, is_all = text[place.start : place.end], (place.start, place.end) == (value.start, value.end)
-        if value.kind in ("field", "number"):
-            same_kind = place.new.isdigit() == found.isdigit()
-            return is_all and same_kind and _has(self._theirs, found) and _has(self._ours, place.new)
-        before = text[max(place.start - 20, value.start) : place.start]
-        if _STARTS_COMMAND.search(before) or "@" in _word_at(text, place).removesuffix("@"):
+    def _is_a_setting(self, spot: _Spot) -> bool:
+        """That a task has a small number too is chance, unless the steps set something to it."""
+        swap = spot.place.swap
+        if swap in self._varied or not (swap.old.isdigit() and len(swap.old) < 3):
             return False
-        if place.swap in self._varied:
-            return is_all or found.lower() not in _KEYWORDS or found.islower()
-        if value.kind == "first word" or not (is_all or self._is_no_syntax(found, place.new)):
+        return swap.in_ids or swap not in self._assigned or not (spot.is_assigned or spot.is_quoted)
+
+    def _is_slot(self, spot: _Spot) -> bool:
+        found, new, swap = spot.found, spot.place.new, spot.place.swap
+        if spot.value.kind in ("field", "number"):
+            is_given = mentions(self._owners.theirs, found) and mentions(self._owners.ours, new)
+            return spot.is_all and is_given and new.isdigit() == found.isdigit()
+        if spot.is_never_a_slot or self._is_the_systems(spot):
             return False
-        if value.kind == "word" and _is_whole_word(text, place):
-            return True
-        # Part of a path or a name. That a title happens to have the word is not enough.
-        return place.swap in self._standing_alone or place.swap.in_ids or _is_code(place.swap.old)
+        if swap in self._varied:
+            return spot.is_all or found.lower() not in _KEYWORDS or found.islower()
+        # From here on, one example is all there is to go by.
+        said = spot.step[spot.value.start : spot.value.end]
+        if spot.value.kind == "first word" and said.removeprefix("./") not in self._written:
+            return False
+        if is_sql(said):
+            return spot.is_quoted
+        if not spot.is_all and (is_known_program(found) or _KEYWORDS & {found.lower(), new.lower()}):
+            return False
+        # For a part of a path or a name, it is not enough that a title happens to have the word.
+        return swap in self._standing_alone or swap.in_ids or bool(re.search(r"[\d/_.-]", swap.old))
 
-    @staticmethod
-    def _is_no_syntax(old: str, new: str) -> bool:
-        return _KEYWORDS.isdisjoint((old.lower(), new.lower())) and not is_known_program(old)
-
-    def _foreign(self, text: str, value: Value, has_name: bool) -> Iterator[tuple[int, int, str]]:
-        """What belongs to the other task, and has to be found again for this one."""
-        said = text[value.start : value.end]
-        if not said or said == PLACEHOLDER or _has(self._ours.lower(), said.lower()):
-            return
-        is_own = said in self._own_values
-        if value.kind in ("field", "number"):
-            is_given = value.kind == "field" and _has(self._theirs.lower(), said.lower())
-            is_own = is_own or is_given or any(each.search(said) for each in (_DATE, _ADDRESS))
-            if has_name or _is_record_id(said, value) or (is_own and not self._is_settled):
-                yield blank(value)
-        elif _is_record_id(said, value) or (is_own and not self._is_settled):
-            yield blank(value)
-        elif has_name or not self._is_settled:
-            for found in (*_ADDRESS.finditer(said), *_RECORD.finditer(said)):
-                if found[0] not in self._ours and not found[0].startswith("git@"):
-                    yield value.start + found.start(), value.start + found.end(), PLACEHOLDER
-
-
-def blank(value: Value) -> tuple[int, int, str]:
-    """Where a placeholder goes, and as what. A call's arguments must still be JSON."""
-    is_bare = value.kind == "number" and value.name != "literal"
-    return value.start, value.end, f'"{PLACEHOLDER}"' if is_bare else PLACEHOLDER
-
-
-def names_a_record(said: str, value: Value) -> bool:
-    return _is_record_id(said, value) or (bool(_ADDRESS.fullmatch(said)) and not said.startswith("git@"))
-
-
-def _is_record_id(said: str, value: Value) -> bool:
-    return bool(_RECORD_KEY.search(value.name.lstrip("-")) or _RECORD.fullmatch(said))
+    def _is_the_systems(self, spot: _Spot) -> bool:
+        """A task about `/tmp` has nothing to do with `/var/tmp`."""
+        above = _FOLDER.search(spot.before)
+        if not (above and spot.found in _SYSTEM_FOLDERS):
+            return False
+        return above[0].lstrip("/") + spot.found not in self._owners.theirs
 
 
 @functools.lru_cache(maxsize=4096)
 def _values(text: str) -> tuple[Value, ...]:
-    return tuple(dict.fromkeys(value for operation in read(text) for value in operation.values))
+    found = dict.fromkeys(value for operation in read(text) for value in operation.values)
+    return tuple(sorted(found, key=lambda each: each.start))
 
 
 def _text_of(item: Item | None) -> str:
     return f"{item.id}\n{item.title}\n{item.description}" if item else ""
-
-
-def _has(text: str, phrase: str) -> bool:
-    """As whole words, and not as part of an address or a path."""
-    return phrase in text and bool(re.search(rf"(?<![\w@./-]){re.escape(phrase)}(?![\w@/-]|\.\w)", text))
-
-
-def _is_whole_word(text: str, place: Place) -> bool:
-    return text[max(place.start - 1, 0) : place.start] in _EDGE and text[place.end : place.end + 1] in _EDGE
-
-
-def _word_at(text: str, place: Place) -> str:
-    before = re.split(r"""[\s'"=]""", text[max(place.start - 64, 0) : place.start])[-1]
-    return before + re.split(r"""[\s'"]""", text[place.start : place.end + 64])[0]
-
-
-def _is_code(name: str) -> bool:
-    return bool(re.search(r"[\d/_.-]", name))

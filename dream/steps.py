@@ -2,20 +2,17 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from dream.actions.operation import Operation, Token, with_values
-from dream.actions.reader import operations_of, shell_text
+from dream.actions.reader import operations_of
 from dream.model import Action, Attempt, digest
 from dream.names import names_of, slotted
+from dream.outcomes import outcomes
 from dream.scratch import lasting
-from dream.signatures import error_in, missing_part, reports_failure
-from dream.words import words
 
 LONG_EXPLORATION = 12
 """An attempt with more actions than this found its way as it went, and is no recipe for another task."""
-
-_TESTED_WORDS = 200
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -51,12 +48,9 @@ class Step:
     @property
     def parts(self) -> list[str]:
         """What must be there for it to work, each as `missing` would name it."""
-        program = self.operation.program
-        return [
-            program,
-            self.operation.verb,
-            *(f"{program} {each}" for each in sorted(self.operation.options)),
-        ]
+        operation = self.operation
+        options = (f"{operation.program} {each}" for each in sorted(operation.options))
+        return [operation.program, operation.path or operation.program, operation.verb, *options]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -116,10 +110,10 @@ def only_key(keys: Iterable[str]) -> str:
 def steps_of(actions: Iterable[Action], names: frozenset[str] = frozenset()) -> tuple[Step, ...]:
     found: list[Step] = []
     for index, action in enumerate(actions):
-        steps = []
-        for operation in operations_of(action):
+        operations = operations_of(action)
+        for operation, outcome in zip(operations, outcomes(operations, action), strict=True):
             exact, template, effect, shape = _keys(operation.tokens, operation.effect, names)
-            steps.append(
+            found.append(
                 Step(
                     operation=operation,
                     action=index,
@@ -127,9 +121,9 @@ def steps_of(actions: Iterable[Action], names: frozenset[str] = frozenset()) -> 
                     template=template,
                     effect=effect,
                     shape=shape,
+                    **outcome._asdict(),
                 )
             )
-        found += _with_outcomes(steps, action)
     return tuple(found)
 
 
@@ -170,38 +164,3 @@ def _keys(
     template = exact if slots == written else digest(slots)
     does = digest("effect", with_values(effect, lambda value: slotted(value, names))) if effect else template
     return exact, template, does, digest("shape", with_values(tokens, lambda _: ""))
-
-
-def _with_outcomes(steps: list[Step], action: Action) -> list[Step]:
-    """An action has one status and one output, which belong to one of its steps."""
-    if not steps or (action.ok is None and not action.output):
-        return steps
-    if action.ok is not False:
-        # The status is that of the last command of the last statement, and says nothing of the others.
-        hidden = action.ok is None or any(s.operation.hides_status for s in steps)
-        hidden = hidden or any(step.operation.joint == "\n" for step in steps[1:])
-        shows_text = any(step.operation.browses and step.operation.program != "cd" for step in steps)
-        is_call = shell_text(action) is None
-        if shows_text or not (hidden and reports_failure(action.output, is_call=is_call)):
-            return [replace(step, ok=True) for step in steps]
-    error = error_in(action.output)
-    at = _culprit(steps, error)
-    found = [replace(step, ok=True) for step in steps[:at]]
-    found.append(replace(steps[at], ok=False, error=error, missing=missing_part(error, steps[at].operation)))
-    for step in steps[at + 1 :]:
-        is_chained = step.operation.joint != "\n" and (found[-1].failed or found[-1].skipped)
-        found.append(replace(step, skipped=is_chained))
-    return found
-
-
-def _culprit(steps: list[Step], error: str) -> int:
-    """The step that the error names, or else the last."""
-    said = set(words(error))
-
-    def suspicion(at: int) -> tuple[bool, bool, int, int]:
-        operation = steps[at].operation
-        named = set(words(operation.program)) <= said
-        shared = said.intersection(words(" ".join(operation.arguments)[:_TESTED_WORDS]))
-        return missing_part(error, operation) is not None, named, len(shared), at
-
-    return max(range(len(steps)), key=suspicion) if len(steps) > 1 else 0

@@ -3,49 +3,29 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain, takewhile
 
+from dream.actions import programs
 from dream.actions.operation import Token
-from dream.words import vocabulary
 
-# Each wrapper, with its short flags that take a value.
-_WRAPPERS = {"sudo": "ugpC", "doas": "u", "env": "uC", "nice": "n", "timeout": "sk"} | dict.fromkeys(
-    ("time", "command", "nohup", "exec"), ""
-)
-# The same for common programs. Their other short flags take none, and can be run together.
-_VALUED = {
-    "awk": "Ffv", "curl": "AbdeEFHmoTuwxX", "cut": "bcdf", "docker": "efpuvw", "git": "bCcm", "grep": "ABCefm",
-    "head": "cn", "install": "gmot", "journalctl": "nptuS", "kubectl": "cflno", "make": "Cfj", "mkdir": "m",
-    "mount": "ot", "pip": "ceirt", "pip3": "ceirt", "pytest": "ckmnpW", "sed": "ef", "sort": "kot",
-    "ssh": "FilLop", "tail": "cn", "tar": "CfTX", "useradd": "cdefgGsu", "usermod": "cdefgGlsu", "wget": "oOP",
-} | dict.fromkeys(
-    vocabulary(
-        """apt apt-get cat chattr chgrp chmod chown cp df dnf du ln ls mv rm rmdir rpm rsync setsebool sysctl
-        systemctl tee touch userdel wc yum"""
-    ),
-    "",
-)  # fmt: skip
-_SWITCH = re.compile(
-    r"-[yqvfr]|--(no-?\w.*|all|force|yes|now|quiet|verbose|dry-run|recursive|permanent|reload|user|upgrade"
-    r"|global|cached|hard|json|debug|help|version|system|security|failed|in-place)"
-)
-_HAS_SUBCOMMANDS = vocabulary(
-    """apk apt apt-get aws az brew bundle cargo composer conda django-admin dnf docker dotnet gcloud gem gh git
-    go gradle helm hostnamectl ip kubectl make mvn nmcli npm openssl pip pip3 pnpm podman poetry semanage snap
-    systemctl terraform timedatectl ufw uv yarn yum zypper"""
-)
-_ORDER_MATTERS = vocabulary("echo printf test [ ffmpeg gcc g++ cc clang convert java ssh xargs set eval")
-_FIND_STOPS_SORTING = re.compile(r"-(o|or|not|exec.*|ok.*|delete|print.*|prune|ls|quit)|[!(),]")
-_INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|(ba|z|da)?sh")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_FLAG = re.compile(r"--?[A-Za-z]")
-_PLAIN_WORD = re.compile(r"[a-z][a-z-]*")
+_FLAG = re.compile(r"--?[A-Za-z][^\s=]*(?:=|\Z)")
+_PLAIN_WORD = re.compile(r"[a-z][a-z0-9-]*")
+_LOGIC = {"!", "(", "-not", "-or"}
+_FIND_ACTS = re.compile(r"-(exec.*|ok.*|delete|f?print.*|prune|ls|quit)")
+_FILTERS = ("--include", "--exclude", "--filter")
+
+Flag = list[Token]
+"""Its name, and its value if it has one."""
 
 
 @dataclass(slots=True)
 class Command:
-    program: str = ""
+    words: Sequence[str] = ()
     start: int = 0
     """The program's place among the words."""
+    program: str = ""
+    path: str = ""
     subcommand: str = ""
     tokens: list[Token] = field(default_factory=list)
     options: set[str] = field(default_factory=set)
@@ -53,36 +33,46 @@ class Command:
     values: dict[int, str] = field(default_factory=dict)
     """The place of each word that is or holds a value, with the flag or variable that it belongs to."""
     operands: list[int] = field(default_factory=list)
+    """The places of the words that are no flag and no flag's value, after any subcommand."""
     first_word: int | None = None
-    """An operand that may be a subcommand, for all that is known of the program."""
+    """An operand that is a script, or may be a subcommand for all that is known of the program."""
+
+    @property
+    def verb(self) -> str:
+        return f"{self.program} {self.subcommand}".rstrip()
+
+    @property
+    def line(self) -> tuple[str, ...]:
+        """Its program and arguments, without what wraps it."""
+        return self.program, *self.words[self.start + 1 :]
 
 
 def parse_command(words: Sequence[str]) -> Command:
-    command = Command()
-    settings = _unwrap(words, command)
+    command = Command(words)
+    command.tokens = list(chain(*sorted(_unwrap(command))))
     if command.start >= len(words):
-        command.tokens = [token for each in settings for token in each]
         return command
-    folder, _, name = words[command.start].rpartition("/")
-    is_installed = folder.rpartition("/")[2] in ("bin", "sbin")
-    command.program = name if is_installed else words[command.start].removeprefix("./")
-    command.modifiers += [folder.removeprefix("./")] * is_installed
-    flags = _split(words, command)
-    _find_subcommand(words, command)
-    command.values |= dict.fromkeys(command.operands, "")
-    operands = [Token(_plain_path(words[at]), True) for at in command.operands]
-    named = [Token(word) for word in (command.program, command.subcommand) if word]
-    if command.program in _ORDER_MATTERS:
-        rest = [Token(word, not _FLAG.match(word)) for word in words[command.start + 1 :]]
-    else:
-        rest = [*(token for each in _sorted(flags, command.program, words) for token in each), *operands]
-    command.tokens = [*(token for each in sorted(settings) for token in each), *named, *rest]
+    _name_program(command)
+    own, handed_on = _split(command)
+    _find_values(command)
+    command.tokens += [Token(word) for word in (command.program, command.subcommand) if word]
+    if _is_in_order(command):
+        places = range(command.start + 1, len(words))
+        command.tokens += [Token(words[at], at in command.values) for at in places]
+        return command
+    command.tokens += _sorted(own, command.program)
+    if handed_on:
+        command.tokens += [Token("hands on"), *_sorted(handed_on, "")]
+    for at in command.operands:
+        if _FLAG.match(words[at]):
+            command.tokens.append(Token("--"))
+        command.tokens.append(Token(_plain_path(words[at]), at in command.values))
     return command
 
 
-def _unwrap(words: Sequence[str], command: Command) -> list[list[Token]]:
+def _unwrap(command: Command) -> list[Flag]:
     """Pass over variables and wrappers. Returns those that make it another command."""
-    settings, at = [], 0
+    words, settings, at = command.words, [], 0
     while at < len(words):
         wrapper = words[at].rpartition("/")[2]
         if _ASSIGNMENT.match(words[at]):
@@ -90,15 +80,16 @@ def _unwrap(words: Sequence[str], command: Command) -> list[list[Token]]:
             settings.append([Token(f"{name}="), Token(value, True)])
             command.options.add(name)
             command.values[at] = name
-        elif wrapper in _WRAPPERS and at + 1 < len(words) and words[at + 1] not in ("-v", "-V", "-l"):
+        elif wrapper in programs.WRAPPERS and at + 1 < len(words) and words[at + 1] not in ("-v", "-V", "-l"):
             command.modifiers.append(wrapper)
             while at + 2 < len(words) and words[at + 1].startswith("-"):
                 at += 1
-                if len(words[at]) == 2 and words[at][1] in _WRAPPERS[wrapper]:
+                if len(words[at]) == 2 and words[at][1] in programs.WRAPPERS[wrapper]:
                     at += 1
                     settings.append([Token(f"{wrapper} {words[at - 1]}"), Token(words[at], True)])
                     command.values[at] = ""
-            at += wrapper == "timeout"
+            if wrapper == "timeout":
+                at += 1
         else:
             break
         at += 1
@@ -106,75 +97,117 @@ def _unwrap(words: Sequence[str], command: Command) -> list[list[Token]]:
     return settings
 
 
-def _split(words: Sequence[str], command: Command) -> list[list[Token]]:
-    """Each flag with its value. The other words become the command's operands."""
-    flags: list[list[Token]] = []
-    at, ended = command.start + 1, False
+def _name_program(command: Command) -> None:
+    typed = command.words[command.start]
+    folder, _, name = typed.rpartition("/")
+    is_system = folder in programs.SYSTEM_FOLDERS
+    # A project's `bin/test` has nothing to do with the shell's `test`.
+    if is_system or (folder.rpartition("/")[2] in ("bin", "sbin", ".bin", ".") and name != "test"):
+        command.program, command.path = name, "" if is_system else typed.removeprefix("./")
+        command.modifiers.append(_plain_path(folder))
+    else:
+        command.program = typed if name == "test" and folder == "." else typed.removeprefix("./")
+
+
+def _split(command: Command) -> tuple[list[Flag], list[Flag]]:
+    """Its own flags, and those that it hands on to a script or a program that it runs."""
+    own: list[Flag] = []
+    handed_on: list[Flag] = []
+    words, flags, reader = command.words, own, command.program
+    at = command.start + 1
     while at < len(words):
-        word = words[at]
-        if ended or not _FLAG.match(word) or " " in word.partition("=")[0]:
-            if word == "--" and not ended:
-                ended = True
-            else:
-                command.operands.append(at)
-        elif word.startswith("--") and "=" in word:
-            name, _, value = word.partition("=")
-            flags.append([Token(name), Token(value, True)])
-            command.values[at] = name
+        if words[at] == "--":
+            command.operands += range(at + 1, len(words))
+            break
+        if words[at] == "-m" and at + 1 < len(words) and flags is own and reader.startswith("python"):
+            at += 1
+            command.subcommand, flags, reader = words[at], handed_on, words[at]
+        elif _FLAG.match(words[at]):
+            at = _read_flag(command, at, reader, flags)
+        elif _is_subcommand(command, words[at]):
+            command.subcommand = words[at]
         else:
-            *others, last = _letters(word, command.program)
-            flags += [*([Token(name)] for name in others), [Token(last)]]
-            if at + 1 < len(words) and not _FLAG.match(words[at + 1]) and _takes_value(last, command):
-                at += 1
-                if last == "-m" and _INTERPRETER.fullmatch(command.program):
-                    command.subcommand = words[at]
-                else:
-                    flags[-1].append(Token(_plain_path(words[at]), True))
-                    command.values[at] = last
+            if flags is own and _runs_next_operand(command):
+                flags, reader = handed_on, words[at]
+            command.operands.append(at)
         at += 1
-    command.options.update(each[0].text for each in flags)
-    return flags
+    command.options.update(each[0].text for each in own + handed_on)
+    return own, handed_on
 
 
-def _letters(flag: str, program: str) -> list[str]:
-    """`-rf` is `-r` and `-f`, where it cannot be one long name or a flag with its value."""
-    letters = flag[1:]
-    is_cluster = letters.isalpha() and (
-        not set(letters[:-1]) & set(_VALUED[program]) if program in _VALUED else len(letters) == 2
-    )
-    return [f"-{letter}" for letter in letters] if is_cluster and program != "find" else [flag]
+def _is_subcommand(command: Command, word: str) -> bool:
+    is_first = not (command.subcommand or command.operands)
+    return is_first and command.program in programs.HAS_SUBCOMMANDS and bool(_PLAIN_WORD.fullmatch(word))
 
 
-def _takes_value(flag: str, command: Command) -> bool:
-    """Where it is not known, it does: at worst two spellings then stay apart."""
-    if command.program in _VALUED and len(flag) == 2:
-        return flag[1] in _VALUED[command.program]
-    return not _SWITCH.fullmatch(flag) and _VALUED.get(command.program) != ""
+def _runs_next_operand(command: Command) -> bool:
+    is_runner = programs.place_of_program(command.verb) is not None
+    return is_runner or programs.is_interpreter(command.program)
 
 
-def _find_subcommand(words: Sequence[str], command: Command) -> None:
-    if command.subcommand or not command.operands or not _PLAIN_WORD.fullmatch(words[command.operands[0]]):
-        return
-    if command.program in _HAS_SUBCOMMANDS:
-        command.subcommand = words[command.operands.pop(0)]
-    elif command.program not in _VALUED and command.program not in _ORDER_MATTERS | {"find"}:
-        command.first_word = command.operands[0]
+def _read_flag(command: Command, at: int, program: str, flags: list[Flag]) -> int:
+    """Returns the place of the last word that it took."""
+    words = command.words
+    if words[at].startswith("--") and "=" in words[at]:
+        name, _, value = words[at].partition("=")
+        flags.append([Token(name), Token(_plain_path(value), True)])
+        command.values[at] = name
+        return at
+    names, attached = _run_together(words[at], program)
+    flags += [[Token(name)] for name in names]
+    if attached:
+        flags[-1].append(Token(_plain_path(attached), True))
+    elif at + 1 < len(words) and not _FLAG.match(words[at + 1]) and programs.takes_value(program, names[-1]):
+        at += 1
+        flags[-1].append(Token(_plain_path(words[at]), True))
+        command.values[at] = names[-1]
+    return at
 
 
-def _sorted(flags: list[list[Token]], program: str, words: Sequence[str]) -> list[list[Token]]:
-    """By name alone, so that a flag given twice keeps its order. `find` acts where its action stands."""
-    free = len(flags)
-    if program == "find":
-        free = next(
-            (at for at, each in enumerate(flags) if _FIND_STOPS_SORTING.fullmatch(each[0].text)), free
-        )
-        free *= not {"!", "(", "-o", "-or"}.intersection(words)
-    return [*sorted(flags[:free], key=lambda each: each[0].text), *flags[free:]]
+def _run_together(flag: str, program: str) -> tuple[list[str], str]:
+    """`-rf` is `-r` and `-f`, and `-n5` is `-n` with 5, where it cannot be one long name."""
+    valued, letters = programs.valued_letters(program), flag[1:]
+    if valued is None:
+        is_pair = len(letters) == 2 and letters.isalpha() and program != "find"
+        return [f"-{letter}" for letter in letters] if is_pair else [flag], ""
+    switches = "".join(takewhile(lambda letter: letter.isalpha() and letter not in valued, letters))
+    last, attached = letters[len(switches) : len(switches) + 1], letters[len(switches) + 1 :]
+    # What follows the `-i` of `sed` is the ending for a copy.
+    if last not in valued or (program == "sed" and "i" in (switches + last)[:-1]):
+        return [flag], ""
+    return [f"-{letter}" for letter in switches + last], attached
+
+
+def _find_values(command: Command) -> None:
+    """A further subcommand is no value, and nor is the name of a program that it runs."""
+    operands, words = command.operands, command.words
+    command.values = {at: name for at, name in command.values.items() if not name.startswith("-exec")}
+    command.values |= dict.fromkeys(operands, "")
+    place = 0 if programs.is_group(command.verb) else programs.place_of_program(command.verb)
+    if place is not None and place < len(operands) and _PLAIN_WORD.fullmatch(words[operands[place]]):
+        del command.values[operands[place]]
+    is_known = programs.valued_letters(command.program) is not None or command.subcommand
+    if operands and programs.is_interpreter(command.program) and not command.subcommand:
+        command.first_word = operands[0]
+    elif operands and not is_known and command.program not in (*programs.IN_ORDER, "find"):
+        is_word = operands[0] in command.values and _PLAIN_WORD.fullmatch(words[operands[0]])
+        command.first_word = operands[0] if is_word else None
+
+
+def _is_in_order(command: Command) -> bool:
+    has_choice = command.program == "find" and "-o" in command.options
+    return command.program in programs.IN_ORDER or has_choice or not _LOGIC.isdisjoint(command.words)
+
+
+def _sorted(flags: list[Flag], program: str) -> list[Token]:
+    """By name alone, so that a flag given twice keeps its order, as filters do among themselves.
+
+    `find` acts where its action stands.
+    """
+    free = list(takewhile(lambda flag: program != "find" or not _FIND_ACTS.fullmatch(flag[0].text), flags))
+    free.sort(key=lambda flag: _FILTERS[0] if flag[0].text in _FILTERS else flag[0].text)
+    return list(chain(*free, *flags[len(free) :]))
 
 
 def _plain_path(word: str) -> str:
-    return word.removeprefix("./") or "."
-
-
-def is_interpreter(program: str) -> bool:
-    return bool(_INTERPRETER.fullmatch(program))
+    return "." if word == "./" else word.removeprefix("./")

@@ -1,4 +1,4 @@
-"""Read tool calls, SQL and plain text."""
+"""Read tool calls and plain text."""
 
 import json
 import re
@@ -7,17 +7,12 @@ from typing import Any
 
 from dream.actions.effects import tool_only_reads
 from dream.actions.operation import Operation, Token, Value
+from dream.actions.sql import is_sql, literals, read_sql
 from dream.model import PLACEHOLDER
 
 _CALL = re.compile(r"([^\s()]{1,200})\((.*)\)", re.DOTALL)
 _JSON_SCALAR = re.compile(r'"((?:[^"\\]|\\.)*+)"(\s*:)?|-?\d[\d.eE+-]*')
-_SQL = re.compile(
-    r"\s*(?:(SELECT|WITH|SHOW|DESCRIBE|DESC|EXPLAIN|PRAGMA|INSERT|UPDATE|DELETE|CREATE|ALTER|DROP)\s"
-    r"|(select)\s(?=[^;]{0,2000}\bfrom\b)|(show)\s(?=tables|columns|databases)"
-    r"|(insert)\s(?=into)|(delete)\s(?=from\s\w+\swhere)|(update)\s(?=\w+\sset\b))"
-)
-_SQL_WRITES = re.compile(r"\b(insert|update|delete|create|alter|drop|merge|into|truncate|grant)\b", re.I)
-_SQL_LITERAL = re.compile(r"""'([^'\\]*)'|\\?"([^"\\]*)\\?"|(?<![\w.])(\d+(?:\.\d+)?)(?![\w.])""")
+_QUERY_ARGUMENT = re.compile(r"query|sql|statement|command", re.IGNORECASE)
 _BRACKETED = re.compile(r"(\w+)\[(.*)\]", re.DOTALL)
 _FILE_ARGUMENTS = ("file_path", "path", "file", "filename")
 _EDITING_TOOL = re.compile(r"edit|write|replace|patch", re.IGNORECASE)
@@ -39,7 +34,9 @@ def read_call(text: str) -> tuple[Operation, ...] | None:
 
 def call_operation(tool: str, arguments: Any, text: str) -> Operation:
     named = arguments if isinstance(arguments, dict) else {}
-    queries = [each[0] for value in named.values() if isinstance(value, str) and (each := read_sql(value))]
+    # A file's content or a mail's subject may read like a query, and is not run.
+    run = (value for key, value in named.items() if len(named) == 1 or _QUERY_ARGUMENT.search(key))
+    queries = [each[0] for value in run if isinstance(value, str) and (each := read_sql(value))]
     # Some tools are several in one, and take the verb as an argument.
     verb = next((v for key in ("command", "action") if isinstance(v := named.get(key), str)), "")
     verb = verb if verb.isidentifier() else ""
@@ -57,26 +54,7 @@ def call_operation(tool: str, arguments: Any, text: str) -> Operation:
         writes=tuple(str(named[key]) for key in _FILE_ARGUMENTS if edits and key in named),
         read_only=read_only,
         browses=read_only and bool(named.keys() & _FILE_ARGUMENTS),
-    )
-
-
-def read_sql(text: str) -> tuple[Operation, ...] | None:
-    """Only literals are values: a table or a column that was never seen may not exist."""
-    if not (found := _SQL.match(text)):
-        return None
-    values, tokens, done = list(_literals(text, 0, len(text))), [], 0
-    for each in values:
-        tokens += [Token(_code(text[done : each.start])), Token(text[each.start : each.end], True)]
-        done = each.end
-    tokens.append(Token(_code(text[done:]).rstrip("; ")))
-    return (
-        Operation(
-            text=text,
-            tokens=tuple(tokens),
-            program=found[found.lastindex or 0].upper(),
-            values=tuple(values),
-            read_only=not any(_SQL_WRITES.search(each.text) for each in tokens if not each.is_value),
-        ),
+        is_call=True,
     )
 
 
@@ -108,8 +86,12 @@ def _tokens(arguments: Any, verb: str) -> Iterator[Token]:
             stack += [Token("]"), *reversed(each), Token("[")]
         elif isinstance(each, str) and (query := read_sql(each)):
             yield from query[0].tokens
+        elif isinstance(each, str):
+            yield Token(each, each != verb)
+        elif each is None or isinstance(each, bool):
+            yield Token(f"constant {each}")
         else:
-            yield Token(str(each), each != verb and not (each is None or isinstance(each, bool)))
+            yield from (Token("number"), Token(str(each), True))
 
 
 def _fields(text: str, start: int) -> Iterator[Value]:
@@ -119,16 +101,7 @@ def _fields(text: str, start: int) -> Iterator[Value]:
             name = found[1]
         elif found[1] is None:
             yield Value(*found.span(), "number", name)
-        elif _SQL.match(found[1].replace("\\n", " ")):
-            yield from _literals(text, *found.span(1))
+        elif is_sql(found[1].replace("\\n", " ")):
+            yield from literals(text, *found.span(1))
         else:
             yield Value(*found.span(1), "field", name)
-
-
-def _literals(text: str, start: int, end: int) -> Iterator[Value]:
-    for found in _SQL_LITERAL.finditer(text, start, end):
-        yield Value(*found.span(found.lastindex or 0), "number" if found[3] else "field", "literal")
-
-
-def _code(sql: str) -> str:
-    return " ".join(sql.replace('"', "'").lower().split())

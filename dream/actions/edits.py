@@ -8,31 +8,29 @@ from dream.actions.operation import Token
 
 _SUBSTITUTION = re.compile(r"s([/|#,@])((?:(?!\1).){1,500})\1((?:(?!\1).){0,500})\1g?")
 _BY_LINE_NUMBER = re.compile(
-    r"""\b(?:sed|ed|ex)\b[^|\n]{0,40}?\s['"]?\d+(?:,[+\d$]+)? ?[acdirs{]|^@@ -\d|\blines\[\d"""
-    r"""|"(?:\w*line(?:_?n\w*|_start|_end)?)": \d|^edit \d+:\d""",
+    r"""(?<!\| )\b(?:sed|ed|ex)\b[^|\n]{0,40}?\s['"]?\d+(?:,[+\d$]+)? ?[acdirs{]|^@@ -\d|\blines\[\d"""
+    r"""|"(?:\w{0,20}_)?line(?:_?n(?:o|um|umber)|_start|_end)?": \d|^edit \d+:\d|\\n@@ -\d""",
     re.MULTILINE,
 )
 _PRINTERS = ("echo", "printf", "cat")
 
-Run = tuple[Command, list[str]]
-
 
 def edit_of(
-    runs: Sequence[Run], redirects: Sequence[tuple[str, str]], fed: str
+    commands: Sequence[Command], redirects: Sequence[tuple[str, str]], fed: str
 ) -> tuple[list[str], tuple[Token, ...]]:
     """The files that it edits other than by redirection, and its effect where that is plain."""
-    edited = [file for run in runs for file in _edited(*run)]
-    if not runs or len({*edited, *(file for _, file in redirects)}) != 1:
+    edited = [file for command in commands for file in _edited(command)]
+    if not commands or len({*edited, *(file for _, file in redirects)}) != 1:
         return edited, ()
-    (first, words), last = runs[0], runs[-1][0]
-    if len(runs) == 1 and first.program == "sed" and edited:
-        return edited, _substitution(words[next(iter(first.values))], edited[0]) * (len(first.values) == 2)
-    if first.program not in _PRINTERS or [each.program for each, _ in runs[1:]] not in ([], ["tee"]):
+    first, *rest = commands
+    if first.program == "sed" and edited and not rest and len(first.values) == 2:
+        return edited, _substitution(first.words[next(iter(first.values))], edited[0])
+    if first.program not in _PRINTERS or [each.program for each in rest] not in ([], ["tee"]):
         return edited, ()
-    said = [words[at] for at in first.operands if not words[at].startswith("%s")]
-    if first.program == "cat" and said:
+    said = [first.words[at] for at in first.operands if not first.words[at].startswith("%s")]
+    if first.program == "cat" and (said or not fed):
         return edited, ()
-    mode, file = redirects[0] if redirects else (">>" if "-a" in last.options else ">", edited[0])
+    mode, file = redirects[0] if redirects else (">>" if "-a" in commands[-1].options else ">", edited[0])
     content = " ".join([*said, fed]).replace("\\n", " ").split()
     return edited, (Token(mode), Token(file, True), Token(" ".join(content), True))
 
@@ -42,12 +40,13 @@ def is_by_line_number(step: str) -> bool:
     return bool(_BY_LINE_NUMBER.search(step))
 
 
-def _edited(command: Command, words: list[str]) -> list[str]:
-    files = [words[at].removeprefix("./") for at in command.operands]
+def _edited(command: Command) -> list[str]:
+    files = [command.words[at].removeprefix("./") for at in command.operands]
     if command.program == "tee":
         return [file for file in files if file != "/dev/null"]
-    in_place = any(option.startswith(("-i", "--in-place")) for option in command.options)
-    return files["-e" not in command.options :] if command.program == "sed" and in_place else []
+    if command.program != "sed" or not any(each.startswith(("-i", "--in-place")) for each in command.options):
+        return []
+    return files[1:] if command.options.isdisjoint(("-e", "-f", "--expression")) else files
 
 
 def _substitution(expression: str, file: str) -> tuple[Token, ...]:

@@ -4,19 +4,29 @@ Whatever is not known to only look is taken to act, so a mistake here keeps a st
 """
 
 import re
+from collections.abc import Sequence
+from itertools import dropwhile, pairwise
 
+from dream.actions.programs import HAS_SUBCOMMANDS, is_interpreter
 from dream.words import vocabulary
 
 _READERS = vocabulary(
     """: [ basename cat cmp column comm cut df diff dig dirname dmesg du echo egrep false fgrep file findmnt
     free getenforce getent getfacl grep groups head id jq last less locale locate ls lsattr lsblk lscpu
-    lsmod lsof man md5sum more netstat nl nproc nslookup od pgrep ping printenv printf ps pwd pytest readlink
+    lsmod lsof man md5sum more netstat nl nproc nslookup od pgrep ping printenv printf ps pwd readlink
     realpath rg sestatus sha256sum sleep ss stat strings tac tail test top tr tree true type uname uniq uptime
     vmstat w wc whereis which who whoami xxd"""
 )
 _BROWSERS = vocabulary(
-    """awk cat cd cut diff echo egrep fgrep file find git grep head journalctl jq less ls more nl printf pwd rg
-    sed sort stat strings tac tail tree wc xxd"""
+    """awk cat cd cut diff echo egrep fgrep file find git grep head journalctl jq less ls more nl printf pwd
+    rg sed sort stat strings tac tail tree wc xxd"""
+)
+_NAME_THEMSELVES = (_BROWSERS - {"git"}) | vocabulary(
+    "chgrp chmod chown cp export ln mkdir mv rm rmdir set sleep tee touch"
+)
+_RUNS_TESTS = re.compile(
+    r"(?:\S*[/.](?:doc)?tests?|(?:\S*/)?run[_-]?tests?)(?:\.py|\.sh)?"
+    r"|py\.?test|unittest|nosetests|tox|jest|vitest|mocha|rspec|phpunit|ctest"
 )
 _READ_WHEN_BARE = vocabulary("date env history hostname hostnamectl mount timedatectl umask")
 _UNMISTAKABLE = vocabulary(
@@ -24,7 +34,8 @@ _UNMISTAKABLE = vocabulary(
     mv nc npm pip pkill poweroff reboot rm rmdir rpm rsync scp sed setenforce sh shutdown ssh su sudo sysctl
     systemctl tar tee ufw useradd userdel usermod wget whoami yum"""
 )
-_WRAPPERS = vocabulary("sudo time timeout nice xargs command env")
+_BEFORE_PROGRAM = re.compile(r"-.*|\d+|\{\}")
+_SHELL_OPTION = re.compile(r"[-+][a-z]+|pipefail|errexit|nounset|xtrace")
 _READING_VERBS = {
     "git": "status log diff show blame grep ls-files rev-parse describe",
     "systemctl": "list status show cat is-active is-enabled is-failed list-units list-unit-files list-timers",
@@ -46,30 +57,32 @@ _WRITING_FLAGS = {
     "journalctl": r"--(vacuum|rotate|flush).*",
 }
 _LOOKING_SUBCOMMANDS = vocabulary("status show list ls get describe info version help")
+_TAKE_ANY_NAME = _UNMISTAKABLE | _NAME_THEMSELVES
 _READING_FLAGS = {"rpm": r"-[qV].*", "dpkg": r"-[lLsS]", "crontab": "-l", "auditctl": "-[ls]"}
-_PYTHON_LOOKS = re.compile(r"-m (pytest|unittest|py_compile|json\.tool|pip (list|show|freeze))\b")
+_PYTHON_LOOKS = re.compile(r"-m (py_compile|json\.tool|pip (list|show|freeze))\b")
 _CODE_ACTS = re.compile(
     r"""open\([^)]{0,200}['"][wax]|\.write\w*\(|\b(shutil|subprocess|requests|urllib)\b"""
     r"|\bos\.(?!path|getcwd|listdir|environ|walk)|\.(unlink|rename|mkdir|touch|commit|save\w*|to_csv)\("
 )
 _READING_TOOL = re.compile(
     r"(get|list|search|read|find|view|show|describe|lookup|look_up|grep|glob|ls|think|calculate|inspect)"
-    r"(?![a-z])(?!_(and|or)_)"
+    r"(?![a-z])(?!_(and|or)_|.*(?i:replace|write|delete))"
 )
 
 
-def only_reads(command: list[str], fed: str = "") -> bool:
+def only_reads(command: Sequence[str], fed: str = "") -> bool:
     """`command` is a program and its arguments, and `fed` any here-document given to it."""
-    while len(command) > 1 and command[0] in _WRAPPERS:
-        start = (i for i, word in enumerate(command) if i and not re.fullmatch(r"-.*|\d+\w?|\w+=.*", word))
-        command = command[next(start, len(command)) :]
-    if not command:
+    if command[0] == "xargs":
+        command = list(dropwhile(_BEFORE_PROGRAM.fullmatch, command[1:])) or ["echo"]
+    program, *arguments = command
+    if runs_tests(command) or (program == "command" and arguments[:1] == ["-v"]):
         return True
-    program, arguments = command[0].removeprefix("/usr").removeprefix("/bin/"), command[1:]
+    if program == "set":
+        return all(_SHELL_OPTION.fullmatch(each) for each in arguments)
     if arguments in (["--version"], ["--help"]):
         return True
-    if program == "find" and (run := next((i for i, a in enumerate(command) if a.startswith("-exec")), 0)):
-        return command[run + 1 : run + 2] in [[reader] for reader in _READERS] and "-delete" not in command
+    if program == "find" and any(each.startswith("-exec") for each in arguments):
+        return _finds_to_read(command)
     if program in _WRITING_FLAGS:
         return not any(re.fullmatch(_WRITING_FLAGS[program], argument) for argument in arguments)
     if program in _READING_FLAGS:
@@ -82,14 +95,34 @@ def only_reads(command: list[str], fed: str = "") -> bool:
         line = " ".join(arguments)
         inline = arguments[:1] == ["-c"] or (bool(fed) and arguments in ([], ["-"]))
         return bool(_PYTHON_LOOKS.match(line)) or (inline and not code_acts(line + fed))
-    if len(arguments) == 1 and arguments[0] in _LOOKING_SUBCOMMANDS and program not in _UNMISTAKABLE:
+    if len(arguments) == 1 and arguments[0] in _LOOKING_SUBCOMMANDS and program not in _TAKE_ANY_NAME:
         return True
     return program in _READERS or (program in _READ_WHEN_BARE and not arguments)
 
 
-def browses(command: list[str]) -> bool:
+def _finds_to_read(command: Sequence[str]) -> bool:
+    run = (after for word, after in pairwise(command) if word.startswith("-exec"))
+    return _READERS.issuperset(run) and "-delete" not in command
+
+
+def runs_tests(command: Sequence[str]) -> bool:
+    program, *arguments = command
+    if is_interpreter(program):
+        return any(map(_RUNS_TESTS.fullmatch, [each for each in arguments if each[:1] != "-"][:1]))
+    if program in HAS_SUBCOMMANDS or program == "npx":
+        job = next((each for each in arguments if each not in ("run", "exec")), "")
+        return job == "test" or bool(_RUNS_TESTS.fullmatch(job))
+    return bool(_RUNS_TESTS.fullmatch(program))
+
+
+def browses(program: str) -> bool:
     """Whether a command that only reads shows files or text, rather than checking or running something."""
-    return command[0].rpartition("/")[2] in _BROWSERS
+    return program in _BROWSERS
+
+
+def names_itself(program: str) -> bool:
+    """Whether each of its errors begins with its name, so that no other can be its own."""
+    return program in _NAME_THEMSELVES
 
 
 def code_acts(code: str) -> bool:

@@ -1,7 +1,7 @@
 """What every reader makes of an action."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from dream.model import PLACEHOLDER
@@ -21,9 +21,12 @@ class Value:
     start: int
     end: int
     kind: Literal["word", "first word", "variable", "field", "number"] = "word"
-    """A program's first word may be a subcommand. A field is one datum, and has no parts."""
+    """A program's first word may be a subcommand or a script. A field is one datum, and has no parts."""
     name: str = ""
     """The argument or flag that it was given for."""
+
+    def moved(self, by: int) -> "Value":
+        return replace(self, start=self.start + by, end=self.end + by)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,11 +40,15 @@ class Operation:
     tokens: tuple[Token, ...]
     """The same for every spelling."""
     program: str
+    path: str = ""
+    """The program as it was typed, if that is in a folder that is not the system's."""
     subcommand: str = ""
     options: frozenset[str] = frozenset()
     """The names of its flags, arguments and variables."""
     modifiers: tuple[str, ...] = ()
     """What `tokens` leaves out and may yet matter, such as `sudo` or the program's folder."""
+    commands: tuple[tuple[str, ...], ...] = ()
+    """In a shell, each program that it runs, with its arguments."""
     outline: str = PLACEHOLDER
     """For other users' eyes: programs and flags, with a placeholder for every value."""
     effect: tuple[Token, ...] = ()
@@ -52,6 +59,8 @@ class Operation:
     browses: bool = False
     """It only shows files or text, so its output is no report on itself."""
     hides_status: bool = False
+    """It may succeed though its program fails, as before a pipe."""
+    is_call: bool = False
     joint: str = "\n"
     """What joins it to the operation before it."""
     bound: bool = False

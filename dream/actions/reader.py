@@ -4,9 +4,10 @@ import functools
 import re
 from dataclasses import replace
 
-from dream.actions.calls import call_operation, call_text, read_bracketed, read_call, read_plain, read_sql
+from dream.actions.calls import call_operation, call_text, read_bracketed, read_call, read_plain
 from dream.actions.operation import Operation, Reader
 from dream.actions.shell import read_shell
+from dream.actions.sql import read_sql
 from dream.model import Action
 
 _READERS: tuple[Reader, ...] = (read_call, read_sql, read_bracketed, read_shell)

@@ -1,23 +1,17 @@
 """Tell whether a shell command ran the tests, and how they went."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
-
 from dream.actions.effects import only_reads
-from dream.actions.shell import MOST_PIPES
+from dream.actions.reader import read
 from dream.errors import error_lines
 from forge_memory._errors import InvalidInputError
 
-_BASH = Language(tree_sitter_bash.language())
-_LAUNCHER = re.compile(
-    r"(?:(?:(?:uv|poetry|pdm|hatch|pipenv) run|bundle exec|python[\d.]* -m"
-    r"|npx|time|env|timeout \S+|\w+=\S*) )*"
-)
+_LAUNCHER = re.compile(r"(?:(?:(?:uv|poetry|pdm|hatch|pipenv) run|bundle exec|python[\d.]* -m|npx) )*")
+_CHANGES_NOTHING = ("cd", "source", ".")
 _COSMETIC = re.compile(r"-[qvxs]+|-r[a-zA-Z]+|--(?:quiet|verbose|silent|no-header|(?:tb|color)(?:=.*)?)|--")
 _CHOOSES = re.compile(r"^-|^\./\.\.\.$|/$|^\.$|^(?:tests|spec)(?:/\w+)*$")
 _RUNS_NOTHING = {"--help", "-h", "--version", "--collect-only", "--co", "--no-run", "--listTests", "--list"}
@@ -37,31 +31,35 @@ class SuiteRun:
 
 
 def check_test_command(test_command: str) -> None:
-    if len(list(_commands(_parse(test_command)))) != 1:
+    if sum(len(each.commands) for each in read(test_command)) != 1:
         raise InvalidInputError(
             f"The test command must be one command, such as pytest or 'npm test', not {test_command!r}."
         )
 
 
 def suite_run(script: str, test_command: str, *, succeeded: bool, output: str) -> SuiteRun | None:
-    configured = _essential(next(_commands(_parse(test_command))))
+    configured = _essential(next(line for each in read(test_command) for line in each.commands))
     # Flags and folders choose among the tests. What comes before them is the program, as in `go test`.
     program = [configured[0], *takewhile(lambda word: not _CHOOSES.search(word), configured[1:])]
-    commands = list(_commands(_parse(script)))
-    tests = [each for each in commands if _essential(each)[: len(program)] == program]
-    if not tests or _RUNS_NOTHING.intersection(words := _essential(tests[-1])):
+    operations = read(script)
+    commands = [(at, line) for at, each in enumerate(operations) for line in each.commands]
+    tests = {(at, line): None for at, line in commands if _essential(line)[: len(program)] == program}
+    if not tests:
         return None
-    others = [_words(each) for each in commands if each not in tests]
-    if _sets_status(tests[-1]) and (succeeded or tests[-1] == commands[-1]):
+    at, line = next(reversed(tests))
+    if _RUNS_NOTHING.intersection(words := _essential(line)):
+        return None
+    own, *later = operations[at:]
+    is_needed = not own.hides_status and "||" not in own.text and all(each.joint != "\n" for each in later)
+    if is_needed and (succeeded or not later):
         passed: bool | None = succeeded
     else:  # As in `pytest | tail`.
         passed = False if _RED.search(output) else True if _GREEN.search(output) else None
+    others = (line for at, line in commands if (at, line) not in tests)
     return SuiteRun(
         passed=passed,
         selection=[] if words == configured else words,
-        alone=all(
-            each[:1] in (["cd"], ["source"], ["."], ["true"]) or only_reads(each, "") for each in others
-        ),
+        alone=all(line[0] in _CHANGES_NOTHING or only_reads(line) for line in others),
     )
 
 
@@ -72,48 +70,12 @@ def complaint(output: str) -> str:
     return " ".join(" ".join(error_lines(telling)[:2]).split())
 
 
-def _parse(script: str) -> Node:
-    # The parser's memory grows with the square of a pipeline's length.
-    source = b"" if script.count("|") > MOST_PIPES else script.encode(errors="replace")
-    return Parser(_BASH).parse(source).root_node
-
-
-def _commands(root: Node) -> Iterator[Node]:
-    stack = [root]
-    while stack:
-        node = stack.pop()
-        if node.type == "command":
-            yield node
-        else:
-            stack.extend(reversed(node.children))
-
-
-def _words(command: Node) -> list[str]:
-    parts = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
-    return [(part.text or b"").decode(errors="replace").strip("'\"") for part in parts]
-
-
-def _essential(command: Node) -> list[str]:
+def _essential(command: Sequence[str]) -> list[str]:
     """Without launchers, the program's folder, and flags that change only what is printed."""
-    first, *rest = _words(command) or [""]
-    line = " ".join([first.rpartition("/")[2], *rest])
+    line = " ".join([command[0].rpartition("/")[2], *command[1:]])
     words = _LAUNCHER.sub("", line, count=1).replace("npm run test", "npm test").split()
     return [
         word if at else word.rpartition("/")[2]
         for at, word in enumerate(words)
         if not _COSMETIC.fullmatch(word)
     ]
-
-
-def _sets_status(node: Node) -> bool:
-    """Whether the script can succeed only if this command does."""
-    while (parent := node.parent) is not None:
-        if parent.type == "program":
-            after = node.next_sibling
-            later = [each for each in parent.named_children if each.start_byte > node.start_byte]
-            return not (after and after.type == "&") and all(each.type == "comment" for each in later)
-        is_chain = parent.type == "list" and all(each.type != "||" for each in parent.children)
-        if not (is_chain or parent.type == "redirected_statement"):
-            return False
-        node = parent
-    return False

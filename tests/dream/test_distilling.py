@@ -135,3 +135,10 @@ def test_a_way_out_inside_a_failed_attempt_is_a_lesson(world):
     (pitfall,) = world.present()
     assert (pitfall.kind, pitfall.procedure) == ("pitfall", ("pip install --user lxml",))
     assert pitfall.standings[0].passes == 1
+
+
+def test_a_step_matters_on_every_task_if_a_failure_on_one_lacked_it(world):
+    world.record("ant", ["edit ant", "reload ant"], True)
+    world.record("bee", ["edit bee"], False)
+    world.record("bee", ["edit bee", "reload bee"], True)
+    assert [each.matters for each in examples(world.with_step("edit"))] == [("reload ant",), ("reload bee",)]

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from dream import shell
+from dream.actions import shell
 from forge_memory import _inputs, _runs, _secrets
 from forge_memory.capture import capturing, lines, provider, reading
 from forge_memory.facts import importing as fact_files

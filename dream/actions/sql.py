@@ -1,0 +1,49 @@
+"""Read SQL. Only literals are values: a table or a column that was never seen may not exist."""
+
+import re
+from collections.abc import Iterator
+
+from dream.actions.operation import Operation, Token, Value
+
+_SQL = re.compile(
+    r"\s*(?:(SELECT|WITH|SHOW|DESCRIBE|DESC|EXPLAIN|PRAGMA|INSERT|UPDATE|DELETE|CREATE|ALTER|DROP)\s"
+    r"|(select)\s(?=[^;]{0,2000}\bfrom\b)|(show)\s(?=tables|columns|databases)"
+    r"|(insert)\s(?=into)|(delete)\s(?=from\s\w+\swhere)|(update)\s(?=\w+\sset\b))"
+)
+_SQL_WRITES = re.compile(r"\b(insert|update|delete|create|alter|drop|merge|into|truncate|grant)\b", re.I)
+# In double quotes it may be a column's name, unless something is compared with it.
+_SQL_LITERAL = re.compile(
+    r"""'([^'\\]*)'|(?:[=<>]|\b(?i:like)) ?\\?"([^"\\]*)\\?"|(?<![\w.])(\d+(?:\.\d+)?)(?![\w.])"""
+)
+
+
+def read_sql(text: str) -> tuple[Operation, ...] | None:
+    if not (found := _SQL.match(text)):
+        return None
+    values, tokens, done = list(literals(text, 0, len(text))), [], 0
+    for each in values:
+        tokens += [Token(_code(text[done : each.start])), Token(text[each.start : each.end], True)]
+        done = each.end
+    tokens.append(Token(_code(text[done:]).rstrip("; ")))
+    return (
+        Operation(
+            text=text,
+            tokens=tuple(tokens),
+            program=found[found.lastindex or 0].upper(),
+            values=tuple(values),
+            read_only=not any(_SQL_WRITES.search(each.text) for each in tokens if not each.is_value),
+        ),
+    )
+
+
+def is_sql(text: str) -> bool:
+    return bool(_SQL.match(text))
+
+
+def literals(text: str, start: int, end: int) -> Iterator[Value]:
+    for found in _SQL_LITERAL.finditer(text, start, end):
+        yield Value(*found.span(found.lastindex or 0), "number" if found[3] else "field", "literal")
+
+
+def _code(sql: str) -> str:
+    return " ".join(re.findall(r"\w+|\S", sql.replace('"', "'").lower()))

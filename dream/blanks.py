@@ -1,0 +1,77 @@
+"""The values that belong to another task, and are served as a placeholder."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from dream.actions.operation import Value
+from dream.model import PLACEHOLDER
+from dream.words import is_unspaced
+
+_RECORD_KEY = re.compile(r"(?:^|[_.-])(?:ids?|uuid|guid|ref|number)$|[a-z]I[dD]s?$", re.ASCII)
+_ADDRESS = re.compile(
+    r"(?<![\w.+-])(?!git@)[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.(?!service|socket|timer|target)[a-z]{2,}\b"
+)
+_RECORD = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+Blank = tuple[int, int, str]
+"""Where a placeholder goes, and as what."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Owners:
+    """What tells whose a value is."""
+
+    theirs: str
+    """The text of the task that the steps ran for."""
+    ours: str
+    own_values: Sequence[str]
+    settled_in: Sequence[str]
+    """The steps of enough other tasks that a value in them all belongs to the place, and to no task."""
+
+    def blanks(self, step: str, value: Value, *, has_name: bool) -> Iterator[Blank]:
+        """With `has_name`, the value holds a name in which the two tasks differ."""
+        said = step[value.start : value.end]
+        if not said or said == PLACEHOLDER or mentions(self.ours.lower(), said.lower()):
+            return
+        is_datum = value.kind in ("field", "number")
+        if _is_record_id(said, value) or (has_name and is_datum) or self._is_theirs(said, value):
+            yield blank(value)
+        elif not is_datum:
+            for found in (*_ADDRESS.finditer(said), *_RECORD.finditer(said)):
+                if not (mentions(self.ours, found[0]) or self._is_settled(found[0])):
+                    yield value.start + found.start(), value.start + found.end(), PLACEHOLDER
+
+    def _is_theirs(self, said: str, value: Value) -> bool:
+        is_given = value.kind == "field" and (
+            mentions(self.theirs.lower(), said.lower())
+            or any(each.search(said) for each in (_DATE, _ADDRESS, _RECORD))
+        )
+        return (is_given or said in self.own_values) and not self._is_settled(said)
+
+    def _is_settled(self, said: str) -> bool:
+        return bool(self.settled_in) and all(said in steps for steps in self.settled_in)
+
+
+def blank(value: Value) -> Blank:
+    """A call's arguments must still be JSON."""
+    is_bare = value.kind == "number" and value.name != "literal"
+    return value.start, value.end, f'"{PLACEHOLDER}"' if is_bare else PLACEHOLDER
+
+
+def names_a_record(said: str, value: Value) -> bool:
+    return _is_record_id(said, value) or bool(_ADDRESS.fullmatch(said))
+
+
+def mentions(text: str, phrase: str) -> bool:
+    """As whole words, and not as part of an address or a path."""
+    if phrase not in text:
+        return False
+    whole = rf"(?<![\w@./-]){re.escape(phrase)}(?![\w@/-]|\.\w)"
+    # In ASCII, since a script without spaces has a letter right next to any name.
+    return bool(re.search(whole, text, re.ASCII if is_unspaced(text) else 0))
+
+
+def _is_record_id(said: str, value: Value) -> bool:
+    return bool(_RECORD_KEY.search(value.name.lstrip("-")) or _RECORD.fullmatch(said))
