@@ -22,7 +22,8 @@ def with_pending(
     batch = Batch(_AtHand(current), Scope(), is_whole=False)
     batch.traces = {each.attempt.id: each for each in pending}
     batch.replaced = {*batch.traces, *void}
-    in_line = sorted(pending, key=lambda each: (each.attempt.item.key, each.attempt.order))
+    judged = (each for each in pending if each.attempt.passed is not None)
+    in_line = sorted(judged, key=lambda each: (each.attempt.item.key, each.attempt.order))
     batch.previous = {
         b.attempt.id: a for a, b in pairwise(in_line) if a.attempt.item.key == b.attempt.item.key
     }

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dream.archive import Archive, StepRun, Tick
 from dream.model import GONE, VERSION, Lesson
@@ -20,6 +20,8 @@ class Scope:
     items: Collection[str] = ()
     """Items whose every attempt is read again."""
     lessons: Collection[str] = ()
+    erased: Collection[str] = ()
+    """Those of the lessons that may keep no text but what their evidence gives anew."""
 
     def __bool__(self) -> bool:
         return bool(self.attempts or self.items or self.lessons)
@@ -74,7 +76,8 @@ class Batch:
             self._asked |= missing
             for lesson in self.archive.lessons(missing):
                 self.stored[lesson.id] = lesson
-                self.lessons.setdefault(lesson.id, lesson)
+                is_erased = lesson.id in self.scope.erased
+                self.lessons.setdefault(lesson.id, replace(lesson, examples=()) if is_erased else lesson)
         return [self.lessons[id] for id in sorted(wanted) if id in self.lessons]
 
     def filed_under(self, keys: Collection[str], most: int | None = None) -> list[Lesson]:

@@ -71,7 +71,8 @@ def departed(lesson: Lesson, heir: str | None, keys: tuple[str, ...] = ()) -> Le
 
 def unproven(lesson: Lesson) -> Lesson:
     """Its sources stay, and wait for more evidence."""
-    return lesson if lesson.state == "held" else replace(departed(lesson, None), sources=lesson.sources)
+    husk = replace(departed(lesson, None), sources=lesson.sources)
+    return replace(husk, state="held", reason=lesson.reason) if lesson.state == "held" else husk
 
 
 def successor_and_reason(why: str | None) -> tuple[str, str] | None:

@@ -1,16 +1,17 @@
 """Which sources are one lesson, and which id it has. A lesson keeps its id for as long as it lasts."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
+from dream.finding import Finding
 from dream.model import GONE, VERSION, Kind, Lesson, Source, digest
-from dream.reflections import same_advice
+from dream.pitfalls import pitfall_key
+from dream.procedures import procedure_key
+from dream.reflections import advice_terms, same_advice
 from dream.signatures import signature
-from dream.sources import Finding, pitfall_key, procedure_key
 from dream.steps import core_of, steps_in
-
-_MOST_COMPARED = 32
 
 
 @dataclass
@@ -48,37 +49,65 @@ def group_advice(
 ) -> list[Group]:
     """A like B and B like C does not make A like C: a text joins only a group that it is like throughout."""
     groups: list[Group] = []
-    texts: list[dict[str, str]] = []
-    by_name: dict[str, int] = {}
-    by_key: dict[str, dict[int, None]] = defaultdict(dict)
-
-    def add(at: int | None, user: str | None, source: Source) -> int:
-        if at is None:
-            at = len(groups)
-            groups.append(Group("advice", user))
-            texts.append({})
-        groups[at].sources.append(source)
-        texts[at][source.name], by_name[source.name] = source.texts[0], at
-        for key in source.keys:
-            by_key[key][at] = None
-        return at
-
-    changed = set()
+    changed: set[int] = set()
     for lesson in sorted(stored, key=lambda each: (each.since, each.id)):
-        at = None
-        for source in staying.get(lesson.id, [each for each in lesson.sources if each.name]):
-            at = add(at, lesson.user, source)
-        if lesson.id in staying:
+        if sources := staying.get(lesson.id, [each for each in lesson.sources if each.name]):
+            if lesson.id in staying:
+                changed.add(len(groups))
+            groups.append(Group("advice", lesson.user, list(sources)))
+    new = [each for each in found if each.kind == "advice"]
+    if new:
+        texts = _Texts(groups, (each.source for each in new))
+        for _, user, source in new:
+            if (at := texts.home_of(source)) is None:
+                at = len(groups)
+                groups.append(Group("advice", user))
+            groups[at].sources.append(source)
+            texts.add(at, source)
             changed.add(at)
-    for _, user, source in (each for each in found if each.kind == "advice"):
-        near = sorted({at for key in source.keys for at in list(by_key[key])[:_MOST_COMPARED]})
-        fitting = (
-            at for at in near if all(same_advice(source.texts[0], text) for text in texts[at].values())
-        )
-        changed.add(
-            add(by_name[source.name] if source.name in by_name else next(fitting, None), user, source)
-        )
-    return [group for at, group in enumerate(groups) if at in changed]
+    return [groups[at] for at in sorted(changed)]
+
+
+class _Texts:
+    """The groups' texts, filed so that a new one meets only the few that it may be like.
+
+    Thousands of texts can share a key. But a longer one must have this one's rarest term, and this one
+    must have a shorter one's.
+    """
+
+    def __init__(self, groups: Sequence[Group], coming: Iterable[Source]) -> None:
+        every = {each.texts[0] for each in chain(coming, *(group.sources for group in groups))}
+        self._terms = {text: advice_terms(text) for text in every}
+        self._uses = Counter(chain.from_iterable(self._terms.values()))
+        self._by_name: dict[str, int] = {}
+        self._by_term: dict[str, set[int]] = defaultdict(set)
+        self._by_rarest: dict[str, set[int]] = defaultdict(set)
+        self._texts: dict[int, list[str]] = defaultdict(list)
+        self._keys: dict[int, set[str]] = defaultdict(set)
+        for at, group in enumerate(groups):
+            for source in group.sources:
+                self.add(at, source)
+
+    def add(self, at: int, source: Source) -> None:
+        if self._by_name.get(source.name) != at:
+            text = source.texts[0]
+            self._by_name[source.name] = at
+            self._texts[at].append(text)
+            self._keys[at].update(source.keys)
+            self._by_rarest[self._rarest(text)].add(at)
+            for term in self._terms[text]:
+                self._by_term[term].add(at)
+
+    def home_of(self, source: Source) -> int | None:
+        if source.name in self._by_name:
+            return self._by_name[source.name]
+        text = source.texts[0]
+        near = self._by_term[self._rarest(text)].union(*(self._by_rarest[each] for each in self._terms[text]))
+        sharing = (at for at in sorted(near) if not self._keys[at].isdisjoint(source.keys))
+        return next((at for at in sharing if all(same_advice(text, each) for each in self._texts[at])), None)
+
+    def _rarest(self, text: str) -> str:
+        return min(self._terms[text], key=lambda term: (self._uses[term], term), default="")
 
 
 def name_groups(
@@ -92,19 +121,23 @@ def name_groups(
     for group in groups:
         group.sources.sort(key=lambda each: each.order)
     groups = sorted(groups, key=lambda each: (each.sources[0].order, each.sources[0].name))
-    # By its keys first, so that a lesson goes with its steps and not with an attempt that now reads otherwise.
+    # By keys first, so that a lesson goes with its steps and not with an attempt that now reads otherwise.
     heirs: dict[str, int] = {}
+    stopped: dict[int, set[str]] = defaultdict(set)
     for by_keys in (True, False):
         for at, group in enumerate(groups):
             for clue in _clues_of(group, by_keys):
-                for id in claims.get(clue, ()):
+                for id, lesson in claims.get(clue, {}).items():
                     heirs.setdefault(id, at)
+                    # What a person stopped stays stopped in every part, should the lesson fall apart.
+                    if lesson.state in ("retired", "held"):
+                        stopped[at].update((id, *lesson.aliases))
     owners: dict[int, list[Lesson]] = defaultdict(list)
     for lesson in sorted({each.id: each for each in stored}.values(), key=_seniority):
         if lesson.id in heirs:
             owners[heirs[lesson.id]].append(lesson)
     taken = {*heirs, *(each.id for each in load(g.sources[0].name for g in groups) if each.state == "merged")}
-    lessons = [_lesson(group, owners[at], taken) for at, group in enumerate(groups)]
+    lessons = [_lesson(group, owners[at], stopped[at], taken) for at, group in enumerate(groups)]
     return lessons, {id: lessons[at].id for id, at in heirs.items()}
 
 
@@ -121,7 +154,7 @@ def keys_of(lesson: Lesson) -> tuple[str, ...]:
 def _clues(lesson: Lesson) -> set[object]:
     if lesson.state == "merged":
         return set()
-    clues: set[object] = {lesson.id, *(each.name for each in lesson.sources)}
+    clues: set[object] = {lesson.id, *([each.name for each in lesson.sources] or lesson.aliases)}
     if lesson.kind != "advice":
         clues |= {*keys_of(lesson), *(key for each in lesson.sources for key in each.keys)}
     if lesson.kind in ("procedure", "shape", "advice"):
@@ -147,16 +180,17 @@ def _seniority(lesson: Lesson) -> tuple[object, ...]:
     return lesson.state in GONE, lesson.since, lesson.id
 
 
-def _lesson(group: Group, owners: Sequence[Lesson], taken: set[str]) -> Lesson:
+def _lesson(group: Group, owners: Sequence[Lesson], stopped: set[str], taken: set[str]) -> Lesson:
     first = group.sources[0]
     if owners:
-        lesson = owners[0]
+        id = owners[0].id
     else:
         id = f"L-{digest(first.name, first.attempt)}" if first.name in taken else first.name
-        lesson = Lesson(id=id, kind=group.kind, since=first.at, reasoning=VERSION)
-    if lesson.reasoning != VERSION:
-        lesson = Lesson(id=lesson.id, kind=group.kind, since=first.at, reasoning=VERSION)
-    names = {each.name for each in group.sources}.union(*({each.id, *each.aliases} for each in owners))
+    is_current = owners and owners[0].reasoning == VERSION
+    lesson = owners[0] if is_current else Lesson(id=id, kind=group.kind, since=first.at, reasoning=VERSION)
+    names = {each.name for each in group.sources}.union(
+        stopped, *({each.id, *each.aliases} for each in owners)
+    )
     barred = next((each for each in owners if each.state in ("retired", "held")), None)
     return replace(
         lesson,

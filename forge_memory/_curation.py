@@ -49,11 +49,17 @@ def retire(skill: Skill, lesson_id: str, reason: str, id: str | None) -> None:
         stored = lessons.resolve(connection, lesson_id)
     if lesson is None:
         raise NotFoundError(f"There is no lesson {lesson_id!r} to retire. Check the id and the skill.")
+    # A lesson that recall made from pending attempts has to be dreamt before it can be retired. Whatever
+    # id the dream gives it, it will answer to the name of its source.
+    is_early = stored != lesson and bool(lesson.sources)
     note = model.Note(
-        id=_inputs.id_or_new(id, "N"), kind="retired", lesson=lesson.id, text=reason, at=datetime.now(UTC)
+        id=_inputs.id_or_new(id, "N"),
+        kind="retired",
+        lesson=lesson.sources[0].name if is_early else lesson.id,
+        text=reason,
+        at=datetime.now(UTC),
     )
-    # A lesson that recall made from pending attempts has to be dreamt before it can be retired.
-    take_notes(skill, "retire", [note], pending_on=() if stored == lesson else lesson.quoted_items)
+    take_notes(skill, "retire", [note], pending_on=lesson.quoted_items if is_early else ())
 
 
 def search(

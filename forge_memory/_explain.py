@@ -129,11 +129,12 @@ def _attempts(connection: Connection, ids: Collection[str], reader: str | None) 
 
 
 def _undreamt(connection: Connection, id: str, attempt: str | None) -> model.Lesson | None:
-    traces = [trace(each) for each in history.pending_beside(connection, attempt)] if attempt else []
-    made = [each for each in with_pending({}, traces, STAGES) if each.is_servable] if traces else []
-    named = [each for each in made if id in (each.id, *each.aliases)]
-    grown = (each for each in made if any(source.attempt == attempt for source in each.sources))
-    lesson = next(iter(named or grown), None)
+    if attempt is None:
+        return None
+    traces = [trace(each) for each in history.pending_beside(connection, attempt)]
+    made = [each for each in with_pending({}, traces, STAGES) if each.is_servable]
+    named = (each for each in made if id in (each.id, *each.aliases))
+    lesson = next(named, None) or lessons.heir_among(connection, id, attempt, made)
     return lesson and replace(lesson, id=id, reason="no dream has read its evidence yet")
 
 

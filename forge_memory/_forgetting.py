@@ -59,9 +59,11 @@ def doomed_by(connection: Connection, subject: dict[str, str]) -> Doomed:
         raise NotFoundError(
             f"There is no lesson {subject['lesson']!r} to forget. Check the id and the skill."
         )
+    # A part of a stopped lesson bears that one's id, and what was said of that one must stay.
+    others = {each.id for each in lessons.by_id(connection, lesson.aliases) if each.state not in model.GONE}
     # Its sources hold its text and steps, and would teach it again.
     return Doomed(
-        lessons=[lesson.id, *lesson.aliases],
+        lessons=[lesson.id, *(name for name in lesson.aliases if name not in others)],
         attempts=[
             *(source.attempt for source in lesson.sources if source.reflection is None),
             *(example.attempt for example in lesson.examples if example.attempt and not lesson.sources),
@@ -81,22 +83,16 @@ def erase(this: Pass, doomed: Doomed) -> Receipt:
     packets.forget_early_lessons(connection, doomed.lessons)
     removed = erasure.delete(connection, doomed, attempts, quoting)
 
-    batch = this.decide(Scope(items=items, lessons=quoting.union(each.id for each in near)))
+    batch = this.decide(Scope(items=items, lessons=quoting.union(each.id for each in near), erased=quoting))
     changes = {change.lesson.id: change for change in changes_of(batch)}
     for old in before:
         change = changes.get(old.id)
         now = batch.lessons.get(old.id, old)
         what, why = (change.what, change.why) if change else ("revised", "derived again after an erasure")
-        is_stated = now.kind in ("taught", "imported") and now.state != "held"
-        if now.state in model.GONE or not (now.sources or is_stated):
-            # What is left of a departed lesson is a copy of its text, with nothing behind it to check.
-            now = replace(now, examples=(), user=None if now.user == doomed.user else now.user)
-            if now.state == "withdrawn":
-                now, what, why = (
-                    replace(now, state="forgotten", reason=_ERASED, keys=()),
-                    "forgotten",
-                    _ERASED,
-                )
+        if doomed.user and now.user == doomed.user:
+            now = replace(now, user=None)
+        if now.state == "withdrawn" and not now.sources:
+            now, what, why = replace(now, state="forgotten", reason=_ERASED, keys=()), "forgotten", _ERASED
         # Its past versions are blank now, so it needs a new one whether or not it reads differently.
         changes[old.id] = model.Change(what=what, why=why, lesson=now, new_version=True)
     forgotten = sorted(id for id, change in changes.items() if change.what == "forgotten")

@@ -1,12 +1,13 @@
 """Read what is new, with just the attempts that it is counted together with."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
 from dream.archive import Heading
 from dream.batch import Batch, Counts
 from dream.rows import tick
+from dream.steps import Trace
 
 
 def read(batch: Batch) -> Counts:
@@ -16,32 +17,40 @@ def read(batch: Batch) -> Counts:
 
 def read_around(batch: Batch, attempts: Mapping[str, str], whole: Collection[str] = ()) -> None:
     """An attempt counts with its item's others in the run, and a pass learns from the failure before it."""
-    by_item: dict[str, list[Heading]] = defaultdict(list)
+    lines: dict[str, list[Heading]] = defaultdict(list)
     whole = set(whole)
     for heading in batch.archive.headings({*attempts.values(), *whole}) if attempts or whole else ():
-        by_item[heading.item].append(heading)
+        lines[heading.item].append(heading)
     wanted: set[str] = set()
-    before: dict[str, str] = {}
-    for item, line in by_item.items():
-        changed = [at for at, each in enumerate(line) if each.attempt in attempts]
-        batch.had_ticks |= any(
-            line[at].has_tick and line[at].attempt in batch.scope.attempts for at in changed
-        )
-        runs = {each.run for at in changed for each in line[max(at - 1, 0) : at + 2]}
+    for item, line in lines.items():
+        batch.had_ticks |= any(each.has_tick and each.attempt in batch.scope.attempts for each in line)
+        near = [each for each in line if each.attempt in attempts or _is_judged(batch, each)]
+        changed = (at for at, each in enumerate(near) if each.attempt in attempts)
+        runs = {each.run for at in changed for each in near[max(at - 1, 0) : at + 2]}
         wanted |= {each.attempt for each in line if item in whole or each.run in runs}
-        before |= {two.attempt: one.attempt for one, two in pairwise(line) if two.attempt in wanted}
     wanted -= batch.replaced
     batch.replaced |= wanted
     traces = batch.parse(sorted(wanted))
     batch.traces.update((each.attempt.id, each) for each in traces)
     batch.ticks += (tick(each) for each in traces if each.attempt.passed is not None)
-    passes = [each.attempt.id for each in traces if each.attempt.passed and each.attempt.id in before]
-    earlier = {each.attempt.id: each for each in batch.parse([before[id] for id in passes])}
-    batch.previous.update((id, earlier[before[id]]) for id in passes if before[id] in earlier)
+    judged = ([each.attempt for each in line if _is_judged(batch, each)] for line in lines.values())
+    _pair(batch, traces, {one: two for line in judged for one, two in pairwise(line)})
+
+
+def _is_judged(batch: Batch, heading: Heading) -> bool:
+    if heading.attempt not in batch.replaced:
+        return heading.has_tick
+    found = batch.traces.get(heading.attempt)
+    return found is not None and found.attempt.passed is not None
+
+
+def _pair(batch: Batch, traces: Sequence[Trace], after: Mapping[str, str]) -> None:
+    """`after` has the next judged attempt on the same item."""
+    passes = {each.attempt.id for each in traces if each.attempt.passed}
+    earlier = batch.parse([one for one, two in after.items() if two in passes])
+    batch.previous.update((after[each.attempt.id], each) for each in earlier)
     # A failure's advice is spent if the pass after it took it up, though that pass is not read again.
-    after = {one.attempt: two.attempt for line in by_item.values() for one, two in pairwise(line)}
-    advised = {
-        after.get(e.attempt.id): e for e in traces if e.attempt.passed is False and e.attempt.reflections
-    }
-    unread = [id for id in advised if id and id not in batch.replaced]
-    batch.next.update((advised[each.attempt.id].attempt.id, each) for each in batch.parse(unread))
+    advised = (each.attempt for each in traces if each.attempt.passed is False and each.attempt.reflections)
+    unread = {after[each.id]: each.id for each in advised if each.id in after}
+    later = batch.parse([id for id in unread if id not in batch.replaced])
+    batch.next.update((unread[each.attempt.id], each) for each in later)

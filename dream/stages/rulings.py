@@ -32,8 +32,9 @@ def rule_on(batch: Batch, ids: Collection[str]) -> None:
     notes = _notes(batch, {name for each in lessons for name in (each.id, *each.aliases)})
     holds = batch.archive.holds()
     for lesson in lessons:
-        said = _in_order([note for name in (lesson.id, *lesson.aliases) for note in notes[name]])
-        batch.put(_ruled(lesson, said, holds.get(lesson.id, ())))
+        names = (lesson.id, *lesson.aliases)
+        said = _in_order([note for name in names for note in notes[name]])
+        batch.put(_ruled(lesson, said, {what for name in names for what in holds.get(name, ())}))
 
 
 def _notes(batch: Batch, lessons: Collection[str]) -> dict[str, list[Note]]:

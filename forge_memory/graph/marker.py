@@ -9,7 +9,7 @@ from neo4j.time import DateTime
 from forge_memory._errors import UnavailableError
 from forge_memory.graph.ids import skill_uuid
 
-LAYOUT = 1
+LAYOUT = 2
 """Raise this when the graph's shape changes: the next sync then rebuilds each group."""
 
 

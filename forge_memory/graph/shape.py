@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
-from dream.model import CUT, NEVER, Action, Item, describe, facts_of
+from dream.model import CUT, NEVER, Action, Item, Scope, describe, facts_of
 from forge_memory.graph.graphiti import EntityEdge, EntityNode, EpisodeType, EpisodicEdge, EpisodicNode
 from forge_memory.graph.ids import lesson_uuid, skill_uuid, uuid_of, version_uuid
 from forge_memory.graph.marker import Marker
@@ -66,6 +66,10 @@ class Subgraph:
             "separating_facts": list(lesson.separating_facts),
             "passes": sum(each.passes for each in lesson.standings),
             "failures": sum(each.failures for each in lesson.standings),
+            "error": example.error,
+            "action": example.action,
+            "required_in": [_scope(each) for each in lesson.scopes],
+            "failing_steps": sorted({each.step for each in lesson.breakages}),
         }
         uuid = lesson_uuid(self.skill, lesson.id)
         self.add_entity(uuid, "Lesson", lesson.id, lesson.text, attributes, stored.created_at, vector)
@@ -229,6 +233,11 @@ class Subgraph:
             )
         )
         return uuid
+
+
+def _scope(scope: Scope) -> str:
+    place = describe(scope.environment) if facts_of(scope.environment) else "any environment"
+    return f"{scope.category} tasks in {place}" if scope.category else place
 
 
 def _content(actions: Sequence[Action]) -> str:

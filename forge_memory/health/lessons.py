@@ -28,6 +28,8 @@ def check_lessons(connection: Connection, embed: Embed | None, seen: Counter[str
                 yield Difference("lesson", row.id, f"{len(gone)} of its attempts are gone, such as {gone[0]}")
             elif lesson.reasoning == VERSION and standings_of(lesson, lesson.trials) != lesson.standings:
                 yield Difference("lesson", row.id, "its counts are not those of its trials")
+            elif lesson.reasoning == VERSION and lesson.is_servable and len(lesson.sources_on) != row.tasks:
+                yield Difference("lesson", row.id, "its sources are not those that it was made from")
             elif lesson.reasoning == VERSION:
                 # An earlier release filed its lessons otherwise, and the next dream files them again.
                 yield from of_keys("lesson", row.id, lesson_keys(lesson), set(row.keys))
@@ -62,16 +64,17 @@ def check_items(connection: Connection, embed: Embed | None, seen: Counter[str])
 
 def readable(connection: Connection, rows: Sequence[Any]) -> list[tuple[Any, Lesson | None]]:
     """Each row with its lesson, if that can be read."""
-    sound = [(row.kind, row.body) for row in rows if _decodes(row)]
-    by_id = {lesson.id: lesson for lesson in lessons.whole(connection, sound)}
+    by_id = _whole(connection, [row for row in rows if row.projected])
     return [(row, by_id.get(row.id)) for row in rows]
 
 
-def _decodes(row: Any) -> bool:
+def _whole(connection: Connection, rows: Sequence[Any]) -> dict[str, Lesson]:
     try:
-        return bool(row.projected and lessons.decode(row.body).id == row.id)
+        found = lessons.whole(connection, [(row.kind, row.body) for row in rows])
     except ValueError:
-        return False
+        apart = (_whole(connection, [row]) for row in rows if len(rows) > 1)
+        return {id: lesson for each in apart for id, lesson in each.items()}
+    return {row.id: lesson for row, lesson in zip(rows, found, strict=True) if lesson.id == row.id}
 
 
 def item_of(row: Any) -> Item:

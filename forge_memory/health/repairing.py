@@ -58,6 +58,8 @@ def _derive_lessons(this: Pass, ids: set[str], items: set[str]) -> None:
     if not (ids or items):
         return
     connection = this.connection
+    items = items.union(checking.items_behind(connection, ids))
+    checking.delete_unreadable_evidence(connection, ids)
     before = [
         _best_known(row, lesson, this.at)
         for rows in checking.lesson_rows(connection, ids)
@@ -68,7 +70,6 @@ def _derive_lessons(this: Pass, ids: set[str], items: set[str]) -> None:
         checking.stand_in(connection, lesson)
     # A pass finds a lesson by its keys, which may be what was damaged.
     indexes.refile(connection, "lesson_keys", {lesson.id: {lesson.id} for lesson in before})
-    items = items.union(checking.items_ever_quoted(connection, ids))
     batch = this.decide(Scope(items=items, lessons=ids))
     changes = {change.lesson.id: change for change in changes_of(batch)}
     for lesson in batch.load(ids):

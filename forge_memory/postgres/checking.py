@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterator
 from typing import Any, LiteralString
 
 from dream.model import Lesson
-from forge_memory.postgres import lessons
+from forge_memory.postgres import evidence, lessons
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one
+from forge_memory.postgres.episodes import TELLS_OF_STEPS, UNJUDGED
 
 _AT_ONCE = 200
 
@@ -14,14 +15,17 @@ _AT_ONCE = 200
 _STRAYS: dict[LiteralString, LiteralString] = {
     "lesson_keys": "NOT EXISTS (SELECT FROM lessons WHERE id = lesson_id)",
     "lesson_vectors": "NOT EXISTS (SELECT FROM lessons WHERE id = lesson_id)",
+    "trials": "NOT EXISTS (SELECT FROM lessons WHERE id = lesson_id)",
     "item_terms": "NOT EXISTS (SELECT FROM items i WHERE i.key = item_key)",
 }
 
-# Evidence that no dream took in, and that none will.
-_UNQUEUED: LiteralString = """
+# Evidence that no dream took in, and that none will. The first after an upgrade takes all unjudged attempts.
+_UNQUEUED: LiteralString = f"""
     SELECT item_key, id AS attempt_id, NULL AS lesson_id FROM attempts a
     WHERE id IN (SELECT attempt_id FROM verdicts WHERE dream_id IS NULL
-                 UNION SELECT attempt_id FROM reflections WHERE dream_id IS NULL)
+                 UNION SELECT attempt_id FROM reflections WHERE dream_id IS NULL
+                 UNION SELECT id FROM attempts a WHERE {UNJUDGED} AND {TELLS_OF_STEPS}
+                       AND (SELECT dream_version IS NOT NULL FROM dreams ORDER BY number DESC LIMIT 1))
       AND NOT EXISTS (SELECT FROM pending WHERE attempt_id = a.id)
     UNION SELECT NULL, NULL, lesson_id FROM notes n
     WHERE dream_id IS NULL AND NOT EXISTS (SELECT FROM pending WHERE lesson_id = n.lesson_id)"""
@@ -36,7 +40,7 @@ def lesson_rows(connection: Connection, ids: Collection[str] | None = None) -> I
     return _batches(
         connection,
         """SELECT known.id, l.id IS NOT NULL AS projected, l.body::text, l.kind, l.user_id, l.state,
-                  l.version, l.position, l.text,
+                  l.version, l.position, l.text, l.tasks,
                   (SELECT to_json(j) FROM journal j WHERE lesson_id = known.id
                    ORDER BY position DESC LIMIT 1) AS entry,
                   (SELECT count(*) FILTER (WHERE new_version) FROM journal
@@ -99,13 +103,27 @@ def delete_strays(connection: Connection) -> None:
         connection.execute(f"DELETE FROM {table} WHERE {ownerless}")
 
 
-def items_ever_quoted(connection: Connection, ids: Collection[str]) -> list[str]:
+def items_behind(connection: Connection, ids: Collection[str]) -> list[str]:
+    """By every table that links these lessons to items, as any one may be damaged."""
     return column(
         connection,
-        """SELECT key FROM items
-           WHERE key IN (SELECT unnest(quoted_items) FROM journal WHERE lesson_id = ANY(%s))""",
-        [list(ids)],
+        """SELECT key FROM items WHERE key IN (
+               SELECT unnest(quoted_items) FROM journal WHERE lesson_id = ANY(%(ids)s)
+               UNION SELECT key FROM lesson_keys WHERE lesson_id = ANY(%(ids)s)
+               UNION SELECT item_key FROM trials WHERE lesson_id = ANY(%(ids)s)
+               UNION SELECT item_key FROM sources JOIN attempts ON id = attempt_id
+                     WHERE lesson_id = ANY(%(ids)s))""",
+        {"ids": list(ids)},
     )
+
+
+def delete_unreadable_evidence(connection: Connection, ids: Collection[str]) -> None:
+    for id in ids:
+        try:
+            evidence.read(connection, [id])
+        except ValueError:
+            for table in ("sources", "trials"):
+                connection.execute(f"DELETE FROM {table} WHERE lesson_id = %s", [id])
 
 
 def stand_in(connection: Connection, lesson: Lesson) -> None:

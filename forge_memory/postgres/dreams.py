@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, LiteralString
+from typing import Any
 
 from dream.batch import Scope
 from dream.model import Change
@@ -11,9 +11,7 @@ from forge_memory._errors import InvalidInputError, NotFoundError
 from forge_memory.postgres import lessons
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one
-from forge_memory.postgres.episodes import TELLS_OF_STEPS
-
-_UNJUDGED: LiteralString = "dream_id IS NULL AND NOT EXISTS (SELECT FROM verdicts WHERE attempt_id = a.id)"
+from forge_memory.postgres.episodes import TELLS_OF_STEPS, UNJUDGED
 
 
 def begin(connection: Connection, *, erasing: bool = False) -> tuple[str, datetime]:
@@ -45,7 +43,7 @@ def claim_pending(connection: Connection, dream: str, only: Scope | None = None)
     for claim, ids in (
         ("UPDATE verdicts SET dream_id = %s WHERE attempt_id = ANY(%s) AND dream_id IS NULL", attempts),
         ("UPDATE reflections SET dream_id = %s WHERE attempt_id = ANY(%s) AND dream_id IS NULL", attempts),
-        (f"UPDATE attempts a SET dream_id = %s WHERE id = ANY(%s) AND {_UNJUDGED}", attempts),
+        (f"UPDATE attempts a SET dream_id = %s WHERE id = ANY(%s) AND {UNJUDGED}", attempts),
         ("UPDATE notes SET dream_id = %s WHERE lesson_id = ANY(%s) AND dream_id IS NULL", stated),
     ):
         connection.execute(claim, [dream, list(ids)], prepare=False)
@@ -63,7 +61,7 @@ def widen_if_outdated(connection: Connection, dream: str, scope: Scope, version:
     if stored.of_skill == version and stored.of_last_pass in ([], [version]):
         return scope
     # Earlier releases took in no attempt that had no verdict.
-    unjudged = f"""UPDATE attempts a SET dream_id = %s WHERE {_UNJUDGED} AND {TELLS_OF_STEPS}
+    unjudged = f"""UPDATE attempts a SET dream_id = %s WHERE {UNJUDGED} AND {TELLS_OF_STEPS}
                    AND NOT EXISTS (SELECT FROM pending WHERE attempt_id = a.id) RETURNING item_key"""
     items = {*column(connection, unjudged, [dream]), *scope.items}
     if stored.of_last_pass:

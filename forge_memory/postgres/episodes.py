@@ -17,6 +17,8 @@ from forge_memory.postgres.history import ITEM_COLUMNS, item_of
 
 TELLS_OF_STEPS: LiteralString = """actions @? '$[*] ? (exists(@.ok) || @.output != "")'"""
 """Such an attempt is evidence even without a verdict."""
+UNJUDGED: LiteralString = "dream_id IS NULL AND NOT EXISTS (SELECT FROM verdicts WHERE attempt_id = a.id)"
+"""Of the attempt `a`: it has no verdict, and no dream has taken it in."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,7 +155,8 @@ def add_attempt(connection: Connection, attempt: AttemptRow, *, judged: bool) ->
     elif attempt.packet not in (None, NO_PACKET) and added.packet_id is None:
         raise NotFoundError(f"There is no packet {attempt.packet!r}. Pass one that recall returned, or none.")
     elif not judged:
-        queue = f"INSERT INTO pending (item_key, attempt_id) SELECT item_key, id FROM attempts WHERE id = %s AND {TELLS_OF_STEPS}"
+        queue = f"""INSERT INTO pending (item_key, attempt_id)
+                    SELECT item_key, id FROM attempts WHERE id = %s AND {TELLS_OF_STEPS}"""
         connection.execute(queue, [attempt.id])
     return added is not None
 

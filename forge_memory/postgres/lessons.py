@@ -8,7 +8,7 @@ from typing import Any
 from dream.model import NEVER, VERSION, Kind, Lesson, facts_of
 from forge_memory.postgres import evidence
 from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import one
+from forge_memory.postgres.database import column, one
 
 # A client of an earlier release may still be running, and must be able to read every body.
 _KNOWN_BEFORE: dict[Kind, Kind] = {"pitfall": "repair", "requirement": "advice"}
@@ -97,7 +97,8 @@ def filed_under(connection: Connection, keys: Collection[str]) -> list[Lesson]:
 def replaced_by(connection: Connection, lesson: Lesson) -> list[Lesson]:
     """The lessons that it supersedes somewhere, without their rows."""
     rows = connection.execute(
-        "SELECT body::text FROM lessons WHERE id = ANY(%s) AND strpos(body->>'superseded', %s) > 0 ORDER BY id",
+        """SELECT body::text FROM lessons
+           WHERE id = ANY(%s) AND strpos(body->>'superseded', %s) > 0 ORDER BY id""",
         [ids_with(connection, lesson.items), lesson.id],
     )
     return [decode(row.body) for row in rows]
@@ -118,16 +119,32 @@ def resolve(connection: Connection, id: str) -> Lesson | None:
 
 
 def _grown_from(connection: Connection, id: str) -> Lesson | None:
-    row = one(
+    _, attempt = served_early(connection, id)
+    if attempt is None:
+        return None
+    ids = column(connection, "SELECT lesson_id FROM sources WHERE attempt_id = %s", [attempt])
+    # An earlier release kept no rows, and filed a lesson under its items.
+    ids += ids_with(connection, column(connection, "SELECT item_key FROM attempts WHERE id = %s", [attempt]))
+    return heir_among(connection, id, attempt, by_id(connection, ids))
+
+
+def heir_among(connection: Connection, id: str, attempt: str, lessons: Iterable[Lesson]) -> Lesson | None:
+    """Of the lessons that an attempt teaches, the one that recall served under this id before a dream."""
+    served = one(
         connection,
-        "SELECT a.id, item_key FROM early_lessons e JOIN attempts a ON a.id = attempt_id WHERE e.id = %s",
-        [id],
+        """SELECT said->>'kind' AS kind, coalesce(said->>'text', said->>'error') AS text
+           FROM packets, jsonb_array_elements((served->'lessons') || coalesce(served->'pitfalls', '[]')) said
+           WHERE %(id)s = ANY(lesson_ids) AND said->>'id' = %(id)s LIMIT 1""",
+        {"id": id},
     )
-    lessons = filed_under(connection, [row.item_key]) if row else []
-    grown = (
-        each for each in lessons if each.kind == "procedure" and row.id in {s.attempt for s in each.sources}
-    )
-    return next(grown, None)
+    # Its packets may have been blanked. One that names no kind served it as a pitfall.
+    kind, text = (served.kind or "repair", served.text) if served else ("procedure", "")
+    heirs = [
+        each
+        for each in lessons
+        if _KNOWN_BEFORE.get(each.kind, each.kind) == kind and attempt in {s.attempt for s in each.sources}
+    ]
+    return max(heirs, key=lambda each: any(error[:60] in text for error in each.errors), default=None)
 
 
 def served_early(connection: Connection, id: str) -> tuple[bool, str | None]:

@@ -93,13 +93,13 @@ def near_items(connection: Connection, vector: Any, terms: Sequence[str], own: s
 def lessons_near(
     connection: Connection, keys: Collection[str], vector: Any, terms: Sequence[str], widely: Sequence[str]
 ) -> list[Any]:
-    """All under the `keys`, the nearest by vector and by words, and under `widely` those of the most tasks."""
+    """All under `keys`, the nearest by vector and by words, and under `widely` those of the most tasks."""
     values = {"keys": " ".join(keys), "terms": " ".join(terms), "widely": " ".join(widely)}
     return connection.execute(_LESSONS, values | {"vector": vector}).fetchall()
 
 
 def attempts_to_read(connection: Connection, items: Collection[str], own: str | None) -> list[Any]:
-    """The latest pending attempts on each item and in the whole skill, and the latest of any kind on its own."""
+    """The latest pending attempts on each item and in the skill, and the latest of any kind on its own."""
     ids = """SELECT attempt_id FROM unnest(string_to_array(%(items)s, ' ')) item,
                  LATERAL (SELECT attempt_id FROM pending WHERE item_key = item
                           ORDER BY seq DESC LIMIT 100) latest

@@ -69,7 +69,9 @@ _COLUMNS = (
 # Earlier releases read a lesson's evidence from its body, and know two kinds fewer.
 _FOLD_ROWS = """
     UPDATE lessons l SET kind = body->>'kind', body = ((body::jsonb - 'reasoning') || jsonb_build_object(
-        'sources', (SELECT coalesce(jsonb_agg(body ORDER BY (body->>'at')::timestamptz, attempt_id), '[]')
+        'sources', (SELECT coalesce(jsonb_agg(jsonb_build_object(
+                               'attempt', attempt_id, 'item', body->'item', 'reflection', body->'reflection')
+                           ORDER BY (body->>'at')::timestamptz, attempt_id), '[]')
                     FROM sources WHERE lesson_id = l.id),
         'trials', (SELECT coalesce(jsonb_agg(body ORDER BY (body->>'at')::timestamptz, attempt_id), '[]')
                    FROM trials WHERE lesson_id = l.id AND counted)))::json

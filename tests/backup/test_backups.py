@@ -18,6 +18,7 @@ from forge_memory.health.verifying import verify
 from forge_memory.postgres import reembedding, schema, snapshots, upgrades
 from forge_memory.postgres.connections import connect
 from forge_memory.postgres.skills import downgrade_skill, drop_skill, list_skills, skill_url
+from tests.server.story import NEEDED, WAY_OUT, new_task, stumble
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
@@ -313,6 +314,24 @@ def test_an_erasure_stands_though_its_list_cannot_be_written(memory, folder):
     with pytest.warns(UserWarning, match="FORGE_MEMORY_BACKUPS"):
         memory.facts().forget(fact.id)
     assert memory.facts().list() == []
+
+
+def test_pitfalls_and_rules_come_back_without_what_was_erased_since(memory, back_up, command, copy, rows_of):
+    stumble(memory)
+    memory.teach("Look first.", ["git status"], category="chores")
+    for name in ("okapi", "tapir"):
+        error = {"command": "push", "ok": False, "output": f"Error: the store is closed, see /log/{name}"}
+        memory.run({"os": "rocky"}).item(name).record([error])
+    memory._consolidate()
+    command("restore", back_up()["path"], "--as", copy)
+    assert rows_of(copy) == rows_of(memory.skill) and "okapi" in str(rows_of(copy)["lessons"])
+
+    memory.forget(item="okapi")
+    command("restore", "--skill", memory.skill, "--replace")
+    assert "okapi" not in str(rows_of(memory.skill)) and is_sound(memory)
+    packet = new_task(memory).recall()
+    assert [each.steps for each in packet.requirements] == [["git status"], [NEEDED]]
+    assert [each.way_out for each in packet.pitfalls] == [[WAY_OUT]]
 
 
 def test_a_backup_of_an_older_format_is_migrated(small, back_up, command, postgres_url):

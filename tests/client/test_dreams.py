@@ -2,11 +2,11 @@ import gc
 
 import pytest
 
-from dream import evidence
-from dream.decide import VERSION
+from dream import batch
+from dream.model import VERSION
 from dream.steps import trace
 from forge_memory import NotFoundError, _dreaming
-from forge_memory.postgres import indexes, lessons
+from forge_memory.postgres import indexes
 from tests.client.helpers import attempt, dump, procedures, recall
 
 
@@ -35,9 +35,9 @@ def test_a_dream_that_dies_at_its_last_write_leaves_no_trace(memory, postgres_ur
 
 
 def test_a_write_that_commits_during_a_dream_is_left_for_the_next(memory, monkeypatch):
-    first, decide = attempt(memory, "t", ["fix"]), _dreaming.decide
+    first, run_stages = attempt(memory, "t", ["fix"]), _dreaming.run_stages
     with monkeypatch.context() as patch:
-        patch.setattr(_dreaming, "decide", lambda *given: first.verdict(False) or decide(*given))
+        patch.setattr(_dreaming, "run_stages", lambda *given: first.verdict(False) or run_stages(*given))
         assert [each.what for each in memory.dream().changes] == ["created"]
     assert [each.what for each in memory.dream().changes] == ["withdrawn"]
 
@@ -48,7 +48,7 @@ def test_a_dream_reads_only_what_new_evidence_touches(memory, monkeypatch):
     memory.dream()
     attempt(memory, "ant", ["only-for-tna"])
     read = []
-    monkeypatch.setattr(evidence, "trace", lambda each: read.append(each) or trace(each))
+    monkeypatch.setattr(batch, "trace", lambda each: read.append(each) or trace(each))
     memory.dream()
     assert [each.item.id for each in read] == ["ant", "ant"]
     monkeypatch.setattr(_dreaming, "VERSION", VERSION + 1)
@@ -58,7 +58,7 @@ def test_a_dream_reads_only_what_new_evidence_touches(memory, monkeypatch):
 
 def test_a_dream_reads_no_more_of_a_long_history_than_of_a_short_one(memory, monkeypatch):
     read, counts = [], []
-    monkeypatch.setattr(evidence, "trace", lambda each: read.append(each) or trace(each))
+    monkeypatch.setattr(batch, "trace", lambda each: read.append(each) or trace(each))
     for earlier in (3, 12):
         for _ in range(earlier):
             attempt(memory, "t", ["fix"])
@@ -73,16 +73,36 @@ def test_a_dream_reads_no_more_of_a_long_history_than_of_a_short_one(memory, mon
     assert memory.why(change.lesson).evidence[0].passes == 17
 
 
-def test_a_pass_by_a_client_that_keeps_no_workings_voids_them(memory):
+def test_after_a_pass_by_an_earlier_release_everything_is_derived_again(memory):
     attempt(memory, "t", ["fix"])
     (change,) = memory.dream().changes
     with memory._skill.database.transaction(all_users=True) as connection:
-        assert lessons.workings(connection, [change.lesson])
-        connection.execute("INSERT INTO dreams VALUES ('D-2', 2, 'forget', 0, now())")
-        assert not lessons.workings(connection, [change.lesson])
-    attempt(memory, "t", ["fix"])
+        connection.execute("INSERT INTO dreams VALUES ('D-2', 2, 'forget', 0, now()); DELETE FROM trials")
+    attempt(memory, "other", ["unrelated"])
     memory.dream()
-    assert memory.why(change.lesson).evidence[0].passes == 2
+    assert len(stored(memory, "trials", change.lesson)) == memory.why(change.lesson).evidence[0].passes == 1
+
+
+def stored(memory, table, lesson):
+    with memory._skill.database.transaction(all_users=True) as connection:
+        return connection.execute(f"SELECT xmin, * FROM {table} WHERE lesson_id = %s", [lesson]).fetchall()
+
+
+def test_a_late_verdict_replaces_its_own_rows_and_the_lesson_is_counted_again(memory):
+    first, *_ = (attempt(memory, name, ["systemctl reload web"]) for name in ("ant", "bee", "cow"))
+    (change,) = memory.dream().changes
+    sources, trials = (set(map(str, stored(memory, each, change.lesson))) for each in ("sources", "trials"))
+    first.verdict(False)
+    memory.dream()
+    (gone,) = sources - set(map(str, stored(memory, "sources", change.lesson)))
+    (new,) = (row for row in stored(memory, "trials", change.lesson) if str(row) not in trials)
+    assert first.id in gone and (new.attempt_id, new.passed) == (first.id, False)
+    (evidence,) = memory.why(change.lesson).evidence
+    assert (evidence.passes, evidence.failures) == (2, 1)
+    first.verdict(void=True)
+    memory.dream()
+    assert len(stored(memory, "trials", change.lesson)) == 2
+    assert memory.why(change.lesson).evidence[0].failures == 0
 
 
 def test_a_reverted_dream_stays_held_through_later_dreams_until_released(memory):

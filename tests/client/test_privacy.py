@@ -1,3 +1,5 @@
+import functools
+import gc
 import re
 
 import pytest
@@ -47,16 +49,35 @@ def test_other_users_get_the_shape_and_nothing_else(memory):
     assert memory.recall("quillfeather ZK-991").lessons == []
 
 
+def test_private_errors_and_failing_steps_tell_other_users_nothing(memory, settle):
+    gone = {"command": "mailer -t ZK-991", "ok": False, "output": "bash: mailer: command not found"}
+    attempt(memory, "notify", ["mailer --all"])
+    settle()
+    before = recall(memory, "notify").text
+    for number, fix in enumerate(("chmod 600 a", "rm b.lock", "ln -s c d")):
+        item = memory.run().item(f"own-{number}", user="quillfeather")
+        item.record([gone, {"command": "post -t ZK-991", "ok": True}, fix], False)
+        item.record([fix, "sign quillfeather"], True)
+    settle()
+    assert "mailer: command not found" in recall(memory, "own-9", user="quillfeather").text
+    assert recall(memory, "notify").text == before
+    for user in ("other", None):
+        packet = recall(memory, "own-9", user=user, error=gone["output"])
+        assert (packet.pitfalls, packet.requirements) == ([], [])
+        assert not PRIVATE.search(f"{packet!r} {memory.why(packet.id)!r}")
+
+
 def test_a_query_that_forgets_its_filter_sees_no_private_rows(memory):
     private_history(memory)
     recall(memory, "trip", user="quillfeather")
     memory.dream()
     for user, sees in (("quillfeather", True), ("other", False), (None, False)):
         with memory._skill.database.transaction(user=user) as connection:
-            for table in ("items", "attempts", "reflections", "packets", "lessons", "journal"):
+            for table in ("items", "attempts", "reflections", "packets", "lessons", "journal", "sources"):
                 assert (
                     bool(PRIVATE.search(str(connection.execute(f"SELECT * FROM {table}").fetchall()))) is sees
                 )
+            assert bool(connection.execute("SELECT FROM trials WHERE user_id IS NOT NULL").rowcount) is sees
     with pytest.raises(InvalidInputError, match="user"):
         memory.run().item("t", user="")
 
@@ -120,6 +141,37 @@ def test_forgetting_reaches_past_versions_and_reverted_dreams(memory, postgres_u
     memory.revert(memory.dream().id)
     memory.forget(item="t")
     assert not PRIVATE.search(str(dump(postgres_url, memory.skill)))
+
+
+def test_a_held_pitfall_keeps_no_quote_of_a_forgotten_task(memory, postgres_url):
+    def meet(item, name):
+        error = {"command": "push", "ok": False, "output": f"Error: the store is closed, see /log/{name}"}
+        attempt(memory, item, [error], None)
+
+    meet("first", "another-name")
+    memory.dream()
+    meet("second", "quillfeather")
+    made = memory.dream()
+    assert PRIVATE.search(made.changes[0].text)
+    memory.revert(made.id)
+    memory.forget(item="second")
+    assert not PRIVATE.search(str(dump(postgres_url, memory.skill)))
+    meet("third", "yet-another-name")
+    memory.dream()
+    assert memory.why(made.changes[0].lesson).state == "held"
+    memory.release(made.id)
+    assert memory.why(made.changes[0].lesson).state == "live"
+
+
+def test_forgetting_empties_every_memo_of_the_process(memory):
+    private_history(memory)
+    recall(memory, "trip", user="quillfeather")
+    memory.dream()
+    memory.forget(user="quillfeather")
+    memos = [each for each in gc.get_objects() if isinstance(each, type(functools.cache(int)))]
+    ours = [each for each in memos if each.__module__.startswith(("dream", "forge_memory"))]
+    assert len(ours) > 20
+    assert [each.__qualname__ for each in ours if PRIVATE.search(str(gc.get_referents(each)))] == []
 
 
 @pytest.mark.parametrize("subject", [{}, {"attempt": "a", "lesson": "b"}])

@@ -17,11 +17,11 @@ def test_an_item_forgotten_while_it_is_recorded_fails_neither_call(memory, monke
             "SELECT pid FROM pg_locks WHERE NOT granted AND relation = 'items'::regclass"
         )
 
-    def forget_first(connection, row):
+    def forget_first(connection, row, **more):
         forgetting.append(pool.submit(memory.forget, item="disk"))
         while not (forgetting[0].done() or is_waiting()):
             time.sleep(0.01)
-        return add_attempt(connection, row)
+        return add_attempt(connection, row, **more)
 
     with ThreadPoolExecutor(1) as pool:
         monkeypatch.setattr(episodes, "add_attempt", forget_first)

@@ -1,7 +1,9 @@
 import gzip
 import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -9,6 +11,21 @@ import pytest
 from forge_memory.postgres import bootstrap, skills
 from tests.client.test_endpoints import endpoint  # noqa: F401
 from tests.compatibility import sample
+
+# Evaluates each line that it reads, and answers with the value or the error.
+HARNESS = """
+import json, sys
+from forge_memory import ForgeMemoryError, Memory
+skill = sys.argv[1]
+memory = Memory(skill)
+def record(item, step): return memory.run().item(item).record([step], True).id
+def recall(item): return memory.run().item(item).recall().lessons[0].procedure
+for line in sys.stdin:
+    try:
+        print(json.dumps(eval(line)), flush=True)
+    except ForgeMemoryError as error:
+        print(json.dumps(f"{type(error).__name__}: {error}"), flush=True)
+"""
 
 
 class Stored:
@@ -22,6 +39,10 @@ class Stored:
             url,
         )
         self.answers = json.loads(gzip.decompress((folder / "answers.json.gz").read_bytes()))
+        # Pending attempts now pass through the stage that judges a record, which these releases left out.
+        for lesson in (each for answer in self.answers["why"].values() for each in answer["lessons"]):
+            if lesson["reason"] == "no dream has read its evidence yet":
+                lesson["evidence"][0]["verdict"] = "holds"
 
     def load(self, skill):
         """Make the skill just as that version left it."""
@@ -45,6 +66,33 @@ class Stored:
 @pytest.fixture(params=sorted(sample.SAMPLES.iterdir()), ids=lambda folder: folder.name)
 def stored(request, postgres_url):
     return Stored(request.param, postgres_url)
+
+
+@pytest.fixture
+def released(request, skill, tmp_path):
+    """The code of the commit that is its parameter, running on the skill."""
+    archive = subprocess.run(
+        ["git", "archive", request.param, "forge_memory", "dream", "migrations"],
+        cwd=Path(__file__).parents[2],
+        capture_output=True,
+    )
+    if archive.returncode:
+        pytest.skip(f"needs a clone whose history has the commit {request.param}")
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=tmp_path, check=True)
+    with subprocess.Popen(
+        [sys.executable, "-Wignore", "-c", HARNESS, skill],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONPATH": str(tmp_path)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
+
+        def evaluate(expression):
+            print(expression, file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        yield evaluate
 
 
 @pytest.fixture

@@ -1,10 +1,4 @@
-"""The first release's own code, taken from the repository's history, runs on while its skill is upgraded."""
-
-import json
-import os
-import subprocess
-import sys
-from pathlib import Path
+"""A release's own code, taken from the repository's history, runs on while its skill is upgraded."""
 
 import pytest
 
@@ -14,54 +8,15 @@ from tests.postgres.helpers import command
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
-RELEASE = "ee4f4cc"
-# Evaluates each line that it reads, and answers with the value or the error.
-HARNESS = """
-import json, sys
-from forge_memory import ForgeMemoryError, Memory
-skill = sys.argv[1]
-memory = Memory(skill)
-def record(item, step): return memory.run().item(item).record([step], True).id
-def recall(item): return memory.run().item(item).recall().lessons[0].procedure
-for line in sys.stdin:
-    try:
-        print(json.dumps(eval(line)), flush=True)
-    except ForgeMemoryError as error:
-        print(json.dumps(f"{type(error).__name__}: {error}"), flush=True)
-"""
 
-
-@pytest.fixture
-def released(skill, tmp_path):
-    archive = subprocess.run(
-        ["git", "archive", RELEASE, "forge_memory", "dream", "migrations"],
-        cwd=Path(__file__).parents[2],
-        capture_output=True,
-    )
-    if archive.returncode:
-        pytest.skip(f"needs a clone whose history has the commit {RELEASE}")
-    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=tmp_path, check=True)
-    with subprocess.Popen(
-        [sys.executable, "-Wignore", "-c", HARNESS, skill],
-        cwd=tmp_path,
-        env={**os.environ, "PYTHONPATH": str(tmp_path)},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as process:
-
-        def evaluate(expression):
-            print(expression, file=process.stdin, flush=True)
-            return json.loads(process.stdout.readline())
-
-        yield evaluate
-
-
-def test_it_keeps_working_through_an_upgrade_but_not_a_change_of_model(released, skill, remote):
+@pytest.mark.parametrize(
+    ("released", "format"), [("ee4f4cc", "0002"), ("6d5961f", "0005")], indirect=["released"]
+)
+def test_it_keeps_working_through_an_upgrade_but_not_a_change_of_model(released, format, skill, remote):
     # Often enough for its statements to be prepared against the old tables.
     assert released("[record('before', 'first') and recall('before') for _ in range(7)]") == [["first"]] * 7
     assert released("memory.facts('ann').remember('The car is red', id='red', key='car').state") == "current"
-    assert command("upgrade", "--skill", skill, "--json")["skills"][0]["from"] == "0002"
+    assert command("upgrade", "--skill", skill, "--json")["skills"][0]["from"] == format
     assert "VersionError" in released("Memory(skill)")
 
     memory = Memory(skill)
@@ -85,6 +40,6 @@ def test_it_keeps_working_through_an_upgrade_but_not_a_change_of_model(released,
         assert "was changed while this program was running" in released(call)
     remote(False)
     command("reembed", "--skill", skill)
-    command("upgrade", "--skill", skill, "--to", "0002")
+    command("upgrade", "--skill", skill, "--to", format)
     assert released("len(list(Memory(skill).attempts()))") == 10
     assert released("recall('ours')") == ["third"]

@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from forge_memory.cli.graph import cypher
+from tests.server.story import ERROR, NEEDED, WAY_OUT, stumble
 
 PAGE = (Path(__file__).parents[2] / "docs" / "graph.md").read_text(encoding="utf-8")
 QUERIES = dict(re.findall(r"^### ([^\n]+)\n\n```cypher\n(.+?)```", PAGE, re.DOTALL | re.MULTILINE))
@@ -49,7 +50,7 @@ def test_a_stock_client_with_no_filter_gets_lessons_and_no_other_edges(told, exa
 
 def test_every_query_on_the_page_is_run_here():
     source = Path(__file__).read_text(encoding="utf-8")
-    assert len(QUERIES) == PAGE.count("```cypher") == 10
+    assert len(QUERIES) == PAGE.count("```cypher") == 12
     assert [heading for heading in QUERIES if f'"{heading}"' not in source] == []
 
 
@@ -76,6 +77,19 @@ def test_split_by_environment(story, graph_memory):
     query = QUERIES["Lessons that pass in one environment and fail in another"]
     printed = CliRunner().invoke(cypher, [query, "--skill", graph_memory.skill, "--json"]).stdout
     assert json.loads(printed) == [{"procedure": OLD, "passes_in": "os=rocky-8", "fails_in": "os=rocky-9"}]
+
+
+def test_pitfalls_and_requirements(graph_memory, group):
+    stumble(graph_memory)
+    graph_memory.teach("Look first.", ["git status"], always=True)
+    group.sync()
+    assert group.rows(QUERIES["Which tasks met an error, and what got past it"]) == [
+        {"error": ERROR, "way_out": [WAY_OUT], "items": ["suite-0", "suite-1", "suite-2"]}
+    ]
+    assert group.rows(QUERIES["What every task needs, and where"]) == [
+        {"kind": "requirement", "steps": [NEEDED], "required_in": ["chores tasks in os=rocky"]},
+        {"kind": "taught", "steps": ["git status"], "required_in": ["any environment"]},
+    ]
 
 
 def test_sources(told, answer):

@@ -1,6 +1,7 @@
 import pytest
 
 from forge_memory import Memory
+from tests.server.story import stumble
 
 
 def refund(order):
@@ -63,6 +64,22 @@ def test_a_lesson_that_outlives_an_item_keeps_nothing_of_it(graph_memory, story,
     assert "nginx" not in group.text()
     (found,) = graph_memory.search("service restart", valid_at="2025-03-01T00:01:30Z")
     assert found.procedure == ["service chronyd restart"]
+
+
+def test_a_pitfall_quotes_no_private_or_forgotten_output_and_a_rebuild_agrees(graph_memory, group):
+    def meet(name, user=None):
+        error = {"command": "push", "ok": False, "output": f"Error: the store is closed, see /log/{name}"}
+        return graph_memory.run().item(name[::-1], user=user).record([error])
+
+    stumble(graph_memory)
+    quoted, *_ = meet("okapi"), meet("tapir"), meet("zebra"), meet("zelda", "u"), meet("zeldas", "u")
+    graph_memory.dream()
+    assert "okapi" in group.text() and "zelda" not in group.text()
+    graph_memory.forget(attempt=quoted.id)
+    assert "okapi" not in group.text() and "tapir" in group.text()
+    after = group.contents()
+    group.sync(rebuild=True)
+    assert group.contents() == after
 
 
 def test_an_erasure_reaches_a_graph_that_was_down(graph_memory, group, closed_port, monkeypatch):

@@ -15,14 +15,16 @@ from forge_memory.postgres.skills import drop_skill
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
+STUMBLE = {"command": "pytest", "ok": False, "output": "bash: pytest: command not found"}
 SUDO = "(SELECT id FROM lessons WHERE text LIKE 'Preserve%')"
 TAUGHT = "(SELECT id FROM lessons WHERE kind = 'taught' AND state = 'live')"
+PITFALL = "(SELECT id FROM lessons WHERE kind = 'pitfall')"
 SHARED_FACT = "user_id = '' AND id = 'city'"
 CAT = "(SELECT embedding FROM facts WHERE id = 'cat')"
 
 
 def live_a_little(memory):
-    """Lessons that are live, superseded, private, taught, retired and forgotten, and facts with edges."""
+    """Lessons that are live, superseded, private, taught, retired and forgotten, a pitfall, and facts."""
     for os, steps in (("8", ["service {} restart"]), ("9", ["service {} restart", "systemctl restart {}"])):
         with memory.run({"os": os}) as run:
             for name in ("nginx", "chronyd", "postfix"):
@@ -36,6 +38,8 @@ def live_a_little(memory):
         run.item("mail", "Send my mail", user="ann").record(["mail -s hello bob"], passed=True)
         run.item("gone", "Wipe the cache").record(["rm -r /var/cache/app"], passed=True)
         run.item("swap", "Add swap").record(["swapon -a"], passed=True)
+        for number in range(3):
+            run.item(f"suite_{number}").record([STUMBLE], id=f"met-{number}")
     memory._consolidate()
     memory.teach("Check the quota.", ["quota -s"])
     memory.retire(memory.recall("Add swap").lessons[0].id)
@@ -136,6 +140,11 @@ DAMAGE = {
     "journal has no entry": f"""INSERT INTO lessons (id, kind, state, version, position, text, body)
         SELECT 'L-stray', kind, state, 1, 1, text, replace(body::text, id, 'L-stray')::json
         FROM lessons WHERE id = {TAUGHT}""",
+    "its counts are not": f"DELETE FROM trials WHERE lesson_id = {PITFALL}",
+    "its sources are not": f"DELETE FROM sources WHERE lesson_id = {PITFALL} AND attempt_id = 'met-2'",
+    "lesson: its row cannot be read": f"UPDATE sources SET body = '[]' WHERE lesson_id IN ({SUDO}, {PITFALL})",
+    "1 rows belong to nothing": """INSERT INTO trials SELECT 'L-nothing', item_key, run_id, environment_key,
+                                   attempt_id, user_id, passed, counted, body FROM trials LIMIT 1""",
     "are missing and 0 are stray": f"DELETE FROM lesson_keys WHERE lesson_id = {SUDO}",
     "lesson: its vector is missing": f"DELETE FROM lesson_vectors WHERE lesson_id = {TAUGHT}",
     "lesson: its vector is not": f"UPDATE lesson_vectors SET embedding = {CAT} WHERE lesson_id = {SUDO}",
@@ -227,13 +236,15 @@ def test_lost_evidence_is_queued_again_and_a_lost_attempt_stops_counting(memory)
         run.item("swap", "Add swap").record(["swapon -a"], passed=True, id="lost")
         memory._consolidate()
         run.item("disk", "Free the disk").record(["rm -r /tmp/cache"], passed=True, id="unread")
+        run.item("suite").record([STUMBLE], id="unjudged")
     damage(memory, "DELETE FROM pending; DELETE FROM attempts WHERE id = 'lost'")
     found = repair(memory._skill, graph=False)
     assert [(each.part, "lost" in each.what or each.subject) for each in found] == [
+        ("evidence", "unjudged"),
         ("evidence", "unread"),
         ("lesson", True),
     ]
-    assert memory._consolidate().attempts == 1 and memory.recall("Add swap").lessons == []
+    assert memory._consolidate().attempts == 2 and memory.recall("Add swap").lessons == []
     assert verify(memory._skill, graph=False).same
 
 
