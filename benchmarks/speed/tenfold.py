@@ -34,10 +34,9 @@ _SWAPPED = "coalesce((SELECT new FROM swaps WHERE old = source.key AND copy = {n
 _RENAMED = r"""regexp_replace(body::text, '("item": ?"\w+|"L-\w+)"', '\1' || {mark} || '"', 'g')::json"""
 _ALTERED = {
     "items": {"key": "key || {mark}", "id": "id || {mark}"},
-    "lessons": {
-        "id": "id || {mark}",
-        "body": _RENAMED,
-    },
+    "lessons": {"id": "id || {mark}", "body": _RENAMED},
+    "sources": {"lesson_id": "lesson_id || {mark}", "body": _RENAMED},
+    "trials": {"lesson_id": "lesson_id || {mark}", "item_key": "item_key || {mark}", "body": _RENAMED},
     "item_terms": {"item_key": "item_key || {mark}", "key": _SWAPPED},
     "lesson_keys": {"lesson_id": "lesson_id || {mark}", "key": _SWAPPED},
 }

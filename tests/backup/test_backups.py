@@ -319,7 +319,7 @@ def test_an_erasure_stands_though_its_list_cannot_be_written(memory, folder):
 def test_pitfalls_and_rules_come_back_without_what_was_erased_since(memory, back_up, command, copy, rows_of):
     stumble(memory)
     memory.teach("Look first.", ["git status"], category="chores")
-    for name in ("okapi", "tapir"):
+    for name in ("tapir", "okapi"):
         error = {"command": "push", "ok": False, "output": f"Error: the store is closed, see /log/{name}"}
         memory.run({"os": "rocky"}).item(name).record([error])
     memory._consolidate()

@@ -138,6 +138,7 @@ def test_the_history_teaches_lessons_and_each_copy_has_its_own_items(memory, pos
             (original,) = by_id(connection, [served[0].id[:18]])
             (copy,) = by_id(connection, [f"{original.id}x2"])
             assert copy.items == {f"{key}x2" for key in original.items}
+            assert (len(copy.sources), len(copy.trials)) == (len(original.sources), len(original.trials))
             assert copy.id in ids_with(connection, copy.items)
         assert tenfold._share_found(large, 12, 4)["share_found"] == 1
     finally:

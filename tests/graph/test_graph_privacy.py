@@ -72,7 +72,9 @@ def test_a_pitfall_quotes_no_private_or_forgotten_output_and_a_rebuild_agrees(gr
         return graph_memory.run().item(name[::-1], user=user).record([error])
 
     stumble(graph_memory)
-    quoted, *_ = meet("okapi"), meet("tapir"), meet("zebra"), meet("zelda", "u"), meet("zeldas", "u")
+    *_, quoted = meet("zebra"), meet("tapir"), meet("okapi")
+    for name in ("zelda", "zeldas"):
+        meet(name, "u")
     graph_memory.dream()
     assert "okapi" in group.text() and "zelda" not in group.text()
     graph_memory.forget(attempt=quoted.id)

@@ -142,7 +142,8 @@ DAMAGE = {
         FROM lessons WHERE id = {TAUGHT}""",
     "its counts are not": f"DELETE FROM trials WHERE lesson_id = {PITFALL}",
     "its sources are not": f"DELETE FROM sources WHERE lesson_id = {PITFALL} AND attempt_id = 'met-2'",
-    "lesson: its row cannot be read": f"UPDATE sources SET body = '[]' WHERE lesson_id IN ({SUDO}, {PITFALL})",
+    "lesson: its row cannot be read": f"""UPDATE sources SET body = '[]'
+                                          WHERE lesson_id IN ({SUDO}, {PITFALL})""",
     "1 rows belong to nothing": """INSERT INTO trials SELECT 'L-nothing', item_key, run_id, environment_key,
                                    attempt_id, user_id, passed, counted, body FROM trials LIMIT 1""",
     "are missing and 0 are stray": f"DELETE FROM lesson_keys WHERE lesson_id = {SUDO}",
