@@ -55,6 +55,16 @@ class Pass(NamedTuple):
     keys: Collection[str]
 
 
+class Window(NamedTuple):
+    """Some of the passes. None is any."""
+
+    category: str | None
+    environment: str | None
+
+    def shows(self, each: Pass) -> bool:
+        return self.category in (None, each.category) and self.environment in (None, each.environment)
+
+
 class Archive:
     """The past as plain data, unchanging for the length of a dream. As it stands, there is none."""
 
@@ -93,8 +103,8 @@ class Archive:
         """The judged attempts that have all the keys of any one set."""
         return ()
 
-    def recent_passes(self, categories: Collection[str], count: int, but: Collection[str]) -> Iterable[Pass]:
-        """On shared items: the latest of all, and of each category, leaving some attempts out."""
+    def recent_passes(self, windows: Collection[Window], count: int, but: Collection[str]) -> Iterable[Pass]:
+        """On shared items: the latest in each window, once each, leaving some attempts out."""
         return ()
 
     def runs(self, programs: Collection[str], but: Collection[str]) -> Iterable[StepRun]:

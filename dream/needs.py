@@ -1,7 +1,7 @@
 """The steps of a lesson that failures went without: the evidence for a requirement."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
 from dream.model import Kept, Lesson, Source, Trial, digest
@@ -30,30 +30,35 @@ def _stretches(length: int) -> list[tuple[int, int]]:
 
 def needs_of(lesson: Lesson) -> Iterator[Source]:
     """For each task that failed without a step, one of the passes that had it, in the same place."""
-    lacking: dict[tuple[str, str], list[Trial]] = defaultdict(list)
-    for trial in sorted(lesson.trials + lesson.uncounted, key=lambda each: (each.at, each.attempt)):
-        for key in trial.lacked if lesson.kind == "procedure" and lesson.user is None else ():
-            lacking[key, lesson.place(trial.environment)].append(trial)
-    for (key, place), trials in sorted(lacking.items()):
-        tasks = min(len({each.item for each in trials}), _MOST_SOURCES)
-        passes = {
-            each.item: each
-            for each in reversed(lesson.sources)
-            if lesson.place(each.environment) == place and _serves(each, key)
-        }
-        # The failure that came nearest tells best which step is the task's own.
-        lacked = min((each.lacked for each in trials), key=len)
-        for source in sorted(passes.values(), key=lambda each: each.order)[:tasks]:
-            yield from _need(lesson, source, key, lacked)
+    lacking: dict[str, list[Trial]] = defaultdict(list)
+    for trial in lesson.trials + lesson.uncounted if lesson.user is None else ():
+        if trial.lacked:
+            lacking[lesson.place(trial.environment)].append(trial)
+    for place, trials in sorted(lacking.items()):
+        passes = [each for each in lesson.sources if lesson.place(each.environment) == place]
+        around = _around(lesson, trials)
+        for key in sorted(around):
+            tasks = min(len({each.item for each in trials if key in each.lacked}), _MOST_SOURCES)
+            first_on = {each.item: each for each in reversed(passes) if _serves(each, key)}
+            for source in sorted(first_on.values(), key=lambda each: each.order)[:tasks]:
+                yield from _need(lesson, source, key, around)
+
+
+def _around(lesson: Lesson, trials: Sequence[Trial]) -> set[str]:
+    """The steps around the task's own fix, which is the one that most of the failures did run."""
+    lacked = Counter(key for each in trials for key in each.lacked)
+    steps = {key for pattern in lesson.patterns for key in pattern}
+    fewest = min((lacked[key] for key in steps), default=0)
+    return {key for key, times in lacked.items() if key not in steps or times > fewest}
 
 
 def _serves(source: Source, key: str) -> bool:
     return not source.explored and any(step.key == key and step.look != "browse" for step in source.steps)
 
 
-def _need(lesson: Lesson, source: Source, key: str, lacked: Sequence[str]) -> Iterator[Source]:
+def _need(lesson: Lesson, source: Source, key: str, around: Set[str]) -> Iterator[Source]:
     step = next(each for each in source.steps if each.key == key)
-    own = [each for each in source.steps if each.key in source.pattern and each.key not in lacked]
+    own = [each for each in source.steps if each.key in source.pattern and each.key not in around]
     if fix := max(own, key=lambda each: len(each.text.split()), default=None):
         name = digest("requirement", key)
         yield replace(

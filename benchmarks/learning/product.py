@@ -33,7 +33,8 @@ class ForgeMemory(Learner):
                 ),
                 dead_ends=tuple(dead_end.action for dead_end in packet.dead_ends),
                 requirements=tuple(
-                    Requirement(text=one.text, steps=tuple(one.steps), when=one.when)
+                    # As in the packet's text, a learned requirement is its steps alone.
+                    Requirement(text=one.text if one.taught else "", steps=tuple(one.steps), when=one.when)
                     for one in packet.requirements
                 ),
                 pitfalls=tuple(

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dream.archive import Pass
+from dream.archive import Pass, Window
 from dream.batch import Batch, Counts
 from dream.changes import departed, unproven
 from dream.model import GONE, VERSION, Lesson, Scope, Source, State, environment_of, facts_of
@@ -14,7 +14,9 @@ from dream.stages.rulings import rule_on
 
 _RECENT_PASSES = 60
 _FEWEST_TASKS = 3
-_MOST_EXCEPTIONS = 0.2
+_MOST_PLACES = 4
+_FAILURES_PER_EXCEPTION = 4
+_MOST_EXCEPTIONS = 0.15
 """Verifiers err, so this share of the tasks may have passed without it."""
 
 
@@ -26,8 +28,7 @@ def requirements(batch: Batch) -> Counts:
     if gathered:
         rule_on(batch, [each.id for each in gathered])
     lessons = [each for each in batch.opened("requirement") if each.sources]
-    categories = {category_key(source.category) for each in lessons for source in each.sources}
-    passes = _recent_passes(batch, categories) if categories else {}
+    passes = _recent_passes(batch, lessons) if lessons else []
     for lesson in lessons:
         scopes = _scopes(lesson, passes)
         proven = replace(lesson, scopes=scopes, mended_in=_refuted_in(lesson, scopes, passes))
@@ -65,65 +66,71 @@ def covers(scope: Scope, environment: str, category: str | None) -> bool:
     return same_place and scope.category in (None, category)
 
 
-def _recent_passes(batch: Batch, categories: set[str]) -> dict[str | None, list[Pass]]:
-    """Of each category, and under None of all."""
-    found = list(batch.archive.recent_passes(categories, _RECENT_PASSES, batch.replaced))
+def _recent_passes(batch: Batch, lessons: Sequence[Lesson]) -> list[Pass]:
+    """The latest of all, of each category in question, and of that category where its sources are."""
+    windows = {Window(None, None)}
+    for lesson in lessons:
+        places = list(dict.fromkeys(each.environment for each in reversed(lesson.sources)))[:_MOST_PLACES]
+        kinds = {category_key(each.category) for each in lesson.sources}
+        windows |= {Window(kind, place) for kind in kinds for place in (None, *places)}
+    found = list(batch.archive.recent_passes(windows, _RECENT_PASSES, batch.replaced))
     for trace in batch.traces.values():
         each = trace.attempt
         if each.passed and each.item.user is None:
             kind = category_key(each.item.category)
             found.append(Pass(each.id, each.at, each.item.key, each.environment, kind, attempt_keys(trace)))
     found.sort(key=lambda each: (each.at, each.attempt))
-    return {
-        kind: [each for each in found if kind in (None, each.category)][-_RECENT_PASSES:]
-        for kind in (None, *categories)
+    seen = {
+        each.attempt for window in windows for each in list(filter(window.shows, found))[-_RECENT_PASSES:]
     }
+    return [each for each in found if each.attempt in seen]
 
 
-def _scopes(lesson: Lesson, passes: dict[str | None, list[Pass]]) -> tuple[Scope, ...]:
+def _scopes(lesson: Lesson, passes: Sequence[Pass]) -> tuple[Scope, ...]:
     """The widest that hold. None is wider than what its sources differ in."""
     scopes: list[Scope] = []
-    categories = sorted({each.category for each in lesson.sources}, key=str)
-    for category in [None] * (len(categories) > 1 or categories == [None]) + [*filter(None, categories)]:
+    named = sorted({each.category for each in lesson.sources if each.category})
+    is_wide = len(named) > 1 or any(each.category is None for each in lesson.sources)
+    for category in [None, *named] if is_wide else named:
         sources = [each for each in lesson.sources if category in (None, each.category)]
         places = sorted({each.environment for each in sources})
         for place in dict.fromkeys([_common_to(places), *places]):
             scope = Scope(environment=place, category=category)
-            recent = passes.get(category and category_key(category), [])
-            if not any(covers(wider, place, category) for wider in scopes) and _holds(scope, sources, recent):
+            if not any(covers(wider, place, category) for wider in scopes) and _holds(scope, sources, passes):
                 scopes.append(scope)
     return tuple(scopes)
-
-
-def _refuted_in(
-    lesson: Lesson, scopes: Sequence[Scope], passes: dict[str | None, list[Pass]]
-) -> tuple[str, ...]:
-    """The other environments in which such tasks are known to pass without it."""
-    (key,) = lesson.sources[0].pattern
-    had: dict[str, list[bool]] = defaultdict(list)
-    for category in {each.category for each in scopes}:
-        for each in passes.get(category and category_key(category), []):
-            had[each.environment].append(key in each.keys)
-    return tuple(
-        sorted(there for there, all_ in had.items() if all_.count(False) > _MOST_EXCEPTIONS * len(all_))
-    )
 
 
 def _common_to(environments: Sequence[str]) -> str:
     return environment_of(dict(set.intersection(*(set(facts_of(each).items()) for each in environments))))
 
 
-def _holds(scope: Scope, sources: Sequence[Source], recent: Sequence[Pass]) -> bool:
+def _holds(scope: Scope, sources: Sequence[Source], passes: Sequence[Pass]) -> bool:
     here = [each for each in sources if covers(scope, each.environment, each.category)]
-    tasks, fixes = len({each.item for each in here}), len({each.effects for each in here})
+    failed, fixes = len({each.item for each in here}), len({each.effects for each in here})
     # One kind of fix may speak for its category, but not for every task there is.
-    if not here or (fixes < 2 and scope.category is None):
+    if fixes < 2 and (scope.category is None or failed < _FEWEST_TASKS):
         return False
-    (key,) = here[0].pattern
-    latest = {
-        each.item: key in each.keys for each in recent if covers(scope, each.environment, scope.category)
-    }
+    within = [each for each in _of_kind(scope, passes) if covers(scope, each.environment, scope.category)]
+    latest = {(each.item, each.environment): here[0].pattern[0] in each.keys for each in within}
     exceptions = len(latest) - sum(latest.values())
-    has_enough = len(latest) - exceptions >= _FEWEST_TASKS or (not latest and tasks >= _FEWEST_TASKS)
     # Once served, a step is in most passes whether it is needed or not. So the failures without it count too.
-    return has_enough and exceptions <= min((tasks + 1) / 2, _MOST_EXCEPTIONS * len(latest))
+    allowed = min(failed / _FAILURES_PER_EXCEPTION, _MOST_EXCEPTIONS * len(latest))
+    return len(latest) - exceptions >= _FEWEST_TASKS and exceptions <= allowed
+
+
+def _of_kind(scope: Scope, passes: Sequence[Pass]) -> list[Pass]:
+    kind = scope.category and category_key(scope.category)
+    return [each for each in passes if kind in (None, each.category)]
+
+
+def _refuted_in(lesson: Lesson, scopes: Sequence[Scope], passes: Sequence[Pass]) -> tuple[str, ...]:
+    """The environments in which such tasks are known to pass without it."""
+    without: dict[str, list[bool]] = defaultdict(list)
+    for scope in {replace(each, environment="{}") for each in scopes}:
+        for each in _of_kind(scope, passes):
+            without[each.environment].append(lesson.sources[0].pattern[0] not in each.keys)
+    refuted = (
+        there for there, lacks in without.items() if sum(lacks) > max(1, _MOST_EXCEPTIONS * len(lacks))
+    )
+    return tuple(sorted(refuted))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, LiteralString
 
-from dream.archive import Archive, Heading, Pass, StepRun, Tick
+from dream.archive import Archive, Heading, Pass, StepRun, Tick, Window
 from dream.model import Attempt, Item, Lesson, Note
 from dream.stages.staleness import MENDED_AFTER
 from forge_memory.postgres import history, lessons
@@ -97,11 +97,14 @@ class PostgresArchive(Archive):
         self._connection.execute("SET LOCAL enable_seqscan = DEFAULT")
         return [id for (id,) in found]
 
-    def recent_passes(self, categories: Collection[str], count: int, but: Collection[str]) -> Iterable[Pass]:
+    def recent_passes(self, windows: Collection[Window], count: int, but: Collection[str]) -> Iterable[Pass]:
+        within = "AND category = kind AND (place IS NULL OR a.environment = place)"
         query = f"""({_PASSES.format(condition="")})
-                    UNION SELECT latest.* FROM unnest(%(categories)s::text[]) wanted,
-                          LATERAL ({_PASSES.format(condition="AND category = wanted")}) latest"""
-        values = {"categories": list(categories), "count": count, "but": list(but)}
+                    UNION SELECT latest.* FROM unnest(%(kinds)s::text[], %(places)s::text[]) w (kind, place),
+                          LATERAL ({_PASSES.format(condition=within)}) latest"""
+        narrow = [each for each in windows if each.category]
+        values: dict[str, object] = {"count": count, "but": list(but)}
+        values |= {"kinds": [each.category for each in narrow], "places": [e.environment for e in narrow]}
         return map(Pass._make, self._connection.execute(query, values, prepare=False))
 
     def runs(self, programs: Collection[str], but: Collection[str]) -> Iterable[StepRun]:

@@ -58,10 +58,8 @@ def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens:
             question = replace(question, item=episodes.completed(question.item, opening.item))
         gathered = gather(connection, question, opening, skill.vector, skill.cache)
     known = _known(skill, gathered)
-    close, customary = (
-        closeness_of(question, gathered),
-        customary_steps(known, [*gathered.own, *gathered.fresh]),
-    )
+    close = closeness_of(question, gathered)
+    customary = customary_steps(known, [*gathered.own, *gathered.fresh])
     has_failed = bool(question.error) or any(each.attempt.passed is False for each in gathered.own[-1:])
     required = requirements(question, known, has_failed=has_failed)
     situation = Situation(
@@ -79,9 +77,7 @@ def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens:
     advised = [step for each in chosen for step in each.fit.example.procedure]
     advised += [step for each in required for step in each.lesson.procedure]
     answered = [each.lesson for each in warned] + [each.lesson for each in chosen]
-    told = {
-        key for each in (*warned, *chosen) if each.lesson.kind == "pitfall" for key in each.lesson.needed[1:]
-    }
+    told = {key for each in answered if each.kind == "pitfall" for key in each.needed[1:]}
     failed = dead_ends(gathered, situation, advised, customary, told)
     packet = build_packet(
         id,

@@ -150,13 +150,13 @@ class World(Archive):
     def holding(self, key_sets):
         return [id for id in self.ticks if any(map(self.tick_keys[id].issuperset, key_sets))]
 
-    def recent_passes(self, categories, count, but):
+    def recent_passes(self, windows, count, but):
         passes = [
             Pass(t.attempt, t.at, t.item, attempt.environment, t.category, self.tick_keys[t.attempt])
             for t in self._ticks_in_order()
             if t.passed and t.attempt not in but and (attempt := self.recorded[t.attempt]).item.user is None
         ]
-        lines = [passes, *([each for each in passes if each.category == kind] for kind in categories)]
+        lines = [list(filter(window.shows, passes)) for window in windows]
         return {each.attempt: each for line in lines for each in line[-count:]}.values()
 
     def runs(self, programs, but):
