@@ -156,3 +156,4 @@ def finish_removal(connection: Connection, migration: str, *, keep_dreams: bool)
     connection.execute("DELETE FROM migrations WHERE id = %s", [migration])
     if not keep_dreams:
         connection.execute("DELETE FROM dreams WHERE id NOT IN (SELECT dream_id FROM journal)")
+        connection.execute("UPDATE skill SET dream_version = NULL WHERE NOT EXISTS (SELECT FROM dreams)")

@@ -123,18 +123,20 @@ def test_only_new_and_revised_evidence_is_written(graph_memory, group, monkeypat
     assert verify(graph_memory._skill).same
 
 
-def test_a_merged_lesson_points_to_its_heir(graph_memory, story, group):
-    run, advice = graph_memory.run(), "Always check the free disk space before you unpack the large archive"
-    run.item("later").record("tar xf b.tar", False, at="2025-03-02T00:00Z").reflect(f"{advice}.")
-    graph_memory.dream()
-    run.item("earlier").record("tar xf a.tar", False, at=story.march).reflect(f"{advice} file.")
+def test_a_merged_lesson_points_to_its_heir(graph_memory, group):
+    run = graph_memory.run()
+    run.item("web").record("systemctl restart nginx", True)
+    run.item("postfix").record("systemctl restart postfix", True)
+    assert len(graph_memory.dream().changes) == 2
+    # It ran the first one's step, and did with its own name what the second did.
+    run.item("nginx").record("systemctl restart nginx", True)
     graph_memory.dream()
 
     assert group.rows(
         """MATCH (a {group_id: $skill})-[:RELATES_TO {name: 'MERGED_INTO'}]->(b)
            RETURN a.state AS was, b.state AS heir, a.id IN b.aliases AS alias"""
     ) == [{"was": "merged", "heir": "live", "alias": True}]
-    assert len(graph_memory.search("disk space")) == 1
+    assert len(graph_memory.search("systemctl restart")) == 1
     assert_equals_a_rebuild(group)
 
 
