@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dream.model import Breakage, Kind, Lesson, Trial
 from dream.stages.environments import relevance
-from dream.steps import Trace
+from dream.steps import Trace, steps_in
 
 # What is expected of each kind before any trial, and how many trials that expectation is worth.
 _PRIORS: Mapping[Kind, tuple[float, float]] = {
@@ -101,7 +101,8 @@ def factors_of(lesson: Lesson, situation: Situation) -> list[Factor]:
 
 def _telling(lesson: Lesson, situation: Situation) -> Sequence[Trial]:
     """Its trials, but for the failures that have another explanation."""
-    lacking = situation.required.difference(*lesson.patterns) if lesson.patterns else frozenset()
+    held = (step.exact for step in steps_in(lesson.procedure))
+    lacking = situation.required.difference(held, *lesson.patterns) if lesson.patterns else frozenset()
     gone = lesson.kind != "pitfall" and any(e.key in situation.ways_round for e in lesson.breakages)
     if not (lacking or gone):
         return lesson.trials

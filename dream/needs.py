@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
 from dream.model import Kept, Lesson, Source, Trial, digest
-from dream.steps import only_key
+from dream.steps import only_key, steps_in
 
 _LONGEST = 6
 """A lesson with more steps is not taken apart."""
@@ -40,8 +40,12 @@ def needs_of(lesson: Lesson) -> Iterator[Source]:
         for key in sorted(around):
             tasks = min(len({each.item for each in trials if key in each.lacked}), _MOST_SOURCES)
             first_on = {each.item: each for each in reversed(passes) if _serves(each, key)}
-            for source in sorted(first_on.values(), key=lambda each: each.order)[:tasks]:
-                yield from _need(lesson, source, key, around)
+            chosen = sorted(first_on.values(), key=lambda each: each.order)
+            # A word of the step may happen to be in these tasks' titles. It is a slot only if it varies.
+            as_run = {_exact(each, key) for each in chosen}
+            known_by = as_run.pop() if len(as_run) == 1 else key
+            for source in chosen[:tasks]:
+                yield from _need(lesson, source, key, known_by, around)
 
 
 def _around(lesson: Lesson, trials: Sequence[Trial]) -> set[str]:
@@ -52,15 +56,20 @@ def _around(lesson: Lesson, trials: Sequence[Trial]) -> set[str]:
     return {key for key, times in lacked.items() if key not in steps or times > fewest}
 
 
+def _exact(source: Source, key: str) -> str:
+    is_aligned = key in source.pattern and len(source.pattern) == len(source.exact)
+    return source.exact[source.pattern.index(key)] if is_aligned else key
+
+
 def _serves(source: Source, key: str) -> bool:
     return not source.explored and any(step.key == key and step.look != "browse" for step in source.steps)
 
 
-def _need(lesson: Lesson, source: Source, key: str, around: Set[str]) -> Iterator[Source]:
+def _need(lesson: Lesson, source: Source, key: str, known_by: str, around: Set[str]) -> Iterator[Source]:
     step = next(each for each in source.steps if each.key == key)
     own = [each for each in source.steps if each.key in source.pattern and each.key not in around]
     if fix := max(own, key=lambda each: len(each.text.split()), default=None):
-        name = digest("requirement", key)
+        name = digest("requirement", known_by)
         yield replace(
             Source(attempt=source.attempt, item=source.item, at=source.at, run=source.run),
             environment=source.environment,
@@ -68,9 +77,14 @@ def _need(lesson: Lesson, source: Source, key: str, around: Set[str]) -> Iterato
             name=f"L-{name}",
             keys=(name,),
             summary="before" if source.steps.index(step) < source.steps.index(fix) else "after",
-            steps=(Kept(text=step.text, key=key),),
-            pattern=(key,),
+            steps=(Kept(text=_alone(step.text, known_by), key=known_by),),
+            pattern=(known_by,),
             effects=(fix.key,),
             own_values=source.own_values,
             shown=(lesson.id,),
         )
+
+
+def _alone(text: str, key: str) -> str:
+    """Without the others that ran in the same `bash -c`."""
+    return next((each.operation.inner or text for each in steps_in((text,)) if each.exact == key), text)

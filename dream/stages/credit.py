@@ -137,7 +137,7 @@ def _trial(lesson: Lesson, trace: Trace, parts: Mapping[str, frozenset[str]]) ->
         left_out = set[str]().union(*(parts[key] for key in trace.keys.intersection(parts))) - trace.keys
         return replace(trial, match="part", lacked=tuple(sorted(left_out))) if left_out else None
     own = {step.exact for step in steps}
-    others = {step.template for step in trace.core if step.acts and step.exact not in own}
+    others = {key for s in trace.core if s.acts and s.exact not in own for key in (s.template, s.exact)}
     return replace(
         trial,
         match=match,

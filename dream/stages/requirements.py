@@ -109,7 +109,7 @@ def _holds(scope: Scope, sources: Sequence[Source], passes: Sequence[Pass]) -> b
     here = [each for each in sources if covers(scope, each.environment, each.category)]
     failed, fixes = len({each.item for each in here}), len({each.effects for each in here})
     # One kind of fix may speak for its category, but not for every task there is.
-    if fixes < 2 and (scope.category is None or failed < _FEWEST_TASKS):
+    if fixes < 2 and (scope.category is None or failed < 2):
         return False
     within = [each for each in _of_kind(scope, passes) if covers(scope, each.environment, scope.category)]
     latest = {(each.item, each.environment): here[0].pattern[0] in each.keys for each in within}

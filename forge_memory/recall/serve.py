@@ -8,7 +8,6 @@ from dream.at_once import with_pending
 from dream.confidence import Situation
 from dream.model import digest, is_incomplete
 from dream.stages.environments import differences
-from dream.steps import steps_in
 from forge_memory import _inputs
 from forge_memory._records import Factor, Lesson, Packet
 from forge_memory.postgres import episodes, neighbours, packets
@@ -66,9 +65,7 @@ def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens:
         environment=question.environment,
         item=gathered.item,
         closeness=close,
-        required=frozenset(
-            s.template for e in required if e.lesson.sources for s in steps_in(e.lesson.procedure)
-        ),
+        required=frozenset(key for each in required for s in each.lesson.sources[:1] for key in s.pattern),
         ways_round=ways_round(question, known),
     )
     weighed = offers(question, gathered, known, situation, customary, limit)
