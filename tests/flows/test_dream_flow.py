@@ -107,8 +107,7 @@ def quote(batch):
     raise KeyError([each.attempt.actions for each in batch.traces.values()])
 
 def hang_up(batch):
-    with _skill.Skill(sys.argv[1], Settings.from_environment(), create=False).database.transaction() as other:
-        other.execute("SELECT pg_terminate_backend(%s, 5000)", [batch.archive._connection.info.backend_pid])
+    batch.archive._connection.close()
     batch.archive.holds()
 
 home = Settings.from_environment().home / "prefect"
