@@ -11,7 +11,7 @@ from dream.decide import STAGES
 from dream.steps import trace
 from forge_memory._errors import NotFoundError
 from forge_memory._history import record_of, redacted
-from forge_memory._records import AttemptRecord, Evidence, Explanation, Factor, Replacement, Version
+from forge_memory._records import AttemptRecord, Evidence, Explanation, Factor, Replacement, Scope, Version
 from forge_memory._skill import Skill
 from forge_memory.postgres import history, lessons, packets
 from forge_memory.postgres.connections import Connection
@@ -80,6 +80,11 @@ def _lesson(connection: Connection, id: str) -> Explanation | None:
         evidence=[
             replace(Evidence(**asdict(each)), environment=dict(model.facts_of(each.environment)))
             for each in lesson.standings
+        ],
+        scopes=[
+            Scope(environment=dict(model.facts_of(each.environment)), category=each.category)
+            for each in lesson.scopes
+            if lesson.state == "live"
         ],
         separating_facts=list(lesson.separating_facts),
         attempts=_attempts(connection, list(dict.fromkeys(attempt_ids))[:_MOST_ATTEMPTS], lesson.user),

@@ -2,16 +2,15 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
-from dream.model import Scope, describe, environment_of, facts_of
+from dream.model import describe, environment_of
 from dream.words import shorten
-from forge_memory._records import Arm, AttemptRecord, DreamReport, Evidence, Explanation, LiftReport
+from forge_memory._records import Arm, AttemptRecord, DreamReport, Evidence, Explanation, LiftReport, Scope
 from forge_memory._wording import counted
 
 _MOST_LISTED = 12
 # By kind, where the words for a procedure would mislead.
-_STEPS = {"pitfall": "The way out"}
 _RECORD = {"pitfall": "When its error was met", "requirement": "When it was found to be needed"}
 _CHANCE = {
     "pitfall": "that its way out is what gets past the error",
@@ -53,13 +52,14 @@ def narrate_lift(report: LiftReport) -> str:
     return "\n".join([*lines, f"Lift: {report.lift * 100:+.1f} points ({interval}): {report.conclusion}."])
 
 
-def narrate_rule(scopes: Iterable[Scope]) -> str:
-    return f"It is a rule, served to {' and to '.join(map(_tasks, scopes))}."
+def narrate_scopes(lesson: Explanation) -> str:
+    how = "a rule, served" if lesson.kind == "taught" else "served"
+    return f"It is {how} to {' and to '.join(map(_tasks, lesson.scopes))}."
 
 
 def _tasks(scope: Scope) -> str:
     kind = f" of the category {scope.category}" if scope.category else ""
-    where = f" in {describe(scope.environment)}" if facts_of(scope.environment) else ""
+    where = f" in {_where(scope.environment)}" if scope.environment else ""
     return f"every task{kind}{where}"
 
 
@@ -83,8 +83,10 @@ def _lesson(lesson: Explanation, *, in_packet: bool = False) -> Iterator[str]:
     )
     if lesson.text:
         yield f"  {lesson.text}"
+    if lesson.scopes:
+        yield narrate_scopes(lesson)
     if lesson.procedure:
-        yield f"\n{_STEPS.get(lesson.kind, 'Steps')}:"
+        yield "\nThe way out:" if lesson.kind == "pitfall" else "\nSteps:"
         yield from (textwrap.indent(step, "  ") for step in lesson.procedure)
     for heading, steps in (
         ("Recovered from the attempts, as its text had dropped them:", lesson.recovered),

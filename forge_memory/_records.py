@@ -169,6 +169,14 @@ class Factor:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Scope:
+    """The tasks that have these facts in their environment and, if there is one, this category."""
+
+    environment: dict[str, str]
+    category: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Replacement:
     old: str
     new: str
@@ -215,6 +223,8 @@ class Explanation:
     confidence: float | None = None
     """Within a packet, as it was served. Otherwise on the task and environment of its latest pass."""
     factors: list[Factor] = field(default_factory=list)
+    scopes: list[Scope] = field(default_factory=list)
+    """For a requirement or a rule: where every task is told of it."""
 
     def __str__(self) -> str:
         from forge_memory._narration import narrate

@@ -116,17 +116,14 @@ def teach(
     as_json: bool,
 ) -> None:
     """Add a lesson, or a rule, on your own word."""
-    from forge_memory._narration import narrate_rule
-    from forge_memory.postgres import lessons
+    from forge_memory._narration import narrate_scopes
 
     memory = open_memory(skill)
     lesson = memory.teach(text, steps, environment=environment, category=category, always=always)
     show(lesson, as_json, lesson.id)
-    with memory._skill.database.transaction() as connection:
-        stored = lessons.resolve(connection, lesson.id)
-    if stored and stored.scopes:
+    if (told := memory.why(lesson.id)).scopes:
         undo = " To have it served only where it fits, teach it again with --no-always."
-        notice(narrate_rule(stored.scopes) + (undo if always is None else ""))
+        notice(narrate_scopes(told) + (undo if always is None else ""))
 
 
 @click.command()

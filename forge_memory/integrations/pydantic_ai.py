@@ -1,6 +1,7 @@
 """A pydantic-ai toolset over one skill's memory."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from dream.model import digest
@@ -21,6 +22,12 @@ if TYPE_CHECKING:
 __all__ = ["MemoryToolset"]
 
 _AGENT = "pydantic-ai"
+
+
+@dataclass
+class _FailedStep:
+    command: str
+    error: str
 
 
 class MemoryToolset(FunctionToolset[Any]):
@@ -54,7 +61,7 @@ class MemoryToolset(FunctionToolset[Any]):
             raise ModelRetry(str(error)) from error
 
     def _recall(self, ctx: RunContext[Any], query: str, error: str | None = None) -> str:
-        """Get what worked on tasks like this one, and the facts that bear on it. Call it first.
+        """Get the rules, known errors, lessons and facts that bear on a task. Call it first.
 
         Args:
             query: The task or the question, in a sentence.
@@ -71,20 +78,30 @@ class MemoryToolset(FunctionToolset[Any]):
         return "\n\n".join(filter(None, (packet.text, known.text))) or "Nothing applies."
 
     def _record(
-        self, ctx: RunContext[Any], task: str, actions: list[str], passed: bool, output: str = ""
+        self,
+        ctx: RunContext[Any],
+        task: str,
+        actions: list[str | _FailedStep],
+        passed: bool,
+        output: str = "",
     ) -> str:
         """Record an attempt at a task, so that later attempts can use it.
 
         Args:
             task: The task, in a sentence.
-            actions: The commands or steps, exactly as they ran and in order.
+            actions: The commands or steps, exactly as they ran and in order. Give one that failed with
+                its error, so that others are warned.
             passed: Whether it worked.
             output: The last output or error.
         """
+        steps = [
+            each if isinstance(each, str) else {"command": each.command, "ok": False, "output": each.error}
+            for each in actions
+        ]
         with self._memory.run(self._environment, id=ctx.run_id) as run:
             item = run.item(f"task-{digest(task.casefold().split())}", task, user=self._user_of(ctx))
             # The model is judging itself.
-            return f"Recorded as {item.record(actions, passed, output=output, verified=False).id}."
+            return f"Recorded as {item.record(steps, passed, output=output, verified=False).id}."
 
     def _search(self, ctx: RunContext[Any], query: str, history: bool = False) -> list[dict[str, str]] | str:
         """Find stored facts with their ids, best first.

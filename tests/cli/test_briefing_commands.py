@@ -49,6 +49,15 @@ def test_teaching_it_again_ends_a_rule(run, memory):
     assert new_task(memory).recall().requirements == []
 
 
+def test_why_tells_where_a_rule_is_served_until_it_is_retired(run, memory):
+    rule = memory.teach("Ask the on-call engineer.", category="storage")
+    assert "It is a rule, served to every task of the category storage.\n" in run("why", rule.id).stdout
+    told = json.loads(run("why", rule.id, "--json").stdout)
+    assert told["scopes"] == [{"environment": {}, "category": "storage"}]
+    memory.retire(rule.id)
+    assert "served to" not in run("why", rule.id).stdout
+
+
 def test_recall_lists_every_id(run, memory):
     pitfall, _ = stumble(memory)
     rule = memory.teach("Take a snapshot.", always=True)
@@ -67,6 +76,7 @@ def test_why_tells_each_kind_in_its_own_words(run, memory):
     assert "pass rate" not in told
     told = run("why", requirement).stdout
     assert NEEDED in told and "os=rocky: 3 times a task failed without it, and passed with it" in told
+    assert "It is served to every task of the category chores in os=rocky.\n" in told
     assert "pass rate" not in told
     assert run("why", new_task(memory).recall().id).stdout.count(", as served.") == 2
 

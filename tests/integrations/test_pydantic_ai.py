@@ -13,7 +13,7 @@ from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from forge_memory.integrations.pydantic_ai import MemoryToolset
-from tests.server.story import ERROR, UNLIKE_TASK, stumble
+from tests.server.story import ERROR, UNLIKE_TASK, WAY_OUT
 
 
 class Relay(BaseHTTPRequestHandler):
@@ -95,6 +95,11 @@ def test_a_missing_library_names_its_extra(monkeypatch, module, needed, extra):
         importlib.import_module(f"forge_memory.integrations.{module}")
 
 
-def test_recall_gives_a_pitfall_where_no_lesson_applies(call, shared):
-    stumble(shared, user="pat")
-    assert ERROR in call("pat", "recall", query=UNLIKE_TASK)
+def test_failed_steps_warn_a_task_that_no_lesson_fits(call, shared):
+    for task in ("Pin the parser's version", "Drop the stale lockfile"):
+        call(
+            "pat", "record", task=task, actions=[{"command": "pytest", "error": ERROR}, WAY_OUT], passed=False
+        )
+    shared._consolidate()
+    told = call("pat", "recall", query=UNLIKE_TASK)
+    assert ERROR in told and WAY_OUT in told

@@ -81,6 +81,17 @@ def test_mcp_gives_their_ids_and_explains_them(server, memory):
     assert told["kind"] == "pitfall" and "Confidence: " in told["text"]
 
 
+def test_mcp_search_finds_a_rule_without_the_graph(server, memory):
+    rule = memory.teach("Always take a snapshot first.")
+    memory.teach("Never water the cactus.")
+
+    async def search():
+        async with over_http(server, server.token()) as client:
+            return await call(client, "search", query="take a snapshot")
+
+    assert [each["id"] for each in asyncio.run(search())["lessons"]] == [rule.id]
+
+
 def test_every_door_gives_one_confidence(server, memory):
     ids = [*stumble(memory), memory.recall("Make the launcher executable").lessons[0].id]
     page = server.client()

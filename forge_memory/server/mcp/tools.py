@@ -70,8 +70,8 @@ class _Tools:
         limit: int = 4,
         max_tokens: int = 800,
     ) -> results.Recalled:
-        """Get what worked on tasks like this one, and the facts that bear on it. With `item`, also what
-        failed on that item."""
+        """Get the rules here, the errors that others met, what worked on tasks like this one, and the facts
+        that bear on it. With `item`, also what failed on that item."""
         with self._memory(call) as memory:
             budget = _inputs.count(max_tokens, "max_tokens")
             facts = memory.facts().context(query, max_tokens=budget // 2)
@@ -96,7 +96,10 @@ class _Tools:
         task: Annotated[str, Field(description="What you set out to do, in a line.")],
         actions: Annotated[
             list[str | dict[str, Any]],
-            Field(description='In order: each a command, or {"tool": name, "args": {...}}.'),
+            Field(
+                description='In order: each a command, or {"tool": name, "args": {...}}. Give a step that '
+                'failed as {"command": text, "ok": false, "output": its error}, so that others are warned.'
+            ),
         ],
         passed: Annotated[bool | None, Field(description="Leave it out if you do not know.")] = None,
         output: Annotated[str | None, Field(description="What the check printed.")] = None,

@@ -28,7 +28,7 @@ export function lessonDetail(lesson, viewer) {
       lesson.reason && h("p.note", capital(lesson.reason))),
     lesson.procedure.length > 0 && section(pooled?.steps ?? "Procedure", procedure(lesson), meanings(lesson),
       lesson.abridged && line("Abridged: steps that only looked around, or that failed, were left out.")),
-    served && lesson.scopes.length > 0 && section("Served to", lesson.scopes.map(scope)),
+    lesson.state === "live" && lesson.scopes.length > 0 && section("Served to", lesson.scopes.map(scope)),
     confidence(lesson, pooled),
     lesson.evidence.length > 0 && section(pooled?.evidence ?? "Evidence by environment",
       lesson.evidence.map((each) => (pooled ? tally(lesson.kind, each) : evidence(each))),
