@@ -12,6 +12,7 @@ from forge_memory._wording import counted
 _MOST_LISTED = 12
 # By kind, where the words for a procedure would mislead.
 _RECORD = {"pitfall": "When its error was met", "requirement": "When it was found to be needed"}
+_ATTEMPTS = {"pitfall": "Attempts that met it, each with the verdict on its whole task:"}
 _CHANCE = {
     "pitfall": "that its way out is what gets past the error",
     "requirement": "that it is needed",
@@ -107,7 +108,7 @@ def _lesson(lesson: Explanation, *, in_packet: bool = False) -> Iterator[str]:
         yield f"\nIt replaced {old.old} in {_where(old.environment)}, for that lesson's record: {old.reason}."
     for new in lesson.replaced_by:
         yield f"\nIt was replaced by {new.new} in {_where(new.environment)}: {new.reason}."
-    yield from _attempts("Attempts:", lesson.attempts)
+    yield from _attempts(_ATTEMPTS.get(lesson.kind, "Attempts:"), lesson.attempts)
     for heading, ids in (("Conflicts with", lesson.conflicts_with), ("Similar to", lesson.similar_to)):
         if ids:
             yield f"\n{heading}: {', '.join(ids[:_MOST_LISTED])}"

@@ -243,5 +243,8 @@ def test_pitfalls_and_requirements(visit, server, memory):
     expect(page.get_by_role("link", name=ERROR)).to_contain_text("met 3 times")
     page.get_by_role("link", name="needed 3 times").click()
     expect(lesson).to_contain_text("Every task of the category chores")
+    page.goto(f"{server.url}/#/{server.skill}/lessons?q=pitfall")
+    expect(page.get_by_role("link", name="needed 3 times")).to_have_count(0)
+    expect(page.get_by_role("link", name=ERROR)).to_be_visible()
     page.goto(f"{server.url}/#/{server.skill}/dream")
     expect(page.locator(".graph").get_by_role("link", name=ERROR)).to_contain_text("met 3 times")

@@ -64,10 +64,11 @@ function evidence(each) {
     line(`${number(each.passes)} passed`, `${number(each.failures)} failed`, each.unverified > 0 && `${number(each.unverified)} unverified`, range));
 }
 
-function attempts({ attempts: newestFirst, more }) {
+function attempts({ attempts: newestFirst, more, kind }) {
   return section("Attempts, oldest first",
     h("div.marks", newestFirst.toReversed().map((each) => attemptMark(each, `${each.item} in ${each.run}`))),
-    more > 0 && line(`and ${count(more, "earlier attempt")}`));
+    more > 0 && line(`and ${count(more, "earlier attempt")}`),
+    kind === "pitfall" && line("Each met the error. Its mark is the verdict on the whole attempt."));
 }
 
 function related(other) {

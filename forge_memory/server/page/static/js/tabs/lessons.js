@@ -15,7 +15,7 @@ export function lessons(viewer) {
   const teachButton = viewer.may.teach && h("button.primary", { onclick: askToTeach }, icon("add"), "Teach a lesson");
   return {
     element: h("div.stack",
-      heading("Lessons", "What worked, with its steps and its evidence.", teachButton),
+      heading("Lessons", "What worked, what to watch for, and the evidence.", teachButton),
       h("div.row", searchBox("Search lessons and their steps", { id: null })),
       panes.element),
     show: ({ q, state, offset, id }) => panes.show({ q, state, offset }, id),
@@ -38,8 +38,8 @@ function row(lesson) {
 }
 
 function nothing({ q, state }) {
-  if (q || state) return empty("search", "No lesson matches", "A lesson matches when its text, steps or id hold every word.");
-  return empty("lessons", "No lessons yet", "A dream makes them from attempts that have a verdict. You can also teach one.");
+  if (q || state) return empty("search", "No lesson matches", "A lesson matches when its text, steps, kind or id hold every word.");
+  return empty("lessons", "No lessons yet", "A dream makes them from recorded attempts. You can also teach one.");
 }
 
 function askToTeach() {
