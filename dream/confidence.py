@@ -30,6 +30,7 @@ _NEVER_CERTAIN = 0.95
 _ELSEWHERE_CAP = 3.0
 _MISSING_STEP = 0.08
 _WITH_WAY_ROUND = 0.45
+_ONE_FIX = 0.6
 _FAILING_STEP = 0.6
 """For each run of it that failed."""
 _WRONG_GUESS, _LET_DOWN, _LEAST_SOLVABLE = 0.05, 0.8, 0.15
@@ -71,19 +72,14 @@ def factors_of(lesson: Lesson, situation: Situation) -> list[Factor]:
     has_passed = any(trial.passed for trial in own)
     closeness = {} if has_passed or is_pooled else situation.closeness
     rate = pass_rate(lesson, here, closeness, situation.item if own else None, telling)
-    others = _record(lesson, own)
-    found = [
-        Factor("task", 1.0 if has_passed else situation.nearness, "how surely it applies to this task"),
-        Factor("record", rate, f"{others}; recent trials in this environment count most"),
-    ]
-    if not any(each.passes for each in lesson.standings) and not lesson.scopes:
-        written = [each.environment for each in lesson.examples] + [
-            s.environment for s in lesson.sources if s.name
-        ]
-        if (share := max(relevance(each, here, lesson) for each in set(written))) < 1 and "{}" not in written:
-            found.append(
-                Factor("environment", share, "it has never passed, and comes from another environment")
-            )
+    others = _record(lesson, telling, own)
+    found = [Factor("record", rate, f"{others}; recent trials here count most" if telling else others)]
+    if situation.nearness < 1 and not has_passed:
+        found.insert(0, Factor("task", situation.nearness, "how surely it applies to this task"))
+    if (share := _untried_from_elsewhere(lesson, here)) < 1:
+        found.append(Factor("environment", share, "it has never passed, and comes from another environment"))
+    if lesson.kind == "requirement" and len({each.effects for each in lesson.sources}) < 2:
+        found.append(Factor("variety", _ONE_FIX, "it has been needed with one kind of fix only"))
     if situation.solvable < 1 and lesson.procedure and not is_pooled:
         found.append(Factor("solvable", situation.solvable, "nothing has passed on this task yet"))
     if own:
@@ -99,10 +95,19 @@ def factors_of(lesson: Lesson, situation: Situation) -> list[Factor]:
     return found
 
 
+def _untried_from_elsewhere(lesson: Lesson, environment: str) -> float:
+    """With no pass to go by, what counts is where it was written."""
+    if any(each.passes for each in lesson.standings) or lesson.scopes:
+        return 1.0
+    written = {each.environment for each in (*lesson.examples, *(s for s in lesson.sources if s.name))}
+    return 1.0 if "{}" in written else max(relevance(each, environment, lesson) for each in written)
+
+
 def _telling(lesson: Lesson, situation: Situation) -> Sequence[Trial]:
     """Its trials, but for the failures that have another explanation."""
-    held = (step.exact for step in steps_in(lesson.procedure))
-    lacking = situation.required.difference(held, *lesson.patterns) if lesson.patterns else frozenset()
+    lacking = situation.required.difference(*lesson.patterns) if lesson.patterns else frozenset()
+    if lacking:
+        lacking -= {step.exact for step in steps_in(lesson.procedure)}
     gone = lesson.kind != "pitfall" and any(e.key in situation.ways_round for e in lesson.breakages)
     if not (lacking or gone):
         return lesson.trials
@@ -135,14 +140,16 @@ def _health(breakage: Breakage, lesson: Lesson, environment: str) -> float:
     return _MISSING_STEP if breakage.missing else max(_FAILING_STEP**breakage.failures, _MISSING_STEP)
 
 
-def _record(lesson: Lesson, own: Sequence[Trial]) -> str:
-    passes = sum(each.passes for each in lesson.standings) - sum(trial.passed for trial in own)
-    trials = len(lesson.trials) - len(own)
+def _record(lesson: Lesson, telling: Sequence[Trial], own: Sequence[Trial]) -> str:
+    passes = sum(each.passed for each in telling) - sum(each.passed for each in own)
+    trials, where = len(telling) - len(own), " on other tasks" if own else ""
     if lesson.kind == "pitfall":
         return f"it was the way out {passes} of the {trials} times that the error was met"
-    if not trials:
-        return "it has not been tried on other tasks" if own else "it has not been tried"
-    return f"it passed {passes} of {trials} times{' on other tasks' * bool(own)}"
+    if lesson.kind == "requirement":
+        return f"{trials} times, an attempt failed without it and another passed with it"
+    said = f"it passed {passes} of {trials} times{where}" if trials else f"it has not been tried{where}"
+    explained = len(lesson.trials) - len(telling)
+    return f"{said}, apart from {explained} failures with another cause" if explained else said
 
 
 def pass_rate(

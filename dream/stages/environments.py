@@ -13,18 +13,23 @@ _ELSEWHERE = 0.1
 
 
 def environments(batch: Batch) -> Counts:
-    incidental = 0
     for lesson in batch.opened():
-        seen = {(each.run, each.environment) for each in lesson.trials + lesson.uncounted}
-        seen |= {(each.run, each.environment) for each in lesson.sources}
-        facts = {name for _, each in seen for name in facts_of(each)}
-        facts.update(
-            name for each in lesson.examples if not lesson.sources for name in facts_of(each.environment)
-        )
-        passing = incidental_facts(seen)
-        incidental += bool(passing)
-        batch.put(replace(lesson, facts=tuple(sorted(facts - passing))))
-    return {"lessons": len(batch.opened()), "with a fact that differs in every run": incidental}
+        batch.put(with_facts(lesson))
+    lessons = batch.opened()
+    incidental = sum(bool(incidental_facts(_seen(each))) for each in lessons)
+    return {"lessons": len(lessons), "with a fact that differs in every run": incidental}
+
+
+def with_facts(lesson: Lesson) -> Lesson:
+    seen = _seen(lesson)
+    environments = [each for _, each in seen] + [e.environment for e in lesson.examples if not lesson.sources]
+    facts = {name for each in environments for name in facts_of(each)}
+    return replace(lesson, facts=tuple(sorted(facts - incidental_facts(seen))))
+
+
+def _seen(lesson: Lesson) -> set[tuple[str, str]]:
+    tried = {(each.run, each.environment) for each in lesson.trials + lesson.uncounted}
+    return tried | {(each.run, each.environment) for each in lesson.sources}
 
 
 def incidental_facts(seen: Iterable[tuple[str, str]]) -> set[str]:

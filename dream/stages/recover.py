@@ -9,6 +9,7 @@ from dream.examples import best_text, example_of, merit
 from dream.model import Lesson, Source, Trial
 from dream.notes import wording_basis
 from dream.pooling import as_pitfall, as_requirement
+from dream.steps import steps_in
 from dream.words import term_set
 
 _SHARED_BY = 0.6
@@ -124,7 +125,10 @@ def _is_general(source: Source) -> bool:
     """Whether its texts leave out the names that its steps took from the task."""
     if source.pattern == source.exact or not source.texts:
         return bool(source.texts)
-    names = term_set(source.summary) & term_set(" ".join(each.text[:2000] for each in source.steps))
+    steps = steps_in(tuple(each.text for each in source.steps))
+    names = term_set(source.summary) & term_set(
+        " ".join(v[:2000] for s in steps for v in s.operation.arguments)
+    )
     return all(term_set(text).isdisjoint(names.difference(source.frame)) for text in source.texts)
 
 

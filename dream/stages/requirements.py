@@ -7,9 +7,10 @@ from dataclasses import replace
 from dream.archive import Pass, Window
 from dream.batch import Batch, Counts
 from dream.changes import departed, unproven
-from dream.model import GONE, VERSION, Lesson, Scope, Source, State, environment_of, facts_of
+from dream.model import GONE, VERSION, Lesson, Scope, Source, environment_of, facts_of
 from dream.needs import needs_of
 from dream.rows import attempt_keys, category_key
+from dream.stages.environments import with_facts
 from dream.stages.rulings import rule_on
 
 _RECENT_PASSES = 60
@@ -50,14 +51,11 @@ def _gathered(batch: Batch) -> list[Lesson]:
         staying = [each for each in before if batch.open.isdisjoint(each.shown)]
         if now := tuple(sorted([*staying, *sources[id]], key=lambda each: each.order)):
             lesson = stored.get(id) or Lesson(id=id, kind="requirement", since=now[0].at, reasoning=VERSION)
-            found.append(replace(lesson, since=now[0].at, sources=now, state=_revived(lesson.state)))
+            state = "live" if lesson.state in GONE else lesson.state
+            found.append(with_facts(replace(lesson, since=now[0].at, sources=now, state=state, trials=())))
         elif stored[id].state not in GONE or before:
             found.append(departed(stored[id], None))
     return found
-
-
-def _revived(state: State) -> State:
-    return "live" if state in GONE else state
 
 
 def covers(scope: Scope, environment: str, category: str | None) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from dream.confidence import Factor, Situation, confidence, factors_of, worst_breakage
-from dream.model import Example, Lesson
+from dream.model import Example, Lesson, is_incomplete
 from dream.pooling import pitfall_in
 from dream.stages.environments import differences, relevance
 from dream.stages.requirements import covers
@@ -51,6 +51,14 @@ def requirements(
         if each.kind == "taught"
         or not (worst_breakage(each, question.environment) or steps_in(each.procedure)[0].exact in taught)
     ]
+
+
+def is_spelled_out(requirement: Lesson, chosen: Sequence[Offer]) -> bool:
+    """Whether the first lesson has the step, with a value where the requirement has only a placeholder."""
+    if requirement.kind != "requirement" or not is_incomplete(requirement.procedure[0]):
+        return False
+    key = requirement.sources[0].pattern[0]
+    return any(key in pattern for each in chosen[:1] for pattern in each.lesson.patterns)
 
 
 def _holds(question: Question, lesson: Lesson) -> bool:
@@ -124,10 +132,12 @@ def ways_round(question: Question, lessons: Sequence[Lesson]) -> frozenset[str]:
 
 def _does_the_same(lesson: Lesson, example: Example) -> bool:
     source = next(each for each in lesson.sources_on[example.item or ""] if each.attempt == example.attempt)
-    failed, instead = (steps_in((text,))[-1:] for text in (source.summary, source.steps[-1].text))
-    return [sorted(each.operation.arguments) for each in failed] == [
-        sorted(each.operation.arguments) for each in instead
-    ]
+    return _operands(source.summary) == _operands(source.steps[-1].text)
+
+
+def _operands(text: str) -> set[str]:
+    last = [each.operation for each in steps_in((text,))[-1:]]
+    return {word for each in last for word in (each.subcommand, *each.arguments) if word}
 
 
 def _is_needed(lesson: Lesson, path: Sequence[Step]) -> bool:

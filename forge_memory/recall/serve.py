@@ -11,7 +11,7 @@ from dream.stages.environments import differences
 from forge_memory import _inputs
 from forge_memory._records import Factor, Lesson, Packet
 from forge_memory.postgres import episodes, neighbours, packets
-from forge_memory.recall.briefing import pitfalls, requirements, ways_round
+from forge_memory.recall.briefing import is_spelled_out, pitfalls, requirements, ways_round
 from forge_memory.recall.choose import choose
 from forge_memory.recall.customary import approach_of, customary_steps
 from forge_memory.recall.dead_ends import dead_ends
@@ -70,6 +70,7 @@ def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens:
     )
     weighed = offers(question, gathered, known, situation, customary, limit)
     chosen = choose(question, gathered.item, _not_barred(weighed, known), limit, customary)
+    required = [each for each in required if not is_spelled_out(each.lesson, chosen)]
     warned = pitfalls(question, known, chosen, close)
     advised = [step for each in chosen for step in each.fit.example.procedure]
     advised += [step for each in required for step in each.lesson.procedure]
