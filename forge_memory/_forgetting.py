@@ -5,6 +5,7 @@ from dataclasses import replace
 from dream import model
 from dream.batch import Scope
 from dream.decide import changes_of
+from dream.identity import keys_of
 from forge_memory import _inputs
 from forge_memory._dreaming import Pass, exclusive_pass, update_graph
 from forge_memory._errors import InvalidInputError, NotFoundError
@@ -91,7 +92,10 @@ def erase(this: Pass, doomed: Doomed) -> Receipt:
         what, why = (change.what, change.why) if change else ("revised", "derived again after an erasure")
         if doomed.user and now.user == doomed.user:
             now = replace(now, user=None)
-        if now.state == "withdrawn" and not now.sources:
+        if now.state == "withdrawn" and now.sources:
+            # With no text it gets no further entry, so it must stay findable whatever becomes of them.
+            now = replace(now, keys=keys_of(now))
+        elif now.state == "withdrawn":
             now, what, why = replace(now, state="forgotten", reason=_ERASED, keys=()), "forgotten", _ERASED
         # Its past versions are blank now, so it needs a new one whether or not it reads differently.
         changes[old.id] = model.Change(what=what, why=why, lesson=now, new_version=True)

@@ -51,6 +51,8 @@ _INDEXES = {
     "trials_by_attempt": "trials (attempt_id)",
     "steps_that_failed": "steps (program, at) WHERE NOT ok",
     "steps_that_worked": "steps (program, environment_key, at) WHERE ok",
+    # A trigger looks for these after each pass.
+    "lessons_with_workings": "lessons (id) WHERE workings IS NOT NULL",
     "ticks_by_key": "ticks USING gin (keys)",
     "passes_by_time": "ticks (at) WHERE passed",
     "passes_by_category": "ticks (category, at) WHERE passed",

@@ -32,7 +32,7 @@ PRIVATE = "fox"
 
 
 def mark(task):
-    """It is in all that the task's attempts ran, printed and said, and nowhere else."""
+    """It is in what the task's attempts ran, printed and said, and in no other task's."""
     return f"zq{task}mark"
 
 
@@ -48,7 +48,9 @@ class History:
 
     def item(self, task, run=None):
         run = run or self.memory.run({"os": "1"})
-        return run.item(task, f"Mend the {task}", category="chores", user="u" if task == PRIVATE else None)
+        if task == PRIVATE:
+            return run.item(task, f"Mend the {task} of {mark(task)}", category=mark(task), user="u")
+        return run.item(task, f"Mend the {task}", category="chores")
 
     def one_more_run(self):
         dice = self._dice

@@ -25,6 +25,7 @@ from forge_memory._settings import Settings
 from forge_memory.cli.main import cli
 from forge_memory.postgres import connections, schema, skills
 from forge_memory.stack import local, postgres_server
+from tests.server.story import new_task, stumble
 
 SAMPLES = Path(__file__).with_name("samples")
 NAME = "stored_sample"
@@ -75,6 +76,7 @@ def answers(memory, ids):
         "published": [each.text for each in memory.published(skills=[memory.skill])],
         "found": [memory.facts(user).search(query)[0].text for user, query in SEARCHES],
         "recalled": recalled(memory),
+        "briefed": _briefed(memory),
     }
     return plain(given)
 
@@ -89,6 +91,14 @@ def recalled(memory):
         {"first": [each.procedure for each in packet.lessons[:1]], "dead_ends": packet.dead_ends}
         for packet in packets
     ]
+
+
+def _briefed(memory):
+    packet = new_task(memory).recall()
+    return {
+        "requirements": [each.steps for each in packet.requirements],
+        "pitfalls": [[each.error, each.way_out] for each in packet.pitfalls],
+    }
 
 
 def _plain(value):
@@ -146,6 +156,8 @@ def _work(memory):
             call = {"tool": "refund", "args": {"order": f"{user}-17"}, "ok": True}
             tried(run.item("refund", "Refund an order", user=user), [call], True)
     memory.dream()
+    stumble(memory)
+    memory.teach("Look at the working tree first.", ["git status"], category="chores")
     memory.publish(memory.teach("Take a snapshot before a kernel update.", ["lvcreate -s vg/root"]).id)
     memory.retire(memory.teach("Turn SELinux off.", ["setenforce 0"]).id, "against policy")
     tried(memory.run(NEW).item("motd", "Set the banner"), ["echo hello > /etc/motd"], True)
