@@ -14,10 +14,11 @@ from forge_memory._records import Receipt
 from forge_memory._skill import Skill
 from forge_memory.backup import erasure_files
 from forge_memory.facts.cache import indexes_of
-from forge_memory.postgres import erasure, erasure_list, lessons, packets
+from forge_memory.postgres import erasure, erasure_list, indexes, lessons, packets
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.erasure import Doomed
 from forge_memory.postgres.facts import control, publications
+from forge_memory.recall.indexing import lesson_keys
 
 _ERASED = "what it rested on was erased"
 
@@ -104,6 +105,9 @@ def erase(this: Pass, doomed: Doomed) -> Receipt:
     erasure.delete_unused_notes(connection, forgotten)
     if items or changes:
         this.publish("forget", batch, [changes[id] for id in sorted(changes)])
+    # One that lost only a trial which did not count reads as it did, but is still filed under that item.
+    unchanged = batch.load(each.id for each in near if each.id not in changes)
+    indexes.refile(connection, "lesson_keys", {each.id: lesson_keys(each) for each in unchanged})
     return Receipt(
         id=_inputs.id_or_new(None, "E"),
         removed=removed,
