@@ -140,7 +140,7 @@ def _record(lesson: Explanation, here: Evidence) -> str:
         met = f"met {counted(here.passes + here.failures, 'times')}"
         return f"{met}; this way out got past it in {here.passes} of them" if lesson.procedure else met
     if lesson.kind == "requirement":
-        return f"{counted(here.passes, 'times')} a task failed without it, and passed with it"
+        return f"{counted(here.passes, 'times')} an attempt passed with it, and a like one failed without it"
     unverified = f" ({here.unverified} unverified)" if here.unverified else ""
     return (
         f"passed {here.passes}, failed {here.failures}{unverified}; "

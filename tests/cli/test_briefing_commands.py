@@ -75,7 +75,8 @@ def test_why_tells_each_kind_in_its_own_words(run, memory):
     assert "os=rocky: met 3 times; this way out got past it in 3 of them" in told
     assert "pass rate" not in told
     told = run("why", requirement).stdout
-    assert NEEDED in told and "os=rocky: 3 times a task failed without it, and passed with it" in told
+    assert NEEDED in told
+    assert "os=rocky: 3 times an attempt passed with it, and a like one failed without it" in told
     assert "It is served to every task of the category chores in os=rocky.\n" in told
     assert "pass rate" not in told
     assert run("why", new_task(memory).recall().id).stdout.count(", as served.") == 2

@@ -6,15 +6,16 @@ from typing import LiteralString
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.page.rows import HAS_EVERY_WORD, Row, page, rows
 
+_SEARCHED: LiteralString = "concat_ws(' ', l.id, l.kind, l.text, array_to_string(j.procedure, ' '))"
 _MATCHING: LiteralString = f"""
     FROM lessons l JOIN journal j USING (position)
     WHERE l.state IN ('live', 'superseded', 'retired', 'held')
-      AND {HAS_EVERY_WORD.format(text="concat_ws(' ', l.id, l.text, array_to_string(j.procedure, ' '))")}
+      AND {HAS_EVERY_WORD.format(text=_SEARCHED)}
 """
 
 
 def search(connection: Connection, words: list[str], state: str | None, offset: int, limit: int) -> Row:
-    """The ids of lessons whose id, text or steps hold every word: live ones first, then the last changed."""
+    """Lessons whose id, kind, text or steps hold every word: live ones first, then the last changed."""
     values = {"words": words, "state": state}
     counts = rows(connection, f"SELECT l.state, count(*) AS lessons {_MATCHING} GROUP BY 1", values)
     query = f"""SELECT l.id {_MATCHING} AND l.state = coalesce(%(state)s, l.state)

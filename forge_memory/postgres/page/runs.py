@@ -101,8 +101,8 @@ def outlines(connection: Connection, attempts: Collection[str]) -> list[Row]:
     return rows(
         connection,
         f"""SELECT a.id, a.run_id AS run, a.environment, a.at, i.id AS item, i.title, v.passed,
-                   (SELECT min(number) FROM verdicts JOIN dreams d ON d.id = dream_id WHERE attempt_id = a.id)
-                       AS dream
+                   (SELECT min(number) FROM dreams WHERE id = a.dream_id
+                        OR id = ANY(ARRAY(SELECT dream_id FROM verdicts WHERE attempt_id = a.id))) AS dream
             FROM attempts a JOIN items i ON i.key = a.item_key {LATEST_VERDICT}
             WHERE a.id = ANY(%s) ORDER BY a.at DESC, a.seq DESC""",
         [list(attempts)],

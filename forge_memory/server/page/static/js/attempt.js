@@ -61,7 +61,8 @@ function told({ told: packet, erased }) {
   const link = (id, text) => h("a", { href: linkTo("lessons", { id }) }, text || id);
   return [
     packet.requirements.map((each) => [
-      h("p", badge(each.taught ? "rule" : "requirement"), " ", link(each.id, each.text)),
+      h("p", badge(each.taught ? "rule" : "requirement"), " ", link(each.id, each.text),
+        each.elsewhere && h("span.quiet", " learned in another environment")),
       commands(each.steps),
     ]),
     packet.pitfalls.map((each) => [

@@ -13,7 +13,7 @@ import { meanings, procedure } from "../steps.js";
 // The kinds that are pooled across tasks, where the words for a procedure would mislead.
 const POOLED = {
   pitfall: { steps: "Way out", evidence: "Where its error was met", chance: "that its way out is what gets past the error" },
-  requirement: { steps: "Step", evidence: "Where tasks failed without it, and passed with it", chance: "that it is needed" },
+  requirement: { steps: "Step", evidence: "Where attempts failed without it", chance: "that it is needed" },
 };
 
 export function lessonDetail(lesson, viewer) {
