@@ -111,6 +111,10 @@ class Archive:
         """At least each program's latest failures, and the latest few successes with any key of theirs."""
         return ()
 
+    def successes_after(self, failures: Collection[StepRun], but: Collection[str]) -> Iterable[StepRun]:
+        """The same for failures that are being read, as far as `runs` leaves them out."""
+        return ()
+
     def lessons(self, ids: Collection[str]) -> Iterable[Lesson]:
         """Sources that have never been enough for a lesson come as one that is withdrawn."""
         return ()

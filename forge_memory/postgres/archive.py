@@ -4,11 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, LiteralString
 
+from psycopg.types.json import Jsonb
+
 from dream.archive import Archive, Heading, Pass, StepRun, Tick, Window
 from dream.model import Attempt, Item, Lesson, Note
 from dream.stages.staleness import MENDED_AFTER
 from forge_memory.postgres import history, lessons
 from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.evidence import environment_key
 
 _TICK = "attempt_id, item_key, target, at, passed, category, approach, errors"
 _LATEST_FAILURES = 60
@@ -19,25 +22,25 @@ _PASSES = """
     WHERE passed AND user_id IS NULL AND attempt_id <> ALL(%(but)s) {condition}
     ORDER BY t.at DESC, attempt_id COLLATE "C" DESC LIMIT %(count)s"""
 
-# A success comes once for each key that it shares with a failure.
-_RUNS = """
-    WITH failed AS (
-        SELECT latest.* FROM unnest(%(programs)s::text[]) wanted, LATERAL (
-            SELECT * FROM steps WHERE program = wanted AND NOT ok AND attempt_id <> ALL(%(but)s)
-            ORDER BY at DESC, attempt_id COLLATE "C" DESC, position DESC LIMIT %(failures)s) latest),
-    ailing AS (
-        SELECT program, environment_key, min(at) AS since, array_agg(DISTINCT key) AS keys
-        FROM failed, unnest(keys) key GROUP BY 1, 2),
-    worked AS (
-        SELECT attempt_id, position, s.program, at, key, dense_rank() OVER (
-                   PARTITION BY environment_key, key ORDER BY at DESC, attempt_id COLLATE "C" DESC) AS rank
-        FROM ailing JOIN steps s USING (program, environment_key), unnest(s.keys) key
-        WHERE ok AND at >= since AND key = ANY(ailing.keys) AND attempt_id <> ALL(%(but)s))
-    SELECT attempt_id, position, item_key, user_id, environment, r.at, program, keys, ok, error, missing
-    FROM (SELECT attempt_id, position, program, at, keys, ok, error, missing FROM failed
-          UNION ALL SELECT attempt_id, position, program, at, ARRAY[key], true, '', NULL FROM worked
-          WHERE rank <= %(successes)s) r
+_FAILURES = """
+    SELECT attempt_id, position, item_key, user_id, environment, s.at, program, keys, ok, error, missing
+    FROM unnest(%(programs)s::text[]) wanted, LATERAL (
+        SELECT * FROM steps WHERE program = wanted AND NOT ok AND attempt_id <> ALL(%(but)s)
+        ORDER BY at DESC, attempt_id COLLATE "C" DESC, position DESC LIMIT %(most)s) s
     JOIN attempts a ON a.id = attempt_id"""
+
+# A success comes once for each key that it shares with a failure. One user's must not crowd out others'.
+_SUCCESSES = """
+    SELECT attempt_id, position, item_key, user_id, environment, at, program, ARRAY[key] AS keys, ok, error,
+           missing
+    FROM (SELECT s.*, item_key, user_id, environment, key, dense_rank() OVER (
+              PARTITION BY s.environment_key, key, user_id ORDER BY s.at DESC, attempt_id COLLATE "C" DESC)
+          FROM jsonb_to_recordset(%(ailing)s)
+               AS ailing (program text, place text, since timestamptz, keys text[])
+          JOIN steps s ON s.program = ailing.program AND s.environment_key = place
+          JOIN attempts a ON a.id = attempt_id, unnest(s.keys) key
+          WHERE ok AND s.at >= since AND key = ANY(ailing.keys) AND attempt_id <> ALL(%(but)s)) worked
+    WHERE dense_rank <= %(most)s"""
 
 
 class PostgresArchive(Archive):
@@ -92,7 +95,8 @@ class PostgresArchive(Archive):
         # The planner takes every set for a common one, and would read all ticks for each.
         self._connection.execute("SET LOCAL enable_seqscan = off")
         query = """SELECT DISTINCT attempt_id FROM unnest(%s::text[]) wanted, LATERAL (
-                       SELECT attempt_id FROM ticks WHERE keys @> string_to_array(wanted, ' ') OFFSET 0) found"""
+                       SELECT attempt_id FROM ticks WHERE keys @> string_to_array(wanted, ' ')
+                       OFFSET 0) found"""
         found = self._rows(query, [" ".join(keys) for keys in key_sets])
         self._connection.execute("SET LOCAL enable_seqscan = DEFAULT")
         return [id for (id,) in found]
@@ -108,28 +112,25 @@ class PostgresArchive(Archive):
         return map(Pass._make, self._connection.execute(query, values, prepare=False))
 
     def runs(self, programs: Collection[str], but: Collection[str]) -> Iterable[StepRun]:
-        values = {
-            "programs": list(programs),
-            "but": list(but),
-            "failures": _LATEST_FAILURES,
-            "successes": MENDED_AFTER,
-        }
-        return [
-            StepRun(
-                attempt=row.attempt_id,
-                position=row.position,
-                item=row.item_key,
-                user=row.user_id,
-                environment=row.environment,
-                at=row.at,
-                program=row.program,
-                keys=tuple(row.keys),
-                ok=row.ok,
-                error=row.error,
-                missing=row.missing,
-            )
-            for row in self._connection.execute(_RUNS, values, prepare=False)
+        values = {"programs": list(programs), "but": list(but), "most": _LATEST_FAILURES}
+        failures = self._runs(_FAILURES, values)
+        return [*failures, *self.successes_after(failures, but)]
+
+    def successes_after(self, failures: Collection[StepRun], but: Collection[str]) -> Iterable[StepRun]:
+        by_place: dict[tuple[str, str], list[StepRun]] = defaultdict(list)
+        for each in failures:
+            by_place[each.program, each.environment].append(each)
+        ailing = [
+            {
+                "program": program,
+                "place": environment_key(environment),
+                "since": min(each.at for each in runs).isoformat(),
+                "keys": sorted({key for each in runs for key in each.keys}),
+            }
+            for (program, environment), runs in by_place.items()
         ]
+        values = {"ailing": Jsonb(ailing), "but": list(but), "most": MENDED_AFTER}
+        return self._runs(_SUCCESSES, values) if ailing else ()
 
     def lessons(self, ids: Collection[str]) -> Iterable[Lesson]:
         return lessons.with_unproven(self._connection, ids)
@@ -150,6 +151,24 @@ class PostgresArchive(Archive):
     def requirements(self) -> Iterable[str]:
         query = "SELECT DISTINCT lesson_id FROM sources WHERE kind = 'requirement'"
         return [id for (id,) in self._rows(query)]
+
+    def _runs(self, query: LiteralString, values: Mapping[str, object]) -> list[StepRun]:
+        return [
+            StepRun(
+                attempt=row.attempt_id,
+                position=row.position,
+                item=row.item_key,
+                user=row.user_id,
+                environment=row.environment,
+                at=row.at,
+                program=row.program,
+                keys=tuple(row.keys),
+                ok=row.ok,
+                error=row.error,
+                missing=row.missing,
+            )
+            for row in self._connection.execute(query, values, prepare=False)
+        ]
 
     def _ticks(self, query: LiteralString, *values: object) -> Iterable[Tick]:
         return (

@@ -13,7 +13,7 @@ from forge_memory.postgres.connections import Connection
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
-_environment_key = functools.lru_cache(maxsize=4096)(digest)
+environment_key = functools.lru_cache(maxsize=4096)(digest)
 
 
 @dataclass
@@ -109,7 +109,7 @@ def replace_attempt_rows(
     with connection.cursor().copy("COPY steps FROM STDIN (FORMAT BINARY)") as copy:
         copy.set_types(["text", "int4", "text", "text", "timestamptz", "text[]", "bool", "text", "text"])
         for r in runs:
-            where = r.attempt, r.position, r.program, _environment_key(r.environment), r.at
+            where = r.attempt, r.position, r.program, environment_key(r.environment), r.at
             copy.write_row((*where, [*r.keys], r.ok, r.error, r.missing))
 
 
@@ -120,7 +120,7 @@ def _differs(one: Source, other: Source | None) -> bool:
 def _trials(lesson: Lesson) -> Iterator[tuple[tuple[str, str, str], tuple[Trial, bool]]]:
     for counted, trials in ((True, lesson.trials), (False, lesson.uncounted)):
         for each in trials:
-            yield (each.item, each.run, _environment_key(each.environment)), (each, counted)
+            yield (each.item, each.run, environment_key(each.environment)), (each, counted)
 
 
 def _encode(row: Source | Trial) -> str:

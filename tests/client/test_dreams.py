@@ -105,6 +105,19 @@ def test_a_late_verdict_replaces_its_own_rows_and_the_lesson_is_counted_again(me
     assert memory.why(change.lesson).evidence[0].failures == 0
 
 
+def test_a_failure_that_arrives_late_lowers_no_step_that_has_worked_since(memory):
+    def ran(item, at, step, **outcome):
+        return attempt(memory, item, [{"command": step, **outcome}], outcome["ok"], at=f"2026-01-0{at}")
+
+    ran("first", 1, "mailer --all", ok=True)
+    ran("third", 3, "mailer --queue", ok=True)
+    memory.dream()
+    before = recall(memory, "first").lessons[0].confidence
+    ran("second", 2, "mailer --test", ok=False, output="bash: mailer: command not found")
+    memory.dream()
+    assert recall(memory, "first").lessons[0].confidence == before
+
+
 def test_a_reverted_dream_stays_held_through_later_dreams_until_released(memory):
     attempt(memory, "t", ["oldctl"])
     memory.dream()
