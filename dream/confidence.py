@@ -99,7 +99,7 @@ def _untried_from_elsewhere(lesson: Lesson, environment: str) -> float:
     """With no pass to go by, what counts is where it was written."""
     if any(each.passes for each in lesson.standings) or lesson.scopes:
         return 1.0
-    written = {each.environment for each in (*lesson.examples, *(s for s in lesson.sources if s.name))}
+    written = {e.environment for e in lesson.examples} | {s.environment for s in lesson.sources if s.name}
     return 1.0 if "{}" in written else max(relevance(each, environment, lesson) for each in written)
 
 

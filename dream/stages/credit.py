@@ -1,7 +1,7 @@
 """Which attempts followed each lesson, how closely, and what came of it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from dream.batch import Batch, Counts
@@ -30,7 +30,8 @@ def credit(batch: Batch) -> Counts:
     earlier |= {t.attempt for id in renewed for t in (*lessons[id].trials, *lessons[id].uncounted)}
     earlier |= {each.attempt for id in renewed for each in lessons[id].sources}
     past = batch.parse(sorted(earlier - batch.replaced - batch.excused))
-    new, old, seen = _Index(judged), _Index(past), {each.attempt.id for each in past}
+    wanted = {key for each in lessons.values() for sign in _signs(each) for key in sign}
+    new, old, seen = _Index(judged, wanted), _Index(past, wanted), {each.attempt.id for each in past}
     for id, lesson in lessons.items():
         void = batch.replaced | seen if id in renewed else batch.replaced
         before = [*lesson.trials, *lesson.uncounted]
@@ -42,10 +43,10 @@ def credit(batch: Batch) -> Counts:
 
 
 class _Index:
-    def __init__(self, traces: Iterable[Trace]) -> None:
+    def __init__(self, traces: Iterable[Trace], wanted: Set[str]) -> None:
         self._by_key: dict[str, set[Trace]] = defaultdict(set)
         for each in traces:
-            for key in (*each.keys, *each.attempt.shown, each.attempt.id):
+            for key in (*(each.keys & wanted), *each.attempt.shown, each.attempt.id):
                 self._by_key[key].add(each)
 
     def near(self, lesson: Lesson) -> set[Trace]:

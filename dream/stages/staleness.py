@@ -46,7 +46,8 @@ class _Health:
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
         self._programs: set[str] = set()
-        self._runs = list(batch.runs)
+        failures = [run for run in batch.runs if not run.ok]
+        self._runs = [*batch.runs, *batch.archive.successes_after(failures, batch.replaced)]
         self._lines: dict[str | None, Lines] = {}
 
     def load(self, programs: Collection[str]) -> None:

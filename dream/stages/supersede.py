@@ -99,7 +99,8 @@ def _outdone(old: Record, new: Lesson, place: str, rival: list[Trial]) -> Supers
     return Supersession(
         environment=place,
         by=new.id,
-        reason=f"it failed {len(failures)} times of late, and its successor passed on {len(rescued)} of those items",
+        reason=f"it failed {len(failures)} times of late, "
+        f"and its successor passed on {len(rescued)} of those items",
         regressed=sum(trial.item in once_passed or trial.broke for trial in failures) >= 2,
     )
 

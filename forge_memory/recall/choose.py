@@ -10,6 +10,8 @@ from forge_memory.recall.customary import approach_of
 from forge_memory.recall.offers import Offer
 from forge_memory.recall.question import Question
 
+_WORTH_REPEATING = 0.2
+"""Steps that have only failed on this task are more use as a dead end, unless much speaks for them."""
 _WORTH_SERVING = 0.1
 _WORTH_SAYING = 0.07
 _NEAR_CERTAIN = 0.82
@@ -21,11 +23,7 @@ _MOST_BARE_ADVICE = 2
 def choose(
     question: Question, item: str | None, offers: Sequence[Offer], limit: int, customary: Set[str]
 ) -> list[Offer]:
-    worthy = [
-        offer
-        for offer in offers
-        if offer.confidence >= (_WORTH_SERVING if offer.lesson.procedure else _WORTH_SAYING)
-    ]
+    worthy = [offer for offer in offers if offer.confidence >= _least_worth(item, offer.lesson)]
     own = {offer.lesson.id for offer in worthy if _is_own_fix(question, item, offer.lesson)}
     ranked = sorted(
         (offer for offer in worthy if not _replaced(question, offer.lesson, own)),
@@ -46,6 +44,13 @@ def choose(
     return chosen
 
 
+def _least_worth(item: str | None, lesson: Lesson) -> float:
+    tried = lesson.trials_on.get(item or "", ()) if lesson.patterns else ()
+    if tried and not any(each.passed for each in tried):
+        return _WORTH_REPEATING
+    return _WORTH_SERVING if lesson.procedure else _WORTH_SAYING
+
+
 def _is_own_fix(question: Question, item: str | None, lesson: Lesson) -> bool:
     """Whether it passed by itself when it was last tried on this task here, and no step has broken since."""
     tried = lesson.trials_on.get(item or "", ()) if lesson.patterns else ()
@@ -58,7 +63,7 @@ def _replaced(question: Question, lesson: Lesson, own: Set[str]) -> bool:
     if question.environment == "{}" and lesson.state == "live":
         return False
     here = [e for e in lesson.superseded if not differences(e.environment, question.environment)]
-    # What happened on other tasks displaces a task's own fix only if it shows that the fix has stopped working.
+    # Other tasks displace a task's own fix only by showing that it has stopped working.
     return any(each.regressed or each.by in own or lesson.id not in own for each in here)
 
 

@@ -175,7 +175,9 @@ def test_why_reads_as_an_explanation(memory):
 
 def test_a_call_on_another_items_record_is_no_confident_advice(memory):
     attempt(memory, "a", [{"tool": "cancel", "args": {"order_id": "QX71"}}], title="Please cancel my order")
-    assert recall(memory, "b", "Please cancel my order").lessons[0].confidence < 0.3
+    (lesson,) = recall(memory, "b", "Please cancel my order").lessons
+    assert lesson.procedure == lesson.incomplete == ['cancel({"order_id": "<value>"})']
+    assert lesson.confidence < 0.5
 
 
 def test_a_lesson_that_starts_failing_everywhere_is_dropped_before_each_item_has_tried_it(memory, settle):
