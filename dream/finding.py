@@ -11,7 +11,7 @@ from dream.words import words
 
 LONGEST_TEXT = 500
 
-_ID_LIKE = re.compile(r"(?=.*\d\d|.*@|.*\d.*\d)[\w@.:+#-]{3,80}")
+_ID_LIKE = re.compile(r"(?!\d+\.\d+$)(?=.*\d\d|.*@|.*\d.*\d)[\w@.:+#-]{3,80}")
 
 
 class Finding(NamedTuple):

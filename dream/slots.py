@@ -140,11 +140,12 @@ class _Fitting:
         spots = [spot for spot in self._spots(text) if not self._is_a_setting(spot)]
         filled = apart((spot.place for spot in spots if self._is_slot(spot)), text)
         named = {spot.value for spot in spots}
+        taken = {(each.start, each.end) for each in filled}
         blanks = [
-            blank
+            (start, end, placeholder)
             for value in _values(text)
-            for blank in self._owners.blanks(text, value, has_name=value in named)
-            if not any(each.start <= blank[0] and blank[1] <= each.end for each in filled)
+            for start, end, placeholder in self._owners.blanks(text, value, has_name=value in named)
+            if (start, end) not in taken
         ]
         self.used.update(dict.fromkeys(each.swap for each in filled))
         self.blanks += len(blanks)
@@ -179,7 +180,8 @@ class _Fitting:
             return False
         if is_sql(said):
             return spot.is_quoted
-        if not spot.is_all and (is_known_program(found) or _KEYWORDS & {found.lower(), new.lower()}):
+        is_keyword = _KEYWORDS & {found.lower(), new.lower()} and not spot.before.endswith(("/", ".", "_"))
+        if not spot.is_all and (is_keyword or is_known_program(found)):
             return False
         # For a part of a path or a name, it is not enough that a title happens to have the word.
         return swap in self._standing_alone or swap.in_ids or bool(re.search(r"[\d/_.-]", swap.old))

@@ -10,6 +10,7 @@ from dream.model import PLACEHOLDER
 
 _BASH = Language(tree_sitter_bash.language())
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_LONG_WORD = re.compile(r"(?<!\S)\S{300,}")
 _JOINING = ("list", "pipeline", "redirected_statement")
 _NOWHERE = ("/dev/null", "/dev/stderr", "/dev/stdout")
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "arithmetic_expansion")
@@ -22,6 +23,8 @@ class Script:
         # Stand-ins of the same length, so that the parser's offsets are the text's. A placeholder would
         # parse as two redirections.
         plain = _NOT_ASCII.sub("x", text).replace(PLACEHOLDER, "x" * len(PLACEHOLDER))
+        # The parser's time grows with the square of the number of these signs in one word.
+        plain = _LONG_WORD.sub(lambda word: re.sub("[@?]", "x", word[0]), plain)
         self.root = Parser(_BASH).parse(plain.encode()).root_node
 
     def text_of(self, node: Node) -> str:

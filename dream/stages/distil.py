@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from dream.batch import Batch, Counts
 from dream.changes import departed
+from dream.finding import Finding
 from dream.identity import Group, group_advice, group_by_keys, keys_of, name_groups
 from dream.model import Lesson
-from dream.sources import Finding, advice, findings, led_to
+from dream.sources import advice, findings, led_to
 from dream.steps import Trace
 
 _LEARNED = ("procedure", "shape", "pitfall", "advice", "repair")

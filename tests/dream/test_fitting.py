@@ -39,6 +39,7 @@ def between_titles(theirs, ours, *actions):
         ("mount_tmp", "mount_data", "mount /tmp; touch /var/tmp/a", "mount /data; touch /var/tmp/a"),
         ("cancel-booking", "cancel-trip", "python cancel_booking.py", "python cancel_booking.py"),
         ("fix-ant", "fix-bee", "echo 1 > ant.py; python ant.py", "echo 1 > bee.py; python bee.py"),
+        ("own_passwd", "own_group", "chown 0 /etc/passwd", "chown 0 /etc/group"),
         ("task-1", "task-2", "sysctl a.b=1", "sysctl a.b=1"),
     ],
 )
@@ -105,6 +106,7 @@ def test_what_was_seen_to_vary_is_a_slot_and_what_never_did_is_none():
         ("Close it", "Close these", {"ids": ["a", "b"]}, {"ids": ["<value>", "<value>"]}),
         ("Close it", "Close that", {"path": f"/orders/{UUID}"}, {"path": "<value>"}),
         ("Meet soon", "Meet later", {"on": "2026-01-05"}, {"on": "<value>"}),
+        ("Rate is 0.19", "Check the rate", {"factor": 0.19}, {"factor": 0.19}),
         ("Close QX12", "Reopen QX12", {"booking_id": "QX12"}, {"booking_id": "QX12"}),
         ("给张伟发一封邮件", "写一份周报", {"to": "张伟"}, {"to": "<value>"}),
     ],

@@ -93,6 +93,8 @@ CHATS = ["[10:02] Ana: I prefer tea.\n**Assistant:** Noted.\n```\nx\n```\nUser: 
 SCRIPTS = [
     "cd x && X=1 pytest -q | tail >o 2>&1",
     "cat <<E >f\n$(id)\nE\nfor a in b; do sed -i s/a/b/ $a; done &",
+    "sudo -u a timeout 5 sh -c 'python -m b --c=\"é\" -- -d || true'",
+    'run({"query": "SELECT a FROM b WHERE c = \'d\'", "ids": [1, null]})',
 ]
 OUTPUTS = ["Exit code 1\nerror: cannot open /a/b.c: No space left\n2 failed, 1 passed in 0.2s"]
 STATEMENTS = [

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from dream import errors, steps
+from dream import errors, signatures, steps
 from dream.model import Action
 from forge_memory import InvalidInputError, _inputs
 from forge_memory._secrets import mask
@@ -97,7 +97,9 @@ def capture_readers(data):
 
 def shell_steps(data):
     script = _stored(data)
-    assert all(step.text.removesuffix(" &") in script for step in steps.steps_of([Action(command=script)]))
+    for step in steps.steps_of(Action(command=script, ok=ok, output=script) for ok in (None, False)):
+        assert step.text.removesuffix(" &") in script
+        assert all(0 <= each.start <= each.end <= len(script) for each in step.operation.values)
     suite.suite_run(script, "pytest", succeeded=True, output=script)
 
 
@@ -107,6 +109,7 @@ def error_signatures(data):
         assert line in output
         errors.is_plain_no(errors.gist(line))
         errors.shows(line, output)
+    signatures.signature(signatures.error_in(output))
     suite.complaint(output)
 
 

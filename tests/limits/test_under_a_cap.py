@@ -19,6 +19,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from dream.actions import reader
 from forge_memory import InvalidInputError, Memory, _inputs
 from forge_memory._secrets import mask
 from forge_memory.capture import reading
@@ -235,6 +236,12 @@ def test_repetition_does_not_stall_a_parser(name):
             TARGETS[name].run((piece * (_inputs.LONGEST_TEXT // len(piece)) + "!").encode())
 
     assert capped(work) is None
+
+
+@pytest.mark.parametrize("piece", ["a@", "a?", "é ", "true && "])
+def test_repetition_in_the_longest_command_does_not_stall_the_reader(piece):
+    command = piece * (_inputs.LONGEST_ACTION // len(piece) - 1) + "a"
+    assert capped(lambda: len(reader.read(command))) == command.count("&&") + 1
 
 
 def test_a_hook_drops_a_huge_event_and_lets_the_agent_finish(tmp_path):
