@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from dream.archive import Archive, StepRun, Tick
+from dream.filing import is_linkable
 from dream.model import GONE, VERSION, Lesson
 from dream.steps import Trace, trace
 
@@ -99,7 +100,8 @@ class Batch:
     def neighbours(self) -> dict[str, Lesson]:
         """The open lessons, and those that share an item with one, now or before this dream."""
         both = [*(self.lessons[id] for id in self.open), *map(self.stored.get, self.open)]
-        self.filed_under({item for lesson in both if lesson for item in lesson.items})
+        # A pitfall or a requirement may span every task, and is no rival to the lessons on them.
+        self.filed_under({item for each in both if each and is_linkable(each) for item in each.items})
         return {
             id: lesson
             for id, lesson in self.lessons.items()

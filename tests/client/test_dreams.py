@@ -73,6 +73,18 @@ def test_a_dream_reads_no_more_of_a_long_history_than_of_a_short_one(memory, mon
     assert memory.why(change.lesson).evidence[0].passes == 17
 
 
+def test_one_more_task_that_meets_an_error_loads_no_lesson_of_the_others(memory, monkeypatch):
+    stumble = {"command": "pytest", "ok": False, "output": "Error: the cache folder is locked"}
+    for name in ("ant", "bee", "cow"):
+        attempt(memory, name, [stumble, f"only-for-{name[::-1]}"])
+    memory.dream()
+    attempt(memory, "dog", [stumble], None)
+    batches, changes_of = [], _dreaming.changes_of
+    monkeypatch.setattr(_dreaming, "changes_of", lambda each: batches.append(each) or changes_of(each))
+    memory.dream()
+    assert [each.kind for each in batches[0].stored.values()] == ["pitfall"]
+
+
 def test_after_a_pass_by_an_earlier_release_everything_is_derived_again(memory):
     attempt(memory, "t", ["fix"])
     (change,) = memory.dream().changes
