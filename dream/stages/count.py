@@ -67,7 +67,7 @@ def _with_kin(trial: Trial, lesson: Lesson, items: Mapping[str, Item]) -> Trial:
 
 
 def _strayed(trial: Trial, lesson: Lesson) -> bool:
-    """A failure without a step or a needed look, or in a spelling known to fail, did not follow the lesson."""
+    """A failure without a step or a needed look, or in a spelling known to fail, did not follow it."""
     if trial.passed or lesson.kind == "pitfall":
         return False
     if trial.match == "part":

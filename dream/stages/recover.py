@@ -14,7 +14,7 @@ from dream.words import term_set
 
 _SHARED_BY = 0.6
 _SAMPLE = 30
-_FAILURES_TO_PART = 2
+_SILENT_FAILURES_TO_PART = 2
 
 
 def recover(batch: Batch) -> Counts:
@@ -98,20 +98,23 @@ def _suspected_looks(sources: Sequence[Source], trials: Sequence[Trial]) -> list
 
 
 def _parted(trials: Sequence[Trial]) -> tuple[str, ...]:
-    """The spellings that keep failing while others pass. A step's own error is worth two silent failures."""
-    against: Counter[str] = Counter()
+    """The spellings that keep failing while others pass. It takes less where a step gave an error."""
+    failures: Counter[str] = Counter()
     others_lead: Counter[str] = Counter()
+    broke: set[str] = set()
     for trial in trials:
-        for spelling in trial.failed_spellings:
-            against[spelling] += _FAILURES_TO_PART
+        failures.update(trial.failed_spellings)
+        broke.update(trial.failed_spellings)
         if trial.passed:
-            del against[trial.spelling], others_lead[trial.spelling]
+            del failures[trial.spelling], others_lead[trial.spelling]
+            broke.discard(trial.spelling)
         else:
-            against[trial.spelling] += _FAILURES_TO_PART if trial.broke else 1
-        for spelling in against.keys() - {trial.spelling}:
+            failures[trial.spelling] += 1
+            broke.update([trial.spelling] if trial.broke else [])
+        for spelling in failures.keys() - {trial.spelling}:
             others_lead[spelling] += 1 if trial.passed else -1
-    failing = (each for each, times in against.items() if times >= _FAILURES_TO_PART)
-    return tuple(sorted(each for each in failing if others_lead[each] > 0))
+    enough = {each: 1 if each in broke else _SILENT_FAILURES_TO_PART for each in failures}
+    return tuple(sorted(each for each in failures if min(failures[each], others_lead[each]) >= enough[each]))
 
 
 def _frame(lesson: Lesson) -> tuple[str, ...]:

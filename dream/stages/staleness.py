@@ -130,7 +130,9 @@ def _passed_since(lesson: Lesson, failure: StepRun) -> bool:
 
 
 def _mended_in(lesson: Lesson, lines: Lines) -> tuple[str, ...]:
-    if lesson.kind != "pitfall" or not lesson.needed:
+    if lesson.kind != "pitfall":
+        return lesson.mended_in
+    if not lesson.needed:
         return ()
     key = lesson.needed[1]
     # Where the way out is to install it, it works only for those who were told.

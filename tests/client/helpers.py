@@ -31,3 +31,7 @@ def dump(postgres_url, skill):
             table: [row for (row,) in connection.execute(read.format(sql.Identifier(skill, table)))]
             for (table,) in tables
         }
+
+
+def failed(command, output):
+    return {"command": command, "ok": False, "output": output}
