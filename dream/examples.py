@@ -82,7 +82,8 @@ def best_text(lesson: Lesson, sources: Sequence[Source]) -> str:
     def worth(text: str) -> float:
         programs = {word for each in written[text].steps if not each.look for word in words(each.text)[:1]}
         agreed = sum(overlap(term_set(text), other) for other in sample) / len(sample)
-        return agreed + 0.5 * (not programs.isdisjoint(words(text))) + written[text].first_hand
+        names_a_step = not programs.isdisjoint(words(text))
+        return agreed + (0.5 if names_a_step else 0) + (1 if written[text].first_hand else 0)
 
     return max(reversed(written), key=worth)
 

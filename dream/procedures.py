@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from dream.actions.effects import code_acts
 from dream.actions.reader import action_text
@@ -24,10 +24,8 @@ def procedure_findings(
     trace: Trace, failures: Sequence[Trace], said: Sequence[Reflection]
 ) -> Iterator[Finding]:
     attempt, core, user = trace.attempt, trace.core, trace.attempt.item.user
-    pattern, exact, effects, shapes = (
-        tuple(dict.fromkeys(keys))
-        for keys in zip(*((s.template, s.exact, s.effect, s.shape) for s in core), strict=True)
-    )
+    pattern = tuple(dict.fromkeys(step.template for step in core))
+    exact = tuple(dict.fromkeys(step.exact for step in core))
     own_values = own_values_in(trace, core)
     steps = _kept(trace, own_values)
     gaps = ([each.key for each in steps if each.key not in one.keys] for one in failures if one.steps)
@@ -46,7 +44,7 @@ def procedure_findings(
             scripts=_scripts(trace, steps),
             pattern=pattern,
             exact=exact,
-            effects=effects,
+            effects=tuple(dict.fromkeys(step.effect for step in core)),
             spelling=spelling_of(core),
             lacked=min((tuple(gap) for gap in gaps if gap), key=len, default=()),
             own_values=own_values,
@@ -57,12 +55,19 @@ def procedure_findings(
             explored=trace.explored,
         ),
     )
-    if user is not None and any(not step.operation.outline.startswith(PLACEHOLDER) for step in core):
-        key = digest("shape", shapes)
-        outlines = tuple(Kept(text=s.operation.outline, key=s.shape, action=at) for at, s in enumerate(core))
-        yield Finding(
-            "shape", None, replace(source_of(trace, f"L-{key}", [key]), steps=outlines, pattern=shapes)
-        )
+    if user is not None:
+        yield from _shape(trace)
+
+
+def _shape(trace: Trace) -> Iterator[Finding]:
+    """What other users may learn from a private pass: its programs and flags."""
+    if all(step.operation.outline.startswith(PLACEHOLDER) for step in trace.core):
+        return
+    shapes = tuple(dict.fromkeys(step.shape for step in trace.core))
+    key = digest("shape", shapes)
+    outlines = (Kept(text=s.operation.outline, key=s.shape, action=at) for at, s in enumerate(trace.core))
+    source = replace(source_of(trace, f"L-{key}", [key]), steps=tuple(outlines), pattern=shapes)
+    yield Finding("shape", None, source)
 
 
 def _kept(trace: Trace, own_values: Sequence[str]) -> list[Kept]:
@@ -93,7 +98,7 @@ def _check(trace: Trace) -> list[Step]:
     last = next((step for step in reversed(trace.steps) if not step.operation.browses), None)
     if last is None or trace.explored or not (last.ok and last.operation.read_only):
         return []
-    return [last] * any(step.failed and step.exact == last.exact for step in trace.steps)
+    return [last] if any(step.failed and step.exact == last.exact for step in trace.steps) else []
 
 
 def _scripts(trace: Trace, steps: Sequence[Kept]) -> tuple[tuple[int, str], ...]:
@@ -107,8 +112,13 @@ def _scripts(trace: Trace, steps: Sequence[Kept]) -> tuple[tuple[int, str], ...]
 
 def joined(steps: Sequence[Kept]) -> str:
     """The steps of one action. Those inside one `bash -c` all have its text."""
-    apart = [each for at, each in enumerate(steps) if at == 0 or each.text != steps[at - 1].text]
-    return apart[0].text + "".join(each.joint + each.text for each in apart[1:])
+    text = steps[0].text
+    for before, step in pairwise(steps):
+        if step.text != before.text:
+            # With a step between them left out, a chain may come to follow what has to end its line.
+            ends_line = "<<" in before.text or before.text.endswith("&")
+            text += ("\n" if ends_line else step.joint) + step.text
+    return text
 
 
 def _summary(trace: Trace) -> str:

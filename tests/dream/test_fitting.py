@@ -174,6 +174,11 @@ def test_a_step_keeps_what_it_depends_on(step):
     assert between_titles("Do it", "Do that", step) == step
 
 
+@pytest.mark.parametrize("first", ["cat > f <<E\na\nE", "serve &"])
+def test_a_script_still_parses_with_a_look_left_out(first):
+    assert between_titles("Do it", "Do that", f"{first}\nls && make") == f"{first}\nmake"
+
+
 @pytest.mark.parametrize(
     ("text", "part", "unrelated"),
     [
