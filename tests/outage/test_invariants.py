@@ -52,6 +52,7 @@ def test_a_dream_cut_at_each_request_shows_all_or_nothing_and_ends_the_same(plai
         run.item(name, f"Mend {name}").record(f"chown -R app /srv/{name}", passed=False)
         run.item(name).record(["whoami", f"systemctl restart {name}"], passed=True).reflect("Restart it.")
     tables = ("dreams", "journal", "lessons", "lesson_keys", "lesson_vectors", "ticks", "pending")
+    tables += ("sources", "trials", "steps")
     sizes = "SELECT " + ", ".join(f"(SELECT count(*) FROM {table}) AS {table}" for table in tables)
     seen, dreamer = rows(plain, sizes), Memory(plain.skill)
     for nth in itertools.count(1):
@@ -60,13 +61,15 @@ def test_a_dream_cut_at_each_request_shows_all_or_nothing_and_ends_the_same(plai
             dreamer._consolidate()
             break
         except UnavailableError:
+            pass
+        finally:
+            # The last reply may outrun the cut, so a dream that ended can have left the line down too.
             line.requests.disarm()
             line.become("open")
-            seen += rows(plain, sizes)
+        seen += rows(plain, sizes)
     assert nth > 10
     [end] = rows(plain, sizes)
     assert {*seen, end} == {seen[0], end} and (seen[0][0], end[0]) == (0, 1)
-    line.requests = Tripwire()
     assert list(against_undisturbed_dream(plain)) == []
 
 
