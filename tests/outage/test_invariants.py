@@ -19,10 +19,10 @@ ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
 
-def test_the_table_names_tests_that_exist_for_all_nine():
+def test_the_table_names_tests_that_exist_for_all_ten():
     section = (ROOT / "docs/outages.md").read_text().partition("## Invariants")[2]
-    table = re.findall(r"^\| (\d)\. .*\|(.*)\|$", section, re.MULTILINE)
-    assert [number for number, _ in table] == list("123456789")
+    table = re.findall(r"^\| (\d+)\. .*\|(.*)\|$", section, re.MULTILINE)
+    assert [int(number) for number, _ in table] == list(range(1, 11))
     for _, cell in table:
         named = re.findall(r"`(.*?)`", cell)
         assert named
