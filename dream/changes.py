@@ -90,5 +90,10 @@ def _origin(lesson: Lesson) -> str:
 def _record(lesson: Lesson) -> str:
     passes = sum(trial.passed for trial in lesson.trials)
     if lesson.kind == "pitfall":
-        return f"met {len(lesson.trials)} times, and got past this way {passes} times"
+        met = f"met {_times(len(lesson.trials))}"
+        return f"{met}, and got past this way {_times(passes)}" if lesson.procedure else met
     return f"passed {passes} of {len(lesson.trials)} times that it was followed"
+
+
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count} times"
