@@ -27,6 +27,8 @@ class Fit:
     adapted: bool = False
     support: float = 0.0
     """How many other items bear it out, each counted by its nearness."""
+    agreeing: int = 1
+    """How many items' examples come out as this one does."""
 
 
 def ramp(value: float, low: float, high: float) -> float:
@@ -71,7 +73,7 @@ def fit(question: Question, lesson: Lesson, example: Example, other: Item | None
         return Fit(made.example, close)
     steps, for_blanks = "\n".join(made.example.procedure), _BLANK if made.blanks else 1.0
     if not made.swaps:
-        return Fit(made.example, close * _unexplained_names(item, other, steps) * for_blanks)
+        return Fit(made.example, close * _unfilled(lesson, item, other, steps) * for_blanks)
     taken_out = term_set(" ".join(swap.old for swap in made.swaps))
     put_in = term_set(" ".join(swap.new for swap in made.swaps))
     rest, other_rest = terms_of(item) - put_in - taken_out, terms_of(other) - taken_out - put_in
@@ -88,9 +90,12 @@ def _other_steps(lesson: Lesson, example: Example) -> Iterator[str]:
         yield from ("\n".join(each.procedure) for each in examples_on(lesson, key or "")[:1])
 
 
-def _unexplained_names(item: Item, other: Item, steps: str) -> float:
-    """Steps that name something that only the other item has are probably about that thing."""
-    return 0.5 if (names_of(other) - names_of(item)).intersection(words(steps[:4000])) else 1.0
+def _unfilled(lesson: Lesson, item: Item, other: Item, steps: str) -> float:
+    """Steps that vary from task to task, or name what only the other item has, are about that item."""
+    if (names_of(other) - names_of(item)).intersection(words(steps[:4000])):
+        return 0.5
+    varies = len({each.exact for each in lesson.sources[-_COMPARED:]}) > 1
+    return 0.7 if varies else 1.0
 
 
 def _kinship(item: Item, other: Item) -> float:

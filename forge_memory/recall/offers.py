@@ -17,11 +17,13 @@ from dream.steps import Trace
 from dream.words import overlap
 from forge_memory.recall.customary import approach_of
 from forge_memory.recall.gather import Gathered
-from forge_memory.recall.nearness import Fit, closeness, fit, text_match
+from forge_memory.recall.nearness import Fit, closeness, fit, ramp, text_match
 from forge_memory.recall.question import Question
 from forge_memory.recall.shortlist import shortlist
 
 _EXAMPLES_TRIED = 3
+_SUREST_FROM = {1: 0.74, 2: 0.85, 3: 0.99}
+"""By how many tasks' steps come out alike for this one. One alone cannot show what varies."""
 _TOO_FAR = 0.05
 _UNCONTESTED = 0.1
 
@@ -132,8 +134,8 @@ def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Map
         return best
     share = _frame_share(question, lesson)
     nearness = best.nearness * (1.0 if share is None else share)
-    if share == 1 and len(lesson.frame) >= 3 and nearness > 0.5:
-        nearness = (1 + nearness) / 2
+    if share == 1 and len(lesson.frame) >= 3 and best.agreeing == _EXAMPLES_TRIED:
+        nearness += (1 - nearness) * ramp(nearness, 0.5, 1.0)
     share = 1.0 if share is None else share
     # A learned lesson's items say more about where it applies than its wording does.
     text_weight = 1.0
@@ -159,8 +161,12 @@ def _agreed(fits: list[Fit]) -> Fit:
     doubt = 1 - best.nearness
     for each in rest:
         doubt *= 1 - (each.nearness / 2 if each.example.item != best.example.item else 0)
+    tasks = len({each.example.item for each in (best, *rest)})
     return replace(
-        best, nearness=min(1 - doubt, 0.99), support=sum(each.nearness**3 for each in (best, *rest))
+        best,
+        nearness=min(1 - doubt, _SUREST_FROM[tasks]),
+        support=sum(each.nearness**3 for each in (best, *rest)),
+        agreeing=tasks,
     )
 
 
