@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from dream.actions.reader import read
 from dream.adapt import spliced
+from dream.blanks import blank, names_a_record
 from dream.changes import unproven
 from dream.examples import entries
 from dream.model import Example, Lesson, Source, Trial
-from dream.slots import blank, names_a_record
 from dream.steps import steps_in
 from dream.words import shorten
 

@@ -15,11 +15,9 @@ from dream.actions.operation import Value
 from dream.actions.reader import read
 from dream.actions.sql import is_sql
 from dream.adapt import Place, Swap, apart, occurs, places, reworded, spliced, swaps_between
-from dream.blanks import Owners, blank, mentions, names_a_record
+from dream.blanks import Owners, mentions
 from dream.model import Example, Item
 from dream.words import vocabulary
-
-__all__ = ["Fitted", "blank", "fitted", "names_a_record"]
 
 _KEYWORDS = vocabulary(
     """all alter analyze and as asc average avg between by case class count create def delete desc distinct

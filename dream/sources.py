@@ -5,13 +5,11 @@ from dataclasses import replace
 
 from dream.finding import Finding, frame_in, source_of
 from dream.model import Reflection
-from dream.pitfalls import pitfall_findings, pitfall_key
+from dream.pitfalls import pitfall_findings
 from dream.procedures import procedure_findings
 from dream.reflections import advice_id, advice_keys, is_advice, tidy
 from dream.steps import Trace
 from dream.words import exact_tokens
-
-__all__ = ["advice", "findings", "led_to", "pitfall_key"]
 
 
 @functools.lru_cache(maxsize=4096)

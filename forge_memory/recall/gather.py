@@ -8,9 +8,10 @@ from typing import Any
 from dream.errors import error_lines
 from dream.filing import RULES, filing_keys, pitfall_keys
 from dream.model import Item, Lesson, item_key
+from dream.pitfalls import pitfall_key
 from dream.rows import OUTSIDE, tick
 from dream.signatures import error_in, signature
-from dream.sources import advice, findings, pitfall_key
+from dream.sources import advice, findings
 from dream.stages.incidents import find_incidents
 from dream.steps import Trace, trace
 from forge_memory._embedding import Vectors, unit

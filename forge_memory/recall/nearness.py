@@ -29,6 +29,8 @@ class Fit:
     """How many other items bear it out, each counted by its nearness."""
     agreeing: int = 1
     """How many items' examples come out as this one does."""
+    leaves_words: bool = False
+    """The task has words that the example's lacks, and that went into no slot."""
 
 
 def ramp(value: float, low: float, high: float) -> float:
@@ -80,7 +82,8 @@ def fit(question: Question, lesson: Lesson, example: Example, other: Item | None
     alike = ramp(_dice(rest, other_rest), 0.3, 1.0) ** 2 * _kinship(item, other)
     # The longer the procedure and the more that is swapped, the likelier that something else differs.
     alike *= len(rest) / (len(rest) + 0.1 * max(len(put_in) - 1, 0) + 1e-9) / (1 + len(steps) / 5000)
-    return Fit(made.example, max(_SAME_BUT_FOR_NAMES * alike, 0.6 * close) * for_blanks, adapted=True)
+    nearness = max(_SAME_BUT_FOR_NAMES * alike, 0.6 * close) * for_blanks
+    return Fit(made.example, nearness, adapted=True, leaves_words=not rest <= other_rest)
 
 
 def _other_steps(lesson: Lesson, example: Example) -> Iterator[str]:

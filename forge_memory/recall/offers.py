@@ -161,7 +161,8 @@ def _agreed(fits: list[Fit]) -> Fit:
     doubt = 1 - best.nearness
     for each in rest:
         doubt *= 1 - (each.nearness / 2 if each.example.item != best.example.item else 0)
-    tasks = len({each.example.item for each in (best, *rest)})
+    # Examples that all overlook the same word of the task agree for a bad reason.
+    tasks = len({each.example.item for each in (best, *rest) if not each.leaves_words}) or 1
     return replace(
         best,
         nearness=min(1 - doubt, _SUREST_FROM[tasks]),
