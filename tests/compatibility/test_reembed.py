@@ -12,6 +12,7 @@ from forge_memory.graph.connection import graph_session
 from forge_memory.postgres import reembedding, skills
 from tests.client.helpers import attempt, dump, procedures, recall
 from tests.postgres.helpers import command, sql
+from tests.server.story import NEEDED, WAY_OUT, new_task, stumble
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
@@ -180,3 +181,19 @@ def test_every_table_with_vectors_is_embedded_again(memory, postgres_url):
     with_vectors = f"""SELECT table_name FROM information_schema.columns
                        WHERE table_schema = '{memory.skill}' AND udt_name = 'vector'"""
     assert set(sql(postgres_url, with_vectors)) == {kind.update.split()[1] for kind in reembedding.KINDS}
+
+
+def test_pitfalls_and_requirements_get_new_vectors_and_keep_their_rows(memory, remote, postgres_url):
+    stumble(memory)
+    before = dump(postgres_url, memory.skill)
+    remote()
+    command("reembed", "--skill", memory.skill)
+    command("verify", "--skill", memory.skill, "--no-graph", "--vectors")
+    after = dump(postgres_url, memory.skill)
+    assert {name for name in after if after[name] != before[name]} == {
+        "skill",
+        "item_vectors",
+        "lesson_vectors",
+    }
+    packet = new_task(Memory(memory.skill)).recall()
+    assert (packet.pitfalls[0].way_out, packet.requirements[0].steps) == ([WAY_OUT], [NEEDED])
