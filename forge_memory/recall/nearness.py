@@ -13,6 +13,7 @@ from forge_memory.recall.gather import Neighbour
 from forge_memory.recall.question import Question
 
 _SAME_BUT_FOR_NAMES = 0.97
+_SAME_ID_BUT_FOR_NAMES = 0.45
 _BLANK = 0.6
 """Steps with a value left to find are less of a guide."""
 _COMPARED = 4
@@ -82,8 +83,18 @@ def fit(question: Question, lesson: Lesson, example: Example, other: Item | None
     alike = ramp(_dice(rest, other_rest), 0.3, 1.0) ** 2 * _kinship(item, other)
     # The longer the procedure and the more that is swapped, the likelier that something else differs.
     alike *= len(rest) / (len(rest) + 0.1 * max(len(put_in) - 1, 0) + 1e-9) / (1 + len(steps) / 5000)
-    nearness = max(_SAME_BUT_FOR_NAMES * alike, 0.6 * close) * for_blanks
+    by_id = (
+        _SAME_ID_BUT_FOR_NAMES * _kinship(item, other) if _ids_agree(item, other, put_in, taken_out) else 0
+    )
+    nearness = max(_SAME_BUT_FOR_NAMES * alike, 0.6 * close, by_id) * for_blanks
     return Fit(made.example, nearness, adapted=True, leaves_words=not rest <= other_rest)
+
+
+def _ids_agree(item: Item, other: Item, put_in: Set[str], taken_out: Set[str]) -> bool:
+    """Ids that are made of words often say what kind of task it is, where the titles are worded freely."""
+    ours, theirs = term_set(item.id), term_set(other.id)
+    shared = {term for term in ours & theirs if term.isalpha()}
+    return len(shared) >= 2 and ours != theirs and ours - theirs <= put_in and theirs - ours <= taken_out
 
 
 def _other_steps(lesson: Lesson, example: Example) -> Iterator[str]:
