@@ -30,11 +30,14 @@ def _stretches(length: int) -> list[tuple[int, int]]:
 
 def needs_of(lesson: Lesson) -> Iterator[Source]:
     """For each task that failed without a step, one of the passes that had it, in the same place."""
-    lacking: dict[str, list[Trial]] = defaultdict(list)
-    for trial in lesson.trials + lesson.uncounted if lesson.user is None else ():
-        if trial.lacked:
-            lacking[lesson.place(trial.environment)].append(trial)
-    for place, trials in sorted(lacking.items()):
+    lacking: dict[str, dict[str, Trial | Source]] = defaultdict(dict)
+    retries = filter(_kept_its_fix, lesson.sources)
+    contrasts: list[Trial | Source] = [*retries, *lesson.trials, *lesson.uncounted]
+    for contrast in contrasts if lesson.user is None else ():
+        if contrast.lacked:
+            lacking[lesson.place(contrast.environment)][contrast.attempt] = contrast
+    for place, by_attempt in sorted(lacking.items()):
+        trials = list(by_attempt.values())
         passes = [each for each in lesson.sources if lesson.place(each.environment) == place]
         around = _around(lesson, trials)
         for key in sorted(around):
@@ -48,7 +51,17 @@ def needs_of(lesson: Lesson) -> Iterator[Source]:
                 yield from _need(lesson, source, key, known_by, around)
 
 
-def _around(lesson: Lesson, trials: Sequence[Trial]) -> set[str]:
+def _kept_its_fix(source: Source) -> bool:
+    """Whether the task's own failure had this pass's main step, whatever else it did."""
+    acting = [each for each in source.steps if each.key in source.pattern]
+    return bool(acting) and _main(acting).key not in source.lacked and not source.explored
+
+
+def _main(steps: Sequence[Kept]) -> Kept:
+    return max(steps, key=lambda each: len(each.text.split()))
+
+
+def _around(lesson: Lesson, trials: Sequence[Trial | Source]) -> set[str]:
     """The steps around the task's own fix, which is the one that most of the failures did run."""
     lacked = Counter(key for each in trials for key in each.lacked)
     steps = {key for pattern in lesson.patterns for key in pattern}
@@ -68,7 +81,8 @@ def _serves(source: Source, key: str) -> bool:
 def _need(lesson: Lesson, source: Source, key: str, known_by: str, around: Set[str]) -> Iterator[Source]:
     step = next(each for each in source.steps if each.key == key)
     own = [each for each in source.steps if each.key in source.pattern and each.key not in around]
-    if fix := max(own, key=lambda each: len(each.text.split()), default=None):
+    if own:
+        fix = _main(own)
         name = digest("requirement", known_by)
         yield replace(
             Source(attempt=source.attempt, item=source.item, at=source.at, run=source.run),

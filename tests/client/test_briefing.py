@@ -153,3 +153,12 @@ def test_a_rule_is_always_served_in_its_scope(memory, scope, served):
     places = [(HERE, "config"), (THERE, "config"), (HERE, "art")]
     packets = [config_task(memory, f"t{at}", "Draw", *place).recall() for at, place in enumerate(places)]
     assert ["Tell the owner first." in each.text for each in packets] == served
+
+
+def test_a_tasks_own_failure_counts_whatever_else_it_did(memory):
+    for id, (title, edit) in CONFIG.items():
+        item = config_task(memory, id, title)
+        item.record([f"python3 probe_{id}.py", edit], passed=False)
+        item.record([edit, "storectl push"], passed=True)
+    memory.dream()
+    assert required(config_task(memory, "pool", "Refuse fewer clients")) == [("after", "storectl push")]
