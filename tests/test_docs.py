@@ -36,3 +36,15 @@ def test_the_first_example_runs(page, skill, capsys):
     code = re.search(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
     exec(code.replace('"ops"', repr(skill)), {})
     assert "journalctl --vacuum-size=1G" in capsys.readouterr().out
+
+
+@pytest.mark.filterwarnings("ignore:The graph was not updated")
+def test_the_worked_example_prints_what_its_pages_show(skill, capsys):
+    text = "".join((ROOT / "docs" / page).read_text() for page in ("dream.md", "recall.md"))
+    examples = re.findall(r"```python\n(.*?)```\n\n(`{3,})text\n(.*?)\n\2\n", text, re.DOTALL)
+    assert len(examples) == text.count("```python") > 0
+    names = {}
+    for code, _, shown in examples:
+        exec(code.replace('"ops"', repr(skill)), names)
+        assert capsys.readouterr().out.strip() == shown
+    names["memory"].close()
