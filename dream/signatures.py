@@ -6,7 +6,7 @@ from collections.abc import Set
 
 from dream.actions.operation import Operation
 from dream.errors import is_plain_no
-from dream.words import STOP_WORDS, search_terms, words
+from dream.words import STOP_WORDS, is_unspaced, search_terms, words
 
 _LONGEST_LINE = 300
 _LONGEST_REFUSAL = 1000
@@ -56,10 +56,11 @@ _CANNOT_RUN = re.compile(r": (?:(?:command )?not found|No such file or directory
 _NOT_THERE = re.compile(
     r"not found|no such (?:file|command|option|tool)|unknown (?:\w+ )?(?:command|option|flag|tool|verb|oper)"
     r"|unrecogni[sz]ed|invalid (?:option|choice|operation|command)|unexpected keyword|is not a \S+ command"
-    r"|no module named|(?:been|was) removed|no longer",
+    r"|no module named|(?:been|was) removed|no longer|is not recognized as",
     re.IGNORECASE,
 )
 _VARYING = re.compile(r"/|\d.*\d|^\W*\d|@|\.[a-z]{1,4}\W*$|\\[xu]")
+_ASCII_RUN = re.compile(r"[!-~]+")
 _ABSENT_FILE = re.compile(r"No such file|does not exist")
 
 
@@ -130,7 +131,9 @@ def signature(error: str, own_words: frozenset[str] = frozenset()) -> tuple[str,
     if own_words and (choices := _CHOICES.search(error)):
         # The values that it allows are the same for every task, also for one that names some of them.
         own_words = own_words.difference(words(error[choices.end() :]))
-    chunks = _SHELL_PREFIX.sub("", error).replace("command not found", "not found").split()
+    said = _SHELL_PREFIX.sub("", error).replace("command not found", "not found")
+    # In a script without spaces, an id would take the whole sentence with it.
+    chunks = (_ASCII_RUN.sub(r" \g<0> ", said) if is_unspaced(said) else said).split()
     if _ABSENT_FILE.search(error):
         # Here the file is the news.
         chunks = [chunk.rpartition("/")[2].replace(".", " ") for chunk in chunks]
@@ -157,7 +160,8 @@ def missing_part(error: str, operation: Operation) -> str | None:
     program = re.escape(operation.program.rpartition("/")[2])
     gone = (
         rf"^\S*\b{program}\W*: (?:command not found|not found|No such file or directory)$"
-        rf"|(?:command not found|(?:unknown|no such) tool)\W+{program}\b|\btool \W?{program}\W? not found"
+        rf"|(?:command not found|(?:unknown|no such) tool|^fish: unknown command)\W+{program}\b"
+        rf"|\btool \W?{program}\W? not found|\b{program}\W? is not recognized as"
         rf"|\b{program}\W? (?:has been removed|was removed|is no longer)"
     )
     if re.search(gone, said, re.IGNORECASE):
