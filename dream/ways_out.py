@@ -22,6 +22,10 @@ _MAKES = ("mkdir", "touch")
 _MISSES = re.compile(r"no module|no such file|not found|cannot find|not installed", re.IGNORECASE)
 _UNDOES = ("git checkout", "git restore", "git reset")
 _SETS_UP = re.compile(r"(?:export|source|unset|\.) |(?:\S+ ){1,4}(?:install|activate|sync|ci)\b|\S+ add ")
+_PASSES_BY_ITSELF = re.compile(
+    r"too many requests|rate.?limit|try again (?:later|in)|temporar|timed out|service unavailable",
+    re.IGNORECASE,
+)
 _BAD_VALUE = re.compile(
     r"invalid|not (?:a )?valid|unknown|no such|no module|not found|must be|exist|no attribute", re.IGNORECASE
 )
@@ -68,7 +72,9 @@ def _same_again(trace: Trace, failed: Step, later: Sequence[Step]) -> WayOut | N
 def _with_rerun(trace: Trace, failed: Step, between: Sequence[Step], rerun: Step) -> WayOut:
     changes = _changes(trace, between)
     # Amid other work, or where another error came next, only what bears on this one can be its cure.
-    if trace.explored or not _worked(rerun) or any(s.acts and s not in changes for s in between):
+    # So too where the trouble may have passed by itself.
+    is_amid_work = trace.explored or any(s.acts and s not in changes for s in between)
+    if is_amid_work or not _worked(rerun) or _PASSES_BY_ITSELF.search(failed.error):
         changes = [each for each in changes if _bears(each, failed) or _sets_up(each)]
     if not any(step.acts for step in between) and _worked(rerun):
         changes = [s for s in between if s.operation.is_call and not s.failed and _bears(s, failed)][-1:]

@@ -166,3 +166,7 @@ def test_a_step_of_many_lines_is_told_in_one(world):
     for name in "ab":
         world.record(name, [failed('python -c "\nimport app\n"', "RuntimeError: no profile chosen")], None)
     assert world.present()[0].examples[0].action == 'python -c "<value>"'
+
+
+def test_what_was_done_while_trouble_passed_by_itself_is_no_way_out(world):
+    assert way(world, failed("fetch a", "429 Too Many Requests"), ok("notify team"), ok("fetch a")) == []
