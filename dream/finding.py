@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dream.model import Kind, Source
-from dream.names import frame_of
+from dream.names import ID_LIKE, frame_of
 from dream.steps import Step, Trace
 from dream.words import words
 
 LONGEST_TEXT = 500
-
-_ID_LIKE = re.compile(r"(?!\d+\.\d+$)(?=.*\d\d|.*@|.*\d.*\d)[\w@.:+#-]{3,80}")
 
 
 class Finding(NamedTuple):
@@ -42,7 +40,7 @@ def own_values_in(trace: Trace, steps: Sequence[Step]) -> tuple[str, ...]:
     item = trace.attempt.item
     found: dict[str, None] = {}
     for step in steps:
-        for value in filter(_ID_LIKE.fullmatch, step.operation.arguments):
+        for value in filter(ID_LIKE.fullmatch, step.operation.arguments):
             outputs = (each.output for each in trace.attempt.actions[: step.action])
             whole = re.compile(rf"(?<![\w.]){re.escape(value)}(?!\w)")
             if any(whole.search(text) for text in (item.title, item.description, *outputs) if value in text):

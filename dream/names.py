@@ -9,6 +9,8 @@ from dream.words import STOP_WORDS, WORD, search_set, stem, vocabulary, words
 _SLOT = "\x00"
 _SLOT_RUN = re.compile(rf"{_SLOT}(?:[-_./]{_SLOT})+")
 
+ID_LIKE = re.compile(r"(?!\d+\.\d+$)(?=.*\d\d|.*@|.*\d.*\d)[\w@.:+#-]{3,80}")
+
 # These say what is done, not what it is done to: `pkg install X` and `pkg remove X` are two lessons.
 VERBS = vocabulary(
     """install uninstall remove delete add create enable disable start stop restart reload set unset get put

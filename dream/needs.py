@@ -48,7 +48,7 @@ def needs_of(lesson: Lesson) -> Iterator[Source]:
             as_run = {_exact(each, key) for each in chosen}
             known_by = as_run.pop() if len(as_run) == 1 else key
             for source in chosen[:tasks]:
-                yield from _need(lesson, source, key, known_by, around)
+                yield from _need(lesson, source, key, _without_ids(source, key) or known_by, around)
 
 
 def _kept_its_fix(source: Source) -> bool:
@@ -74,6 +74,18 @@ def _exact(source: Source, key: str) -> str:
     return source.exact[source.pattern.index(key)] if is_aligned else key
 
 
+def _without_ids(source: Source, key: str) -> str | None:
+    """A call, or a command with the task's id, is one step whatever it is about. Not if the pass has two."""
+    keys = [
+        (kept.key, step.without_ids)
+        for kept in source.steps
+        for step in steps_in((kept.text,))
+        if step.operation.is_call or not set(source.own_values).isdisjoint(step.operation.arguments)
+    ]
+    found = dict(keys).get(key)
+    return found if all(other == key for other, alike in keys if alike == found) else None
+
+
 def _serves(source: Source, key: str) -> bool:
     return not source.explored and any(step.key == key and step.look != "browse" for step in source.steps)
 
@@ -93,7 +105,7 @@ def _need(lesson: Lesson, source: Source, key: str, known_by: str, around: Set[s
             summary="before" if source.steps.index(step) < source.steps.index(fix) else "after",
             steps=(Kept(text=_alone(step.text, known_by), key=known_by),),
             pattern=(known_by,),
-            effects=(fix.key,),
+            effects=(_without_ids(source, fix.key) or fix.key,),
             own_values=source.own_values,
             shown=(lesson.id,),
         )
@@ -101,4 +113,5 @@ def _need(lesson: Lesson, source: Source, key: str, known_by: str, around: Set[s
 
 def _alone(text: str, key: str) -> str:
     """Without the others that ran in the same `bash -c`."""
-    return next((each.operation.inner or text for each in steps_in((text,)) if each.exact == key), text)
+    found = (each for each in steps_in((text,)) if key in (each.exact, each.without_ids))
+    return next((each.operation.inner or text for each in found), text)

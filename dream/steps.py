@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from dream.actions.operation import Operation, Token, with_values
 from dream.actions.reader import operations_of
-from dream.model import Action, Attempt, digest
-from dream.names import names_of, slotted
+from dream.model import PLACEHOLDER, Action, Attempt, digest
+from dream.names import ID_LIKE, names_of, slotted
 from dream.outcomes import outcomes
 from dream.scratch import lasting
 
@@ -44,6 +44,11 @@ class Step:
     @property
     def acts(self) -> bool:
         return not (self.operation.read_only or self.failed or self.skipped)
+
+    @property
+    def without_ids(self) -> str:
+        """The same whichever record it is run on. A call's values are all data, so it has its shape."""
+        return self.shape if self.operation.is_call else _without_ids(self.operation.tokens)
 
     @property
     def parts(self) -> list[str]:
@@ -92,7 +97,7 @@ def trace(attempt: Attempt) -> Trace:
         # Of a step that was run again and again, the last run is the one that counted.
         last = {step.exact: step for step, kept in zip(core, stays, strict=True) if kept}
         core = tuple(step for step in core if last.get(step.exact) is step) or core
-    keys = frozenset(key for step in steps for key in (step.exact, step.template, step.effect, step.shape))
+    keys = frozenset(key for s in steps for key in (s.exact, s.template, s.effect, s.shape, s.without_ids))
     return Trace(attempt=attempt, steps=steps, core=core, keys=keys | stakes(attempt, core))
 
 
@@ -152,6 +157,11 @@ def spelling_of(steps: Iterable[Step]) -> str:
 @functools.lru_cache(maxsize=20_000)
 def part_key(part: str) -> str:
     return digest("part", part)
+
+
+@functools.lru_cache(maxsize=20_000)
+def _without_ids(tokens: tuple[Token, ...]) -> str:
+    return digest(with_values(tokens, lambda value: PLACEHOLDER if ID_LIKE.fullmatch(value) else value))
 
 
 @functools.lru_cache(maxsize=20_000)
