@@ -1,7 +1,7 @@
 """The values that belong to another task, and are served as a placeholder."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from dream.actions.operation import Value
@@ -13,6 +13,10 @@ _ADDRESS = re.compile(
     r"(?<![\w.+-])(?!git@)[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.(?!service|socket|timer|target)[a-z]{2,}\b"
 )
 _RECORD = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")
+_IN_A_URL = re.compile(r"(?<=[a-z]s/)\d{3,}(?=[/?]|$)")
+"""As in `/orders/55123/refund`."""
+_SERIAL = re.compile(r"(?:#|#?[A-Z]{1,5}[-_]?|[a-z]+_[a-z_]*)\d{4,}|\d{6,}")
+"""As `A-1001`, `#W2378156` and `ann_lee_4821`."""
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 Blank = tuple[int, int, str]
@@ -38,8 +42,8 @@ class Owners:
         is_datum = value.kind in ("field", "number")
         if _is_record_id(said, value) or (has_name and is_datum) or self._is_theirs(said, value):
             yield blank(value)
-        elif not is_datum:
-            for found in (*_ADDRESS.finditer(said), *_RECORD.finditer(said)):
+        else:
+            for found in _IN_A_URL.finditer(said) if is_datum else records_in(said):
                 if not (mentions(self.ours, found[0]) or self._is_settled(found[0])):
                     yield value.start + found.start(), value.start + found.end(), PLACEHOLDER
 
@@ -47,6 +51,7 @@ class Owners:
         is_given = value.kind == "field" and (
             mentions(self.theirs.lower(), said.lower())
             or any(each.search(said) for each in (_DATE, _ADDRESS, _RECORD))
+            or may_name_a_record(said, value)
         )
         return (is_given or said in self.own_values) and not self._is_settled(said)
 
@@ -62,6 +67,23 @@ def blank(value: Value) -> Blank:
 
 def names_a_record(said: str, value: Value) -> bool:
     return _is_record_id(said, value) or bool(_ADDRESS.fullmatch(said))
+
+
+def records_in(said: str) -> list[re.Match[str]]:
+    """The addresses and ids that are part of a value."""
+    return [*_ADDRESS.finditer(said), *_RECORD.finditer(said), *_IN_A_URL.finditer(said)]
+
+
+def may_name_a_record(said: str, value: Value) -> bool:
+    """By its looks alone, so it may also be a constant such as `CP1252`."""
+    return value.kind == "field" and bool(_SERIAL.fullmatch(said))
+
+
+def without_records(error: str, ids: Iterable[str]) -> str:
+    """With a placeholder for each address, and for each of these ids."""
+    for id in ids:
+        error = re.sub(rf"(?<![\w.-]){re.escape(id)}(?![\w-])", PLACEHOLDER, error, flags=re.ASCII)
+    return _RECORD.sub(PLACEHOLDER, _ADDRESS.sub(PLACEHOLDER, error))
 
 
 def mentions(text: str, phrase: str) -> bool:

@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence, Set
 from dataclasses import replace
 
 from dream.actions.reader import read
 from dream.adapt import spliced
-from dream.blanks import blank, names_a_record
+from dream.blanks import blank, may_name_a_record, names_a_record, records_in, without_records
 from dream.changes import unproven
 from dream.examples import entries
-from dream.model import Example, Lesson, Source, Trial
+from dream.model import PLACEHOLDER, Example, Lesson, Source, Trial
 from dream.steps import steps_in
 from dream.words import shorten
 
@@ -22,6 +22,7 @@ _MOST_PLACES = 12
 _TRAVELS_FROM = 3
 """A way out that this many environments agree on has nothing to do with any of them."""
 _LONGEST_ACTION = 80
+_NUMBERED = re.compile(r"(?=.*\d\d)[\w#-]{4,}")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -67,13 +68,20 @@ def _pooled(sources: Sequence[Source]) -> tuple[Source, Example]:
     best = _plainest(_most_tasks(agreeing or sources[-_LATEST:], lambda each: each.exact or each.texts))
     holders = Counter(key for _, key in {(each.item, step.key) for each in agreeing for step in each.steps})
     steps = [step for step in best.steps if 2 * holders[step.key] >= len({each.item for each in agreeing})]
-    way_out = tuple(_general(entry, best, agreeing) for entry in entries(steps, best))
     action = _general(best.summary, best, sources[-_LATEST:])
-    if _keys(way_out) == _keys((_general(best.summary, best, agreeing),)):
+    # More tasks met the error than took this way, so they show better what is each task's own.
+    varying = _values(best.summary) - _values(action)
+    way_out = tuple(_general(entry, best, agreeing, varying) for entry in entries(steps, best))
+    if _keys(way_out) == _keys((_general(best.summary, best, agreeing, varying),)):
         way_out = ()  # Each task changed its own values, so all that is left is the step that failed.
-    error = shorten(best.texts[0], LONGEST_ERROR)
+    ids = sorted(each for each in varying if _NUMBERED.fullmatch(each))
+    error = shorten(without_records(best.texts[0], ids), LONGEST_ERROR)
     text = f"`{_brief(action)}` failed with “{error}”.{' This got past it.' if way_out else ''}"
     return best, replace(_example(best, text, way_out, _brief(action)), error=error)
+
+
+def _values(step: str) -> set[str]:
+    return {step[value.start : value.end] for operation in read(step) for value in operation.values}
 
 
 def _keys(procedure: tuple[str, ...]) -> list[tuple[str, tuple[str, ...]]]:
@@ -96,20 +104,30 @@ def as_requirement(lesson: Lesson) -> Lesson:
     return replace(lesson, examples=(example,), trials=_trials(lesson.sources, lambda _: True), uncounted=())
 
 
-def _general(step: str, source: Source, others: Sequence[Source]) -> str:
+def _general(step: str, source: Source, others: Sequence[Source], varying: Set[str] = frozenset()) -> str:
     """The step with a placeholder for each value that was seen to vary, or is known to be its task's own."""
     tasks, blanks = len({each.item for each in others}), []
     for value in {each for operation in read(step) for each in operation.values}:
         text = step[value.start : value.end]
-        holders = {e.item for e in others if text in e.summary or any(text in s.text for s in e.steps)}
+        holders = {each.item for each in others if _holds(each, text)}
         is_shared = len(holders) >= max(2, tasks / 2) and not _DATE.search(text)
         # What the error itself names is the advice, such as one of the values that it allows.
         is_named = len(text) > 2 and text in source.texts[0] if source.texts else False
         may_vary = tasks > 1 and value.kind != "first word" and not is_named
-        is_own = text.removeprefix("./") in source.own_values
-        if names_a_record(text, value) or ((is_own or may_vary) and not is_shared):
+        is_own = text.removeprefix("./") in source.own_values or may_name_a_record(text, value)
+        if text in varying or names_a_record(text, value) or ((is_own or may_vary) and not is_shared):
             blanks.append(blank(value))
+        elif not is_shared:
+            blanks += (
+                (value.start + e.start(), value.start + e.end(), PLACEHOLDER) for e in records_in(text)
+            )
     return spliced(step, blanks)
+
+
+def _holds(source: Source, value: str) -> bool:
+    """As a whole, and not as part of a longer word."""
+    texts = [each for each in (source.summary, *(step.text for step in source.steps)) if value in each]
+    return any(re.search(rf"(?<!\w){re.escape(value)}(?!\w)", each) for each in texts)
 
 
 def _most_tasks(sources: Sequence[Source], key: Callable[[Source], Hashable]) -> list[Source]:
