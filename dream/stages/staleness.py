@@ -9,13 +9,14 @@ from dream.batch import Batch, Counts
 from dream.filing import AILING, held_steps, holder_key
 from dream.model import GONE, VERSION, Breakage, Lesson
 from dream.rows import runs_of, step_keys
-from dream.steps import part_key
+from dream.steps import part_key, steps_in
 from dream.words import shorten
 
 MENDED_AFTER = 5
 """A pitfall about something that was not there ends once that has worked in this many attempts in a row."""
 
 _MOST_BREAKAGES = 8
+_LATEST = 30
 
 Lines = Mapping[str, Mapping[str, list[StepRun]]]
 """By key and environment, in order."""
@@ -98,12 +99,15 @@ def _streak(key: str, line: Sequence[StepRun]) -> list[StepRun]:
 def _breakages(lesson: Lesson, lines: Lines) -> tuple[Breakage, ...]:
     found: dict[str, Breakage] = {}
     slotted = {key for pattern in lesson.patterns for key in pattern}
+    foreseen = _failing_keys(lesson) if lines else set()
     for step in held_steps(lesson) if lines else ():
         program = part_key(step.operation.program)
         for key in sorted(lines.keys() & slotted.union(step_keys(step))):
             for environment, line in lines[key].items():
                 streak = _streak(key, line)
                 if not streak or streak[0].program != program or _passed_since(lesson, streak[-1]):
+                    continue
+                if key in foreseen and streak[-1].missing != key:
                     continue
                 breakage = Breakage(
                     environment=environment,
@@ -116,6 +120,12 @@ def _breakages(lesson: Lesson, lines: Lines) -> tuple[Breakage, ...]:
                 )
                 found[environment] = max(found.get(environment, breakage), breakage, key=_gravity)
     return tuple(sorted(found.values(), key=lambda each: (each.at, each.environment))[-_MOST_BREAKAGES:])
+
+
+def _failing_keys(lesson: Lesson) -> set[str]:
+    """Those of the step that a pitfall warns of. That it keeps failing says nothing against the way out."""
+    failing = {each.summary for each in lesson.sources[-_LATEST:]} if lesson.kind == "pitfall" else ()
+    return {key for text in failing for step in steps_in((text,)) for key in step_keys(step)}
 
 
 def _gravity(breakage: Breakage) -> tuple[bool, int]:
