@@ -27,7 +27,6 @@ def build_packet(
     likely = [each for each in lessons[:1] if each.confidence >= _LIKELY or each.kind != "procedure"]
     best = [each for each in lessons[:1] if each not in likely]
     by_worth: list[tuple[str, Sequence[Any]]] = [
-        ("requirements", requirements),
         ("lessons", likely),
         ("pitfalls", pitfalls[:_FIRST_PITFALLS]),
         ("lessons", best),
@@ -40,11 +39,28 @@ def build_packet(
     whole = _written(replace(whole, requirements=[*requirements], pitfalls=[*pitfalls]))
     if whole.tokens <= max_tokens:
         return whole
+    packet = _with_requirements(packet, requirements, max_tokens)
     for field, parts in by_worth:
         for part in parts:
             grown: list[dict[str, Any]] = [{field: [*getattr(packet, field), form]} for form in _forms(part)]
             tries = (_written(replace(packet, **each)) for each in grown)
             packet = next((each for each in tries if each.tokens <= max_tokens), packet)
+    return packet
+
+
+def _with_requirements(packet: Packet, requirements: Sequence[Requirement], max_tokens: int) -> Packet:
+    """Every rule is said before any has its steps, so that a long one crowds out no other."""
+    said = [(at, replace(each, steps=[])) for at, each in enumerate(requirements) if each.taught]
+    pointed = [
+        (at, replace(each, text=f"{each.text} (steps too long to show: see {each.id})"))
+        for at, each in said
+        if requirements[at].steps
+    ]
+    served: dict[int, Requirement] = {}
+    for at, form in [*said, *pointed, *enumerate(requirements)]:
+        grown = dict(sorted((served | {at: form}).items()))
+        if (tried := _written(replace(packet, requirements=[*grown.values()]))).tokens <= max_tokens:
+            packet, served = tried, grown
     return packet
 
 
