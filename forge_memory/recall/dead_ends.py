@@ -1,5 +1,6 @@
 """Steps that failed on this item, here, and have not worked here since."""
 
+import re
 from collections.abc import Sequence, Set
 from itertools import groupby
 
@@ -14,6 +15,8 @@ from forge_memory.recall.gather import Gathered
 
 _MOST = 5
 _LONGEST = 200
+_SAMPLE = 8
+_PREPARES = re.compile(r"(?:mkdir|source|git (?:add|commit|checkout -b|switch -c)) ")
 
 
 def dead_ends(
@@ -24,7 +27,7 @@ def dead_ends(
     The `advised` steps are spared: they failed for want of another step, or by bad luck. So are those that
     lacked a program of which the packet has already `told`.
     """
-    incidental = incidental_facts((each.attempt.run, each.attempt.environment) for each in gathered.own)
+    incidental = _incidental(gathered)
 
     def is_here(there: str) -> bool:
         return incidental.issuperset(differences(there, situation.environment))
@@ -50,6 +53,15 @@ def dead_ends(
                 found[key] = _text(each, steps), list(dict.fromkeys([*attempts, each.attempt.id]))
     ranked = sorted(found.values(), key=lambda entry: len(entry[1]))[::-1]
     return [(DeadEnd(action=_short(action), failures=len(ids) or 1), ids) for action, ids in ranked[:_MOST]]
+
+
+def _incidental(gathered: Gathered) -> set[str]:
+    """A task's first few attempts cannot show that a fact differs in every run, but its neighbours' can."""
+    own = {(each.attempt.run, each.attempt.environment) for each in gathered.own}
+    others = {(each.attempt.run, each.attempt.environment) for each in gathered.fresh}
+    for lesson, _ in gathered.lessons.values():
+        others.update((each.run, each.environment) for each in lesson.sources[-_SAMPLE:])
+    return incidental_facts(own) | incidental_facts(own | others)
 
 
 def _key(step: Step) -> str:
@@ -78,7 +90,8 @@ def _staked(trace: Trace, passed: Set[str], customary: Set[str]) -> list[Step]:
     ):
         return []
     core = trace.core[-2:] if trace.explored else trace.core
-    staked = [step for step in core if step.template not in customary] or core
+    staked = [step for step in core if step.template not in customary] or [*core]
+    staked = [step for step in staked if not _PREPARES.match(step.text)] or staked
     return [step for step in staked if _key(step) not in passed and step.operation.program != "cd"]
 
 
