@@ -35,3 +35,7 @@ def dump(postgres_url, skill):
 
 def failed(command, output):
     return {"command": command, "ok": False, "output": output}
+
+
+def call(tool, error=None, **args):
+    return {"tool": tool, "args": args, "ok": error is None, "output": error or ""}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.client.helpers import attempt, failed, recall
+from tests.client.helpers import attempt, call, failed, recall
 
 HERE, THERE = {"host": "a"}, {"host": "b"}
 CONFIG = {
@@ -162,3 +162,128 @@ def test_a_tasks_own_failure_counts_whatever_else_it_did(memory):
         item.record([edit, "storectl push"], passed=True)
     memory.dream()
     assert required(config_task(memory, "pool", "Refuse fewer clients")) == [("after", "storectl push")]
+
+
+def test_a_call_on_each_tasks_own_record_is_a_requirement(memory):
+    for number, tool in enumerate(("refund", "reroute", "cancel")):
+        order = f"W{number}771"
+        item = memory.run().item(tool, description=f"About order {order}")
+        item.record([call(tool, order_id=order)], passed=False)
+        item.record([call(tool, order_id=order), call("log_case", order_id=order, note=tool)], passed=True)
+    memory.dream()
+    assert required(memory.run().item("split")) == [
+        ("after", 'log_case({"note": "<value>", "order_id": "<value>"})')
+    ]
+
+
+def test_one_kind_of_call_on_many_records_does_not_speak_for_every_task(memory):
+    for number in range(3):
+        refund = call("refund", order_id=f"W{number}771")
+        item = memory.run().item(f"t{number}")
+        item.record([refund], passed=False)
+        item.record([refund, call("tell_bank")], passed=True)
+    memory.dream()
+    assert required(memory.run().item("split")) == []
+
+
+def test_a_command_with_each_tasks_own_id_is_a_requirement(memory):
+    for number, (id, (title, edit)) in enumerate(CONFIG.items()):
+        change = f"CHG-{number}45"
+        item = memory.run().item(id, title, description=f"Approved as {change}")
+        item.record([edit], passed=False)
+        item.record([f"chg open {change}", edit, f"chg close {change}"], passed=True)
+    memory.dream()
+    assert required(memory.run().item("pool")) == [
+        ("before", "chg open <value>"),
+        ("after", "chg close <value>"),
+    ]
+
+
+def test_a_repair_holds_no_record_of_the_task_that_met_the_error(memory, settle):
+    refused = call("close", "Error: case A-1001 of ann@example.org has no owner", case="A-1001")
+    attempt(memory, "one", [refused, call("set_owner", case="A-1001"), call("close", case="A-1001")], None)
+    settle()
+    packet = recall(memory, "two", error="Error: case B-2002 of bo@example.org has no owner")
+    assert packet.lessons[0].procedure == ['set_owner({"case": "<value>"})', 'close({"case": "<value>"})']
+    assert "case <value> of <value> has no owner" in packet.text
+
+
+def test_a_value_inside_another_tasks_value_is_not_shared(memory, settle):
+    for name in ("ini", "iniconfig"):
+        steps = [failed(f"pip install {name}", "pip: command not found"), f"uv pip install {name}"]
+        attempt(memory, name, steps, None)
+    settle()
+    assert [each.way_out for each in recall(memory, "docs").pitfalls] == [["uv pip install <value>"]]
+
+
+def test_a_value_that_varies_among_those_who_met_the_error_is_not_in_the_way_out(memory, settle):
+    for name in ("auth", "mail", "admin"):
+        way_out = [f"runner --utf8 -k {name}"] if name == "admin" else []
+        attempt(
+            memory,
+            f"t{len(name)}{name[0]}",
+            [failed(f"runner -k {name}", "error: bad locale"), *way_out],
+            None,
+        )
+    settle()
+    assert [each.way_out for each in recall(memory, "docs").pitfalls] == [["runner --utf8 -k <value>"]]
+
+
+def test_an_error_without_spaces_is_known_whatever_id_it_holds(memory, settle):
+    refused = call("send", "顧客1234は承認されていません", customer_id="1234")
+    attempt(memory, "one", [refused, call("approve"), call("send", customer_id="1234")], None)
+    settle()
+    (repair,) = recall(memory, "two", error="顧客9876は承認されていません").lessons
+    assert repair.procedure == ["approve()", 'send({"customer_id": "<value>"})']
+
+
+def test_a_rule_whose_steps_do_not_fit_is_still_said(memory):
+    long = memory.teach("Snapshot first.", [f"snapshot volume{n}" for n in range(40)], always=True)
+    memory.teach("Tell the owner.", ["notify owner"], always=True)
+    packet = recall(memory, "pool", max_tokens=80)
+    assert [(each.text, each.steps) for each in packet.requirements] == [
+        (f"Snapshot first. (steps too long to show: see {long.id})", []),
+        ("Tell the owner.", ["notify owner"]),
+    ]
+
+
+def test_other_tasks_show_that_a_build_id_hides_no_dead_end(memory, settle):
+    for build in range(4):
+        attempt(memory, f"site{build}", ["make site"], title="Deploy a site", env={"build": f"b{build}"})
+    settle()
+    attempt(memory, "shop", ["make shop"], False, title="Deploy a shop site", env={"build": "b4"})
+    packet = recall(memory, "shop", env={"build": "b5"})
+    assert [each.action for each in packet.dead_ends] == ["make shop"]
+
+
+def test_tasks_that_keep_meeting_an_error_do_not_discredit_its_way_out(memory, settle):
+    refused = failed("storectl push", "error: store is closed")
+    attempt(memory, "first", [refused, "storectl open", "storectl push"])
+    for name in ("one", "two", "three"):
+        attempt(memory, name, [refused], None)
+    settle()
+    assert [each.way_out for each in recall(memory, "docs").pitfalls] == [["storectl open", "storectl push"]]
+
+
+def test_another_tasks_id_in_a_url_is_a_placeholder(memory, settle):
+    url, error = (
+        "https://shop.example/orders/55123/refund",
+        "curl: (22) The requested URL returned error: 401",
+    )
+    steps = [failed(f"curl -f -X POST {url}", error), f"curl -f --netrc -X POST {url}"]
+    attempt(memory, "lamp", steps, title="Refund the order of a lamp")
+    settle()
+    for asked in ({"error": error}, {}):
+        packet = recall(memory, "chair", "Refund the order of a chair", **asked)
+        assert "orders/<value>/refund" in packet.text and "55123" not in packet.text
+
+
+def test_a_step_that_only_prepared_the_work_is_no_dead_end(memory):
+    attempt(memory, "login", ["git checkout -b fix", "sed -i s/a/b/ app.py"], False)
+    assert [each.action for each in recall(memory, "login").dead_ends] == ["sed -i s/a/b/ app.py"]
+
+
+def test_a_serial_number_that_no_task_text_gave_is_still_not_served_to_another(memory):
+    attempt(memory, "lamp", [call("refund", ticket="ZD-88123", port="8080")], title="Refund a broken lamp")
+    (lesson,) = recall(memory, "chair", "Refund a broken chair").lessons
+    assert lesson.procedure == ['refund({"port": "8080", "ticket": "<value>"})']
