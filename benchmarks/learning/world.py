@@ -33,7 +33,9 @@ class WorldParameters:
     routine_category_share: float = 0.4
     # Families whose right fix relies on a tool that is removed after the first run.
     broken_family_share: float = 0.3
-    # The chance that a routine or a removal holds in one environment only.
+    # Families whose right fix still runs, but stops passing after the first run.
+    changed_family_share: float = 0.2
+    # The chance that a routine, a removal or a change holds in one environment only.
     one_environment_rate: float = 0.5
     hopeless_share: float = 0.1
     false_failure_rate: float = 0.05
@@ -110,6 +112,7 @@ class World:
         self.arrivals = self._draw_arrivals(dice(seed, "arrivals"))
         self.routines = self._draw_routines(dice(seed, "routines"))
         self.removals = self._draw_removals(dice(seed, "removals"))
+        self.changes = self._draw_changes(dice(seed, "changes"))
         self.runs = tuple(self._schedule(random))
 
     def solution(self, run: Run, task: Task) -> list[str]:
@@ -142,12 +145,14 @@ class World:
         return Verdict(passed=passed, output=f"Rule: {task.id}\nResult: {result}", at=at)
 
     def _fix(self, run: Run, task: Task) -> Command:
-        """The right approach, or once its tool is gone, the next in the family's order that can run."""
+        """The right approach, or once that has stopped working, the next in the family's order that runs."""
         family = task.family
         others = dice(self.seed, family.id, "fallbacks").sample(
             list(family.approaches.values()), len(family.approaches)
         )
-        ranked = (self._fixes[family][ENVIRONMENTS.index(run.environment)], *others)
+        first = self._fixes[family][ENVIRONMENTS.index(run.environment)]
+        has_changed = family in self.changes and self.changes[family].covers(run.number)
+        ranked = sorted(others, key=lambda one: (one == first) == has_changed)
         return next(fix for one in ranked if (fix := run.machine.equivalent(command(fill(one, task.name)))))
 
     def _is_solved(self, run: Run, task: Task, done: list[Command]) -> bool:
@@ -181,6 +186,11 @@ class World:
             ]
             removals[removal] = Reach(self._where(random, relying), self._later_run(random))
         return removals
+
+    def _draw_changes(self, random: Random) -> dict[Family, Reach]:
+        early = [family for family in self.families if not self.arrivals[family]]
+        changed = random.sample(early, round(len(self.families) * self.parameters.changed_family_share))
+        return {family: Reach(self._where(random), self._later_run(random)) for family in changed}
 
     def _where(
         self, random: Random, among: Sequence[dict[str, str]] = ENVIRONMENTS

@@ -32,6 +32,8 @@ class Fit:
     """How many items' examples come out as this one does."""
     leaves_words: bool = False
     """The task has words that the example's lacks, and that went into no slot."""
+    drops: frozenset[str] = frozenset()
+    """The words that were taken out of its slots."""
 
 
 def ramp(value: float, low: float, high: float) -> float:
@@ -87,7 +89,9 @@ def fit(question: Question, lesson: Lesson, example: Example, other: Item | None
         _SAME_ID_BUT_FOR_NAMES * _kinship(item, other) if _ids_agree(item, other, put_in, taken_out) else 0
     )
     nearness = max(_SAME_BUT_FOR_NAMES * alike, 0.6 * close, by_id) * for_blanks
-    return Fit(made.example, nearness, adapted=True, leaves_words=not rest <= other_rest)
+    return Fit(
+        made.example, nearness, adapted=True, leaves_words=not rest <= other_rest, drops=taken_out - put_in
+    )
 
 
 def _ids_agree(item: Item, other: Item, put_in: Set[str], taken_out: Set[str]) -> bool:

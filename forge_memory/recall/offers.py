@@ -22,7 +22,7 @@ from forge_memory.recall.question import Question
 from forge_memory.recall.shortlist import shortlist
 
 _EXAMPLES_TRIED = 3
-_SUREST_FROM = {1: 0.74, 2: 0.85, 3: 0.99}
+_SUREST_FROM = {1: 0.72, 2: 0.85, 3: 0.99}
 """By how many tasks' steps come out alike for this one. One alone cannot show what varies."""
 _TOO_FAR = 0.05
 _UNCONTESTED = 0.1
@@ -161,8 +161,10 @@ def _agreed(fits: list[Fit]) -> Fit:
     doubt = 1 - best.nearness
     for each in rest:
         doubt *= 1 - (each.nearness / 2 if each.example.item != best.example.item else 0)
-    # Examples that all overlook the same word of the task agree for a bad reason.
+    # A word of the task that all overlook, or one that all have and the task lacks, was never seen to vary.
     tasks = len({each.example.item for each in (best, *rest) if not each.leaves_words}) or 1
+    if best.drops.intersection(*(each.drops for each in rest)):
+        tasks = 1
     return replace(
         best,
         nearness=min(1 - doubt, _SUREST_FROM[tasks]),

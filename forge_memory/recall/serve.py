@@ -17,6 +17,7 @@ from forge_memory.recall.customary import approach_of, customary_steps
 from forge_memory.recall.dead_ends import dead_ends
 from forge_memory.recall.gather import Gathered, gather
 from forge_memory.recall.offers import Offer, closeness_of, offers
+from forge_memory.recall.outdated import without_outdated
 from forge_memory.recall.packet import build_packet
 from forge_memory.recall.question import Question
 
@@ -68,7 +69,8 @@ def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens:
         required=frozenset(key for each in required for s in each.lesson.sources[:1] for key in s.pattern),
         ways_round=ways_round(question, known),
     )
-    weighed = offers(question, gathered, known, situation, customary, limit)
+    current = without_outdated(known, question.environment, customary)
+    weighed = offers(question, gathered, current, situation, customary, limit)
     chosen = choose(question, gathered.item, _not_barred(weighed, known), limit, customary)
     required = [each for each in required if not is_spelled_out(each.lesson, chosen)]
     warned = pitfalls(question, known, chosen, close)
