@@ -102,6 +102,10 @@ def gather(
             each.id: (each, frozenset(filing_keys(each))) for each in lessons.by_id(connection, ids)
         },
     )
+    # An error that one task met is no lesson yet, but a pending attempt may have met it again.
+    met = {name for each in unread for name in _pitfall_names(each)}.difference(row.id for row in rows)
+    if met:
+        found = [*found, *((e, frozenset(filing_keys(e))) for e in lessons.with_unproven(connection, met))]
     excused |= {source.attempt for each, _ in found if each.kind == "incident" for source in each.sources}
     fresh = [each for each in unread if each.attempt.id not in excused]
     return Gathered(
@@ -123,6 +127,10 @@ def _source_keys(each: Trace) -> frozenset[str]:
     """Those of the lessons that the attempt will join."""
     found = (*findings(each, (), None), *advice(each, ()))
     return frozenset(key for kind, _, s in found for key in (s.name, *s.keys * (kind != "advice")))
+
+
+def _pitfall_names(each: Trace) -> list[str]:
+    return [source.name for kind, _, source in findings(each, (), None) if kind == "pitfall"]
 
 
 def _vectors(

@@ -287,3 +287,11 @@ def test_a_serial_number_that_no_task_text_gave_is_still_not_served_to_another(m
     attempt(memory, "lamp", [call("refund", ticket="ZD-88123", port="8080")], title="Refund a broken lamp")
     (lesson,) = recall(memory, "chair", "Refund a broken chair").lessons
     assert lesson.procedure == ['refund({"port": "8080", "ticket": "<value>"})']
+
+
+def test_an_error_met_once_before_a_dream_and_once_after_is_foreseen_at_once(memory):
+    steps = [failed("python app.py", "bash: python: command not found")]
+    attempt(memory, "parser", steps, None)
+    memory.dream()
+    attempt(memory, "cache", steps, None)
+    assert [each.tasks for each in recall(memory, "docs", "Rebuild the manual").pitfalls] == [2]

@@ -97,3 +97,20 @@ def test_the_dead_end_is_the_step_that_failed(memory, settle):
     attempt(memory, "port", steps, False)
     settle()
     assert [each.action for each in recall(memory, "port").dead_ends] == ["storectl push --all"]
+
+
+def test_a_fix_that_silently_stops_passing_is_replaced_also_where_it_had_a_step_more(memory, settle):
+    def start(name, steps, passed=True):
+        attempt(memory, name, steps, passed, title=f"Start {name}")
+
+    for name in ("ant", "bee"):
+        start(name, [f"oldctl start {name}"])
+    start("cow", ["oldctl start cow", "logger done"])
+    attempt(memory, "log", ["logrotate -f /etc/logrotate.conf", "logger done"], title="Start log rotation")
+    memory.dream()
+    assert procedures(recall(memory, "cow"))[0] == ["oldctl start cow", "logger done"]
+    for name in ("ant", "bee"):
+        start(name, [f"oldctl start {name}"], passed=False)
+        start(name, [f"newctl start {name}"])
+    settle()
+    assert procedures(recall(memory, "cow"))[0] == ["newctl start cow"]
