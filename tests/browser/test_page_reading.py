@@ -85,6 +85,8 @@ def test_runs_open_to_their_attempts_and_any_two_compare(visit, site):
     page.get_by_role("link", name="Never passed").click()
     expect(page.locator("tbody tr")).to_have_text([re.compile("log level of queue")])
     page.get_by_role("link", name="All items").click()
+    # The last list had one row too, and a search that lands late would close the drawer.
+    expect(page.locator("tbody tr")).to_have_count(4)
     page.get_by_role("searchbox").fill("cache")
     expect(page.locator("tbody tr")).to_have_count(1)
     page.get_by_role("button", name="quiet_cache, attempt 2: passed").click()
