@@ -13,12 +13,12 @@ from forge_memory.recall.tokens import count_tokens
 SMALL = WorldParameters(runs=6, tasks=48, tasks_per_family=4)
 
 
-def test_it_passes_more_tasks_than_replay_by_environment_in_fewer_tokens(memory):
+def test_it_passes_more_tasks_than_replay_by_environment_in_half_the_tokens(memory):
     world = World(SMALL, seed=0)
     assert world.routines and world.removals and any(world.arrivals.values())
     ours, theirs = (
         tally(simulate(world, AgentParameters(), learner, count_tokens))
         for learner in (ForgeMemory(memory), ReplayByEnvironment(default_embedding()))
     )
-    assert ours.total("passes") > theirs.total("passes")
-    assert ours.total("tokens") < theirs.total("tokens")
+    assert ours.total("passes") - theirs.total("passes") >= 0.03 * SMALL.runs * SMALL.tasks
+    assert ours.total("tokens") / ours.total("passes") <= theirs.total("tokens") / theirs.total("passes") / 2
