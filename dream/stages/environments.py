@@ -13,23 +13,25 @@ _ELSEWHERE = 0.1
 
 
 def environments(batch: Batch) -> Counts:
-    for lesson in batch.opened():
-        batch.put(with_facts(lesson))
-    lessons = batch.opened()
-    incidental = sum(bool(incidental_facts(_seen(each))) for each in lessons)
-    return {"lessons": len(lessons), "with a fact that differs in every run": incidental}
+    lessons, with_incidental = batch.opened(), 0
+    for lesson in lessons:
+        telling, incidental = _facts(lesson)
+        with_incidental += bool(incidental)
+        batch.put(replace(lesson, facts=telling))
+    return {"lessons": len(lessons), "with a fact that differs in every run": with_incidental}
 
 
 def with_facts(lesson: Lesson) -> Lesson:
-    seen = _seen(lesson)
+    return replace(lesson, facts=_facts(lesson)[0])
+
+
+def _facts(lesson: Lesson) -> tuple[tuple[str, ...], set[str]]:
+    """Those that tell its environments apart, and those that are incidental."""
+    seen = {(each.run, each.environment) for each in lesson.trials + lesson.uncounted}
+    seen |= {(each.run, each.environment) for each in lesson.sources}
     environments = [each for _, each in seen] + [e.environment for e in lesson.examples if not lesson.sources]
-    facts = {name for each in environments for name in facts_of(each)}
-    return replace(lesson, facts=tuple(sorted(facts - incidental_facts(seen))))
-
-
-def _seen(lesson: Lesson) -> set[tuple[str, str]]:
-    tried = {(each.run, each.environment) for each in lesson.trials + lesson.uncounted}
-    return tried | {(each.run, each.environment) for each in lesson.sources}
+    facts, incidental = {name for each in environments for name in facts_of(each)}, incidental_facts(seen)
+    return tuple(sorted(facts - incidental)), incidental
 
 
 def incidental_facts(seen: Iterable[tuple[str, str]]) -> set[str]:

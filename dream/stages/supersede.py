@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from dream.batch import Batch, Counts
 from dream.model import Lesson, Supersession, Trial
+from dream.stages.environments import differences
 
 _LONG_RECORD = 10
 _REPLACEABLE = ("procedure", "taught", "imported", "advice")
@@ -25,6 +26,13 @@ def supersede(batch: Batch) -> Counts:
     for id, lesson in lessons.items():
         batch.put(_with_supersessions(lesson, found[id]))
     return {"compared": len(lessons), "superseded somewhere": sum(map(bool, found.values()))}
+
+
+def supersessions_in(lesson: Lesson, environment: str) -> list[Supersession]:
+    """With no environment stated, a lesson that is still live somewhere is not replaced."""
+    if environment == "{}" and lesson.state == "live":
+        return []
+    return [each for each in lesson.superseded if not differences(each.environment, environment)]
 
 
 def _stands(supersession: Supersession, id: str, batch: Batch) -> bool:

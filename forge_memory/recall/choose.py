@@ -4,7 +4,8 @@ from collections.abc import Sequence, Set
 
 from dream.confidence import worst_breakage
 from dream.model import Lesson
-from dream.stages.environments import differences, relevance
+from dream.stages.environments import relevance
+from dream.stages.supersede import supersessions_in
 from dream.words import overlap, term_set
 from forge_memory.recall.customary import approach_of
 from forge_memory.recall.offers import Offer
@@ -60,9 +61,7 @@ def _is_own_fix(question: Question, item: str | None, lesson: Lesson) -> bool:
 
 
 def _replaced(question: Question, lesson: Lesson, own: Set[str]) -> bool:
-    if question.environment == "{}" and lesson.state == "live":
-        return False
-    here = [e for e in lesson.superseded if not differences(e.environment, question.environment)]
+    here = supersessions_in(lesson, question.environment)
     # Other tasks displace a task's own fix only by showing that it has stopped working.
     return any(each.regressed or each.by in own or lesson.id not in own for each in here)
 

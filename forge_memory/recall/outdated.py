@@ -8,13 +8,14 @@ from datetime import datetime
 
 from dream.model import NEVER, Lesson
 from dream.stages.environments import differences
+from dream.stages.supersede import supersessions_in
 
 
 def without_outdated(lessons: Sequence[Lesson], environment: str, customary: Set[str]) -> list[Lesson]:
     procedures = [each for each in lessons if each.kind == "procedure"]
     ended: dict[frozenset[str], datetime] = {}
     for lesson in procedures:
-        if _has_regressed(lesson, environment):
+        if any(each.regressed for each in supersessions_in(lesson, environment)):
             for approach in _approaches(lesson, customary):
                 ended[approach] = max(_slump_began(lesson, environment), ended.get(approach, NEVER))
     outdated = {
@@ -23,14 +24,6 @@ def without_outdated(lessons: Sequence[Lesson], environment: str, customary: Set
         if any(_last_pass(lesson, environment) < ended.get(e, NEVER) for e in _approaches(lesson, customary))
     }
     return [each for each in lessons if each.id not in outdated]
-
-
-def _has_regressed(lesson: Lesson, environment: str) -> bool:
-    if environment == "{}" and lesson.state == "live":
-        return False
-    return any(
-        each.regressed and not differences(each.environment, environment) for each in lesson.superseded
-    )
 
 
 def _approaches(lesson: Lesson, customary: Set[str]) -> set[frozenset[str]]:
