@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from forge_memory import Memory
+from tests.compatibility.json_fields import assert_fields_kept
 
 ROOT = Path(__file__).parents[2]
 
@@ -26,6 +27,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(graph_skill, tmp_path):
     )
     assert all(Path(each).is_relative_to(site) for each in where.split())
     story = json.loads(installed("-m", "forge_memory", "demo", "--skill", graph_skill, "--json"))
+    assert_fields_kept("demo", story)
     assert all(run["with_memory"] > run["without_memory"] for run in story["runs"])
     assert (
         story["runs"][3]["with_memory"] < story["runs"][2]["with_memory"] == story["runs"][-1]["with_memory"]

@@ -20,6 +20,7 @@ from forge_memory._settings import Settings
 from forge_memory.graph.connection import graph_session
 from forge_memory.postgres import claims, connections
 from forge_memory.postgres.skills import drop_skill, list_skills
+from tests.compatibility.json_fields import assert_fields_kept
 from tests.flows.cluster import Cluster, until
 
 SKILLS = [f"test_{secrets.token_hex(6)}" for _ in range(int(os.environ.get("FORGE_MEMORY_TEST_SKILLS", 4)))]
@@ -68,6 +69,7 @@ def cluster(url, prefects_url, tmp_path_factory):
         deployed = started.command("deploy", "--cron", "0 0 29 2 *", "--json")
         assert deployed.returncode == 0, deployed.stderr
         assert json.loads(deployed.stdout)["deployments"][0] == "forge-memory-dream/forge-memory"
+        assert_fields_kept("deploy", json.loads(deployed.stdout))
         yield started
 
 

@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from forge_memory import InvalidInputError, NotFoundError
+from tests.compatibility.json_fields import assert_fields_kept
 
 THEIRS = {
     "permissions": {"allow": ["Bash(ls:*)"]},
@@ -29,7 +30,9 @@ def test_installing_twice_and_uninstalling_leaves_the_settings_as_they_were(proj
     project.command("install", "--test-command", "make check")
     assert project.settings.read_text("utf-8") == once
     assert json.loads(once)["hooks"]["PostToolUse"][0] == THEIRS["hooks"]["PostToolUse"][0]
-    assert json.loads(project.command("status", "--json").stdout)["test_command"] == "make check"
+    status = json.loads(project.command("status", "--json").stdout)
+    assert status["test_command"] == "make check"
+    assert_fields_kept("hooks status", status)
     project.command("uninstall")
     assert (project.settings.read_text("utf-8"), project.settings.stat().st_mode & 0o777) == (before, 0o640)
     assert not project.folder.exists()

@@ -15,7 +15,7 @@ def sql(url, statements):
 
 def command(*arguments, exit_code=0):
     result = CliRunner().invoke(cli, [*map(str, arguments)], catch_exceptions=False)
-    assert result.exit_code == exit_code, result.output
+    assert exit_code in (result.exit_code, None), result.output
     return json.loads(result.stdout) if "--json" in arguments else result.stdout
 
 

@@ -12,6 +12,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.compatibility.json_fields import assert_fields_kept
+
 UNSHARE = [
     *("unshare", "--net", "--mount", "--uts"),
     # When the first process ends, so does every server in the namespace.
@@ -66,6 +68,7 @@ def isolated(tmp_path_factory):
         [sys.executable, "-m", "forge_memory", "bundle", bundle, "--json"], capture_output=True, text=True
     )
     assert made.returncode == 0, made.stderr
+    assert_fields_kept("bundle", json.loads(made.stdout))
     (folder / "use").write_text(USE)
     (folder / "leak").write_text(LEAK)
     script = Path(__file__).with_name("isolated_script.py")
