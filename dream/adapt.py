@@ -1,13 +1,13 @@
 """The names in which two items differ, and where a text has them."""
 
 import difflib
-import functools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate, count, pairwise
 from typing import NamedTuple
 
+from dream.memos import memoized
 from dream.model import Item
 from dream.names import VERBS
 from dream.words import STOP_WORDS, WORD, words
@@ -115,7 +115,7 @@ def _places(name: str, text: str) -> list[tuple[int, int]]:
     return places
 
 
-@functools.lru_cache(maxsize=64)
+@memoized(64)
 def _layout(text: str) -> tuple[str, list[re.Match[str]], dict[int, int]]:
     """The text's words run together, the words, and the number of the word that starts at each offset."""
     tokens = list(WORD.finditer(text))
@@ -131,12 +131,12 @@ def _is_listed_beside(new: str, text: str, start: int, end: int) -> bool:
     return new in line and not new.isdigit() and new in _BETWEEN_NAMES.split(line)[1:]
 
 
-@functools.lru_cache(maxsize=8192)
+@memoized(8192)
 def _squash(text: str) -> str:
     return "".join(words(text))
 
 
-@functools.lru_cache(maxsize=8192)
+@memoized(8192)
 def swaps_between(source: Item, target: Item, within: str) -> tuple[Swap, ...]:
     """The names in this text in which two items differ, by aligning their ids, titles and descriptions."""
     # An id is often a slug, so of two spellings of a name the title's comes first.
@@ -169,13 +169,13 @@ def _is_of_names(swap: Swap) -> bool:
     return not plain and max(map(len, spelled)) <= _LONGEST_NAME
 
 
-@functools.lru_cache(maxsize=64)
+@memoized(64)
 def _tokens(text: str, token: re.Pattern[str]) -> tuple[list[re.Match[str]], tuple[str, ...]]:
     found = list(token.finditer(text[:2000]))[:_MOST_WORDS]
     return found, tuple([match[0].lower() for match in found])
 
 
-@functools.lru_cache(maxsize=64)
+@memoized(64)
 def _replaced(old: tuple[str, ...], new: tuple[str, ...]) -> list[tuple[int, int, int, int]]:
     """Each stretch of the old words, with the stretch of the new that may stand in its place."""
     matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)

@@ -1,8 +1,8 @@
 """Pick the error out of an output, in a form that is the same from one item to the next."""
 
-import functools
 import re
 
+from dream.memos import memoized
 from dream.model import Attempt
 from dream.words import STOP_WORDS, vocabulary, words
 
@@ -24,7 +24,7 @@ _VERDICT_WORDS = STOP_WORDS | vocabulary(
 _VARYING = re.compile(r"[/\d]|\w[_.]\w")
 
 
-@functools.lru_cache(maxsize=8192)
+@memoized(8192)
 def error_lines(output: str) -> tuple[str, ...]:
     """The lines that report an error, or else the last line."""
     lines = [stripped[:300] for line in output.splitlines() if (stripped := line.strip())]
@@ -38,7 +38,7 @@ def errors_of(attempt: Attempt) -> tuple[str, ...]:
     return tuple(line for output in (attempt.output, *last_failed) for line in error_lines(output))
 
 
-@functools.lru_cache(maxsize=8192)
+@memoized(8192)
 def gist(line: str, names: frozenset[str] = frozenset()) -> str:
     """The line without numbers, paths, identifiers and the given names."""
     steady = " ".join(chunk for chunk in line.split() if not _VARYING.search(chunk))

@@ -1,11 +1,11 @@
 """A lesson as it applies to one of its items, made from that item's best source."""
 
-import functools
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from dream.finding import LONGEST_TEXT
+from dream.memos import memoized
 from dream.model import Example, Kept, Lesson, Source
 from dream.procedures import joined
 from dream.steps import steps_in
@@ -88,7 +88,7 @@ def best_text(lesson: Lesson, sources: Sequence[Source]) -> str:
     return max(reversed(written), key=worth)
 
 
-@functools.lru_cache(maxsize=8192)
+@memoized(8192)
 def _dropped(text: str, steps: tuple[str, ...]) -> tuple[str, ...]:
     """The steps that the text does not speak of, by their program or by any word that is theirs alone."""
     said = term_set(text)

@@ -1,7 +1,6 @@
 """The keys that a lesson is found by. None holds text."""
 
-import functools
-
+from dream.memos import memoized
 from dream.model import VERSION, Lesson, digest, facts_of
 from dream.rows import step_keys
 from dream.steps import Step, steps_in
@@ -63,6 +62,6 @@ def content_of(lesson: Lesson) -> str:
     return "\n".join(lesson.procedure) or lesson.text
 
 
-@functools.lru_cache(maxsize=8192)
+@memoized(8192)
 def _bands(content: str, user: str | None) -> tuple[str, ...]:
     return bands(term_set(content), ("link", user), count=8, width=3)

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
 
+from dream.memos import memoized
+
 VERSION = 3
 """Raise this when a change alters what a dream concludes or keeps: the next one then derives everything."""
 
@@ -44,13 +46,13 @@ def environment_of(facts: Mapping[str, str]) -> str:
     return json.dumps(dict(facts), sort_keys=True, ensure_ascii=False)
 
 
-@functools.lru_cache(maxsize=4096)
+@memoized(4096)
 def facts_of(environment: str) -> Mapping[str, str]:
     facts: dict[str, str] = json.loads(environment)
     return facts
 
 
-@functools.lru_cache(maxsize=8192)
+@memoized(8192)
 def place_of(environment: str, facts: tuple[str, ...] | None) -> str:
     """The environment with only these facts."""
     return environment_of(

@@ -1,8 +1,8 @@
 """A task's own names, and values with those names taken out."""
 
-import functools
 import re
 
+from dream.memos import memoized
 from dream.model import Item
 from dream.words import STOP_WORDS, WORD, search_set, stem, vocabulary, words
 
@@ -19,12 +19,12 @@ VERBS = vocabulary(
 )
 
 
-@functools.lru_cache(maxsize=8192)
+@memoized(8192)
 def names_of(item: Item) -> frozenset[str]:
     return frozenset(words(f"{item.id} {item.title}")) - STOP_WORDS - VERBS
 
 
-@functools.lru_cache(maxsize=8192)
+@memoized(8192)
 def terms_of(item: Item) -> frozenset[str]:
     """What an item is about. Numbers and hashes tell items apart but say nothing of their kind."""
     found = search_set(f"{item.id} {item.title}")

@@ -5,6 +5,7 @@ import functools
 import re
 from dataclasses import dataclass
 
+from dream.memos import memoized
 from dream.model import digest
 from dream.words import (
     bands,
@@ -89,7 +90,7 @@ def _plain_terms() -> dict[str, str]:
     )
 
 
-@functools.lru_cache(maxsize=20_000)
+@memoized(20_000)
 def _gist(text: str) -> _Gist:
     plain = _plain_terms()
     # The same advice is often given for a reason put in other words.

@@ -1,9 +1,8 @@
 """The rows that a dream keeps of an attempt. They hold digests and no text."""
 
-import functools
-
 from dream.archive import StepRun, Tick
 from dream.errors import errors_of, gist, is_plain_no, sounds_outside
+from dream.memos import memoized
 from dream.model import Attempt, digest
 from dream.names import names_of
 from dream.signatures import is_own_mistake, signature
@@ -12,7 +11,7 @@ from dream.steps import Step, Trace, part_key, stakes
 OUTSIDE = "!"
 """Marks the digest of an error that names a fault of the machine or the network."""
 
-_key = functools.lru_cache(maxsize=8192)(digest)
+_key = memoized(8192)(digest)
 
 
 def category_key(category: str | None) -> str:
@@ -47,7 +46,7 @@ def step_keys(step: Step) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*map(part_key, step.parts), step.template, step.exact]))
 
 
-@functools.lru_cache(maxsize=4096)
+@memoized(4096)
 def runs_of(trace: Trace) -> tuple[StepRun, ...]:
     """The steps whose outcome is known and says something of the machine."""
     attempt = trace.attempt

@@ -1,11 +1,11 @@
 """A step's own error: whether there was one, which line tells it, and what is the same each time."""
 
-import functools
 import re
 from collections.abc import Set
 
 from dream.actions.operation import Operation
 from dream.errors import is_plain_no
+from dream.memos import memoized
 from dream.words import STOP_WORDS, is_unspaced, search_terms, words
 
 _LONGEST_LINE = 300
@@ -64,7 +64,7 @@ _ASCII_RUN = re.compile(r"[!-~]+")
 _ABSENT_FILE = re.compile(r"No such file|does not exist")
 
 
-@functools.lru_cache(maxsize=8192)
+@memoized(8192)
 def error_in(output: str) -> str:
     """The line of a failed step's output that says what went wrong. Empty if none does."""
     lines = _last_lines(output)
@@ -125,7 +125,7 @@ def is_own_mistake(error: str) -> bool:
     )
 
 
-@functools.lru_cache(maxsize=8192)
+@memoized(8192)
 def signature(error: str, own_words: frozenset[str] = frozenset()) -> tuple[str, ...]:
     """The error's words, without paths, numbers, ids and the task's own names."""
     if own_words and (choices := _CHOICES.search(error)):

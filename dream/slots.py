@@ -16,6 +16,7 @@ from dream.actions.reader import read
 from dream.actions.sql import is_sql
 from dream.adapt import Place, Swap, apart, occurs, places, reworded, spliced, swaps_between
 from dream.blanks import Owners, mentions
+from dream.memos import memoized
 from dream.model import Example, Item
 from dream.words import vocabulary
 
@@ -43,7 +44,7 @@ class Fitted:
     blanks: int = 0
 
 
-@functools.lru_cache(maxsize=4096)
+@memoized(4096)
 def fitted(
     example: Example, source: Item | None, target: Item, others: tuple[str, ...], tasks: int
 ) -> Fitted:
@@ -192,7 +193,7 @@ class _Fitting:
         return above[0].lstrip("/") + spot.found not in self._owners.theirs
 
 
-@functools.lru_cache(maxsize=4096)
+@memoized(4096)
 def _values(text: str) -> tuple[Value, ...]:
     found = dict.fromkeys(value for operation in read(text) for value in operation.values)
     return tuple(sorted(found, key=lambda each: each.start))

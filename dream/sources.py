@@ -1,9 +1,9 @@
 """What one attempt teaches, as the sources of lessons."""
 
-import functools
 from dataclasses import replace
 
 from dream.finding import Finding, frame_in, source_of
+from dream.memos import memoized
 from dream.model import Reflection
 from dream.pitfalls import pitfall_findings
 from dream.procedures import procedure_findings
@@ -12,7 +12,7 @@ from dream.steps import Trace
 from dream.words import exact_tokens
 
 
-@functools.lru_cache(maxsize=4096)
+@memoized(4096)
 def findings(trace: Trace, failures: tuple[Trace, ...], previous: Trace | None) -> tuple[Finding, ...]:
     """`failures` came before it on its item, and `previous` just before it."""
     found = list(pitfall_findings(trace))
@@ -21,7 +21,7 @@ def findings(trace: Trace, failures: tuple[Trace, ...], previous: Trace | None) 
     return tuple(found)
 
 
-@functools.lru_cache(maxsize=4096)
+@memoized(4096)
 def advice(trace: Trace, spent: tuple[Reflection, ...]) -> tuple[Finding, ...]:
     """The reflections that explain no pass."""
     user, found = trace.attempt.item.user, []

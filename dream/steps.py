@@ -1,11 +1,11 @@
 """An attempt as steps: its operations, each with its keys and with how it went."""
 
-import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from dream.actions.operation import Operation, Token, with_values
 from dream.actions.reader import operations_of
+from dream.memos import memoized
 from dream.model import PLACEHOLDER, Action, Attempt, digest
 from dream.names import ID_LIKE, names_of, slotted
 from dream.outcomes import outcomes
@@ -132,7 +132,7 @@ def steps_of(actions: Iterable[Action], names: frozenset[str] = frozenset()) -> 
     return tuple(found)
 
 
-@functools.lru_cache(maxsize=8192)
+@memoized(8192)
 def steps_in(procedure: tuple[str, ...]) -> tuple[Step, ...]:
     """Of text that was served or taught."""
     return steps_of(Action(command=entry) for entry in procedure)
@@ -154,17 +154,17 @@ def spelling_of(steps: Iterable[Step]) -> str:
     return digest(modifiers) if modifiers else ""
 
 
-@functools.lru_cache(maxsize=20_000)
+@memoized(20_000)
 def part_key(part: str) -> str:
     return digest("part", part)
 
 
-@functools.lru_cache(maxsize=20_000)
+@memoized(20_000)
 def _without_ids(tokens: tuple[Token, ...]) -> str:
     return digest(with_values(tokens, lambda value: PLACEHOLDER if ID_LIKE.fullmatch(value) else value))
 
 
-@functools.lru_cache(maxsize=20_000)
+@memoized(20_000)
 def _keys(
     tokens: tuple[Token, ...], effect: tuple[Token, ...], names: frozenset[str]
 ) -> tuple[str, str, str, str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Set
 
 import snowballstemmer
 
+from dream.memos import memoized
 from dream.model import digest
 
 # Scripts written without spaces are split into single characters.
@@ -39,7 +40,7 @@ def words(text: str) -> list[str]:
     return WORD.findall(text.lower())
 
 
-@functools.lru_cache(maxsize=100_000)
+@memoized(100_000)
 def stem(word: str) -> str:
     if len(word) > 40 or not (word.isascii() and word.isalpha()):
         return word
@@ -61,7 +62,7 @@ def search_terms(text: str) -> list[str]:
     ]
 
 
-@functools.lru_cache(maxsize=20_000)
+@memoized(20_000)
 def search_set(text: str) -> frozenset[str]:
     return frozenset(search_terms(text))
 
@@ -71,7 +72,7 @@ def is_unspaced(text: str) -> bool:
     return not text.isascii() and 3 * sum(map(len, _UNSPACED_RUN.findall(text))) > len(text)
 
 
-@functools.lru_cache(maxsize=20_000)
+@memoized(20_000)
 def term_set(text: str) -> frozenset[str]:
     return frozenset(terms(text))
 
@@ -82,7 +83,7 @@ def overlap(first: Set[str], second: Set[str]) -> float:
     return shared / (len(first) + len(second) - shared) if shared else 0.0
 
 
-@functools.lru_cache(maxsize=8192)
+@memoized(8192)
 def negations(text: str) -> int:
     return len(_NEGATION.findall(text.lower()))
 
@@ -119,7 +120,7 @@ def bands(tokens: Iterable[str], salt: object, *, count: int, width: int) -> tup
     return tuple(digest(salt, lows[band * width : (band + 1) * width]) for band in range(count))
 
 
-@functools.lru_cache(maxsize=20_000)
+@memoized(20_000)
 def _hashes(token: str, count: int) -> tuple[int, ...]:
     value = zlib.crc32(token.encode())
     return tuple(value * multiplier % 2**64 for multiplier in _multipliers(count))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from dream.batch import Stage
 from dream.decide import STAGES
+from dream.memos import clear_memos
 from dream.model import Item
 from forge_memory._embedding import Vectors, embedder_for
 from forge_memory._settings import Settings
@@ -31,7 +32,7 @@ class Skill:
         with self.database.transaction() as connection:
             indexes.require_embedder(connection, self._embedder.name)
         # An item's text is embedded to recall for it, and again to index it.
-        self.vector = functools.lru_cache(maxsize=256)(self._vector)
+        self.vector = functools.lru_cache(maxsize=256)(self._vector)  # noqa: TID251
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         return self._embedder.embed(texts)
@@ -56,4 +57,5 @@ class Skill:
 
     def clear_caches(self) -> None:
         self.cache.clear()
+        clear_memos()
         self.vector.cache_clear()

@@ -1,6 +1,5 @@
 """The one way from an action to its operations."""
 
-import functools
 import re
 from dataclasses import replace
 
@@ -8,6 +7,7 @@ from dream.actions.calls import call_operation, call_text, read_bracketed, read_
 from dream.actions.operation import Operation, Reader
 from dream.actions.shell import read_shell
 from dream.actions.sql import read_sql
+from dream.memos import memoized
 from dream.model import Action
 
 _READERS: tuple[Reader, ...] = (read_call, read_sql, read_bracketed, read_shell)
@@ -16,7 +16,7 @@ _SHELL_TOOL = re.compile(
 )
 
 
-@functools.lru_cache(maxsize=8192)
+@memoized(8192)
 def read(text: str) -> tuple[Operation, ...]:
     """By the first reader that knows the language."""
     found = (reader(text) for reader in _READERS)

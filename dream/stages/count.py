@@ -1,6 +1,5 @@
 """Which trials count, what they add up to in each environment, and which facts separate those."""
 
-import functools
 import itertools
 import math
 from collections import defaultdict
@@ -8,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from dream.batch import Batch, Counts
+from dream.memos import memoized
 from dream.model import Item, Lesson, Standing, Trial, facts_of
 from dream.names import terms_of
 
@@ -116,7 +116,7 @@ def _facts(standings: Sequence[Standing]) -> tuple[tuple[str, ...], tuple[str, .
     return tuple(separating), tuple(travels)
 
 
-@functools.lru_cache(maxsize=8192)
+@memoized(8192)
 def posterior(passes: float, failures: float) -> tuple[float, float, float]:
     """The mean and central 90% interval of Beta(1 + passes, 1 + failures)."""
     total = passes + failures + 2

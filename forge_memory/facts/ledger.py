@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
+from dream.memos import clear_memos
 from dream.model import digest
 from forge_memory import _inputs
 from forge_memory._backdating import written_at
@@ -46,6 +47,7 @@ def writing(skill: Skill, user: str, entries: int = 1) -> Iterator["Ledger"]:
     if ledger.deleted:
         erasure_files.note(skill.settings, skill.name, erased)
         indexes_of(skill).drop(user)
+        clear_memos()
     else:
         indexes_of(skill).written(user, ledger.before, ledger.version, rows)
 

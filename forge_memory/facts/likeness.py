@@ -1,10 +1,10 @@
 """How likely two statements are to give different values for the same thing, whatever their wording."""
 
-import functools
 import math
 from collections.abc import Collection
 from typing import NamedTuple
 
+from dream.memos import memoized
 from forge_memory.facts import lexicon
 from forge_memory.facts.values import NAME, is_meaningful, term, type_of, value_of
 from forge_memory.facts.verbs import verb_group, verb_position
@@ -55,7 +55,7 @@ class Sketch(NamedTuple):
     past: bool
 
 
-@functools.lru_cache(maxsize=20_000)
+@memoized(20_000)
 def sketch(text: str) -> Sketch:
     words, frame = read(text).words, read(text).frame
     at = verb_position(words)

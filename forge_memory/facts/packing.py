@@ -3,7 +3,6 @@
 A change to the layout, or to how text becomes terms, needs a migration that sets `facts.packed` to null.
 """
 
-import functools
 import hashlib
 import math
 import zlib
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dream.memos import memoized
 from forge_memory._embedding import DIMENSIONS, Vectors
 from forge_memory.facts.decay import fading
 from forge_memory.facts.records import BELIEVED, Fact
@@ -62,7 +62,7 @@ def document(fact: Fact) -> str:
     return f"{fact.key.replace('.', ' ').replace('_', ' ')}: {fact.normalized}"
 
 
-@functools.lru_cache(maxsize=20_000)
+@memoized(20_000)
 def term_key(term: str) -> int:
     """56 bits, which leaves a byte for how many times a fact has the term."""
     return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=7).digest())
@@ -71,7 +71,7 @@ def term_key(term: str) -> int:
 def label_key(field: str, label: str) -> int:
     """No word has a colon, so no label is taken for one."""
     caseless = field in ("key", "kind", "tag", "entity")
-    return term_key.__wrapped__(f"{field}:{fold(label) if caseless else label}")
+    return term_key(f"{field}:{fold(label) if caseless else label}")
 
 
 def pack(fact: Fact, filed: Iterable[str], vector: Vectors | None, version: int) -> bytes:

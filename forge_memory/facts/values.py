@@ -1,10 +1,10 @@
 """English words as terms, and which of them are a value: a number, a day, a colour and the like."""
 
-import functools
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from dream.memos import memoized
 from forge_memory.facts import lexicon
 
 Words = Sequence[str]
@@ -38,7 +38,7 @@ def tokens(text: str) -> list[str]:
     return _TOKEN.findall(_AM_OR_PM.sub(r"\1m", text))
 
 
-@functools.lru_cache(maxsize=20_000)
+@memoized(20_000)
 def term(word: str) -> str:
     lower = word.casefold()
     return lexicon.lemma(lower) if lower.isalpha() else lower.lstrip("$#").replace(",", "")
@@ -53,7 +53,7 @@ def content(words: Words) -> frozenset[str]:
     return frozenset(term(word) for word in words if is_meaningful(word))
 
 
-@functools.lru_cache(maxsize=20_000)
+@memoized(20_000)
 def type_of(word: str) -> str | None:
     lower = word.lower()
     if not any(map(str.isdigit, lower)) and "@" not in lower:

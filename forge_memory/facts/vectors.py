@@ -1,11 +1,11 @@
 """A user's vectors in process: a byte a number for cosines, and a bit a number to guess them quickly."""
 
-import functools
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dream.memos import memoized
 from forge_memory._embedding import DIMENSIONS, Vectors
 from forge_memory.facts.postings import Slots
 
@@ -103,7 +103,7 @@ def grown(column: NDArray[Any], count: int) -> NDArray[Any]:
     return larger
 
 
-@functools.lru_cache(maxsize=16)
+@memoized(16)
 def spread(count: int, most: int) -> Slots:
     """Places all over a range. Steps of the golden ratio fall in with no pattern that the facts may have."""
     if count <= most:

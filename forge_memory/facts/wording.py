@@ -1,9 +1,9 @@
 """What a statement's wording says beyond its content: a correction, a change, a hedge, or mere noise."""
 
-import functools
 import re
 from dataclasses import dataclass, replace
 
+from dream.memos import memoized
 from dream.model import digest
 from forge_memory.facts import lexicon
 from forge_memory.facts.frames import Frame, frame_of
@@ -154,7 +154,7 @@ def noise(text: str) -> str | None:
     return None
 
 
-@functools.lru_cache(maxsize=20_000)
+@memoized(20_000)
 def read(text: str) -> Reading:
     text = tidy(text)
     if len(text) > _LONGEST_READ:

@@ -1,10 +1,11 @@
 """OpenTelemetry spans, in a program that has set a tracer provider up."""
 
 import contextlib
-import functools
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
+
+from dream.memos import memoized
 
 if TYPE_CHECKING:
     from opentelemetry.trace import Tracer, TracerProvider
@@ -16,7 +17,7 @@ def tracer() -> "Tracer | None":
     return None if get_provider is None else _tracer_of(get_provider())
 
 
-@functools.lru_cache(maxsize=1)
+@memoized(1)
 def _tracer_of(provider: "TracerProvider") -> "Tracer | None":
     from opentelemetry.trace import NoOpTracerProvider, ProxyTracerProvider
 

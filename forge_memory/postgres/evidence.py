@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, LiteralString
 
 from dream.archive import StepRun, Tick
+from dream.memos import memoized
 from dream.model import VERSION, Kind, Lesson, Source, Trial, digest
 from forge_memory.postgres.connections import Connection
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
-environment_key = functools.lru_cache(maxsize=4096)(digest)
+environment_key = memoized(4096)(digest)
 
 
 @dataclass

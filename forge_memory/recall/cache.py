@@ -1,6 +1,5 @@
 """What recall has parsed, kept in process. Postgres names the version to use, so none is stale."""
 
-import sys
 from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Generic, TypeVar
 
@@ -44,11 +43,5 @@ class RecallCache:
         self.traces: Versioned[Trace] = Versioned()
 
     def clear(self) -> None:
-        """Also the memo of every pure function, as those hold text that may have been erased."""
         self.lessons.clear()
         self.traces.clear()
-        for name, module in list(sys.modules.items()):
-            if name.startswith(("dream.", "forge_memory.recall.")):
-                for function in list(vars(module).values()):
-                    if hasattr(function, "cache_clear"):
-                        function.cache_clear()

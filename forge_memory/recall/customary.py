@@ -1,8 +1,8 @@
 """Steps that go along with quite different approaches, such as taking a backup, and so tell none apart."""
 
-import functools
 from collections.abc import Iterable, Set
 
+from dream.memos import memoized
 from dream.model import Lesson
 from dream.steps import Trace, core_of, steps_in
 
@@ -25,6 +25,6 @@ def approach_of(procedure: tuple[str, ...], customary: Set[str]) -> frozenset[st
     return _acting(procedure) - customary or _acting(procedure)
 
 
-@functools.lru_cache(maxsize=8192)
+@memoized(8192)
 def _acting(procedure: tuple[str, ...]) -> frozenset[str]:
     return frozenset(step.exact for step in core_of(steps_in(procedure)))

@@ -1,12 +1,12 @@
 """Read, from one snapshot, everything that a recall weighs."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from dream.errors import error_lines
 from dream.filing import RULES, filing_keys, pitfall_keys
+from dream.memos import memoized
 from dream.model import Item, Lesson, item_key
 from dream.pitfalls import pitfall_key
 from dream.rows import OUTSIDE, tick
@@ -122,7 +122,7 @@ def gather(
     )
 
 
-@functools.lru_cache(maxsize=4096)
+@memoized(4096)
 def _source_keys(each: Trace) -> frozenset[str]:
     """Those of the lessons that the attempt will join."""
     found = (*findings(each, (), None), *advice(each, ()))
@@ -148,7 +148,7 @@ def _vectors(
     return own, unit(own + vector_of("\n".join(error_lines(question.error))[:_EMBEDDED]))
 
 
-_tick = functools.lru_cache(maxsize=4096)(tick)
+_tick = memoized(4096)(tick)
 
 
 def _traces(connection: Connection, rows: list[Any], cache: RecallCache) -> list[Trace]:

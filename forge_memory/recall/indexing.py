@@ -1,15 +1,15 @@
 """The text and the words that items and lessons are found by."""
 
-import functools
 import re
 from collections.abc import Sequence
 
 from dream.filing import filing_keys
+from dream.memos import memoized
 from dream.model import Item, Lesson, digest
 from dream.words import search_terms
 
 _MOST_TERMS = 48
-_key = functools.lru_cache(maxsize=20_000)(digest)
+_key = memoized(20_000)(digest)
 
 
 def item_document(item: Item) -> str:

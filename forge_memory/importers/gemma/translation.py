@@ -1,6 +1,5 @@
 """Turn what gemma-forge kept into attempts, bans, notes and events."""
 
-import functools
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -9,6 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from dream import model
+from dream.memos import memoized
 from dream.notes import stated_id
 from dream.reflections import advice_id
 from forge_memory import _inputs
@@ -201,6 +201,6 @@ def _is_flat(node: object) -> bool:
     return isinstance(node, dict) and not {dict, list, bool} & set(map(type, node.values()))
 
 
-@functools.lru_cache(maxsize=4096)
+@memoized(4096)
 def _cleaned_node(fields: tuple[tuple[str, Any], ...]) -> Any:
     return _inputs.data(dict(fields), "An event")
