@@ -7,7 +7,7 @@ from dream.archive import Archive, StepRun
 from dream.batch import Batch, Scope, Stage
 from dream.decide import run_stages
 from dream.model import VERSION, Lesson
-from dream.steps import Trace
+from dream.traces.steps import Trace
 
 
 def with_pending(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from dream.archive import Archive, StepRun, Tick
 from dream.filing import is_linkable
 from dream.model import GONE, VERSION, Lesson
-from dream.steps import Trace, trace
+from dream.traces.steps import Trace, trace
 
 Counts = dict[str, int]
 

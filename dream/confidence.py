@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dream.model import Breakage, Kind, Lesson, Trial
 from dream.stages.environments import relevance
-from dream.steps import Trace, steps_in
+from dream.traces.steps import Trace, steps_in
 
 # What is expected of each kind before any trial, and how many trials that expectation is worth.
 _PRIORS: Mapping[Kind, tuple[float, float]] = {

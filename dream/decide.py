@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from dream.batch import Batch, Counts, Stage
-from dream.changes import change_between
+from dream.lessons.changes import change_between
 from dream.model import Change
 from dream.stages.count import count
 from dream.stages.credit import credit

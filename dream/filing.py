@@ -3,8 +3,8 @@
 from dream.memos import memoized
 from dream.model import VERSION, Lesson, digest, facts_of
 from dream.rows import step_keys
-from dream.steps import Step, steps_in
-from dream.words import bands, term_set
+from dream.text.words import bands, term_set
+from dream.traces.steps import Step, steps_in
 
 INCIDENTS = "incidents"
 RULES = "rules"

@@ -1,12 +1,12 @@
 """The rows that a dream keeps of an attempt. They hold digests and no text."""
 
 from dream.archive import StepRun, Tick
-from dream.errors import errors_of, gist, is_plain_no, sounds_outside
 from dream.memos import memoized
 from dream.model import Attempt, digest
-from dream.names import names_of
-from dream.signatures import is_own_mistake, signature
-from dream.steps import Step, Trace, part_key, stakes
+from dream.text.error_lines import errors_of, gist, is_plain_no, sounds_outside
+from dream.text.names import names_of
+from dream.traces.signatures import is_own_mistake, signature
+from dream.traces.steps import Step, Trace, part_key, stakes
 
 OUTSIDE = "!"
 """Marks the digest of an error that names a fault of the machine or the network."""

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from dream import model
 from dream.actions.reader import action_text
 from dream.confidence import at_its_last_pass, confidence
-from dream.notes import sounds_like_a_rule, stated_id
+from dream.lessons.notes import sounds_like_a_rule, stated_id
 from forge_memory import _inputs
 from forge_memory._backdating import written_at
 from forge_memory._dreaming import take_notes

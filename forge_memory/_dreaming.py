@@ -9,6 +9,7 @@ from datetime import datetime
 from dream import model
 from dream.batch import Batch, Scope
 from dream.decide import Runner, changes_of, run_stages
+from dream.indexing import lesson_document, lesson_keys
 from dream.model import VERSION
 from dream.rows import attempt_keys
 from forge_memory._errors import AccessError, UnavailableError
@@ -18,7 +19,6 @@ from forge_memory._skill import Skill
 from forge_memory.postgres import dreams, episodes, evidence, indexes, lessons
 from forge_memory.postgres.archive import PostgresArchive
 from forge_memory.postgres.connections import Connection
-from forge_memory.recall.indexing import lesson_document, lesson_keys
 
 NO_DREAM = "D-0"
 """The id of a pass that found nothing to do, or only tried. It is not stored; reverting it is a no-op."""

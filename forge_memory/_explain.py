@@ -8,7 +8,7 @@ from dream import model
 from dream.at_once import with_pending
 from dream.confidence import at_its_last_pass
 from dream.decide import STAGES
-from dream.steps import trace
+from dream.traces.steps import trace
 from forge_memory._errors import NotFoundError
 from forge_memory._history import record_of, redacted
 from forge_memory._records import AttemptRecord, Evidence, Explanation, Factor, Replacement, Scope, Version

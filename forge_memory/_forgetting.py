@@ -5,7 +5,8 @@ from dataclasses import replace
 from dream import model
 from dream.batch import Scope
 from dream.decide import changes_of
-from dream.identity import keys_of
+from dream.indexing import lesson_keys
+from dream.lessons.identity import keys_of
 from forge_memory import _inputs
 from forge_memory._dreaming import Pass, exclusive_pass, update_graph
 from forge_memory._errors import InvalidInputError, NotFoundError
@@ -18,7 +19,6 @@ from forge_memory.postgres import erasure, erasure_list, indexes, lessons, packe
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.erasure import Doomed
 from forge_memory.postgres.facts import control, publications
-from forge_memory.recall.indexing import lesson_keys
 
 _ERASED = "what it rested on was erased"
 

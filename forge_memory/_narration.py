@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from dream.model import describe, environment_of
-from dream.words import shorten
+from dream.text.words import shorten
 from forge_memory._records import Arm, AttemptRecord, DreamReport, Evidence, Explanation, LiftReport, Scope
 from forge_memory._wording import counted
 

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 
 from dream import model
 from dream.actions.effects import is_known_program
-from dream.notes import wording_basis
-from dream.words import exact_tokens, negations, shorten, words
+from dream.lessons.notes import wording_basis
+from dream.text.words import exact_tokens, negations, shorten, words
 from forge_memory import _inputs
 from forge_memory._dreaming import take_notes
 from forge_memory._embedding import openai_client

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from dream.batch import Stage
 from dream.decide import STAGES
+from dream.indexing import item_document, item_terms
 from dream.memos import clear_memos
 from dream.model import Item
 from forge_memory._embedding import Vectors, embedder_for
@@ -14,7 +15,6 @@ from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import Database
 from forge_memory.postgres.names import skill_name
 from forge_memory.recall.cache import RecallCache
-from forge_memory.recall.indexing import item_document, item_terms
 from forge_memory.stack.local import postgres_url
 
 

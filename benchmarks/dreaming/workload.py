@@ -9,7 +9,7 @@ from benchmarks.learning.agent import Agent, AgentParameters
 from benchmarks.learning.spelling import AS_WRITTEN
 from benchmarks.learning.world import Run, Task, World, WorldParameters, dice
 from dream.model import Action, Attempt, Item, Reflection, environment_of, item_key
-from dream.reflections import advice_id
+from dream.text.reflections import advice_id
 
 _OUTAGE_EVERY = 5
 _REMARK_RATE = 0.1

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from benchmarks.facts.workload import Statement
-from dream.words import STOP_WORDS, words
+from dream.text.words import STOP_WORDS, words
 from forge_memory import Fact, Memory
 from forge_memory._embedding import Vectors, embedder_for
 from forge_memory._settings import Settings

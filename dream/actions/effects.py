@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import dropwhile, pairwise
 
 from dream.actions.programs import HAS_SUBCOMMANDS, is_interpreter
-from dream.words import vocabulary
+from dream.text.words import vocabulary
 
 _READERS = vocabulary(
     """: [ basename cat cmp column comm cut df diff dig dirname dmesg du echo egrep false fgrep file findmnt

@@ -2,7 +2,7 @@
 
 import re
 
-from dream.words import vocabulary
+from dream.text.words import vocabulary
 
 SHELLS = ("bash", "sh", "zsh", "dash")
 SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin")

@@ -9,7 +9,7 @@ from dataclasses import replace
 from dream.batch import Batch, Counts
 from dream.memos import memoized
 from dream.model import Item, Lesson, Standing, Trial, facts_of
-from dream.names import terms_of
+from dream.text.names import terms_of
 
 _GRID = 400
 _KIN_SHARE = 0.75

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from dream.batch import Batch, Counts
+from dream.lessons.needs import parts_of
 from dream.model import GONE, VERSION, Lesson, Match, Trial
-from dream.needs import parts_of
-from dream.steps import Step, Trace, core_of, spelling_of, steps_in
+from dream.traces.steps import Step, Trace, core_of, spelling_of, steps_in
 
 Patterns = tuple[tuple[str, ...], ...]
 

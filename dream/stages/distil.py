@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dream.batch import Batch, Counts
-from dream.changes import departed
-from dream.finding import Finding
-from dream.identity import Group, group_advice, group_by_keys, keys_of, name_groups
+from dream.lessons.changes import departed
+from dream.lessons.finding import Finding
+from dream.lessons.identity import Group, group_advice, group_by_keys, keys_of, name_groups
+from dream.lessons.sources import advice, findings, led_to
 from dream.model import Lesson
-from dream.sources import advice, findings, led_to
-from dream.steps import Trace
+from dream.traces.steps import Trace
 
 _LEARNED = ("procedure", "shape", "pitfall", "advice", "repair")
 _CROWD = 32

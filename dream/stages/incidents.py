@@ -6,14 +6,14 @@ from datetime import timedelta
 
 from dream.archive import Tick
 from dream.batch import Batch, Counts
-from dream.changes import departed
-from dream.errors import errors_of, gist, is_plain_no, sounds_outside
 from dream.filing import INCIDENTS
+from dream.lessons.changes import departed
 from dream.model import GONE, VERSION, Attempt, Example, Lesson, Source, digest
-from dream.names import names_of
 from dream.rows import OUTSIDE
 from dream.stages.read import read_around
-from dream.words import shorten
+from dream.text.error_lines import errors_of, gist, is_plain_no, sounds_outside
+from dream.text.names import names_of
+from dream.text.words import shorten
 
 FEWEST_ITEMS = 5
 RECENT = 64

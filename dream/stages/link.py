@@ -8,7 +8,7 @@ from typing import Literal
 from dream.batch import Batch, Counts
 from dream.filing import content_of, is_linkable, link_keys
 from dream.model import Lesson, Link
-from dream.words import exact_tokens, negations, opposed, overlap, term_set
+from dream.text.words import exact_tokens, negations, opposed, overlap, term_set
 
 CROWD = 32
 """A key that more lessons than this share says nothing about any two of them."""

@@ -7,7 +7,7 @@ from itertools import pairwise
 from dream.archive import Heading
 from dream.batch import Batch, Counts
 from dream.rows import tick
-from dream.steps import Trace
+from dream.traces.steps import Trace
 
 
 def read(batch: Batch) -> Counts:

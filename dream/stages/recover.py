@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dream.batch import Batch, Counts
-from dream.examples import best_text, example_of, merit
+from dream.lessons.examples import best_text, example_of, merit
+from dream.lessons.notes import wording_basis
+from dream.lessons.pooling import as_pitfall, as_requirement
 from dream.model import Lesson, Source, Trial
-from dream.notes import wording_basis
-from dream.pooling import as_pitfall, as_requirement
-from dream.steps import steps_in
-from dream.words import term_set
+from dream.text.words import term_set
+from dream.traces.steps import steps_in
 
 _SHARED_BY = 0.6
 _SAMPLE = 30

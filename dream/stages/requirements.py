@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from dream.archive import Pass, Window
 from dream.batch import Batch, Counts
-from dream.changes import departed, unproven
+from dream.lessons.changes import departed, unproven
+from dream.lessons.needs import needs_of
 from dream.model import GONE, VERSION, Lesson, Scope, Source, environment_of, facts_of
-from dream.needs import needs_of
 from dream.rows import attempt_keys, category_key
 from dream.stages.environments import with_facts
 from dream.stages.rulings import rule_on

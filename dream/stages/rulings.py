@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from dream.batch import Batch, Counts
-from dream.changes import NO_EVIDENCE, departed
+from dream.lessons.changes import NO_EVIDENCE, departed
+from dream.lessons.notes import stated_lesson
 from dream.model import VERSION, Lesson, Note
-from dream.notes import stated_lesson
 
 _HELD = "the dream that made it was reverted"
 _COPY = "it was learned from following a lesson that is retired"

@@ -9,8 +9,8 @@ from dream.batch import Batch, Counts
 from dream.filing import AILING, held_steps, holder_key
 from dream.model import GONE, VERSION, Breakage, Lesson
 from dream.rows import runs_of, step_keys
-from dream.steps import part_key, steps_in
-from dream.words import shorten
+from dream.text.words import shorten
+from dream.traces.steps import part_key, steps_in
 
 MENDED_AFTER = 5
 """A pitfall about something that was not there ends once that has worked in this many attempts in a row."""

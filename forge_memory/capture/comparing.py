@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dream.words import negations
+from dream.text.words import negations
 from forge_memory.capture.grounding import numbers, stems, words
 from forge_memory.capture.records import Finding
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dream.model import digest
-from dream.words import shorten
+from dream.text.words import shorten
 from forge_memory._errors import ConflictError, NotFoundError
 from forge_memory.capture.records import ASSISTANT, Conversation, Finding, Line, Proposal
 from forge_memory.facts.intake import LARGEST_BATCH

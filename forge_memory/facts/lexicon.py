@@ -1,6 +1,6 @@
 """The English that the rules for facts without a key know."""
 
-from dream.words import stem, vocabulary
+from dream.text.words import stem, vocabulary
 
 SELF = vocabulary("i me my mine we us our user")
 PRONOUNS = vocabulary("i we he she they it that this you")

@@ -4,7 +4,7 @@ import itertools
 import re
 import unicodedata
 
-from dream.words import STOP_WORDS, stem
+from dream.text.words import STOP_WORDS, stem
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: spaces do not mark their words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"

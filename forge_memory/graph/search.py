@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from neo4j import Record, Transaction
 
-from dream.words import STOP_WORDS, stem, terms, words
+from dream.text.words import STOP_WORDS, stem, terms, words
 from forge_memory._embedding import embedder_for
 from forge_memory._settings import Settings
 from forge_memory.graph.connection import graph_session

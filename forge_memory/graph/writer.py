@@ -8,6 +8,7 @@ from typing import Any, cast
 from neo4j import Record, Session, Transaction
 from neo4j.exceptions import ClientError, TransientError
 
+from dream.indexing import lesson_document
 from dream.model import Item
 from forge_memory._embedding import Embedder
 from forge_memory.graph import group
@@ -19,7 +20,6 @@ from forge_memory.graph.timeline import Version, timeline
 from forge_memory.postgres import graph_feed
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.graph_feed import StoredLesson
-from forge_memory.recall.indexing import lesson_document
 
 FindVectors = Callable[[Mapping[str, str]], dict[str, list[float]]]
 """From documents, by the uuid of what needs each, to their vectors by document."""

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from dream.model import digest
-from dream.steps import steps_of
-from dream.words import shorten
+from dream.text.words import shorten
+from dream.traces.steps import steps_of
 from forge_memory import _inputs
 from forge_memory.hooks.config import OUTBOX, SESSIONS, Config
 from forge_memory.hooks.events import Event

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from dream import model
-from dream.reflections import advice_id
+from dream.text.reflections import advice_id
 from forge_memory import _inputs
 from forge_memory._errors import InvalidInputError
 from forge_memory._runs import first_verdict_id

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from dream.actions.reader import action_text
-from dream.notes import stated_id
+from dream.lessons.notes import stated_id
 from forge_memory import _inputs
 from forge_memory._errors import UnavailableError
 from forge_memory._memory import DEFAULT_TIMEOUT, Memory, OnOutage, require_destination

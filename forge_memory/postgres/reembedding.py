@@ -7,6 +7,7 @@ from typing import Any, LiteralString
 from psycopg.types.json import Jsonb
 from pydantic import TypeAdapter
 
+from dream.indexing import item_document, lesson_document
 from forge_memory._embedding import Vectors
 from forge_memory._errors import ConflictError
 from forge_memory.facts.index import document
@@ -15,7 +16,6 @@ from forge_memory.postgres import lessons
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import one
 from forge_memory.postgres.history import ITEM_COLUMNS, item_of
-from forge_memory.recall.indexing import item_document, lesson_document
 
 _FACT = TypeAdapter(Fact)
 _OVERTAKEN = "Another `forge-memory reembed` has taken this skill over. Let that one finish."

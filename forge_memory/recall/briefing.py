@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from dream.confidence import Factor, Situation, confidence, factors_of, worst_breakage
+from dream.lessons.pooling import pitfall_in
 from dream.model import Example, Lesson, is_incomplete
-from dream.pooling import pitfall_in
 from dream.stages.environments import differences, relevance
 from dream.stages.requirements import covers
-from dream.steps import Step, part_key, steps_in
+from dream.traces.steps import Step, part_key, steps_in
 from forge_memory._records import Pitfall, Requirement
 from forge_memory.recall.offers import Offer
 from forge_memory.recall.question import Question

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Generic, TypeVar
 
 from dream.model import Lesson
-from dream.steps import Trace
+from dream.traces.steps import Trace
 from forge_memory.observing.calls import count_cache
 
 _T = TypeVar("_T")

@@ -6,7 +6,7 @@ from dream.confidence import worst_breakage
 from dream.model import Lesson
 from dream.stages.environments import relevance
 from dream.stages.supersede import supersessions_in
-from dream.words import overlap, term_set
+from dream.text.words import overlap, term_set
 from forge_memory.recall.customary import approach_of
 from forge_memory.recall.offers import Offer
 from forge_memory.recall.question import Question

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Set
 
 from dream.memos import memoized
 from dream.model import Lesson
-from dream.steps import Trace, core_of, steps_in
+from dream.traces.steps import Trace, core_of, steps_in
 
 _LONGEST_APPROACH = 20
 

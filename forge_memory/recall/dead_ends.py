@@ -7,9 +7,9 @@ from itertools import groupby
 from dream.actions.reader import action_text
 from dream.confidence import Situation
 from dream.model import CUT
-from dream.signatures import is_own_mistake
 from dream.stages.environments import differences, incidental_facts
-from dream.steps import Step, Trace, part_key, steps_in
+from dream.traces.signatures import is_own_mistake
+from dream.traces.steps import Step, Trace, part_key, steps_in
 from forge_memory._records import DeadEnd
 from forge_memory.recall.gather import Gathered
 

@@ -4,21 +4,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from dream.errors import error_lines
 from dream.filing import RULES, filing_keys, pitfall_keys
+from dream.indexing import item_document, item_terms, term_keys
+from dream.lessons.pitfalls import pitfall_key
+from dream.lessons.sources import advice, findings
 from dream.memos import memoized
 from dream.model import Item, Lesson, item_key
-from dream.pitfalls import pitfall_key
 from dream.rows import OUTSIDE, tick
-from dream.signatures import error_in, signature
-from dream.sources import advice, findings
 from dream.stages.incidents import find_incidents
-from dream.steps import Trace, trace
+from dream.text.error_lines import error_lines
+from dream.traces.signatures import error_in, signature
+from dream.traces.steps import Trace, trace
 from forge_memory._embedding import Vectors, unit
 from forge_memory.postgres import history, lessons, neighbours
 from forge_memory.postgres.connections import Connection
 from forge_memory.recall.cache import RecallCache
-from forge_memory.recall.indexing import item_document, item_terms, term_keys
 from forge_memory.recall.question import Question
 
 _EMBEDDED = 600

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from dream.examples import examples_on
+from dream.fitting.slots import fitted
+from dream.lessons.examples import examples_on
 from dream.model import Example, Item, Lesson
-from dream.names import names_of, terms_of
-from dream.slots import fitted
-from dream.words import is_unspaced, negations, opposed, search_set, term_set, words
+from dream.text.names import names_of, terms_of
+from dream.text.words import is_unspaced, negations, opposed, search_set, term_set, words
 from forge_memory.recall.gather import Neighbour
 from forge_memory.recall.question import Question
 

@@ -6,15 +6,15 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
 from dream.confidence import Factor, Situation, confidence, factors_of, solvable
-from dream.errors import shows
-from dream.examples import examples_on
+from dream.lessons.examples import examples_on
+from dream.lessons.pooling import pitfall_in
 from dream.model import Example, Item, Lesson
-from dream.names import terms_of
-from dream.pooling import pitfall_in
-from dream.signatures import quotes
 from dream.stages.environments import differences, relevance
-from dream.steps import Trace
-from dream.words import overlap
+from dream.text.error_lines import shows
+from dream.text.names import terms_of
+from dream.text.words import overlap
+from dream.traces.signatures import quotes
+from dream.traces.steps import Trace
 from forge_memory.recall.customary import approach_of
 from forge_memory.recall.gather import Gathered
 from forge_memory.recall.nearness import Fit, closeness, fit, ramp, text_match

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from dream.model import CUT, MASK
-from dream.steps import steps_in
+from dream.traces.steps import steps_in
 from forge_memory._records import DeadEnd, Lesson, Packet, Pitfall, Requirement
 from forge_memory.recall.tokens import count_tokens
 

@@ -5,7 +5,7 @@ A shared lesson can rest on private attempts. It then carries their environments
 
 from dataclasses import replace
 
-from dream.changes import successor_and_reason
+from dream.lessons.changes import successor_and_reason
 from dream.model import environment_of
 from forge_memory import _history
 from forge_memory._explain import current_lesson

@@ -4,7 +4,7 @@ import pytest
 
 from dream import batch
 from dream.model import VERSION
-from dream.steps import trace
+from dream.traces.steps import trace
 from forge_memory import NotFoundError, _dreaming
 from forge_memory.postgres import indexes
 from tests.client.helpers import attempt, dump, procedures, recall

@@ -1,9 +1,9 @@
 import pytest
 
 from dream.model import environment_of
-from dream.reflections import advice_id
 from dream.stages.count import posterior
 from dream.stages.environments import relevance
+from dream.text.reflections import advice_id
 from tests.dream.world import item
 
 OLD, NEW = {"os": "12", "arch": "arm"}, {"os": "13", "arch": "arm"}

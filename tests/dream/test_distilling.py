@@ -1,6 +1,6 @@
 import pytest
 
-from dream.reflections import is_advice, same_advice
+from dream.text.reflections import is_advice, same_advice
 from tests.dream.world import examples, item
 
 BASE = "Restart the worker pool after you change the queue settings in the shared config"

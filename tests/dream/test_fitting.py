@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from dream.examples import examples_on
-from dream.slots import fitted
-from dream.words import is_unspaced, search_set
+from dream.fitting.slots import fitted
+from dream.lessons.examples import examples_on
+from dream.text.words import is_unspaced, search_set
 from tests.dream.world import World, call, examples, failed, item, ok
 
 UUID = "0a1b2c3d-0000-4000-8000-0123456789ab"

@@ -7,10 +7,11 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.dreaming.workload import Workload
-from dream import batch, identity
-from dream.reflections import advice_id, same_advice
-from dream.sources import findings
-from dream.steps import trace
+from dream import batch
+from dream.lessons import identity
+from dream.lessons.sources import findings
+from dream.text.reflections import advice_id, same_advice
+from dream.traces.steps import trace
 from tests.dream.world import World, item
 
 ADVICE = (

@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from dream.names import names_of
-from dream.steps import core_of, spelling_of, steps_of
+from dream.text.names import names_of
+from dream.traces.steps import core_of, spelling_of, steps_of
 from tests.dream.world import action, call, item
 
 # Each is a program with any subcommand, flags that may come in any order, and operands.

@@ -2,8 +2,8 @@
 
 import pytest
 
-from dream.signatures import error_in, is_own_mistake, quotes, signature
-from dream.steps import steps_of
+from dream.traces.signatures import error_in, is_own_mistake, quotes, signature
+from dream.traces.steps import steps_of
 from tests.dream.world import action, call, failed, ok
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "app.py", line 3\nRuntimeError: no profile chosen'

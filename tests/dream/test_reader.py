@@ -5,7 +5,7 @@ import pytest
 from dream.actions.reader import action_text, read
 from dream.actions.shell import MOST_PIPES
 from dream.model import CUT, PLACEHOLDER, Action
-from dream.steps import steps_of
+from dream.traces.steps import steps_of
 
 HEREDOC = "cat > /etc/motd <<'EOF'\nhello\nrm -rf is only text here\nEOF"
 LOOP = 'for f in a b; do\n  gzip "$f"\ndone'

@@ -2,8 +2,8 @@
 
 import pytest
 
-from dream.steps import LONG_EXPLORATION, trace
-from dream.ways_out import way_out
+from dream.traces.steps import LONG_EXPLORATION, trace
+from dream.traces.ways_out import way_out
 from tests.dream.world import call, failed, ok
 
 NO_PYTEST = failed("pytest tests/test_a.py", "bash: pytest: command not found")

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 from dream.archive import Archive, Heading, Pass
 from dream.batch import Batch, Scope
 from dream.decide import changes_of, run_stages
-from dream.examples import examples_on
 from dream.filing import filing_keys
+from dream.lessons.examples import examples_on
 from dream.model import GONE, Action, Attempt, Item, Reflection, environment_of, item_key
 from dream.rows import attempt_keys
 

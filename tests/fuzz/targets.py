@@ -12,8 +12,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from dream import errors, signatures, steps
 from dream.model import Action
+from dream.text import error_lines
+from dream.traces import signatures, steps
 from forge_memory import InvalidInputError, _inputs
 from forge_memory._secrets import mask
 from forge_memory.capture import reading, rules
@@ -105,10 +106,10 @@ def shell_steps(data):
 
 def error_signatures(data):
     output = _stored(data)
-    for line in errors.error_lines(output):
+    for line in error_lines.error_lines(output):
         assert line in output
-        errors.is_plain_no(errors.gist(line))
-        errors.shows(line, output)
+        error_lines.is_plain_no(error_lines.gist(line))
+        error_lines.shows(line, output)
     signatures.signature(signatures.error_in(output))
     suite.complaint(output)
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from dream.reflections import advice_id
+from dream.text.reflections import advice_id
 from forge_memory import NotFoundError
 
 LINE = {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from dream.reflections import advice_id
+from dream.text.reflections import advice_id
 from forge_memory import NotFoundError
 from forge_memory.postgres import events
 

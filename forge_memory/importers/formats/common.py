@@ -8,7 +8,7 @@ from typing import Any
 
 from dream.actions.reader import shell_text
 from dream.model import Action, digest
-from dream.words import shorten
+from dream.text.words import shorten
 from forge_memory._inputs import LONGEST_ID, storable
 from forge_memory.importers import spellings
 from forge_memory.importers.formats.place import mapping

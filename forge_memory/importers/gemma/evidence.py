@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Any
 
 from dream.model import CUT
-from dream.reflections import is_advice
+from dream.text.reflections import is_advice
 from forge_memory import _inputs
 from forge_memory._errors import InvalidInputError
 from forge_memory.importers import spellings

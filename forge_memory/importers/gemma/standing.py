@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from dream.confidence import pass_rate
+from dream.lessons.notes import stated_id
 from dream.model import Lesson
-from dream.notes import stated_id
 from forge_memory.postgres import lessons, scoreboard
 from forge_memory.postgres.connections import Connection
 

@@ -8,9 +8,9 @@ from datetime import datetime
 from typing import Any
 
 from dream import model
+from dream.lessons.notes import stated_id
 from dream.memos import memoized
-from dream.notes import stated_id
-from dream.reflections import advice_id
+from dream.text.reflections import advice_id
 from forge_memory import _inputs
 from forge_memory._errors import InvalidInputError
 from forge_memory.importers import spellings

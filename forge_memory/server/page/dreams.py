@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from dream.changes import successor_and_reason
+from dream.lessons.changes import successor_and_reason
 from dream.model import Lesson
 from forge_memory._errors import NotFoundError
 from forge_memory.postgres import lessons as stored

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from dream.memos import memoized
 from dream.model import digest
-from dream.words import (
+from dream.text.words import (
     bands,
     exact_tokens,
     negations,

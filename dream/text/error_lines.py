@@ -4,7 +4,7 @@ import re
 
 from dream.memos import memoized
 from dream.model import Attempt
-from dream.words import STOP_WORDS, vocabulary, words
+from dream.text.words import STOP_WORDS, vocabulary, words
 
 _MOST_LINES = 4
 _ERROR = re.compile(r"err|fail|fatal|cannot|can't|could ?n|unable|denied|exception|not found|invalid", re.I)

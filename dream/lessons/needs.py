@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
 from dream.model import Kept, Lesson, Source, Trial, digest
-from dream.steps import only_key, steps_in
+from dream.traces.steps import only_key, steps_in
 
 _LONGEST = 6
 """A lesson with more steps is not taken apart."""

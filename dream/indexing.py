@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dream.filing import filing_keys
 from dream.memos import memoized
 from dream.model import Item, Lesson, digest
-from dream.words import search_terms
+from dream.text.words import search_terms
 
 _MOST_TERMS = 48
 _key = memoized(20_000)(digest)

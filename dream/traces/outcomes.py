@@ -6,7 +6,8 @@ from typing import NamedTuple
 from dream.actions.effects import names_itself
 from dream.actions.operation import Operation
 from dream.model import Action
-from dream.signatures import (
+from dream.text.words import words
+from dream.traces.signatures import (
     complaint_of,
     error_in,
     is_refusal,
@@ -14,7 +15,6 @@ from dream.signatures import (
     speaker_of,
     tells_of_failure,
 )
-from dream.words import words
 
 _COMPARED = 200
 _SHOWS_NOTHING = ("cd", "echo", "printf", "pwd")

@@ -14,11 +14,11 @@ from dream.actions.effects import is_known_program
 from dream.actions.operation import Value
 from dream.actions.reader import read
 from dream.actions.sql import is_sql
-from dream.adapt import Place, Swap, apart, occurs, places, reworded, spliced, swaps_between
-from dream.blanks import Owners, mentions
+from dream.fitting.adapt import Place, Swap, apart, occurs, places, reworded, spliced, swaps_between
+from dream.fitting.blanks import Owners, mentions
 from dream.memos import memoized
 from dream.model import Example, Item
-from dream.words import vocabulary
+from dream.text.words import vocabulary
 
 _KEYWORDS = vocabulary(
     """all alter analyze and as asc average avg between by case class count create def delete desc distinct

@@ -7,11 +7,11 @@ from itertools import groupby, pairwise
 
 from dream.actions.effects import code_acts
 from dream.actions.reader import action_text
-from dream.finding import LONGEST_TEXT, Finding, frame_in, own_values_in, source_of
+from dream.lessons.finding import LONGEST_TEXT, Finding, frame_in, own_values_in, source_of
 from dream.model import PLACEHOLDER, UNVERIFIED_WEIGHT, Kept, Reflection, digest, is_incomplete
-from dream.reflections import tidy
-from dream.steps import Step, Trace, spelling_of
-from dream.words import shorten
+from dream.text.reflections import tidy
+from dream.text.words import shorten
+from dream.traces.steps import Step, Trace, spelling_of
 
 _FILE = re.compile(r"(?<![\w/.\\-])[\w./-]{1,120}\.[a-z]{1,4}(?=[\s'\"]|$)")
 

@@ -8,10 +8,10 @@ from dream.actions.edits import is_by_line_number
 from dream.actions.effects import runs_tests
 from dream.actions.programs import is_interpreter
 from dream.model import digest
-from dream.names import names_of
-from dream.signatures import is_own_mistake, signature
-from dream.steps import Step, Trace
-from dream.words import term_set, vocabulary, words
+from dream.text.names import names_of
+from dream.text.words import term_set, vocabulary, words
+from dream.traces.signatures import is_own_mistake, signature
+from dream.traces.steps import Step, Trace
 
 _REACH = 8
 """How many later steps may be the way out. Browsing does not count."""

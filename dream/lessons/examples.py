@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
-from dream.finding import LONGEST_TEXT
+from dream.lessons.finding import LONGEST_TEXT
+from dream.lessons.procedures import joined
 from dream.memos import memoized
 from dream.model import Example, Kept, Lesson, Source
-from dream.procedures import joined
-from dream.steps import steps_in
-from dream.words import overlap, shorten, term_set, words
+from dream.text.words import overlap, shorten, term_set, words
+from dream.traces.steps import steps_in
 
 _SHAPE_TEXT = "Another user's task passed with steps of this shape."
 _SAMPLE = 30

@@ -4,9 +4,9 @@ import re
 from collections.abc import Set
 
 from dream.actions.operation import Operation
-from dream.errors import is_plain_no
 from dream.memos import memoized
-from dream.words import STOP_WORDS, is_unspaced, search_terms, words
+from dream.text.error_lines import is_plain_no
+from dream.text.words import STOP_WORDS, is_unspaced, search_terms, words
 
 _LONGEST_LINE = 300
 _LONGEST_REFUSAL = 1000

@@ -6,13 +6,13 @@ from collections.abc import Callable, Hashable, Sequence, Set
 from dataclasses import replace
 
 from dream.actions.reader import read
-from dream.adapt import spliced
-from dream.blanks import blank, may_name_a_record, names_a_record, records_in, without_records
-from dream.changes import unproven
-from dream.examples import entries
+from dream.fitting.adapt import spliced
+from dream.fitting.blanks import blank, may_name_a_record, names_a_record, records_in, without_records
+from dream.lessons.changes import unproven
+from dream.lessons.examples import entries
 from dream.model import PLACEHOLDER, Example, Lesson, Source, Trial
-from dream.steps import steps_in
-from dream.words import shorten
+from dream.text.words import shorten
+from dream.traces.steps import steps_in
 
 LONGEST_ERROR = 160
 

@@ -4,7 +4,7 @@ import re
 
 from dream.memos import memoized
 from dream.model import Item
-from dream.words import STOP_WORDS, WORD, search_set, stem, vocabulary, words
+from dream.text.words import STOP_WORDS, WORD, search_set, stem, vocabulary, words
 
 _SLOT = "\x00"
 _SLOT_RUN = re.compile(rf"{_SLOT}(?:[-_./]{_SLOT})+")

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from dream.memos import memoized
 from dream.model import Item
-from dream.names import VERBS
-from dream.words import STOP_WORDS, WORD, words
+from dream.text.names import VERBS
+from dream.text.words import STOP_WORDS, WORD, words
 
 _LONGEST_NAME = 10
 _MOST_WORDS = 200

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from dream.actions.reader import read
-from dream.adapt import spliced
-from dream.blanks import blank
-from dream.finding import LONGEST_TEXT, Finding, is_named, own_values_in, source_of
+from dream.fitting.adapt import spliced
+from dream.fitting.blanks import blank
+from dream.lessons.finding import LONGEST_TEXT, Finding, is_named, own_values_in, source_of
 from dream.model import Kept, Source, digest
-from dream.names import names_of
-from dream.signatures import is_own_mistake, signature
-from dream.steps import Step, Trace, part_key
-from dream.ways_out import way_out
-from dream.words import shorten, words
+from dream.text.names import names_of
+from dream.text.words import shorten, words
+from dream.traces.signatures import is_own_mistake, signature
+from dream.traces.steps import Step, Trace, part_key
+from dream.traces.ways_out import way_out
 
 _MOST_PITFALLS = 20
 

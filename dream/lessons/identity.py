@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from dream.finding import Finding
+from dream.lessons.finding import Finding
+from dream.lessons.pitfalls import pitfall_key
+from dream.lessons.procedures import procedure_key
 from dream.model import GONE, VERSION, Kind, Lesson, Source, digest
-from dream.pitfalls import pitfall_key
-from dream.procedures import procedure_key
-from dream.reflections import advice_terms, same_advice
-from dream.signatures import signature
-from dream.steps import core_of, steps_in
+from dream.text.reflections import advice_terms, same_advice
+from dream.traces.signatures import signature
+from dream.traces.steps import core_of, steps_in
 
 
 @dataclass

@@ -7,9 +7,9 @@ from dream.actions.operation import Operation, Token, with_values
 from dream.actions.reader import operations_of
 from dream.memos import memoized
 from dream.model import PLACEHOLDER, Action, Attempt, digest
-from dream.names import ID_LIKE, names_of, slotted
-from dream.outcomes import outcomes
-from dream.scratch import lasting
+from dream.text.names import ID_LIKE, names_of, slotted
+from dream.traces.outcomes import outcomes
+from dream.traces.scratch import lasting
 
 LONG_EXPLORATION = 12
 """An attempt with more actions than this found its way as it went, and is no recipe for another task."""

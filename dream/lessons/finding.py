@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dream.model import Kind, Source
-from dream.names import ID_LIKE, frame_of
-from dream.steps import Step, Trace
-from dream.words import words
+from dream.text.names import ID_LIKE, frame_of
+from dream.text.words import words
+from dream.traces.steps import Step, Trace
 
 LONGEST_TEXT = 500
 

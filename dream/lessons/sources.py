@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from dream.finding import Finding, frame_in, source_of
+from dream.lessons.finding import Finding, frame_in, source_of
+from dream.lessons.pitfalls import pitfall_findings
+from dream.lessons.procedures import procedure_findings
 from dream.memos import memoized
 from dream.model import Reflection
-from dream.pitfalls import pitfall_findings
-from dream.procedures import procedure_findings
-from dream.reflections import advice_id, advice_keys, is_advice, tidy
-from dream.steps import Trace
-from dream.words import exact_tokens
+from dream.text.reflections import advice_id, advice_keys, is_advice, tidy
+from dream.text.words import exact_tokens
+from dream.traces.steps import Trace
 
 
 @memoized(4096)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from dream.actions.operation import Value
 from dream.model import PLACEHOLDER
-from dream.words import is_unspaced
+from dream.text.words import is_unspaced
 
 _RECORD_KEY = re.compile(r"(?:^|[_.-])(?:ids?|uuid|guid|ref|number)$|[a-z]I[dD]s?$", re.ASCII)
 _ADDRESS = re.compile(

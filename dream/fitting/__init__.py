@@ -1,0 +1,1 @@
+"""Fitting one task's steps to another, without inventing anything."""

@@ -1,0 +1,1 @@
+"""What attempts teach, and how that is gathered into lessons."""

@@ -1,0 +1,1 @@
+"""Reading plain text: words, a task's names, error lines and reflections."""
