@@ -15,7 +15,7 @@ from typing import Any, LiteralString
 from benchmarks.scratch import scratch_memory
 from benchmarks.speed import lessons, prose
 from forge_memory import Memory
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
 from forge_memory.postgres import due
 from forge_memory.postgres.connections import pooled
 from forge_memory.stack.local import postgres_url

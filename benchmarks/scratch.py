@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from uuid import uuid4
 
 from forge_memory import Memory
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
 from forge_memory.postgres.skills import drop_skill
 from forge_memory.stack.local import postgres_url
 

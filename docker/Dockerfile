@@ -12,7 +12,7 @@ RUN python -m venv /opt/forge-memory/venv \
     && /opt/forge-memory/venv/bin/pip install --constraint constraints.txt '.[server,openai]'
 # The model's folder is private to whoever fetched it, and the image may be run as any user.
 RUN /opt/forge-memory/venv/bin/python -I -c "from pathlib import Path; \
-from forge_memory.stack.model import embedding_model; embedding_model().fetch(Path('/opt/forge-memory/home'))" \
+from forge_memory.stack.models.downloads import embedding_model; embedding_model().fetch(Path('/opt/forge-memory/home'))" \
     && chmod -R a+rX /opt/forge-memory/home
 
 FROM python:3.11-slim-bookworm

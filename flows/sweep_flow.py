@@ -3,7 +3,7 @@
 from prefect import flow, get_client
 from prefect.runtime import flow_run
 
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
 from forge_memory.deploying.deployments import Deployments
 from forge_memory.deploying.setup import errors_scrubbed
 from forge_memory.postgres.skills import list_skills

@@ -6,7 +6,7 @@ The names in `__all__` are the public interface. Every module below this one is 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from forge_memory._errors import (
+from forge_memory.core.errors import (
     AccessError,
     ConflictError,
     ForgeMemoryError,
@@ -15,7 +15,8 @@ from forge_memory._errors import (
     UnavailableError,
     VersionError,
 )
-from forge_memory._records import (
+from forge_memory.core.fact_records import Fact, FactContext, FactExplanation
+from forge_memory.core.records import (
     AttemptRecord,
     DeadEnd,
     DreamReport,
@@ -27,16 +28,15 @@ from forge_memory._records import (
     Receipt,
     Requirement,
 )
-from forge_memory.facts.records import Fact, FactContext, FactExplanation
 
 if TYPE_CHECKING:
     from forge_memory._async import AsyncMemory
-    from forge_memory._embedding import embed
     from forge_memory._memory import Memory
     from forge_memory._runs import Attempt, Item, Run
-    from forge_memory._secrets import add_masker
+    from forge_memory.admin.metrics import MetricsCollector
+    from forge_memory.core.masking import add_masker
     from forge_memory.facts.client import Facts
-    from forge_memory.observing.metrics import MetricsCollector
+    from forge_memory.stack.models.embedding import embed
 
 __all__ = [
     "AccessError",

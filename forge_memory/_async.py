@@ -9,10 +9,10 @@ from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from forge_memory._memory import Memory, OnOutage, goes_on
-from forge_memory._records import AttemptRecord
 from forge_memory._runs import Attempt, Item, Run
+from forge_memory.core.names import skill_name
+from forge_memory.core.records import AttemptRecord
 from forge_memory.facts.client import Facts
-from forge_memory.postgres.names import skill_name
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")

@@ -7,14 +7,14 @@ from dream import model
 from dream.actions.reader import action_text
 from dream.confidence import at_its_last_pass, confidence
 from dream.lessons.notes import sounds_like_a_rule, stated_id
-from forge_memory import _inputs
-from forge_memory._backdating import written_at
 from forge_memory._dreaming import take_notes
-from forge_memory._errors import NotFoundError
 from forge_memory._explain import current_lesson
-from forge_memory._records import Lesson
-from forge_memory._skill import Skill
+from forge_memory.core import inputs
+from forge_memory.core.backdating import written_at
+from forge_memory.core.errors import NotFoundError
+from forge_memory.core.records import Lesson
 from forge_memory.postgres import lessons
+from forge_memory.postgres.context import Skill
 from forge_memory.recall.serve import served_kind
 
 
@@ -28,7 +28,7 @@ def teach(
 ) -> Lesson:
     steps = tuple(map(action_text, procedure))
     note = model.Note(
-        id=_inputs.id_or_new(id, "N"),
+        id=inputs.id_or_new(id, "N"),
         kind="taught",
         lesson=stated_id(text, steps),
         text=text,
@@ -53,7 +53,7 @@ def retire(skill: Skill, lesson_id: str, reason: str, id: str | None) -> None:
     # id the dream gives it, it will answer to the name of its source.
     is_early = stored != lesson and bool(lesson.sources)
     note = model.Note(
-        id=_inputs.id_or_new(id, "N"),
+        id=inputs.id_or_new(id, "N"),
         kind="retired",
         lesson=lesson.sources[0].name if is_early else lesson.id,
         text=reason,

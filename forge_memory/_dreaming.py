@@ -12,13 +12,13 @@ from dream.decide import Runner, changes_of, run_stages
 from dream.indexing import lesson_document, lesson_keys
 from dream.model import VERSION
 from dream.rows import attempt_keys
-from forge_memory._errors import AccessError, UnavailableError
-from forge_memory._garbage import collected_seldom
-from forge_memory._records import Change, DreamReport
-from forge_memory._skill import Skill
+from forge_memory.core.errors import AccessError, UnavailableError
+from forge_memory.core.gc_tuning import collected_seldom
+from forge_memory.core.records import Change, DreamReport
 from forge_memory.postgres import dreams, episodes, evidence, indexes, lessons
 from forge_memory.postgres.archive import PostgresArchive
 from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.context import Skill
 
 NO_DREAM = "D-0"
 """The id of a pass that found nothing to do, or only tried. It is not stored; reverting it is a no-op."""

@@ -2,12 +2,12 @@
 
 import warnings
 
-from forge_memory._errors import AccessError, UnavailableError
-from forge_memory._settings import Settings
-from forge_memory.outage.erasing import discard_all
-from forge_memory.outage.spool import Spool
+from forge_memory.core.errors import AccessError, UnavailableError
+from forge_memory.core.settings import Settings
 from forge_memory.outage.stores import address_of
 from forge_memory.postgres.skills import drop_skill
+from forge_memory.spool.erasing import discard_all
+from forge_memory.spool.files import Spool
 from forge_memory.stack import local
 
 

@@ -9,12 +9,20 @@ from dream.at_once import with_pending
 from dream.confidence import at_its_last_pass
 from dream.decide import STAGES
 from dream.traces.steps import trace
-from forge_memory._errors import NotFoundError
 from forge_memory._history import record_of, redacted
-from forge_memory._records import AttemptRecord, Evidence, Explanation, Factor, Replacement, Scope, Version
-from forge_memory._skill import Skill
+from forge_memory.core.errors import NotFoundError
+from forge_memory.core.records import (
+    AttemptRecord,
+    Evidence,
+    Explanation,
+    Factor,
+    Replacement,
+    Scope,
+    Version,
+)
 from forge_memory.postgres import history, lessons, packets
 from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.context import Skill
 
 _MOST_ATTEMPTS = 200
 

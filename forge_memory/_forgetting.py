@@ -7,16 +7,15 @@ from dream.batch import Scope
 from dream.decide import changes_of
 from dream.indexing import lesson_keys
 from dream.lessons.identity import keys_of
-from forge_memory import _inputs
 from forge_memory._dreaming import Pass, exclusive_pass, update_graph
-from forge_memory._errors import InvalidInputError, NotFoundError
 from forge_memory._explain import current_lesson
-from forge_memory._records import Receipt
-from forge_memory._skill import Skill
-from forge_memory.backup import erasure_files
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError, NotFoundError
+from forge_memory.core.records import Receipt
 from forge_memory.facts.cache import indexes_of
-from forge_memory.postgres import erasure, erasure_list, indexes, lessons, packets
+from forge_memory.postgres import erasure, erasure_files, erasure_list, indexes, lessons, packets
 from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.erasure import Doomed
 from forge_memory.postgres.facts import control, publications
 
@@ -109,7 +108,7 @@ def erase(this: Pass, doomed: Doomed) -> Receipt:
     unchanged = batch.load(each.id for each in near if each.id not in changes)
     indexes.refile(connection, "lesson_keys", {each.id: lesson_keys(each) for each in unchanged})
     return Receipt(
-        id=_inputs.id_or_new(None, "E"),
+        id=inputs.id_or_new(None, "E"),
         removed=removed,
         lessons_forgotten=forgotten,
         lessons_rederived=sorted(changes.keys() - forgotten),

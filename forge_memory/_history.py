@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from dream.model import facts_of
-from forge_memory._records import AttemptRecord
-from forge_memory._skill import Skill
+from forge_memory.core.records import AttemptRecord
 from forge_memory.postgres import history
+from forge_memory.postgres.context import Skill
 
 _PAGE = 500
 

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping
 
-from forge_memory._records import Arm, LiftReport
-from forge_memory._skill import Skill
+from forge_memory.core.records import Arm, LiftReport
 from forge_memory.postgres import packets
+from forge_memory.postgres.context import Skill
 
 FEWEST_PER_ARM = 20
 _Z = 1.96

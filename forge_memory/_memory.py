@@ -6,9 +6,13 @@ from typing import Any, Literal, Self, cast
 
 from dream.decide import Runner
 from dream.model import Scope
-from forge_memory import _curation, _dreaming, _explain, _forgetting, _history, _inputs, _lift, _rewording
-from forge_memory._errors import InvalidInputError, NotFoundError
-from forge_memory._records import (
+from forge_memory import _curation, _dreaming, _explain, _forgetting, _history, _lift, _rewording
+from forge_memory._runs import LONGEST_QUERY, ActionInput, Attempt, Run
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError, NotFoundError
+from forge_memory.core.fact_records import Fact, Publication, Upkeep
+from forge_memory.core.observing.calls import observed
+from forge_memory.core.records import (
     NO_PACKET,
     AttemptRecord,
     DreamReport,
@@ -18,18 +22,15 @@ from forge_memory._records import (
     Packet,
     Receipt,
 )
-from forge_memory._runs import LONGEST_QUERY, ActionInput, Attempt, Run
-from forge_memory._settings import Settings
-from forge_memory._skill import Skill
+from forge_memory.core.settings import Settings
 from forge_memory.facts import sharing, upkeep
 from forge_memory.facts.cache import indexes_of
 from forge_memory.facts.client import Facts
-from forge_memory.facts.records import Fact, Publication, Upkeep
-from forge_memory.observing.calls import observed
-from forge_memory.outage.erasing import subject_of, with_spooled
 from forge_memory.postgres import episodes, history
+from forge_memory.postgres.context import Skill
 from forge_memory.recall.question import Question
 from forge_memory.recall.serve import recall
+from forge_memory.spool.erasing import subject_of, with_spooled
 
 OnOutage = Literal["raise", "continue"]
 DEFAULT_TIMEOUT = 5.0
@@ -102,17 +103,17 @@ class Memory:
     ) -> Run:
         """Start a run, or join the one with this id. `holdout` is the share of items that get no memory."""
         wanted = episodes.RunRow(
-            id=_inputs.id_or_new(id, "run"),
-            environment=_inputs.environment(environment),
-            target=_inputs.optional_identifier(target, "target"),
-            labels=_inputs.facts(labels, "labels"),
-            holdout=_inputs.fraction(holdout, "holdout") or 0.0,
+            id=inputs.id_or_new(id, "run"),
+            environment=inputs.environment(environment),
+            target=inputs.optional_identifier(target, "target"),
+            labels=inputs.facts(labels, "labels"),
+            holdout=inputs.fraction(holdout, "holdout") or 0.0,
         )
         return Run(self._skill, wanted)
 
     def attempt(self, id: str) -> Attempt:
         """A recorded attempt, to give it a verdict or a reflection."""
-        own_id = _inputs.identifier(id, "An attempt's id")
+        own_id = inputs.identifier(id, "An attempt's id")
         with self._skill.database.transaction(all_users=True) as connection:
             if not history.rows_by_id(connection, [own_id]):
                 raise NotFoundError(
@@ -126,9 +127,9 @@ class Memory:
         """Every attempt that matches, with or without a verdict, in the order of recording."""
         return _history.attempts(
             self._skill,
-            _inputs.optional_identifier(item, "item"),
-            _inputs.optional_identifier(run, "run"),
-            _inputs.optional_identifier(user, "user"),
+            inputs.optional_identifier(item, "item"),
+            inputs.optional_identifier(run, "run"),
+            inputs.optional_identifier(user, "user"),
         )
 
     @observed("recall")
@@ -145,10 +146,10 @@ class Memory:
         """A packet outside any run. No environment means any."""
         question = Question(
             item=None,
-            environment=_inputs.environment(environment),
-            query=_inputs.text(query, "query", LONGEST_QUERY),
-            error=_inputs.output(error, "error", LONGEST_QUERY),
-            user=_inputs.optional_identifier(user, "user"),
+            environment=inputs.environment(environment),
+            query=inputs.text(query, "query", LONGEST_QUERY),
+            error=inputs.output(error, "error", LONGEST_QUERY),
+            user=inputs.optional_identifier(user, "user"),
         )
         return recall(self._skill, question, limit=limit, max_tokens=max_tokens)
 
@@ -158,7 +159,7 @@ class Memory:
 
     def inbox(self, *, user: str | None = None) -> list[Fact]:
         """Proposed and disputed facts that wait for a person, oldest first: of every user, or of one."""
-        return upkeep.inbox(self._skill, _inputs.optional_identifier(user, "user"))
+        return upkeep.inbox(self._skill, inputs.optional_identifier(user, "user"))
 
     def dream(self, *, dry_run: bool = False) -> DreamReport:
         """Turn what is new into lessons, and bring the graph up to date. A dry run changes nothing."""
@@ -171,11 +172,11 @@ class Memory:
 
     def revert(self, dream_id: str) -> DreamReport:
         """Undo a dream. Its attempts stay, but teach nothing until `release`."""
-        return _dreaming.hold(self._skill, _inputs.identifier(dream_id, "A dream's id"), held=True)
+        return _dreaming.hold(self._skill, inputs.identifier(dream_id, "A dream's id"), held=True)
 
     def release(self, dream_id: str) -> DreamReport:
         """Let a reverted dream's evidence count again."""
-        return _dreaming.hold(self._skill, _inputs.identifier(dream_id, "A dream's id"), held=False)
+        return _dreaming.hold(self._skill, inputs.identifier(dream_id, "A dream's id"), held=False)
 
     @observed("search")
     def search(
@@ -189,18 +190,18 @@ class Memory:
         """Shared lessons, through the graph: those true at `valid_at`, as believed at `known_at`."""
         return _curation.search(
             self._skill,
-            _inputs.text(query, "query", LONGEST_QUERY),
-            _inputs.moment(valid_at, "valid_at"),
-            _inputs.moment(known_at, "known_at"),
-            _inputs.count(limit, "limit"),
+            inputs.text(query, "query", LONGEST_QUERY),
+            inputs.moment(valid_at, "valid_at"),
+            inputs.moment(known_at, "known_at"),
+            inputs.count(limit, "limit"),
         )
 
     @observed("why")
     def why(self, id: str) -> Explanation:
         """Explain a lesson or a packet, down to the attempts."""
-        if _inputs.identifier(id, "The id") == NO_PACKET:
+        if inputs.identifier(id, "The id") == NO_PACKET:
             return Explanation(id=id, kind="packet", state="empty", reason="memory was unavailable")
-        return _explain.explain(self._skill, _inputs.identifier(id, "The id"))
+        return _explain.explain(self._skill, inputs.identifier(id, "The id"))
 
     @observed("teach")
     def teach(
@@ -218,18 +219,18 @@ class Memory:
         With `always` it is a rule, served to every task of the skill, or of the `environment` and `category`.
         Left out, `always` is true if there is a category, or the text says "always", "never" or "every".
         """
-        said, steps = _inputs.required_text(text, "A lesson's text"), _inputs.actions(procedure or ())
-        scope = Scope(environment=_inputs.environment(environment), category=_inputs.category_of(category))
-        return _curation.teach(self._skill, said, steps, scope, _inputs.flag(always, "always"), id)
+        said, steps = inputs.required_text(text, "A lesson's text"), inputs.actions(procedure or ())
+        scope = Scope(environment=inputs.environment(environment), category=inputs.category_of(category))
+        return _curation.teach(self._skill, said, steps, scope, inputs.flag(always, "always"), id)
 
     def retire(self, lesson_id: str, reason: str = "", *, id: str | None = None) -> None:
         """Stop serving a lesson, whatever evidence comes later. Its history stays."""
-        why = _inputs.text(reason, "reason") or "a person retired it"
-        _curation.retire(self._skill, _inputs.identifier(lesson_id, "A lesson's id"), why, id)
+        why = inputs.text(reason, "reason") or "a person retired it"
+        _curation.retire(self._skill, inputs.identifier(lesson_id, "A lesson's id"), why, id)
 
     def report(self, *, run: str | None = None) -> LiftReport:
         """Pass rate of items served against items withheld, over the runs that had a holdout."""
-        return _lift.report(self._skill, _inputs.optional_identifier(run, "run"))
+        return _lift.report(self._skill, inputs.optional_identifier(run, "run"))
 
     @observed("forget")
     def forget(
@@ -252,17 +253,17 @@ class Memory:
 
     def publish(self, id: str) -> Publication:
         """Offer a copy of one live lesson, or one current fact that has no user, to other skills."""
-        return sharing.publish(self._skill, _inputs.identifier(id, "The id"))
+        return sharing.publish(self._skill, inputs.identifier(id, "The id"))
 
     def withdraw(self, id: str) -> None:
-        sharing.withdraw(self._skill, _inputs.identifier(id, "The id"))
+        sharing.withdraw(self._skill, inputs.identifier(id, "The id"))
 
     def published(
         self, query: str = "", *, skills: Iterable[str] | None = None, limit: int = 10
     ) -> list[Publication]:
         """What these skills, or all, have published. Nothing else reads it, and each call is audited."""
-        asked = _inputs.text(query, "query", LONGEST_QUERY)
-        return sharing.published(self._skill, asked, skills, _inputs.count(limit, "limit"))
+        asked = inputs.text(query, "query", LONGEST_QUERY)
+        return sharing.published(self._skill, asked, skills, inputs.count(limit, "limit"))
 
     def close(self) -> None:
         """Free the caches. Connections belong to the process, and idle ones close by themselves."""

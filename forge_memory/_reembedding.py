@@ -4,14 +4,14 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from forge_memory._embedding import embedder_for
-from forge_memory._errors import AccessError, UnavailableError
-from forge_memory._settings import Settings
-from forge_memory._skill import Skill
+from forge_memory.core.errors import AccessError, UnavailableError
+from forge_memory.core.settings import Settings
 from forge_memory.facts import upkeep
 from forge_memory.postgres import reembedding
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.database import Database
 from forge_memory.stack import local
+from forge_memory.stack.models.embedding import embedder_for
 
 _BATCH = 128
 

@@ -9,11 +9,11 @@ from dream import model
 from dream.actions.effects import is_known_program
 from dream.lessons.notes import wording_basis
 from dream.text.words import exact_tokens, negations, shorten, words
-from forge_memory import _inputs
 from forge_memory._dreaming import take_notes
-from forge_memory._embedding import openai_client
-from forge_memory._skill import Skill
+from forge_memory.core import inputs
 from forge_memory.postgres import lessons
+from forge_memory.postgres.context import Skill
+from forge_memory.stack.models.embedding import openai_client
 
 _MOST_PER_DREAM = 50
 _LONGEST = 300
@@ -43,7 +43,7 @@ def reword(skill: Skill) -> int:
                 messages=[{"role": "system", "content": _PROMPT}, {"role": "user", "content": data}],
                 temperature=0,
             )
-            notes.append(_note(lesson, _inputs.text(answer.choices[0].message.content, "The answer")))
+            notes.append(_note(lesson, inputs.text(answer.choices[0].message.content, "The answer")))
     except Exception as error:  # Whatever the endpoint does, the dream stands.
         warnings.warn(f"Lessons keep their own wording, as the LLM failed: {error!r}", stacklevel=3)
     if notes:

@@ -7,12 +7,12 @@ from types import TracebackType
 from typing import Any, Self
 
 from dream import model
-from forge_memory import _inputs
-from forge_memory._errors import ConflictError, ForgeMemoryError, InvalidInputError
-from forge_memory._records import Packet
-from forge_memory._skill import Skill
-from forge_memory.observing.calls import observed
+from forge_memory.core import inputs
+from forge_memory.core.errors import ConflictError, ForgeMemoryError, InvalidInputError
+from forge_memory.core.observing.calls import observed
+from forge_memory.core.records import Packet
 from forge_memory.postgres import episodes
+from forge_memory.postgres.context import Skill
 from forge_memory.recall.question import Question
 from forge_memory.recall.serve import recall
 
@@ -38,18 +38,18 @@ class Attempt:
         id: str | None = None,
     ) -> None:
         """Say how it went. The latest verdict stands, and all are kept. An unverified one weighs less."""
-        outcome = _inputs.flag(passed, "passed")
-        if (outcome is None) != bool(_inputs.flag(void, "void")):
+        outcome = inputs.flag(passed, "passed")
+        if (outcome is None) != bool(inputs.flag(void, "void")):
             raise InvalidInputError("Give passed=True, passed=False or void=True, and only one of them.")
-        verdict = _verdict(_inputs.id_or_new(id, "V"), outcome, score, verified)
+        verdict = _verdict(inputs.id_or_new(id, "V"), outcome, score, verified)
         with self._skill.database.transaction(all_users=True, by_index=True) as connection:
             episodes.add_verdict(connection, self.id, verdict)
 
     @observed("reflect")
     def reflect(self, text: str, *, id: str | None = None) -> None:
         """Keep what the agent wrote about this attempt. The same text twice is kept once."""
-        written = _inputs.required_text(text, "A reflection")
-        own_id = reflection_id(self.id, written) if id is None else _inputs.identifier(id, "id")
+        written = inputs.required_text(text, "A reflection")
+        own_id = reflection_id(self.id, written) if id is None else inputs.identifier(id, "id")
         with self._skill.database.transaction(all_users=True, by_index=True) as connection:
             episodes.add_reflection(connection, self.id, own_id, written)
 
@@ -71,8 +71,8 @@ class Item:
             run=self._run.id,
             user=self._item.user,
             environment=self._environment,
-            query=_inputs.text(query, "query", LONGEST_QUERY),
-            error=_inputs.output(error, "error", LONGEST_QUERY),
+            query=inputs.text(query, "query", LONGEST_QUERY),
+            error=inputs.output(error, "error", LONGEST_QUERY),
         )
         return recall(self._skill, question, limit=limit, max_tokens=max_tokens, holdout=self._run.holdout)
 
@@ -90,11 +90,11 @@ class Item:
         id: str | None = None,
     ) -> Attempt:
         """Store an attempt, durably. With `passed=None` it counts for nothing until its verdict comes."""
-        own_id, outcome = _inputs.id_or_new(id, "A"), _inputs.flag(passed, "passed")
+        own_id, outcome = inputs.id_or_new(id, "A"), inputs.flag(passed, "passed")
         if outcome is None and score is not None:
             raise InvalidInputError("A score is part of a verdict. Give passed too, or give both later.")
         verdict = _verdict(first_verdict_id(own_id), outcome, score, verified)
-        steps, said, when = _inputs.actions(actions), _inputs.output(output), _inputs.moment(at, "at")
+        steps, said, when = inputs.actions(actions), inputs.output(output), inputs.moment(at, "at")
         content = [self._item.key, self._run.id, self._environment, said, str(when), asdict(verdict)]
         row = episodes.AttemptRow(
             id=own_id,
@@ -105,7 +105,7 @@ class Item:
             actions=steps,
             output=said,
             at=when,
-            packet=_inputs.optional_identifier(packet.id if isinstance(packet, Packet) else packet, "packet"),
+            packet=inputs.optional_identifier(packet.id if isinstance(packet, Packet) else packet, "packet"),
             fingerprint=model.digest(content, [asdict(step) for step in steps]),
         )
         with self._skill.database.transaction(user=self._item.user, by_index=True) as connection:
@@ -142,8 +142,8 @@ class Run:
         user: str | None = None,
     ) -> Item:
         """A task, by an id that is the same in every run. With a `user`, it is private to that user."""
-        facts = {**model.facts_of(self._row.environment), **_inputs.facts(environment)}
-        item = _inputs.item(id, title, description, category, user)
+        facts = {**model.facts_of(self._row.environment), **inputs.facts(environment)}
+        item = inputs.item(id, title, description, category, user)
         return Item(self._skill, self._row, item, model.environment_of(facts))
 
     def close(self) -> None:
@@ -176,6 +176,6 @@ def _verdict(id: str, passed: bool | None, score: object, verified: object) -> e
     return episodes.Verdict(
         id=id,
         passed=passed,
-        score=_inputs.fraction(score, "score"),
-        verified=_inputs.flag(verified, "verified") is not False,
+        score=inputs.fraction(score, "score"),
+        verified=inputs.flag(verified, "verified") is not False,
     )

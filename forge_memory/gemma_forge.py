@@ -15,15 +15,15 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from dream import model
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError
 from forge_memory._memory import Memory
-from forge_memory._records import AttemptRecord, Packet
 from forge_memory._runs import Item
-from forge_memory.importers import spellings
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.reading import spellings
+from forge_memory.core.records import AttemptRecord, Packet
 from forge_memory.importers.gemma import evidence, standing, translation
 from forge_memory.importers.gemma.evidence import words
-from forge_memory.postgres import episodes, events, imports, scoreboard
+from forge_memory.postgres import episodes, events, gemma_store, imports
 from forge_memory.postgres.connections import Connection
 
 __all__ = ["CategoryStats", "ForgeMemoryStore", "StoredAttempt", "StoredLesson"]
@@ -81,7 +81,7 @@ class ForgeMemoryStore:
     ) -> None:
         """`pool` is accepted and not used: Forge Memory has its own connections."""
         self.memory = Memory(skill)
-        self._facts = _inputs.facts(environment)
+        self._facts = inputs.facts(environment)
         self._environment = model.environment_of(self._facts)
         self._loaded: dict[int, tuple[str, str]] = {}
 
@@ -103,7 +103,7 @@ class ForgeMemoryStore:
         result: str = "",
     ) -> None:
         """Hand over an attempt: its whole script, its `evaluation` event's data, and the tool's result."""
-        passed = _inputs.flag(evaluation.get("passed"), "The evaluation's passed")
+        passed = inputs.flag(evaluation.get("passed"), "The evaluation's passed")
         if passed is None:
             raise InvalidInputError('The evaluation has no "passed". Give the data of the evaluation event.')
         applied, said = evidence.result_of(str(result))
@@ -149,7 +149,7 @@ class ForgeMemoryStore:
         item = self._item(run_id, item_id, title, category)
         row = {"run_id": run_id, "item_id": item_id, "title": title, "category": category, "outcome": outcome}
         row_in_full = row | {"attempts": attempts, "wall_time_s": wall_time_s}
-        self._keep("work_items", run_id, _inputs.item(item_id, title, None, category), row_in_full)
+        self._keep("work_items", run_id, inputs.item(item_id, title, None, category), row_in_full)
         known, won = self._attempts(run_id, item_id), outcome in evidence.WON
         id = _attempt_id(run_id, item_id, max(attempts, 1))
         verified = evidence.judge(item_id, won, {}, None).verified
@@ -188,7 +188,7 @@ class ForgeMemoryStore:
         if item_id == evidence.BAN_ITEM:
             self._keep("attempts", run_id, None, vars(row), banned_pattern)
             return
-        id, item = self._learn_from(row), _inputs.item(item_id)
+        id, item = self._learn_from(row), inputs.item(item_id)
         self._keep("attempts", run_id, item, vars(row), attempt_num, attempt=id)
         if ban := evidence.ban_of(words(banned_pattern)):
             with self._transaction() as connection:
@@ -196,10 +196,10 @@ class ForgeMemoryStore:
 
     def save_lesson(self, category: str, lesson: str, run_id: str, item_id: str) -> None:
         """Saving a text again raises its weight, as it always did."""
-        text, category = _inputs.text(lesson, "lesson"), _inputs.text(category, "category")
+        text, category = inputs.text(lesson, "lesson"), inputs.text(category, "category")
         if not evidence.tidy(text):
             return
-        item, known = _inputs.item(item_id), list(self._attempts(run_id, item_id).values())
+        item, known = inputs.item(item_id), list(self._attempts(run_id, item_id).values())
         self._item(run_id, item_id)
         if known and not any(evidence.tidy(text) in each.reflections for each in known):
             self.memory.attempt(max(known, key=lambda each: each.at).id).reflect(evidence.tidy(text))
@@ -236,24 +236,24 @@ class ForgeMemoryStore:
     def load_global_bans(self) -> list[str]:
         """Newest first."""
         with self._transaction() as connection:
-            return scoreboard.bans(connection, _MOST_BANS)
+            return gemma_store.bans(connection, _MOST_BANS)
 
     def query_prior_attempts(self, item_id: str, limit: int = 10) -> list[StoredAttempt]:
         with self._transaction() as connection:
-            rows = scoreboard.attempts(connection, _inputs.item(item_id).key, limit)
+            rows = gemma_store.attempts(connection, inputs.item(item_id).key, limit)
         return [_stored_attempt(row) for row in rows]
 
     def get_category_stats(self) -> list[CategoryStats]:
         by_category: dict[str, list[dict[str, Any]]] = defaultdict(list)
         with self._transaction() as connection:
-            for row in scoreboard.work_items(connection):
+            for row in gemma_store.work_items(connection):
                 by_category[words(row.get("category"))].append(row)
         found = (_stats(category, rows) for category, rows in by_category.items())
         return sorted(found, key=lambda each: (-each.success_rate, each.category))
 
     def get_run_count(self) -> int:
         with self._transaction() as connection:
-            return scoreboard.run_count(connection, evidence.HARNESS)
+            return gemma_store.run_count(connection, evidence.HARNESS)
 
     def summary(self) -> str:
         items = sum(each.total_items for each in self.get_category_stats())
@@ -311,14 +311,14 @@ class ForgeMemoryStore:
                 item=key,
                 attempt=attempt,
                 kind=f"store_{table}",
-                data=_inputs.data(row, "A row"),
+                data=inputs.data(row, "A row"),
                 at=_now(),
             )
-            scoreboard.put(connection, event)
+            gemma_store.put(connection, event)
 
     def _lessons(self, category: str | None) -> list[StoredLesson]:
         with self._transaction() as connection:
-            rows = scoreboard.lessons(connection, category and _inputs.text(category, "category"))
+            rows = gemma_store.lessons(connection, category and inputs.text(category, "category"))
             texts = [evidence.tidy(words(row.data["lesson"])) for row in rows]
             items = {row.item_key for row in rows if row.item_key}
             rates = standing.pass_rates(connection, texts, items, self._environment)
@@ -342,7 +342,7 @@ def _attempt_id(run_id: str, item_id: str, attempt_num: int) -> str:
 def _reweigh(connection: Connection, category: str, text: str, *, success: bool) -> bool:
     """False if there is no such lesson."""
     imports.take_turn(connection)
-    for row in scoreboard.lessons(connection, category, text):
+    for row in gemma_store.lessons(connection, category, text):
         old = _stored_lesson(row.data, None)
         changed = {
             "weight": min(1.0, old.weight + _BOOST) if success else max(0.0, old.weight - _DECAY),
@@ -358,7 +358,7 @@ def _put_lesson(
     connection: Connection, row: dict[str, Any], run: str | None, item: str | None, at: datetime | None
 ) -> None:
     id = f"E-{model.digest('lessons', row['category'], row['lesson'])}"
-    scoreboard.put(
+    gemma_store.put(
         connection, events.EventRow(id=id, run=run, item=item, kind="store_lessons", data=row, at=at)
     )
 

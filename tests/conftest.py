@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from forge_memory._settings import Settings, silence_telemetry
+from forge_memory.core.private_files import make_private_folder
+from forge_memory.core.settings import Settings, silence_telemetry
 from forge_memory.stack.addresses import Neo4jAddress
-from forge_memory.stack.files import make_private_folder
 from forge_memory.stack.java import NEO4J_VERSION
 from forge_memory.stack.neo4j_server import Neo4jServer
 from forge_memory.stack.postgres_server import PostgresServer

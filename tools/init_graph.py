@@ -3,12 +3,12 @@
 import argparse
 import sys
 
-from forge_memory._errors import ForgeMemoryError
-from forge_memory._settings import Settings
-from forge_memory._skill import Skill
+from forge_memory.core.errors import ForgeMemoryError
+from forge_memory.core.settings import Settings
 from forge_memory.graph.connection import graph_session
 from forge_memory.graph.sync import sync
 from forge_memory.graph.writer import create_indexes
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.skills import list_skills
 from forge_memory.stack.local import postgres_url
 

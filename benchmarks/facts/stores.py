@@ -12,10 +12,10 @@ import numpy as np
 from benchmarks.facts.workload import Statement
 from dream.text.words import STOP_WORDS, words
 from forge_memory import Fact, Memory
-from forge_memory._embedding import Vectors, embedder_for
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
+from forge_memory.core.tokens import count_tokens
 from forge_memory.facts.cache import indexes_of
-from forge_memory.recall.tokens import count_tokens
+from forge_memory.stack.models.embedding import Vectors, embedder_for
 
 LIMIT = 5
 

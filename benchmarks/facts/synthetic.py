@@ -7,9 +7,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from forge_memory._embedding import Vectors
-from forge_memory._settings import Settings
-from forge_memory.stack.model import model_folder
+from forge_memory.core.settings import Settings
+from forge_memory.stack.models.downloads import model_folder
+from forge_memory.stack.models.embedding import Vectors
 
 _FORMS = (
     "The {} {} of the {} is {} {}",

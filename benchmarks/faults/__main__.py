@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.faults import disks
-from forge_memory._settings import Settings, silence_telemetry
+from forge_memory.core.settings import Settings, silence_telemetry
 
 
 def main() -> None:

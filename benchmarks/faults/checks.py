@@ -10,8 +10,8 @@ from benchmarks.faults.ledger import Ledger
 from benchmarks.scratch import scratch_memory
 from forge_memory import Memory, Run
 from forge_memory.health.verifying import verify
-from forge_memory.outage.spool import spools_under
 from forge_memory.postgres import lessons
+from forge_memory.spool.files import spools_under
 
 # The mark and the id of each stored write, read without the client. In order, where that matters.
 _STORED: dict[str, LiteralString] = {

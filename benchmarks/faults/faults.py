@@ -13,7 +13,7 @@ from benchmarks.faults.proxy import Tripwire
 from benchmarks.faults.rig import Rig, Worker, kill, wait_until
 from benchmarks.faults.workers import DREAM_STEPS
 from forge_memory import Memory
-from forge_memory.outage.spool import Spool, spools_under
+from forge_memory.spool.files import Spool, spools_under
 
 PROCESSES = 8
 """The even ones go on through outages, and the odd ones retry."""

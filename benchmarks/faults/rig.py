@@ -16,10 +16,10 @@ import psutil
 
 from benchmarks.faults import disks
 from benchmarks.faults.proxy import Proxy
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
 from forge_memory.stack import processes
 from forge_memory.stack.java import SHORT_RUN_OPTION
-from forge_memory.stack.model import model_folder
+from forge_memory.stack.models.downloads import model_folder
 from forge_memory.stack.neo4j_server import Neo4jServer
 from forge_memory.stack.postgres_server import PostgresServer
 from forge_memory.stack.server import LocalServer

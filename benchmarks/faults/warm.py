@@ -9,8 +9,8 @@ import openai.resources.chat  # noqa: F401
 import forge_memory.graph.sync
 import forge_memory.graph.writer
 import forge_memory.outage.memory  # noqa: F401
-from forge_memory._embedding import embedder_for
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
+from forge_memory.stack.models.embedding import embedder_for
 
 logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
 for _settings in json.loads(os.environ.get("FAULT_SUITE_SETTINGS", "[]")):

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from forge_memory._embedding import embedder_for
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
+from forge_memory.stack.models.embedding import embedder_for
 
 Vector = NDArray[np.float32]
 Embed = Callable[[str], Vector]

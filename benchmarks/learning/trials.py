@@ -10,7 +10,7 @@ from benchmarks.learning.memories import open_memory
 from benchmarks.learning.metrics import Tally, tally
 from benchmarks.learning.simulation import simulate
 from benchmarks.learning.world import World, WorldParameters
-from forge_memory.recall.tokens import count_tokens
+from forge_memory.core.tokens import count_tokens
 
 Trial = tuple[str, int]
 

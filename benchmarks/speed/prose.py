@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from forge_memory._settings import Settings
-from forge_memory.stack.model import model_folder
+from forge_memory.core.settings import Settings
+from forge_memory.stack.models.downloads import model_folder
 
 _COMMON = 150
 """The head of the vocabulary, which is nearly all function words."""

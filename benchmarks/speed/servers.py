@@ -9,7 +9,7 @@ from psycopg import sql
 
 from benchmarks.speed.stores import PREFIX
 from benchmarks.speed.systems import PRODUCT
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
 from forge_memory.postgres.skills import drop_skill, list_skills
 from forge_memory.stack import local
 from forge_memory.stack.addresses import Neo4jAddress

@@ -7,7 +7,7 @@ from typing import Any
 from benchmarks.speed import lessons
 from benchmarks.speed.vectors import Embedder
 from forge_memory import Memory
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
 
 PREFIX = "speed_"
 """Of every skill, database and graph group that this benchmark makes."""

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from forge_memory._embedding import DIMENSIONS, Vectors, embedder_for
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
+from forge_memory.stack.models.embedding import DIMENSIONS, Vectors, embedder_for
 
 __all__ = ["DIMENSIONS", "Embedder"]
 

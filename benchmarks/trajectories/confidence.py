@@ -9,7 +9,8 @@ from benchmarks.scratch import scratch_memory
 from benchmarks.trajectories.loading import imported
 from dream.actions.effects import tool_only_reads
 from dream.actions.reader import action_text
-from forge_memory import AttemptRecord, _inputs
+from forge_memory import AttemptRecord
+from forge_memory.core import inputs
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def _forecasts(attempts: Sequence[AttemptRecord], held_out: str) -> list[Forecas
         for each in (each for each in attempts if each.run == held_out):
             lessons = memory.run(id=held_out).item(each.item, each.title).recall(max_tokens=4000).lessons
             first = lessons[0] if lessons else None
-            took = set(map(action_text, _inputs.actions(each.actions)))
+            took = set(map(action_text, inputs.actions(each.actions)))
             steps = first.procedure if first else []
             advised = [step for step in steps if not tool_only_reads(step.partition("(")[0])] or steps
             followed = bool(advised) and took.issuperset(advised)

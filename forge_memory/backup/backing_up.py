@@ -7,13 +7,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from forge_memory._errors import UnavailableError, VersionError
-from forge_memory.backup import archives, erasure_files, loading
+from forge_memory.backup import archives, loading
 from forge_memory.backup.rotation import Policy, kept
+from forge_memory.core.errors import UnavailableError, VersionError
+from forge_memory.core.private_files import locked, make_private_folder
 from forge_memory.importers import exports
-from forge_memory.postgres import checking, erasure_list, reembedding, restoring, snapshots, visibility
+from forge_memory.postgres import (
+    checking,
+    erasure_files,
+    erasure_list,
+    reembedding,
+    restoring,
+    snapshots,
+    visibility,
+)
 from forge_memory.postgres.connections import Connection
-from forge_memory.stack.files import locked, make_private_folder
 
 
 @dataclass(frozen=True, kw_only=True)

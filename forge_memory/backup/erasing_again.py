@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from forge_memory._dreaming import Pass
-from forge_memory._errors import NotFoundError
 from forge_memory._forgetting import doomed_by, erase
-from forge_memory._skill import Skill
 from forge_memory.backup.rotation import Taken
+from forge_memory.core.errors import NotFoundError
 from forge_memory.facts.erasing import erase_facts, erase_statements
 from forge_memory.facts.ledger import Ledger
 from forge_memory.postgres import dreams, erasure_list
 from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.erasure import Doomed
 from forge_memory.postgres.erasure_list import FACT, Erasure
 from forge_memory.postgres.facts import control

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from forge_memory._errors import ForgeMemoryError, InvalidInputError
 from forge_memory.backup.archives import Archive
+from forge_memory.core.errors import ForgeMemoryError, InvalidInputError
 from forge_memory.postgres import schema, snapshots
 from forge_memory.postgres.restoring import Site
 

@@ -8,24 +8,24 @@ from datetime import datetime
 from pathlib import Path
 
 from forge_memory._dreaming import update_graph
-from forge_memory._embedding import embedder_for
-from forge_memory._errors import (
+from forge_memory.backup import archives, loading
+from forge_memory.backup.archives import Archive
+from forge_memory.backup.erasing_again import erase_again, later_than
+from forge_memory.core.errors import (
     ConflictError,
     ForgeMemoryError,
     InvalidInputError,
     NotFoundError,
     VersionError,
 )
-from forge_memory._settings import Settings
-from forge_memory._skill import Skill
-from forge_memory.backup import archives, erasure_files, loading
-from forge_memory.backup.archives import Archive
-from forge_memory.backup.erasing_again import erase_again, later_than
+from forge_memory.core.names import skill_name
+from forge_memory.core.settings import Settings
 from forge_memory.health.verifying import has_graph
-from forge_memory.postgres import erasure_list, restoring, schema, skills, snapshots
+from forge_memory.postgres import erasure_files, erasure_list, restoring, schema, skills, snapshots
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.erasure_list import Erasure
-from forge_memory.postgres.names import skill_name
 from forge_memory.stack.local import postgres_url
+from forge_memory.stack.models.embedding import embedder_for
 
 
 @dataclass(frozen=True, kw_only=True)

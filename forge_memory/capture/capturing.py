@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from forge_memory._errors import InvalidInputError
-from forge_memory._settings import Settings
 from forge_memory.capture.chain import Chain, passages
 from forge_memory.capture.comparing import unmatched
 from forge_memory.capture.proposing import Found, anchored, propose
 from forge_memory.capture.records import CaptureReport, Conversation, Difference, Finding, Transcript
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.settings import Settings
 
 if TYPE_CHECKING:
     from forge_memory import Facts

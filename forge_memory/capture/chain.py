@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from forge_memory._settings import Settings, llm_timeout
 from forge_memory.capture import rules
 from forge_memory.capture.grounding import grounded
 from forge_memory.capture.provider import Provider, ProviderError
 from forge_memory.capture.records import Finding, Line
+from forge_memory.core.settings import Settings, llm_timeout
 
 PASSAGE_CHARACTERS = 12_000
 _LINE_OVERHEAD = 40

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError
 from forge_memory.capture.lines import MOST_LINES, lines_of, too_many_lines
 from forge_memory.capture.records import ASSISTANT, ROLES, UNHEARD, Conversation, Line
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
 
 Json = Mapping[str, Any]
 _Message = tuple[str | None, str, datetime | None]
@@ -33,7 +33,7 @@ def read_conversation(value: object) -> tuple[str, Conversation]:
             ("openai", "messages", _openai),
         ):
             if field in value:
-                named = _inputs.text(title, "title", 200) if isinstance(title, str) else ""
+                named = inputs.text(title, "title", 200) if isinstance(title, str) else ""
                 return format, Conversation(title=" ".join(named.split()), lines=_lines(read(value)))
     raise InvalidInputError(
         'it is not a conversation: it has no "mapping" (ChatGPT), "chat_messages" (Claude) or "messages"'
@@ -108,7 +108,7 @@ def _speaker(role: object) -> str | None:
     """A role that no format has is taken as a person's name."""
     if not isinstance(role, str):
         return None
-    name = _inputs.storable(unicodedata.normalize("NFKC", role[:50])).strip(" \t\r\n.:")
+    name = inputs.storable(unicodedata.normalize("NFKC", role[:50])).strip(" \t\r\n.:")
     return None if name.lower() in UNHEARD else ROLES.get(name.lower(), name)
 
 
@@ -130,7 +130,7 @@ def _time(value: object) -> datetime | None:
     if isinstance(value, int | float) and _LATEST_SECONDS < value < 1000 * _LATEST_SECONDS:
         value /= 1000
     try:
-        return _inputs.moment(value or None, "time")
+        return inputs.moment(value or None, "time")
     except InvalidInputError:
         return None
 

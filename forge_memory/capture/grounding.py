@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 
 from dream.model import MASK
-from forge_memory import _inputs
 from forge_memory.capture.provider import Candidate
 from forge_memory.capture.records import Finding, Line
+from forge_memory.core import inputs
 
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
@@ -42,8 +42,8 @@ def grounded(candidate: Candidate, lines: Sequence[Line], extractor: str) -> Fin
     line = lines[index]
     # "Yes, the second one" takes its content from what was offered before.
     context = " ".join(each.text for each in lines[max(index - _LINES_OF_CONTEXT, 0) : index + 1])
-    text = _inputs.text(candidate.text, "text")
-    value = None if candidate.value is None else _inputs.text(str(candidate.value), "value", 500)
+    text = inputs.text(candidate.text, "text")
+    value = None if candidate.value is None else inputs.text(str(candidate.value), "value", 500)
     if MASK in text or not numbers(text) <= numbers(context) or not stems(text) & stems(context):
         return None
     # A key and a value can overrule another fact, so they stay only where the text bears them out.
@@ -54,6 +54,6 @@ def grounded(candidate: Candidate, lines: Sequence[Line], extractor: str) -> Fin
         quote=candidate.quote if candidate.quote in line.text else line.text,
         extractor=extractor,
         is_decision=candidate.kind.lower() == "decision",
-        key=_inputs.text(candidate.key, "key") if keyed else None,
+        key=inputs.text(candidate.key, "key") if keyed else None,
         value=value if keyed else None,
     )

@@ -7,9 +7,9 @@ from datetime import datetime
 import click
 
 from dream.model import MASK
-from forge_memory._inputs import storable
-from forge_memory._secrets import mask
 from forge_memory.capture.records import Line
+from forge_memory.core.inputs import storable
+from forge_memory.core.masking import mask
 
 LONGEST_LINE = 4_000
 MOST_LINES = 1_000_000

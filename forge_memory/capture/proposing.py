@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dream.model import digest
 from dream.text.words import shorten
-from forge_memory._errors import ConflictError, NotFoundError
 from forge_memory.capture.records import ASSISTANT, Conversation, Finding, Line, Proposal
+from forge_memory.core.errors import ConflictError, NotFoundError
+from forge_memory.core.fact_records import Fact
+from forge_memory.core.terms import fold
 from forge_memory.facts.intake import LARGEST_BATCH
-from forge_memory.facts.records import Fact
-from forge_memory.facts.terms import fold
 
 if TYPE_CHECKING:
     from forge_memory import Facts

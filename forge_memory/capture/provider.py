@@ -8,9 +8,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from forge_memory._embedding import openai_client
-from forge_memory._settings import Endpoint
 from forge_memory.capture.records import Line
+from forge_memory.core.settings import Endpoint
+from forge_memory.stack.models.embedding import openai_client
 
 _LARGEST_ANSWER = 1_000_000
 _PROMPT = """You are given part of a transcript as JSON data: numbered lines, each with its speaker.

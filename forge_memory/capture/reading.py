@@ -12,12 +12,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from forge_memory._errors import InvalidInputError
 from forge_memory.capture.exports import is_message, read_conversation
 from forge_memory.capture.lines import MOST_LINES, too_many_lines
 from forge_memory.capture.plain_text import read_plain_text
 from forge_memory.capture.records import Conversation, Transcript
-from forge_memory.importers import files
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.reading import files
 
 LARGEST_FILE = 2_000_000_000
 """Unpacked. JSON is read one conversation at a time."""

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forge_memory._errors import ForgeMemoryError
-from forge_memory._settings import Settings
 from forge_memory.backup.rotation import Policy
 from forge_memory.cli.options import json_option
 from forge_memory.cli.output import contents, notice, print_json, print_text
+from forge_memory.core.errors import ForgeMemoryError
+from forge_memory.core.settings import Settings
 
 if TYPE_CHECKING:
     from forge_memory.backup.backing_up import Backup
@@ -49,8 +49,8 @@ def backup(
     still backed up, and the exit code is 1.
     """
     from forge_memory.backup.backing_up import back_up, list_erasures
-    from forge_memory.backup.erasure_files import backup_folder
-    from forge_memory.postgres.names import skill_name
+    from forge_memory.core.names import skill_name
+    from forge_memory.postgres.erasure_files import backup_folder
     from forge_memory.postgres.skills import list_skills
     from forge_memory.stack.local import postgres_url
 
@@ -111,7 +111,7 @@ def restore(
     SOURCE defaults to FORGE_MEMORY_BACKUPS, else to `backups` in the home.
     """
     from forge_memory.backup import restoring
-    from forge_memory.backup.erasure_files import backup_folder
+    from forge_memory.postgres.erasure_files import backup_folder
 
     settings = Settings.from_environment()
     request = restoring.Request(

@@ -40,8 +40,8 @@ def capture(
 
     FILE is plain text, a ChatGPT or Claude export (zipped or not), or OpenAI messages. - is stdin.
     """
-    from forge_memory._settings import Settings
     from forge_memory.capture import capturing, reading
+    from forge_memory.core.settings import Settings
 
     transcript = reading.read_file(file)
     report = capturing.capture(

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 
 import click
 
-from forge_memory._errors import InvalidInputError
-from forge_memory._settings import Settings
 from forge_memory.cli.options import json_option
 from forge_memory.cli.output import notice, show
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.settings import Settings
 
 _ADVICE = "Check PREFECT_API_URL and PREFECT_API_AUTH_STRING."
 
@@ -61,9 +61,9 @@ def deploy(cron: str, timezone: str, pool: str, as_json: bool) -> None:
 @click.option("--name", callback=_plain_name, help="The name that Prefect shows.")
 def worker(pool: str, limit: int, poll: float, name: str | None) -> None:
     """Run deployed dreams, and ask for one whenever a run ends."""
-    from forge_memory.observing import logs
+    from forge_memory.core.observing import logs
     from forge_memory.postgres.skills import list_skills
-    from forge_memory.stack.model import model_folder
+    from forge_memory.stack.models.downloads import model_folder
 
     settings = Settings.from_environment()
     if settings.postgres_url is None:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from forge_memory._errors import ConflictError
 from forge_memory.cli.facts import facts as facts
 from forge_memory.cli.options import dry_run_option, json_option, open_memory, skill_option
 from forge_memory.cli.output import notice, print_json, print_table, show
+from forge_memory.core.errors import ConflictError
 
 
 @facts.command("import")

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from forge_memory._errors import InvalidInputError
-from forge_memory._records import Receipt
 from forge_memory.cli.options import dry_run_option, json_option, open_memory, skill_option
 from forge_memory.cli.output import notice, print_json, print_table, show
-from forge_memory.facts.records import STATES, Fact
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.fact_records import STATES, Fact
+from forge_memory.core.records import Receipt
 
 if TYPE_CHECKING:
     from forge_memory import Facts

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from dream.decide import STAGES
 from forge_memory._dreaming import NO_DREAM
-from forge_memory._settings import Settings
+from forge_memory.core.private_files import locked
+from forge_memory.core.settings import Settings
 from forge_memory.deploying import setup
-from forge_memory.stack.files import locked
 
 _FLOW = "dream_flow"
 _SERVER_APP = "prefect.server.api.server:create_app"

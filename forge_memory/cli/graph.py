@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from forge_memory._errors import ForgeMemoryError, InvalidInputError, NotFoundError
 from forge_memory.cli.options import json_option
 from forge_memory.cli.output import notice, print_json, print_table
+from forge_memory.core.errors import ForgeMemoryError, InvalidInputError, NotFoundError
 
 if TYPE_CHECKING:
-    from forge_memory._settings import Settings
+    from forge_memory.core.settings import Settings
 
 
 @click.command()
@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 @json_option
 def cypher(query: str | None, skill: str | None, as_json: bool) -> None:
     """Run a read-only Cypher query on the graph. With no query, open Neo4j's own shell."""
-    from forge_memory._settings import Settings
+    from forge_memory.core.names import skill_name
+    from forge_memory.core.settings import Settings
     from forge_memory.graph.connection import graph_session
     from forge_memory.graph.query import read_rows
-    from forge_memory.postgres.names import skill_name
 
     if query is None and as_json:
         raise InvalidInputError("--json needs a query. Without one, `cypher` opens a shell.")
@@ -50,8 +50,8 @@ def cypher(query: str | None, skill: str | None, as_json: bool) -> None:
 
 
 def _bring_up_to_date(settings: "Settings", only: str | None) -> None:
-    from forge_memory._skill import Skill
     from forge_memory.graph.sync import sync
+    from forge_memory.postgres.context import Skill
     from forge_memory.postgres.skills import list_skills
     from forge_memory.stack.local import postgres_url
 

@@ -9,7 +9,7 @@ from forge_memory.cli.options import json_option, open_memory, skill_option
 from forge_memory.cli.output import notice, print_json, print_table, print_text
 
 if TYPE_CHECKING:
-    from forge_memory.health.differences import Report
+    from forge_memory.core.differences import Report
 
 _ONLY_BEHIND = 3
 _MOST_SHOWN = 50
@@ -55,7 +55,7 @@ def doctor(as_json: bool) -> None:
 
     Exits with 1 on a problem, but not on a warning.
     """
-    from forge_memory._settings import Settings
+    from forge_memory.core.settings import Settings
     from forge_memory.health.doctor import examine
 
     findings = examine(Settings.from_environment())
@@ -84,7 +84,7 @@ def _finish(report: "Report", as_json: bool, more: dict[str, object]) -> None:
 
 
 def _print_report(report: "Report") -> None:
-    from forge_memory.health.differences import LOST
+    from forge_memory.core.differences import LOST
 
     rows = [("damage", *vars(each).values()) for each in report.damage]
     rows += [("lag", *vars(each).values()) for each in report.lag]

@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from forge_memory._wording import counted
 from forge_memory.cli.options import (
     dry_run_option,
     environment_option,
@@ -16,6 +15,7 @@ from forge_memory.cli.options import (
     skill_option,
 )
 from forge_memory.cli.output import contents, notice, show
+from forge_memory.core.plurals import counted
 
 _INPUT = click.Path(exists=True, allow_dash=True, path_type=Path)
 
@@ -31,10 +31,10 @@ def import_(paths: tuple[Path, ...], skill: str | None, environment: dict[str, s
     Detects attempts JSONL, gemma-forge logs, Harbor and ATIF, mini-swe-agent, tau-bench, OpenAI messages and
     exports. Exits with 1 if a record was rejected; all others are stored.
     """
-    from forge_memory import _inputs
+    from forge_memory.core import inputs
     from forge_memory.importers.importing import Import
 
-    job = Import(lambda: open_memory(skill, create=True)._skill, _inputs.facts(environment), notice)
+    job = Import(lambda: open_memory(skill, create=True)._skill, inputs.facts(environment), notice)
     report = job.run(paths)
     show(report, as_json, f"Read {_outcomes(report)}. New: {report['added']['attempts']}.{_rejected(report)}")
     sys.exit(1 if report["rejected"] else 0)
@@ -62,7 +62,8 @@ def verdicts(paths: tuple[Path, ...], skill: str | None, run: str | None, as_jso
 @json_option
 def export(path: Path | None, output: Path | None, skill: str | None, as_json: bool) -> None:
     """Write a whole skill to PATH (gzipped if it ends in .gz) or to stdout. `import` restores it."""
-    from forge_memory.importers import exports, files
+    from forge_memory.core.reading import files
+    from forge_memory.importers import exports
 
     if path and output:
         raise click.UsageError("Give PATH or --output, not both.")
@@ -101,7 +102,7 @@ def migrate(
     as_json: bool,
 ) -> None:
     """Move gemma-forge's SQLite files and logs into a skill. Safe to repeat, also after a kill."""
-    from forge_memory import _inputs
+    from forge_memory.core import inputs
     from forge_memory.importers.gemma import migration, source
     from forge_memory.importers.gemma.rollback import roll_back
     from forge_memory.importers.problems import Problems
@@ -121,7 +122,7 @@ def migrate(
     request = migration.Request(
         databases=databases,
         logs=log_files,
-        environment=_inputs.facts(environment),
+        environment=inputs.facts(environment),
         skill=skill,
         source_skill=source_skill,
     )

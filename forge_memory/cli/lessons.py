@@ -4,7 +4,6 @@ import textwrap
 
 import click
 
-from forge_memory._errors import InvalidInputError, NotFoundError
 from forge_memory.cli.options import (
     dry_run_option,
     environment_option,
@@ -13,6 +12,7 @@ from forge_memory.cli.options import (
     skill_option,
 )
 from forge_memory.cli.output import notice, print_json, print_text, show
+from forge_memory.core.errors import InvalidInputError, NotFoundError
 
 _EXPLAINED_BY = {"F-": "facts why", "D-": "dreams show"}
 
@@ -116,7 +116,7 @@ def teach(
     as_json: bool,
 ) -> None:
     """Add a lesson, or a rule, on your own word."""
-    from forge_memory._narration import narrate_scopes
+    from forge_memory.core.narration import narrate_scopes
 
     memory = open_memory(skill)
     lesson = memory.teach(text, steps, environment=environment, category=category, always=always)

@@ -6,7 +6,6 @@ import warnings
 
 import click
 
-from forge_memory._errors import ForgeMemoryError
 from forge_memory.cli import (
     backups,
     capture,
@@ -27,7 +26,8 @@ from forge_memory.cli import (
     upgrading,
 )
 from forge_memory.cli.output import notice
-from forge_memory.observing import logs
+from forge_memory.core.errors import ForgeMemoryError
+from forge_memory.core.observing import logs
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forge_memory._errors import InvalidInputError
+from forge_memory.core.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from forge_memory import Memory
@@ -36,7 +36,7 @@ def open_memory(skill: str | None, *, create: bool = False) -> "Memory":
 
 
 def _only_skill() -> str:
-    from forge_memory._settings import Settings
+    from forge_memory.core.settings import Settings
     from forge_memory.postgres.skills import list_skills
     from forge_memory.stack.local import postgres_url
 

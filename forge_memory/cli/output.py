@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from forge_memory._wording import counted
+from forge_memory.core.plurals import counted
 
 # Stored text must not be able to move the cursor or retitle the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

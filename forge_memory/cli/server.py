@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forge_memory._errors import InvalidInputError, NotFoundError, UnavailableError
-from forge_memory._settings import Settings, silence_telemetry
 from forge_memory.cli.options import json_option
 from forge_memory.cli.output import notice, print_json, print_table, show
+from forge_memory.core.errors import InvalidInputError, NotFoundError, UnavailableError
+from forge_memory.core.settings import Settings, silence_telemetry
 from forge_memory.server.config import DEFAULT_PORT, ServerConfig, origin_of, sign_in_link
 from forge_memory.server.principal import ROLES
 
@@ -164,8 +164,8 @@ def link(id: str | None, url: str, as_json: bool) -> None:
 @json_option
 def metrics(skills: tuple[str, ...], as_json: bool) -> None:
     """Print sizes, pending evidence and graph lag, as Prometheus reads them."""
-    from forge_memory.observing.metrics import as_text, stored_metrics
-    from forge_memory.postgres.names import skill_name
+    from forge_memory.admin.metrics import as_text, stored_metrics
+    from forge_memory.core.names import skill_name
     from forge_memory.postgres.skills import list_skills
     from forge_memory.stack.local import postgres_url
 
@@ -181,8 +181,8 @@ def metrics(skills: tuple[str, ...], as_json: bool) -> None:
 
 
 def _prepare(log_level: str) -> None:
-    from forge_memory._secrets import check_patterns
-    from forge_memory.observing import logs
+    from forge_memory.core.masking import check_patterns
+    from forge_memory.core.observing import logs
 
     if missing := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:
         raise UnavailableError(

@@ -4,10 +4,10 @@ import sys
 
 import click
 
-from forge_memory._errors import InvalidInputError
-from forge_memory._settings import Settings
 from forge_memory.cli.options import json_option
 from forge_memory.cli.output import notice, print_json, print_text, show
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.settings import Settings
 
 
 @click.group()
@@ -20,7 +20,7 @@ def skill() -> None:
 @json_option
 def create(name: str, as_json: bool) -> None:
     """Create a skill's schema and role, or migrate them to this version."""
-    from forge_memory.postgres.names import skill_name
+    from forge_memory.core.names import skill_name
     from forge_memory.postgres.skills import create_skill
     from forge_memory.stack.local import postgres_url
 
@@ -55,7 +55,7 @@ def list_(as_json: bool) -> None:
 def drop(name: str, yes: bool) -> None:
     """Delete a skill, with all that it remembers, from Postgres and the graph."""
     from forge_memory._dropping import drop_everywhere
-    from forge_memory.postgres.names import skill_name
+    from forge_memory.core.names import skill_name
 
     name = skill_name(name)
     if not yes and not sys.stdin.isatty():

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from forge_memory._errors import InvalidInputError, NotFoundError
-from forge_memory._settings import Settings
 from forge_memory.cli.options import json_option
 from forge_memory.cli.output import notice, print_json, print_table, show
+from forge_memory.core.errors import InvalidInputError, NotFoundError
+from forge_memory.core.settings import Settings
 
 if TYPE_CHECKING:
-    from forge_memory.outage.spool import Spool
+    from forge_memory.spool.files import Spool
 
 _any_skill_option = click.option(
     "--skill", envvar="FORGE_MEMORY_SKILL", show_envvar=True, help="Only this skill's."
@@ -117,8 +117,8 @@ def discard(numbers: tuple[int, ...], skill: str | None, name: str | None, refus
 
 def _spools(skill: str | None, name: str | None = None) -> list["Spool"]:
     """Those that hold anything."""
-    from forge_memory.outage.spool import spools_under
-    from forge_memory.postgres.names import skill_name
+    from forge_memory.core.names import skill_name
+    from forge_memory.spool.files import spools_under
 
     found = spools_under(Settings.from_environment().home, skill and skill_name(skill))
     if name is not None and not (found := [each for each in found if each.name == name]):

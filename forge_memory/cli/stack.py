@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from forge_memory._settings import Settings
 from forge_memory.cli.options import json_option
 from forge_memory.cli.output import notice, print_json, print_table, show
+from forge_memory.core.settings import Settings
 
 
 @click.command()
@@ -22,7 +22,7 @@ from forge_memory.cli.output import notice, print_json, print_table, show
 def up(no_graph: bool, source: Path | None) -> None:
     """Fetch and start the local Postgres and Neo4j."""
     from forge_memory.stack import local
-    from forge_memory.stack.model import RERANKER, model_folder
+    from forge_memory.stack.models.downloads import RERANKER, model_folder
 
     settings = Settings.from_environment()
     if source is not None:

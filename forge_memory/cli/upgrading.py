@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from forge_memory._errors import ForgeMemoryError
-from forge_memory._settings import Settings
 from forge_memory.cli.options import _only_skill, dry_run_option, json_option, skill_option
 from forge_memory.cli.output import notice, print_json, print_text, show
+from forge_memory.core.errors import ForgeMemoryError
+from forge_memory.core.settings import Settings
 
 
 @click.command()
@@ -29,8 +29,8 @@ def upgrade(skills: tuple[str, ...], to: str | None, wait: int, dry_run: bool, a
 
     Goes on past a skill that fails, and then exits with 1.
     """
+    from forge_memory.core.names import skill_name
     from forge_memory.postgres import upgrades
-    from forge_memory.postgres.names import skill_name
     from forge_memory.postgres.skills import list_skills
     from forge_memory.stack.local import postgres_url
 
@@ -79,7 +79,7 @@ def reembed(skill: str | None, dry_run: bool, as_json: bool) -> None:
     from tqdm import tqdm
 
     from forge_memory import _reembedding
-    from forge_memory.postgres.names import skill_name
+    from forge_memory.core.names import skill_name
 
     name = skill_name(skill or _only_skill())
     with tqdm(unit=" vectors", disable=None, leave=False, delay=1) as bar:

@@ -14,7 +14,7 @@ from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.workers.base import BaseJobConfiguration
 from pydantic import ValidationError
 
-from forge_memory._errors import ConflictError, InvalidInputError, NotFoundError
+from forge_memory.core.errors import ConflictError, InvalidInputError, NotFoundError
 from forge_memory.deploying.setup import load_flow, module_name
 
 POOL_TYPE = "forge-memory"

@@ -12,14 +12,14 @@ from prefect.flow_engine import run_flow
 from prefect.logging.handlers import APILogWorker
 
 import forge_memory.graph.sync  # noqa: F401  Graphiti takes seconds to import.
-from forge_memory._errors import ForgeMemoryError
-from forge_memory._settings import Settings
+from forge_memory.core.errors import ForgeMemoryError
+from forge_memory.core.names import skill_name
+from forge_memory.core.observing import logs
+from forge_memory.core.observing.events import event, scrubbed
+from forge_memory.core.settings import Settings
 from forge_memory.deploying.deployments import DREAM, SWEEP, Deployments
 from forge_memory.deploying.setup import load_flow
-from forge_memory.observing import logs
-from forge_memory.observing.events import event, scrubbed
 from forge_memory.postgres import claims
-from forge_memory.postgres.names import skill_name
 from forge_memory.stack.local import postgres_url
 
 _FLOWS = {name: load_flow(name) for name in (DREAM, SWEEP)}

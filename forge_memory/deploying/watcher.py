@@ -12,9 +12,9 @@ import httpx
 from prefect import get_client, states
 from prefect.client.schemas.objects import FlowRun
 
-from forge_memory._errors import ForgeMemoryError
+from forge_memory.core.errors import ForgeMemoryError
+from forge_memory.core.observing.events import cause, event
 from forge_memory.deploying.deployments import Deployments
-from forge_memory.observing.events import cause, event
 from forge_memory.postgres import claims, due
 from forge_memory.postgres.database import Database
 from forge_memory.postgres.deadlines import deadline

@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from forge_memory._errors import ForgeMemoryError
-from forge_memory._skill import Skill
+from forge_memory.core.errors import ForgeMemoryError
+from forge_memory.core.observing.calls import count_cache
 from forge_memory.facts.index import Index
 from forge_memory.facts.packing import pack
-from forge_memory.observing.calls import count_cache
 from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.facts import log, projection
 from forge_memory.postgres.facts.log import Stamp
 

@@ -9,24 +9,24 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypeVar, Unpack
 
-from forge_memory import _inputs
 from forge_memory._dreaming import update_graph
-from forge_memory._errors import AccessError, InvalidInputError
-from forge_memory._records import Receipt
 from forge_memory._runs import LONGEST_QUERY
-from forge_memory._skill import Skill
+from forge_memory.core import inputs
+from forge_memory.core.errors import AccessError, InvalidInputError
+from forge_memory.core.fact_entries import Entry
+from forge_memory.core.fact_records import STATES, Fact, FactContext, FactEvent, FactExplanation
+from forge_memory.core.observing.calls import observed
+from forge_memory.core.records import Receipt
 from forge_memory.facts import intake, reranking, review
 from forge_memory.facts.cache import indexes_of
 from forge_memory.facts.context import build_context, hits
 from forge_memory.facts.decay import as_of, state_at
 from forge_memory.facts.derive import derive
-from forge_memory.facts.entries import Entry
 from forge_memory.facts.index import Index
 from forge_memory.facts.intake import Fields, Moment
 from forge_memory.facts.ledger import missing, writing
-from forge_memory.facts.records import STATES, Fact, FactContext, FactEvent, FactExplanation
 from forge_memory.facts.searching import Query, View
-from forge_memory.observing.calls import observed
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.facts import control, log, projection
 
 _T = TypeVar("_T")
@@ -42,16 +42,16 @@ class Facts:
     def __init__(
         self, skill: Skill, user: str | None = None, *, agent: str | None = None, gate: bool = False
     ) -> None:
-        self.user = _inputs.optional_identifier(user, "user")
+        self.user = inputs.optional_identifier(user, "user")
         self._skill = skill
         self._owner = self.user or ""
-        self._agent = _inputs.optional_identifier(agent, "agent")
-        self._gate = bool(_inputs.flag(gate, "gate"))
+        self._agent = inputs.optional_identifier(agent, "agent")
+        self._gate = bool(inputs.flag(gate, "gate"))
 
     @observed("facts.remember")
     def remember(self, text: str, **fields: Unpack[Fields]) -> Fact:
         """Log a statement, and return the fact that it belongs to. Noise comes back `rejected`, unstored."""
-        _inputs.required_text(text, "A fact's text")
+        inputs.required_text(text, "A fact's text")
         return self._store([self._statement({"text": text, **fields})], [fields.get("id")])[0]
 
     @observed("facts.remember_many")
@@ -73,7 +73,7 @@ class Facts:
     @observed("facts.correct")
     def correct(self, fact_id: str, text: str, **fields: Unpack[Fields]) -> Fact:
         """Say that a fact was never true, and what is. The new one takes the fields that are left out."""
-        _inputs.required_text(text, "A correction's text")
+        inputs.required_text(text, "A correction's text")
         entry = self._statement({"text": text, **fields})
         with writing(self._skill, self._owner) as ledger:
             entry = review.correction(ledger, _id(fact_id), entry)
@@ -99,9 +99,9 @@ class Facts:
         """Live facts, best first; with no query, newest first. `history` adds all that were ever believed."""
         labels = {"key": key, "kind": kind, "tag": tag, "entity": entity, "session": session}
         asked = replace(
-            self._query(query, valid_at, known_at, history, _inputs.count(limit, "limit")),
-            labels=[(name, _inputs.identifier(v, name)) for name, v in labels.items() if v is not None],
-            since=_inputs.moment(since, "since"),
+            self._query(query, valid_at, known_at, history, inputs.count(limit, "limit")),
+            labels=[(name, inputs.identifier(v, name)) for name, v in labels.items() if v is not None],
+            since=inputs.moment(since, "since"),
         )
         asked = self._reranked(asked, View.search)
         return self._view(lambda view: view.search(asked), asked.known_at)
@@ -117,7 +117,7 @@ class Facts:
         history: bool = False,
     ) -> FactContext:
         """Facts for a prompt, by state. Superseded ones come only with `history`."""
-        budget = _inputs.count(max_tokens, "max_tokens")
+        budget = inputs.count(max_tokens, "max_tokens")
         asked = self._query(
             query, valid_at, known_at, history, max(_CONTEXT_CANDIDATES, min(budget // 10, 300))
         )
@@ -128,7 +128,7 @@ class Facts:
         """The facts in one state, or in any, in the order in which they were first stated."""
         if state is not None and state not in STATES:
             raise InvalidInputError(f"state must be one of {', '.join(STATES)}, not {str(state)[:40]!r}.")
-        most = None if limit is None else _inputs.count(limit, "limit")
+        most = None if limit is None else inputs.count(limit, "limit")
 
         def listed(view: View) -> builtins.list[Fact]:
             facts = (fact for fact in view.in_order() if state in (None, state_at(fact, view.now)[0]))
@@ -157,7 +157,7 @@ class Facts:
 
     def audit(self, *, limit: int = 100) -> builtins.list[FactEvent]:
         """The latest writes, decisions and erasures, newest first, by when they were recorded."""
-        most = min(_inputs.count(limit, "limit"), 2**62)
+        most = min(inputs.count(limit, "limit"), 2**62)
         with self._skill.database.transaction(user=self._owner, snapshot=True) as connection:
             entries = log.latest(connection, self._owner, most)
             events = control.audited(connection, self._owner, most)
@@ -184,7 +184,7 @@ class Facts:
         """Add a typed edge, such as `causes`, to another fact of the same user."""
         self._require_reviewer("link")
         with writing(self._skill, self._owner) as ledger:
-            return review.link(ledger, _id(fact_id), _inputs.identifier(type, "type"), _id(to), self._agent)
+            return review.link(ledger, _id(fact_id), inputs.identifier(type, "type"), _id(to), self._agent)
 
     def approve(self, fact_id: str, *, text: str | None = None, value: object = None) -> Fact | Receipt:
         """Let a proposal in, as it stands or edited. Approving an erasure returns its receipt."""
@@ -196,7 +196,7 @@ class Facts:
     def reject(self, fact_id: str, reason: str = "") -> Fact:
         self._require_reviewer("reject")
         with writing(self._skill, self._owner) as ledger:
-            return review.reject(ledger, _id(fact_id), _inputs.text(reason, "reason"), self._agent)
+            return review.reject(ledger, _id(fact_id), inputs.text(reason, "reason"), self._agent)
 
     def forget(self, fact_id: str, *, dry_run: bool = False) -> Fact | Receipt:
         """Erase a fact from everywhere, and return a receipt. Behind the gate, return the proposal to."""
@@ -242,14 +242,14 @@ class Facts:
     def _query(
         self, query: object, valid_at: Moment | None, known_at: Moment | None, history: bool, limit: int
     ) -> Query:
-        text = _inputs.text(query, "query", LONGEST_QUERY).strip()
+        text = inputs.text(query, "query", LONGEST_QUERY).strip()
         return Query(
             text=text,
             vector=self._skill.embed([text])[0] if text else None,
             limit=limit,
-            valid_at=_inputs.moment(valid_at, "valid_at"),
-            known_at=_inputs.moment(known_at, "known_at"),
-            history=bool(_inputs.flag(history, "history")),
+            valid_at=inputs.moment(valid_at, "valid_at"),
+            known_at=inputs.moment(known_at, "known_at"),
+            history=bool(inputs.flag(history, "history")),
         )
 
     def _reranked(self, query: Query, search: Callable[[View, Query], builtins.list[Fact]]) -> Query:
@@ -306,4 +306,4 @@ class Facts:
 
 
 def _id(given: object) -> str:
-    return _inputs.identifier(given, "A fact's id")
+    return inputs.identifier(given, "A fact's id")

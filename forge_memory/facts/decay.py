@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from datetime import datetime
 
-from forge_memory.facts.records import BELIEVED, Fact
+from forge_memory.core.fact_records import BELIEVED, Fact
 
 HALF_LIFE_DAYS = {
     "event": math.inf,

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from forge_memory.core.fact_entries import UNDATED, Entry
+from forge_memory.core.fact_records import BELIEVED, Fact, Link
 from forge_memory.facts.decay import kind_of
-from forge_memory.facts.entries import UNDATED, Entry
 from forge_memory.facts.evidence import reliability, strength
 from forge_memory.facts.judgement import Judgement, judge
-from forge_memory.facts.records import BELIEVED, Fact, Link
 from forge_memory.facts.timeline import Claim, Period, arrange
 
 UPKEEP = "upkeep"

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from forge_memory import _inputs
+from forge_memory.core import inputs
+from forge_memory.core.fact_entries import Entry
+from forge_memory.core.fact_records import Fact
 from forge_memory.facts import intake
-from forge_memory.facts.entries import Entry
 from forge_memory.facts.ledger import Ledger
-from forge_memory.facts.records import Fact
 from forge_memory.postgres.facts import control, log, publications
 
 
@@ -19,7 +19,7 @@ def erase_facts(ledger: Ledger, facts: Collection[Fact]) -> dict[str, int]:
         for old in ledger.facts(thread):
             if old.superseded_by in doomed and old.id not in doomed:
                 until = None if old.state == "superseded" else old.valid_until
-                id = _inputs.id_or_new(None, "M")
+                id = inputs.id_or_new(None, "M")
                 ledger.add(Entry(id=id, op="close", thread=thread, target=old.id, valid_until=until))
     ids = {id for fact in facts for id in fact.statements}
     control.bury(ledger.connection, ledger.user, ids)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from forge_memory.facts.entries import Entry
-from forge_memory.facts.terms import fold
+from forge_memory.core.fact_entries import Entry
+from forge_memory.core.terms import fold
 
 DEFAULT_RELIABILITY = {"observation": 0.9, "claim": 0.8, "inference": 0.8}
 DECISIVE = 2.5

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Set
 import numpy as np
 
 from dream.model import digest
+from forge_memory.core.fact_records import Fact
 from forge_memory.facts.index import Index
 from forge_memory.facts.matching import filing_keys
-from forge_memory.facts.records import Fact
 
 _LONGEST_KEY = 24
 

@@ -7,17 +7,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from dream.model import digest
-from forge_memory import _inputs
 from forge_memory._dreaming import update_graph
-from forge_memory._errors import ConflictError, InvalidInputError, NotFoundError
-from forge_memory._skill import Skill
+from forge_memory.core import inputs
+from forge_memory.core.errors import ConflictError, InvalidInputError, NotFoundError
+from forge_memory.core.fact_entries import Entry
+from forge_memory.core.fact_records import FactImport
+from forge_memory.core.reading import files, spellings
 from forge_memory.facts import intake, tables
 from forge_memory.facts.cache import indexes_of
-from forge_memory.facts.entries import Entry
 from forge_memory.facts.erasing import erase_statements, reaches_graph
 from forge_memory.facts.ledger import Ledger
-from forge_memory.facts.records import FactImport
-from forge_memory.importers import files, spellings
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.facts import control, log
 
 MOST_ROWS = 200_000
@@ -45,7 +45,7 @@ def read_batch(
 ) -> Batch:
     """`user` is for the rows that name none."""
     columns, name = tables.columns_for(mapping or {}), files.name_of(path)
-    default_user = _inputs.optional_identifier(user, "user")
+    default_user = inputs.optional_identifier(user, "user")
     statements: dict[str, list[tuple[int, Entry]]] = defaultdict(list)
     seen: dict[str, None] = {}
     copies: Counter[tuple[str, str]] = Counter()
@@ -59,8 +59,8 @@ def read_batch(
             row = spellings.fields(record.value)
             seen.update(dict.fromkeys(row))
             given = tables.fields_of(row, columns)
-            owner = _inputs.optional_identifier(given.pop("user", default_user), "user") or ""
-            _inputs.required_text(given.get("text"), "Its text")
+            owner = inputs.optional_identifier(given.pop("user", default_user), "user") or ""
+            inputs.required_text(given.get("text"), "Its text")
             entry = intake.statement(given)
             intake.require_past(entry, datetime.now(UTC))
         except InvalidInputError as error:

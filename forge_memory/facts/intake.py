@@ -9,13 +9,13 @@ from datetime import date, datetime, timedelta
 from typing import TypedDict
 
 from dream.model import MASK, digest
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError
-from forge_memory._secrets import names_a_secret
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.fact_entries import UNDATED, Entry
+from forge_memory.core.masking import names_a_secret
+from forge_memory.core.terms import fold, tidy
 from forge_memory.facts import wording
-from forge_memory.facts.entries import UNDATED, Entry
 from forge_memory.facts.evidence import DEFAULT_RELIABILITY
-from forge_memory.facts.terms import fold, tidy
 from forge_memory.facts.values import content, tokens
 
 Moment = datetime | date | str | float
@@ -59,7 +59,7 @@ def statement(given: object) -> Entry:
     if unknown := sorted(map(str, given.keys() - FIELDS)):
         raise InvalidInputError(f"A fact has no field {unknown[0]!r}. Known: {', '.join(FIELDS)}.")
     text, key, value = (
-        _inputs.text(given.get("text"), "text"),
+        inputs.text(given.get("text"), "text"),
         _name(given, "key"),
         _value(given.get("value")),
     )
@@ -78,13 +78,13 @@ def statement(given: object) -> Entry:
         source=_name(given, "source"),
         session=_name(given, "session"),
         agent=_name(given, "agent"),
-        importance=_inputs.fraction(given.get("importance"), "importance"),
-        confidence=_inputs.fraction(given.get("confidence"), "confidence"),
-        reliability=_inputs.fraction(given.get("reliability"), "reliability"),
-        at=_inputs.moment(given.get("at"), "at") or UNDATED,
-        valid_from=_inputs.moment(given.get("valid_from"), "valid_from"),
-        valid_until=_inputs.moment(given.get("valid_until"), "valid_until"),
-        expires_at=_inputs.moment(given.get("expires_at"), "expires_at"),
+        importance=inputs.fraction(given.get("importance"), "importance"),
+        confidence=inputs.fraction(given.get("confidence"), "confidence"),
+        reliability=inputs.fraction(given.get("reliability"), "reliability"),
+        at=inputs.moment(given.get("at"), "at") or UNDATED,
+        valid_from=inputs.moment(given.get("valid_from"), "valid_from"),
+        valid_until=inputs.moment(given.get("valid_until"), "valid_until"),
+        expires_at=inputs.moment(given.get("expires_at"), "expires_at"),
         tags=labels(given.get("tags"), "tags"),
         entities=labels(given.get("entities"), "entities"),
     )
@@ -94,7 +94,7 @@ def statement(given: object) -> Entry:
             f"valid_from ({entry.valid_from.isoformat()})."
         )
     stated = {name: str(getattr(entry, name)) for name in FIELDS if getattr(entry, name) is not None}
-    return worded(replace(entry, id=_inputs.id_or_new(given.get("id"), "F"), fingerprint=digest(stated)))
+    return worded(replace(entry, id=inputs.id_or_new(given.get("id"), "F"), fingerprint=digest(stated)))
 
 
 def worded(entry: Entry) -> Entry:
@@ -139,22 +139,22 @@ def labels(value: object, what: str) -> tuple[str, ...]:
         raise InvalidInputError(
             f"A fact can have at most {MOST_LABELS} {what}, not over {_MOST_LABELS_DRAWN:,}."
         )
-    found = tuple(dict.fromkeys(_inputs.identifier(each, f"Each of {what}").strip() for each in drawn))
+    found = tuple(dict.fromkeys(inputs.identifier(each, f"Each of {what}").strip() for each in drawn))
     if len(found) > MOST_LABELS:
         raise InvalidInputError(f"A fact can have at most {MOST_LABELS} {what}, not {len(found)}.")
     return found
 
 
 def _name(given: Mapping[str, object], field: str) -> str | None:
-    name = _inputs.optional_identifier(given.get(field), field)
-    return name and _inputs.text(name.strip(), field)
+    name = inputs.optional_identifier(given.get(field), field)
+    return name and inputs.text(name.strip(), field)
 
 
 def _value(value: object) -> str | None:
     if isinstance(value, date):
         value = value.isoformat()
     elif not isinstance(value, str | None):
-        plain = _inputs.data(value, "value")
+        plain = inputs.data(value, "value")
         value = plain if isinstance(plain, str) else json.dumps(plain, sort_keys=True, ensure_ascii=False)
         value = re.sub(r"^(-?\d+)\.0$", r"\1", value)
-    return _inputs.text(value, "value", _inputs.LONGEST_TITLE).strip() or None
+    return inputs.text(value, "value", inputs.LONGEST_TITLE).strip() or None

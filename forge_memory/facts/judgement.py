@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from forge_memory.facts.entries import Entry
+from forge_memory.core.fact_entries import Entry
 from forge_memory.facts.evidence import CONFIRMED, DECISIVE, is_tentative, odds, source_of, strength, support
 from forge_memory.facts.timeline import Claim, Period
 

@@ -9,25 +9,24 @@ from functools import partial
 
 from dream.memos import clear_memos
 from dream.model import digest
-from forge_memory import _inputs
-from forge_memory._backdating import written_at
-from forge_memory._errors import ConflictError, NotFoundError
-from forge_memory._skill import Skill
-from forge_memory.backup import erasure_files
+from forge_memory.core import inputs
+from forge_memory.core.backdating import written_at
+from forge_memory.core.errors import ConflictError, NotFoundError
+from forge_memory.core.fact_entries import UNDATED, Entry
+from forge_memory.core.fact_records import BELIEVED, Fact
 from forge_memory.facts import intake, matching
 from forge_memory.facts.cache import indexes_of
 from forge_memory.facts.decay import as_of, is_live
 from forge_memory.facts.derive import derive
-from forge_memory.facts.entries import UNDATED, Entry
 from forge_memory.facts.filing import Filing, filed_in, keys_of
 from forge_memory.facts.index import Index
 from forge_memory.facts.lapsing import next_due
 from forge_memory.facts.packing import document, pack
-from forge_memory.facts.records import BELIEVED, Fact
 from forge_memory.facts.timeline import same_value
 from forge_memory.facts.wording import read
-from forge_memory.postgres import erasure_list
+from forge_memory.postgres import erasure_files, erasure_list
 from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.facts import log, projection
 
 _TICK = timedelta(microseconds=1)
@@ -169,7 +168,7 @@ class Ledger:
         value: str | None = None,
     ) -> Entry:
         self.load([fact.thread])
-        id = _inputs.id_or_new(None, "M")
+        id = inputs.id_or_new(None, "M")
         return self.add(
             Entry(
                 id=id,

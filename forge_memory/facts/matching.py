@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
+from forge_memory.core.fact_entries import Entry
+from forge_memory.core.fact_records import BELIEVED, Fact
 from forge_memory.facts import lexicon, resembling
-from forge_memory.facts.entries import Entry
 from forge_memory.facts.frames import ME, Frame
 from forge_memory.facts.likeness import sketch
-from forge_memory.facts.records import BELIEVED, Fact
 from forge_memory.facts.values import NAME, UNTYPED, WORD, Value, content, tokens, type_of, value_of
 from forge_memory.facts.wording import Reading, gist_digest, read
 

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dream.memos import memoized
-from forge_memory._embedding import DIMENSIONS, Vectors
+from forge_memory.core.fact_records import BELIEVED, Fact
+from forge_memory.core.terms import concepts, fold, search_terms
 from forge_memory.facts.decay import fading
-from forge_memory.facts.records import BELIEVED, Fact
-from forge_memory.facts.terms import concepts, fold, search_terms
+from forge_memory.stack.models.embedding import DIMENSIONS, Vectors
 
 COLUMNS = {
     "id": "<u8",

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from forge_memory._embedding import Vectors
 from forge_memory.facts.index import Index, Mask
 from forge_memory.facts.postings import Slots
 from forge_memory.facts.vectors import spread
+from forge_memory.stack.models.embedding import Vectors
 
 LEAST_SIMILARITY = 0.25
 """A fact that shares no word with the query needs this cosine to be returned at all."""

@@ -4,10 +4,10 @@ import functools
 from collections.abc import Sequence
 from pathlib import Path
 
-from forge_memory._onnx import Bert
+from forge_memory.core.fact_records import Fact
 from forge_memory.facts.packing import document
-from forge_memory.facts.records import Fact
-from forge_memory.stack.model import RERANKER
+from forge_memory.stack.models.bert import Bert
+from forge_memory.stack.models.downloads import RERANKER
 
 CANDIDATES = 20
 # The first score still counts, since only it knows of sessions, confidence and decay.

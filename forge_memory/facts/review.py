@@ -3,18 +3,18 @@
 from dataclasses import replace
 
 from dream.model import digest
-from forge_memory import _inputs
-from forge_memory._errors import ConflictError, InvalidInputError
-from forge_memory._records import Receipt
-from forge_memory._skill import Skill
+from forge_memory.core import inputs
+from forge_memory.core.errors import ConflictError, InvalidInputError
+from forge_memory.core.fact_entries import Entry
+from forge_memory.core.fact_records import Fact, Link
+from forge_memory.core.records import Receipt
+from forge_memory.core.terms import fold
 from forge_memory.facts import intake, matching
-from forge_memory.facts.entries import Entry
 from forge_memory.facts.erasing import erase_facts, reaches_graph
 from forge_memory.facts.evidence import may_replace
 from forge_memory.facts.ledger import Ledger
-from forge_memory.facts.records import Fact, Link
-from forge_memory.facts.terms import fold
 from forge_memory.postgres import erasure
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.facts import control
 
 
@@ -78,7 +78,7 @@ def approve(ledger: Ledger, id: str, text: str | None, value: object, agent: str
     if not edited:
         return ledger.shown([ledger.admit(entry, agent)])[0]
     given = {name: getattr(entry, name) for name in intake.FIELDS if name != "id"}
-    wording = entry.text if text is None else _inputs.required_text(text, "text")
+    wording = entry.text if text is None else inputs.required_text(text, "text")
     new = intake.statement(given | {"text": wording, "value": value})
     if entry.act == "correct" and entry.target:
         new = correction(ledger, entry.target, replace(new, key=None))
@@ -100,7 +100,7 @@ def propose_erasure(ledger: Ledger, id: str, agent: str | None) -> Fact:
         if (each.state, each.proposes, each.target) == ("proposed", "forget", fact.id):
             return ledger.shown([each.id])[0]
     entry = Entry(
-        id=_inputs.id_or_new(None, "F"),
+        id=inputs.id_or_new(None, "F"),
         op="erase",
         thread=fact.thread,
         target=fact.id,
@@ -116,7 +116,7 @@ def erase(ledger: Ledger, id: str, agent: str | None) -> Receipt:
     graphed = retried or reaches_graph(ledger, [doomed[0].thread])
     removed = erase_facts(ledger, doomed)
     receipt = Receipt(
-        id=_inputs.id_or_new(None, "E"),
+        id=inputs.id_or_new(None, "E"),
         removed=removed,
         lessons_forgotten=[],
         lessons_rederived=[],

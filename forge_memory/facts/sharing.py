@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from dream.confidence import at_its_last_pass, confidence
-from forge_memory._errors import InvalidInputError, NotFoundError
-from forge_memory._skill import Skill
+from forge_memory.core.errors import InvalidInputError, NotFoundError
+from forge_memory.core.fact_records import Publication
+from forge_memory.core.names import skill_name
+from forge_memory.core.terms import search_terms
 from forge_memory.facts.decay import state_at
 from forge_memory.facts.ledger import Ledger, writing
-from forge_memory.facts.records import Publication
-from forge_memory.facts.terms import search_terms
 from forge_memory.postgres import dreams, lessons
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.facts import control, publications
-from forge_memory.postgres.names import skill_name
 
 
 def publish(skill: Skill, id: str) -> Publication:

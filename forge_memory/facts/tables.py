@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from forge_memory._errors import InvalidInputError
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.reading import files, spellings
+from forge_memory.core.reading.files import Record, Unreadable
 from forge_memory.facts import intake
-from forge_memory.importers import files, spellings
-from forge_memory.importers.files import Record, Unreadable
 
 IMPORTED_FIELDS = (*intake.FIELDS, "user")
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from forge_memory.facts.entries import UNDATED, Entry
+from forge_memory.core.fact_entries import UNDATED, Entry
+from forge_memory.core.terms import fold
 from forge_memory.facts.evidence import DECISIVE, is_tentative, may_replace, source_of, support
-from forge_memory.facts.terms import fold
 from forge_memory.facts.values import content, tokens
 
 SAME_TIME = timedelta(days=30)

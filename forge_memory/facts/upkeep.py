@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError
-from forge_memory._skill import Skill
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.fact_records import Fact, RetentionRule, Upkeep
 from forge_memory.facts.decay import as_of
 from forge_memory.facts.derive import UPKEEP
 from forge_memory.facts.erasing import erase_facts
 from forge_memory.facts.lapsing import to_archive, to_erase
 from forge_memory.facts.ledger import writing
-from forge_memory.facts.records import Fact, RetentionRule, Upkeep
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.facts import control, log, projection
 
 RETAINED_STATES = ("archived", "historical", "superseded", "rejected", "proposed", "any")
@@ -28,7 +28,7 @@ def users(skill: Skill) -> list[str | None]:
 def holders(skill: Skill, id: str) -> list[str | None]:
     """Those who have a statement with this id."""
     with skill.database.transaction(all_users=True) as connection:
-        return [user or None for user in log.holders(connection, _inputs.identifier(id, "A fact's id"))]
+        return [user or None for user in log.holders(connection, inputs.identifier(id, "A fact's id"))]
 
 
 def inbox(skill: Skill, user: str | None = None) -> list[Fact]:
@@ -50,11 +50,11 @@ def set_retention(skill: Skill, state: str, days: int | None, kind: str | None =
         raise InvalidInputError(
             f"state must be one of {', '.join(RETAINED_STATES)}, not {str(state)[:40]!r}."
         )
-    if days is not None and _inputs.count(days, "days") > _LONGEST_RETENTION:
+    if days is not None and inputs.count(days, "days") > _LONGEST_RETENTION:
         raise InvalidInputError(
             f"days can be {_LONGEST_RETENTION:,} at most. With no rule, facts are kept for ever."
         )
-    kind = (_inputs.optional_identifier(kind, "kind") or "").strip().lower()
+    kind = (inputs.optional_identifier(kind, "kind") or "").strip().lower()
     with skill.database.transaction() as connection:
         control.set_retention(connection, state, kind, days)
         control.audit(connection, "", "set retention", f"{state} {kind or 'facts'}: {days} days")

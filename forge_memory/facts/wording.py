@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from dream.memos import memoized
 from dream.model import digest
+from forge_memory.core.terms import fold, tidy
 from forge_memory.facts import lexicon
 from forge_memory.facts.frames import Frame, frame_of
-from forge_memory.facts.terms import fold, tidy
 from forge_memory.facts.values import content, tokens, value_of
 from forge_memory.facts.verbs import verb_position
 

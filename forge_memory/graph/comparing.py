@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from neo4j import Session
 
-from forge_memory._settings import Settings
+from forge_memory.core.differences import Difference, Report, unequal
+from forge_memory.core.settings import Settings
 from forge_memory.graph import elements, facts, marker, writer
 from forge_memory.graph.connection import graph_session
 from forge_memory.graph.elements import VECTORS, Element
@@ -14,7 +15,6 @@ from forge_memory.graph.fact_shape import subgraph_of_facts
 from forge_memory.graph.ids import lesson_uuid, skill_uuid
 from forge_memory.graph.marker import Marker
 from forge_memory.graph.sync import LESSONS_PER_WRITE, as_only_writer, is_of_this_journal
-from forge_memory.health.differences import Difference, Report, unequal
 from forge_memory.postgres import graph_feed
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import Database

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from neo4j import READ_ACCESS, WRITE_ACCESS, GraphDatabase, Session, exceptions
 
-from forge_memory._errors import AccessError, ForgeMemoryError, InvalidInputError, UnavailableError
-from forge_memory._settings import Settings
+from forge_memory.core.errors import AccessError, ForgeMemoryError, InvalidInputError, UnavailableError
+from forge_memory.core.settings import Settings
 from forge_memory.stack.addresses import Neo4jAddress
 from forge_memory.stack.local import neo4j_url
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from neo4j import Transaction
 
-from forge_memory.facts.records import Fact
-from forge_memory.facts.terms import fold
+from forge_memory.core.fact_records import Fact
+from forge_memory.core.terms import fold
 from forge_memory.graph.graphiti import EntityEdge
 from forge_memory.graph.ids import uuid_of
 from forge_memory.graph.shape import Subgraph

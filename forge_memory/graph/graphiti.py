@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from neo4j import Record, Transaction
 
-from forge_memory._settings import silence_telemetry
+from forge_memory.core.settings import silence_telemetry
 
 _Result = TypeVar("_Result")
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from neo4j import Session, Transaction
 
 from dream.model import Item
-from forge_memory._errors import ForgeMemoryError
+from forge_memory.core.errors import ForgeMemoryError
 from forge_memory.graph.ids import lesson_uuid, skill_uuid
 
 _NODES_PER_DELETE = 2000

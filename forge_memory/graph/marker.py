@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from neo4j import Session, Transaction
 from neo4j.time import DateTime
 
-from forge_memory._errors import UnavailableError
+from forge_memory.core.errors import UnavailableError
 from forge_memory.graph.ids import skill_uuid
 
 LAYOUT = 2

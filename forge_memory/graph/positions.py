@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from neo4j import Query
 
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
 from forge_memory.graph.connection import graph_session
 from forge_memory.graph.ids import skill_uuid
 

@@ -10,7 +10,7 @@ from neo4j.graph import Node, Path, Relationship
 from neo4j.spatial import Point
 from neo4j.time import Date, DateTime, Duration, Time
 
-from forge_memory._errors import AccessError, InvalidInputError
+from forge_memory.core.errors import AccessError, InvalidInputError
 
 _EMBEDDINGS = ("name_embedding", "fact_embedding")
 

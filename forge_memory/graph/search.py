@@ -8,8 +8,8 @@ from typing import Any, cast
 from neo4j import Record, Transaction
 
 from dream.text.words import STOP_WORDS, stem, terms, words
-from forge_memory._embedding import embedder_for
-from forge_memory._settings import Settings
+from forge_memory.core.names import skill_name
+from forge_memory.core.settings import Settings
 from forge_memory.graph.connection import graph_session
 from forge_memory.graph.graphiti import (
     BlockingDriver,
@@ -25,7 +25,7 @@ from forge_memory.graph.ids import version_uuid
 from forge_memory.graph.timeline import timeline
 from forge_memory.postgres import graph_feed
 from forge_memory.postgres.database import Database
-from forge_memory.postgres.names import skill_name
+from forge_memory.stack.models.embedding import embedder_for
 
 _LEAST_COSINE = 0.3
 _ENOUGH_SHARED_TERMS = 3

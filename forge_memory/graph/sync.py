@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from neo4j import Session
 
-from forge_memory._embedding import embedder_for
-from forge_memory._errors import VersionError
-from forge_memory._settings import Settings
+from forge_memory.core.errors import VersionError
+from forge_memory.core.names import skill_name
+from forge_memory.core.settings import Settings
 from forge_memory.graph import group, marker
 from forge_memory.graph.connection import graph_session
 from forge_memory.graph.facts import sync_facts
@@ -18,7 +18,7 @@ from forge_memory.postgres import checking, graph_feed
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import Database
 from forge_memory.postgres.graph_feed import Head
-from forge_memory.postgres.names import skill_name
+from forge_memory.stack.models.embedding import embedder_for
 
 LESSONS_PER_WRITE = 200
 _SECONDS_BETWEEN_TRIES = 0.05

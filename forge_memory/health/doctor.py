@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
-from forge_memory._errors import ForgeMemoryError
-from forge_memory._settings import Settings
-from forge_memory.backup.erasure_files import backup_folder
+from forge_memory.core.errors import ForgeMemoryError
+from forge_memory.core.settings import Settings
 from forge_memory.health.findings import Finding, judged, version_of
 from forge_memory.health.servers import check_neo4j, check_postgres
-from forge_memory.stack.model import RERANKER, Model, embedding_model
+from forge_memory.postgres.erasure_files import backup_folder
+from forge_memory.stack.models.downloads import RERANKER, Model, embedding_model
 
 _GRAPHITI = (0, 31)
 _LITTLE_SPACE, _NO_SPACE = 2_000_000_000, 200_000_000

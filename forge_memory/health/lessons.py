@@ -7,7 +7,7 @@ from typing import Any
 from dream.indexing import item_document, item_terms, lesson_document, lesson_keys
 from dream.model import VERSION, Item, Lesson
 from dream.stages.count import standings_of
-from forge_memory.health.differences import Difference, of_keys, unequal
+from forge_memory.core.differences import Difference, of_keys, unequal
 from forge_memory.health.vectors import Embed, Stored, wrong_vectors
 from forge_memory.postgres import checking, lessons
 from forge_memory.postgres.connections import Connection

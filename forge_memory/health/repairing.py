@@ -10,12 +10,12 @@ from dream.decide import changes_of
 from dream.indexing import item_document, item_terms
 from dream.model import VERSION, Change, Example, Lesson
 from forge_memory._dreaming import Pass, exclusive_pass
-from forge_memory._skill import Skill
+from forge_memory.core.differences import LOST, Difference
 from forge_memory.facts import upkeep
-from forge_memory.health.differences import LOST, Difference
 from forge_memory.health.lessons import item_of, readable
 from forge_memory.health.verifying import has_graph, verify
 from forge_memory.postgres import checking, indexes
+from forge_memory.postgres.context import Skill
 
 _WHY = "derived again by a repair"
 

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from forge_memory._embedding import embedder_for
-from forge_memory._errors import ForgeMemoryError
-from forge_memory._settings import Settings
 from forge_memory.backup import archives
-from forge_memory.backup.erasure_files import backup_folder
+from forge_memory.core.errors import ForgeMemoryError
+from forge_memory.core.settings import Settings
 from forge_memory.health.findings import Finding, Status, judged, version_of
 from forge_memory.postgres import inspecting, schema, skills
 from forge_memory.postgres.connections import Connection, parameters
+from forge_memory.postgres.erasure_files import backup_folder
 from forge_memory.stack import ports
 from forge_memory.stack.addresses import Neo4jAddress, PostgresAddress
+from forge_memory.stack.models.embedding import embedder_for
 from forge_memory.stack.neo4j_server import Neo4jServer
 from forge_memory.stack.postgres_server import PostgresServer
 from forge_memory.stack.server import LocalServer

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forge_memory._embedding import Vectors
-from forge_memory.health.differences import Difference, Part
+from forge_memory.core.differences import Difference, Part
+from forge_memory.stack.models.embedding import Vectors
 
 Embed = Callable[[Sequence[str]], Vectors]
 

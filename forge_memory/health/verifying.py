@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from forge_memory._errors import AccessError, UnavailableError
-from forge_memory._skill import Skill
-from forge_memory.health.differences import Report
+from forge_memory.core.differences import Report
+from forge_memory.core.errors import AccessError, UnavailableError
 from forge_memory.health.facts import check_facts
 from forge_memory.health.lessons import check_items, check_lessons
 from forge_memory.postgres import checking, dreams
+from forge_memory.postgres.context import Skill
 
 NOT_ASKED = "it was left out"
 NO_GRAPH = "there is none"

@@ -7,9 +7,9 @@ import time
 from pathlib import Path
 from typing import IO
 
+from forge_memory.core.observing import logs
 from forge_memory.hooks.config import Config
 from forge_memory.hooks.entry import LOCK, LOG
-from forge_memory.observing import logs
 
 _LARGEST_LOG = 1_000_000
 

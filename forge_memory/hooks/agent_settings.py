@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from forge_memory._errors import InvalidInputError
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.private_files import write_private
 from forge_memory.hooks.events import EDIT_TOOLS
-from forge_memory.stack.files import write_private
 
 _OURS = "forge_memory/hooks/entry.py"
 _TIMEOUT_SECONDS = 5

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dream.model import digest
-from forge_memory._settings import Settings
+from forge_memory.core.private_files import write_private
+from forge_memory.core.settings import Settings
 from forge_memory.hooks.entry import CONFIG
-from forge_memory.stack.files import write_private
 
 if TYPE_CHECKING:
     from forge_memory import Memory

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
 
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
@@ -51,20 +51,20 @@ def _event(given: Any, file: Path, repository: str) -> Event:
         field = "notebook_path" if "notebook_path" in arguments else "file_path"
         edited = Path(given.get("cwd") or repository, arguments[field]).resolve()
         if edited.is_relative_to(repository):
-            path = _inputs.storable(edited.relative_to(repository).as_posix())
-            edit = {"tool": tool, "args": _inputs.data({**arguments, field: path}, "tool_input")}
+            path = inputs.storable(edited.relative_to(repository).as_posix())
+            edit = {"tool": tool, "args": inputs.data({**arguments, field: path}, "tool_input")}
     said = (given.get("error"), response.get("stdout"), response.get("stderr"))
     return Event(
-        name=_inputs.identifier(given["hook_event_name"], "hook_event_name"),
-        session=_inputs.identifier(given["session_id"], "session_id"),
+        name=inputs.identifier(given["hook_event_name"], "hook_event_name"),
+        session=inputs.identifier(given["session_id"], "session_id"),
         at_ns=int(file.name.partition("-")[0]),
-        prompt=_inputs.text(given.get("prompt"), "prompt", _inputs.LONGEST_TITLE),
-        command=_inputs.text(arguments["command"], "command", _inputs.LONGEST_ACTION)
+        prompt=inputs.text(given.get("prompt"), "prompt", inputs.LONGEST_TITLE),
+        command=inputs.text(arguments["command"], "command", inputs.LONGEST_ACTION)
         if tool == "Bash"
         else None,
         edit=edit,
         edited_path=path,
-        output=_inputs.output("\n".join(each for each in said if each and isinstance(each, str))),
+        output=inputs.output("\n".join(each for each in said if each and isinstance(each, str))),
         unfinished=any(
             (given.get("is_interrupt"), response.get("interrupted"), arguments.get("run_in_background"))
         )

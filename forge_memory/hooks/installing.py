@@ -11,16 +11,16 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from forge_memory import _inputs
-from forge_memory._errors import NotFoundError
-from forge_memory._secrets import PATTERNS_SETTING, check_patterns
-from forge_memory._settings import Settings
+from forge_memory.core import inputs
+from forge_memory.core.errors import NotFoundError
+from forge_memory.core.masking import PATTERNS_SETTING, check_patterns
+from forge_memory.core.private_files import explaining_os_errors, make_private_folder
+from forge_memory.core.settings import Settings
 from forge_memory.hooks import entry
 from forge_memory.hooks.agent_settings import AgentSettings
 from forge_memory.hooks.config import OUTBOX, SESSIONS, Config, folder_for
 from forge_memory.hooks.repository import git, guess_test_command
 from forge_memory.hooks.suite import check_test_command
-from forge_memory.stack.files import explaining_os_errors, make_private_folder
 
 SETTINGS_FILE = ".claude/settings.local.json"
 _STOP_SECONDS = 20
@@ -61,8 +61,8 @@ def install(
         skill=skill or _skill_named_after(root),
         test_command=test_command or guess_test_command(root),
         test_files=list(test_files),
-        user=_inputs.optional_identifier(user, "user"),
-        environment=_inputs.facts({"repository": root.name, **(environment or {})}),
+        user=inputs.optional_identifier(user, "user"),
+        environment=inputs.facts({"repository": root.name, **(environment or {})}),
         url=url,
         token=token,
         variables=({} if url else variables) | own,

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from dream.model import digest
 from forge_memory import Item, Memory, Run
-from forge_memory._errors import ConflictError, InvalidInputError
+from forge_memory.core.errors import ConflictError, InvalidInputError
+from forge_memory.core.observing import events
 from forge_memory.hooks.config import OUTBOX, Config
 from forge_memory.hooks.events import Event
 from forge_memory.hooks.sessions import Repair
 from forge_memory.hooks.suite import complaint
-from forge_memory.observing import events
 
 _RETRY_SECONDS = 30
 _FACT_TOKENS = 200

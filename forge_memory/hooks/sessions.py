@@ -9,12 +9,12 @@ from typing import Any
 from dream.model import digest
 from dream.text.words import shorten
 from dream.traces.steps import steps_of
-from forge_memory import _inputs
+from forge_memory.core import inputs
+from forge_memory.core.private_files import write_private
 from forge_memory.hooks.config import OUTBOX, SESSIONS, Config
 from forge_memory.hooks.events import Event
 from forge_memory.hooks.repository import changes_to_tests, is_test_file
 from forge_memory.hooks.suite import SuiteRun, complaint
-from forge_memory.stack.files import write_private
 
 _MOST_ACTIONS = 300
 _LONGEST_STEP_OUTPUT = 1_000
@@ -97,12 +97,12 @@ class Sessions:
         elif event.command and not (run and run.alone):
             # Where the tests ran in the same command, its failure is theirs.
             ok = None if event.unfinished or (run and not event.succeeded) else event.succeeded
-            output = "" if event.succeeded else _inputs.output(event.output, longest=_LONGEST_STEP_OUTPUT)
+            output = "" if event.succeeded else inputs.output(event.output, longest=_LONGEST_STEP_OUTPUT)
             repair.actions.append({"command": event.command, "ok": ok, "output": output})
 
     def _finish(self, repair: Repair, event: Event) -> None:
         # A pass with nothing changed is a flaky test, or someone else's work.
-        if not any(step.acts for step in steps_of(_inputs.actions(repair.actions))):
+        if not any(step.acts for step in steps_of(inputs.actions(repair.actions))):
             return
         changes = self._test_changes()
         touched = {path for path, at_ns in changes.items() if at_ns > repair.since_ns}

@@ -8,7 +8,7 @@ from itertools import takewhile
 from dream.actions.effects import only_reads
 from dream.actions.reader import read
 from dream.text.error_lines import error_lines
-from forge_memory._errors import InvalidInputError
+from forge_memory.core.errors import InvalidInputError
 
 _LAUNCHER = re.compile(r"(?:(?:(?:uv|poetry|pdm|hatch|pipenv) run|bundle exec|python[\d.]* -m|npx) )*")
 _CHANGES_NOTHING = ("cd", "source", ".")

@@ -6,13 +6,13 @@ import socket
 import time
 from pathlib import Path
 
+from forge_memory.core.observing import events
 from forge_memory.hooks.config import Config
 from forge_memory.hooks.entry import DEADLINE_SECONDS, EVENTS, SOCKET
 from forge_memory.hooks.events import Event, read_event
 from forge_memory.hooks.link import Link
 from forge_memory.hooks.sessions import Sessions
 from forge_memory.hooks.suite import SuiteRun, suite_run
-from forge_memory.observing import events
 
 _QUIET_SECONDS = 5
 _IDLE_SECONDS = 30 * 60

@@ -8,10 +8,10 @@ from typing import Any
 
 from dream import model
 from dream.text.reflections import advice_id
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError
 from forge_memory._runs import first_verdict_id
-from forge_memory.importers import spellings
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.reading import spellings
 from forge_memory.importers.drafts import Draft
 from forge_memory.postgres.episodes import AttemptRow, Verdict
 
@@ -50,22 +50,22 @@ def draft_of(
     """
     if _blank(record.get("item")) is None:
         raise InvalidInputError('The field "item", the id of the task, is missing.')
-    item = _inputs.item(
+    item = inputs.item(
         name_in(record, "item"),
         _prose(record.get("title")),
         _prose(record.get("description")),
         _prose(record.get("category")),
         name_in(record, "user"),
     )
-    run, own_facts = name_in(record, "run"), _inputs.facts(_blank(record.get("environment")))
+    run, own_facts = name_in(record, "run"), inputs.facts(_blank(record.get("environment")))
     row = AttemptRow(
         id="",
         run=run or DEFAULT_RUN,
         item=item,
         environment=model.environment_of(own_facts | dict(environment)),
         target=name_in(record, "target"),
-        actions=_inputs.actions(_actions(record.get("actions"))),
-        output=_inputs.output(_prose(record.get("output"))),
+        actions=inputs.actions(_actions(record.get("actions"))),
+        output=inputs.output(_prose(record.get("output"))),
         at=spellings.moment(record.get("at"), "at"),
         shown=[*dict.fromkeys(advice_id(text, item.user) for text in _texts(record, "shown"))],
         fingerprint="",
@@ -90,7 +90,7 @@ def draft_of(
 def verdict_of(record: Mapping[str, Any], id: str) -> Verdict | None:
     passed = spellings.boolean(record.get("passed"), "passed")
     void = spellings.boolean(record.get("void"), "void")
-    score = _inputs.fraction(spellings.number(record.get("score"), "score"), "score")
+    score = inputs.fraction(spellings.number(record.get("score"), "score"), "score")
     if void and passed is not None:
         raise InvalidInputError("A verdict is passed, failed or void, and only one of them.")
     if passed is None and not void:
@@ -111,13 +111,13 @@ def name_in(record: Mapping[str, Any], field: str) -> str | None:
     value = record.get(field)
     # A column of integers with a gap in it comes out of pandas as floats.
     name = int(value) if isinstance(value, float) and value.is_integer() else _blank(value)
-    return _inputs.optional_identifier(name, field)
+    return inputs.optional_identifier(name, field)
 
 
 def _prose(value: Any) -> str | None:
     if isinstance(value, str) or _blank(value) is None:
         return value if isinstance(value, str) else None
-    return json.dumps(_inputs.data(value, "A field"), ensure_ascii=False)
+    return json.dumps(inputs.data(value, "A field"), ensure_ascii=False)
 
 
 def _actions(value: Any) -> Any:
@@ -135,4 +135,4 @@ def _actions(value: Any) -> Any:
 def _texts(record: Mapping[str, Any], field: str) -> list[str]:
     given = record.get(field)
     values = given if isinstance(given, list) else [given]
-    return [_inputs.text(each, field) for each in values if _blank(each) is not None]
+    return [inputs.text(each, field) for each in values if _blank(each) is not None]

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from forge_memory._errors import ConflictError
 from forge_memory._runs import reflection_id
-from forge_memory._skill import Skill
+from forge_memory.core.errors import ConflictError
 from forge_memory.postgres import episodes, imports
 from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.context import Skill
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,12 +13,12 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
-from forge_memory._errors import ConflictError, InvalidInputError, VersionError
-from forge_memory._skill import Skill
-from forge_memory.importers import files
-from forge_memory.importers.files import Record, Unreadable
+from forge_memory.core.errors import ConflictError, InvalidInputError, VersionError
+from forge_memory.core.reading import files
+from forge_memory.core.reading.files import Record, Unreadable
 from forge_memory.postgres import schema, snapshots
 from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.context import Skill
 from forge_memory.stack.local import postgres_url
 
 FORMAT = "forge-memory-export"

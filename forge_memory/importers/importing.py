@@ -10,15 +10,16 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from forge_memory._errors import InvalidInputError
-from forge_memory._skill import Skill
-from forge_memory.importers import attempts, exports, files
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.reading import files
+from forge_memory.core.reading.files import Record, Unreadable
+from forge_memory.importers import attempts, exports
 from forge_memory.importers.drafts import Draft, Writer
-from forge_memory.importers.files import Record, Unreadable
 from forge_memory.importers.formats import FORMATS, Format, messages, plain
 from forge_memory.importers.formats.place import Place
 from forge_memory.importers.gemma import logs, migration
 from forge_memory.importers.problems import Problems
+from forge_memory.postgres.context import Skill
 
 _BATCH = 100
 _BATCH_CHARACTERS = 4_000_000

@@ -6,13 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError, NotFoundError
-from forge_memory._skill import Skill
-from forge_memory.importers import attempts, files, spellings
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError, NotFoundError
+from forge_memory.core.reading import files, spellings
+from forge_memory.importers import attempts
 from forge_memory.importers.formats import common, harbor, swe_bench
 from forge_memory.importers.problems import Problems
 from forge_memory.postgres import episodes, imports
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.episodes import Verdict
 
 _NAMES = {
@@ -91,7 +92,7 @@ def _apply(skill: Skill, claim: Mapping[str, Any], run: str | None) -> str:
         attempt = _the_one(found, wanted, verdict)
         if _stands(attempt, verdict):
             return "unchanged"
-        episodes.add_verdict(connection, attempt.id, replace(verdict, id=_inputs.id_or_new(None, "V")))
+        episodes.add_verdict(connection, attempt.id, replace(verdict, id=inputs.id_or_new(None, "V")))
     return "added"
 
 

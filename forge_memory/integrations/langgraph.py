@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from dream.model import CUT, digest
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError
-from forge_memory.facts.records import Fact
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.fact_records import Fact
 
 try:
     from langgraph.store.base import (
@@ -50,8 +50,8 @@ class FactStore(BaseStore):
         if user is not None and user_at is not None:
             raise InvalidInputError("Give user or user_at, and only one of them.")
         self._memory = memory
-        self._user = _inputs.optional_identifier(user, "user")
-        self._user_at = None if user_at is None else _inputs.count(user_at, "user_at")
+        self._user = inputs.optional_identifier(user, "user")
+        self._user_at = None if user_at is None else inputs.count(user_at, "user_at")
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """In order, each in a transaction of its own."""
@@ -86,7 +86,7 @@ class FactStore(BaseStore):
     def _put(self, op: PutOp, value: Mapping[str, Any]) -> None:
         facts, key, text = self._facts(op.namespace), _key(op.namespace, op.key), _text(value)
         address = _ADDRESS + json.dumps([*op.namespace, op.key], ensure_ascii=False)
-        if len(address) > _inputs.LONGEST_ID:
+        if len(address) > inputs.LONGEST_ID:
             raise InvalidInputError(
                 "A namespace and key can have about 450 characters together. Shorten them."
             )
@@ -156,10 +156,10 @@ def _text(value: Mapping[str, Any]) -> str:
         given = json.dumps(dict(value), ensure_ascii=False, allow_nan=False)
     except (TypeError, ValueError) as error:
         raise InvalidInputError(f"A value must be JSON: {error}.") from error
-    text = _inputs.text(json.dumps(_inputs.data(json.loads(given), "value"), ensure_ascii=False), "value")
-    if len(given) > _inputs.LONGEST_TEXT or text.count(CUT) > given.count(CUT):
+    text = inputs.text(json.dumps(inputs.data(json.loads(given), "value"), ensure_ascii=False), "value")
+    if len(given) > inputs.LONGEST_TEXT or text.count(CUT) > given.count(CUT):
         raise InvalidInputError(
-            f"A value can have {_inputs.LONGEST_TEXT:,} characters as JSON, not {len(given):,}. Split it."
+            f"A value can have {inputs.LONGEST_TEXT:,} characters as JSON, not {len(given):,}. Split it."
         )
     if _value(text) is None:
         raise InvalidInputError("The value holds a secret that cannot be masked in place. Take it out.")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from dream.model import digest
-from forge_memory._errors import ConflictError, InvalidInputError, NotFoundError
-from forge_memory.facts.records import Fact
+from forge_memory.core.errors import ConflictError, InvalidInputError, NotFoundError
+from forge_memory.core.fact_records import Fact
 
 try:
     from pydantic_ai import ModelRetry, RunContext

@@ -5,19 +5,19 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any, Unpack
 
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError
 from forge_memory._memory import Memory
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.fact_entries import UNDATED, Entry
+from forge_memory.core.fact_records import Fact, FactContext
 from forge_memory.facts import intake
 from forge_memory.facts.client import Facts
-from forge_memory.facts.entries import UNDATED, Entry
 from forge_memory.facts.intake import Fields
-from forge_memory.facts.records import Fact, FactContext
 from forge_memory.outage.delegating import delegating
 from forge_memory.outage.link import Link
 from forge_memory.outage.replay import SECONDS_PER_FACT
 from forge_memory.outage.runs import readable_twice
-from forge_memory.outage.writes import Write, subjects
+from forge_memory.spool.writes import Write, subjects
 
 _SHOWN = ("key", "value", "basis", "source", "session", "valid_from", "valid_until", "expires_at")
 
@@ -25,12 +25,12 @@ _SHOWN = ("key", "value", "basis", "source", "session", "valid_from", "valid_unt
 @delegating(lambda self: self._on(self._link.caught_up()))
 class SpoolingFacts(Facts):
     def __init__(self, link: Link, user: str | None, agent: str | None, gate: bool) -> None:
-        self.user = _inputs.optional_identifier(user, "user")
+        self.user = inputs.optional_identifier(user, "user")
         self._link = link
         self._opening: dict[str, Any] = {
             "user": self.user,
-            "agent": _inputs.optional_identifier(agent, "agent"),
-            "gate": bool(_inputs.flag(gate, "gate")),
+            "agent": inputs.optional_identifier(agent, "agent"),
+            "gate": bool(inputs.flag(gate, "gate")),
         }
 
     def remember(self, text: str, **fields: Unpack[Fields]) -> Fact:
@@ -57,7 +57,7 @@ class SpoolingFacts(Facts):
         return self._link.write(lambda memory: self._on(memory).remember_many(named), keep, extra)
 
     def correct(self, fact_id: str, text: str, **fields: Unpack[Fields]) -> Fact:
-        target = _inputs.identifier(fact_id, "A fact's id")
+        target = inputs.identifier(fact_id, "A fact's id")
         return self._write_one(
             "A correction's text", text, fields, lambda facts, given: facts.correct(target, **given), target
         )
@@ -82,7 +82,7 @@ class SpoolingFacts(Facts):
         given = _named({"text": text, **fields})
 
         def keep() -> tuple[Write | None, Fact]:
-            _inputs.required_text(text, what)
+            inputs.required_text(text, what)
             write, facts = self._keep([_checked(given)], fresh_id=fields.get("id") is None, corrects=corrects)
             return write, facts[0]
 
@@ -127,7 +127,7 @@ def _named(given: Any) -> Any:
     if not isinstance(given, Mapping):
         return given
     labels = {name: readable_twice(given[name], 10**6) for name in ("tags", "entities") if name in given}
-    return {**given, **labels, "id": _inputs.id_or_new(None, "F") if given.get("id") is None else given["id"]}
+    return {**given, **labels, "id": inputs.id_or_new(None, "F") if given.get("id") is None else given["id"]}
 
 
 def _checked(given: object) -> Entry:

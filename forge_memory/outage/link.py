@@ -10,14 +10,14 @@ from dataclasses import replace
 from time import monotonic
 from typing import TypeVar
 
-from forge_memory._errors import UnavailableError
 from forge_memory._memory import Memory
-from forge_memory.observing.calls import count_outage
-from forge_memory.observing.events import cause, event
+from forge_memory.core.errors import UnavailableError
+from forge_memory.core.observing.calls import count_outage
+from forge_memory.core.observing.events import cause, event
 from forge_memory.outage.replay import replay
 from forge_memory.outage.stores import Store
-from forge_memory.outage.writes import Write
 from forge_memory.postgres.deadlines import deadline
+from forge_memory.spool.writes import Write
 
 _T = TypeVar("_T")
 

@@ -7,21 +7,21 @@ from typing import Any
 
 from dream.actions.reader import action_text
 from dream.lessons.notes import stated_id
-from forge_memory import _inputs
-from forge_memory._errors import UnavailableError
 from forge_memory._memory import DEFAULT_TIMEOUT, Memory, OnOutage, require_destination
-from forge_memory._records import Lesson, Packet
 from forge_memory._runs import ActionInput, Attempt, Run
-from forge_memory._skill import Skill
+from forge_memory.core import inputs
+from forge_memory.core.errors import UnavailableError
+from forge_memory.core.names import skill_name
+from forge_memory.core.records import Lesson, Packet
 from forge_memory.facts.client import Facts
 from forge_memory.outage.delegating import delegating
 from forge_memory.outage.facts import SpoolingFacts
 from forge_memory.outage.link import Link
 from forge_memory.outage.runs import LastPackets, SpoolingAttempt, SpoolingRun, empty_packet, readable_twice
 from forge_memory.outage.stores import store_for
-from forge_memory.outage.writes import Write, subjects
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.deadlines import deadline
-from forge_memory.postgres.names import skill_name
+from forge_memory.spool.writes import Write, subjects
 
 
 @delegating(lambda self: self._link.caught_up())
@@ -64,16 +64,16 @@ class SpoolingMemory(Memory):
         holdout: float = 0.0,
     ) -> Run:
         opening = {
-            "id": _inputs.id_or_new(id, "run"),
-            "environment": _inputs.facts(environment),
-            "target": _inputs.optional_identifier(target, "target"),
-            "labels": _inputs.facts(labels, "labels"),
-            "holdout": _inputs.fraction(holdout, "holdout") or 0.0,
+            "id": inputs.id_or_new(id, "run"),
+            "environment": inputs.facts(environment),
+            "target": inputs.optional_identifier(target, "target"),
+            "labels": inputs.facts(labels, "labels"),
+            "holdout": inputs.fraction(holdout, "holdout") or 0.0,
         }
         return SpoolingRun(self._link, self._packets, opening)
 
     def attempt(self, id: str) -> Attempt:
-        own_id = _inputs.identifier(id, "An attempt's id")
+        own_id = inputs.identifier(id, "An attempt's id")
         # While writes wait, it may be among them. If it is not, what is written about it is refused later.
         plain: Attempt | None = self._link.write(lambda memory: memory.attempt(own_id), lambda: (None, None))
         return SpoolingAttempt(self._link, own_id, plain)
@@ -89,8 +89,8 @@ class SpoolingMemory(Memory):
         max_tokens: int = 600,
     ) -> Packet:
         asked: dict[str, Any] = {
-            "environment": _inputs.facts(environment),
-            "user": _inputs.optional_identifier(user, "user"),
+            "environment": inputs.facts(environment),
+            "user": inputs.optional_identifier(user, "user"),
         }
         return self._link.read(
             lambda memory: memory.recall(query, error=error, limit=limit, max_tokens=max_tokens, **asked),
@@ -110,10 +110,10 @@ class SpoolingMemory(Memory):
         category: str | None = None,
         always: bool | None = None,
     ) -> Lesson:
-        own_id, given = _inputs.id_or_new(id, "N"), readable_twice(procedure or (), _inputs.MOST_ACTIONS)
+        own_id, given = inputs.id_or_new(id, "N"), readable_twice(procedure or (), inputs.MOST_ACTIONS)
 
         def keep() -> tuple[Write, Lesson]:
-            said, actions = _inputs.required_text(text, "A lesson's text"), _inputs.actions(given)
+            said, actions = inputs.required_text(text, "A lesson's text"), inputs.actions(given)
             steps = list(map(action_text, actions))
             lesson = Lesson(
                 id=stated_id(said, steps), kind="taught", text=said, procedure=steps, confidence=0.0
@@ -121,10 +121,10 @@ class SpoolingMemory(Memory):
             arguments: dict[str, Any] = {
                 "text": said,
                 "procedure": list(map(asdict, actions)),
-                "environment": _inputs.facts(environment),
+                "environment": inputs.facts(environment),
             }
             # A client of an earlier release may be the one to replay it, and does not know these.
-            rule = {"category": _inputs.category_of(category), "always": _inputs.flag(always, "always")}
+            rule = {"category": inputs.category_of(category), "always": inputs.flag(always, "always")}
             arguments |= {name: value for name, value in rule.items() if value is not None}
             about = subjects(lesson=lesson.id)
             write = Write(kind="teach", id=own_id, arguments=arguments, fresh_id=id is None, subjects=about)

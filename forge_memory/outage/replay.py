@@ -6,15 +6,15 @@ from dataclasses import replace
 from typing import Literal
 
 from dream.model import digest
-from forge_memory._backdating import backdated
-from forge_memory._errors import ConflictError, ForgeMemoryError, NotFoundError
 from forge_memory._memory import Memory
-from forge_memory.observing.calls import count_outage
-from forge_memory.observing.events import event
-from forge_memory.outage.spool import Spool
+from forge_memory.core.backdating import backdated
+from forge_memory.core.errors import ConflictError, ForgeMemoryError, NotFoundError
+from forge_memory.core.observing.calls import count_outage
+from forge_memory.core.observing.events import event
 from forge_memory.outage.stores import Store
-from forge_memory.outage.writes import Write, apply
 from forge_memory.postgres.deadlines import deadline
+from forge_memory.spool.files import Spool
+from forge_memory.spool.writes import Write, apply
 
 Outcome = Literal["replayed", "refused", "erased"]
 

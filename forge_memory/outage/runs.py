@@ -10,14 +10,14 @@ from datetime import datetime
 from typing import Any
 
 from dream import model
-from forge_memory import _inputs
-from forge_memory._backdating import backdated
-from forge_memory._errors import InvalidInputError
 from forge_memory._memory import Memory
-from forge_memory._records import NO_PACKET, Packet
 from forge_memory._runs import ActionInput, Attempt, Item, Run, reflection_id
+from forge_memory.core import inputs
+from forge_memory.core.backdating import backdated
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.records import NO_PACKET, Packet
 from forge_memory.outage.link import Link
-from forge_memory.outage.writes import Write, subjects
+from forge_memory.spool.writes import Write, subjects
 
 _MOST_PACKETS = 10_000
 
@@ -53,10 +53,10 @@ class SpoolingAttempt(Attempt):
         verified: bool = True,
         id: str | None = None,
     ) -> None:
-        own_id = _inputs.id_or_new(id, "V")
+        own_id = inputs.id_or_new(id, "V")
 
         def keep() -> tuple[Write, None]:
-            arguments = _judgement(passed, score, verified) | {"void": bool(_inputs.flag(void, "void"))}
+            arguments = _judgement(passed, score, verified) | {"void": bool(inputs.flag(void, "void"))}
             if (passed is None) != arguments["void"]:
                 raise InvalidInputError("Give passed=True, passed=False or void=True, and only one of them.")
             return self._write("verdict", own_id, arguments, id is None), None
@@ -70,8 +70,8 @@ class SpoolingAttempt(Attempt):
 
     def reflect(self, text: str, *, id: str | None = None) -> None:
         def keep() -> tuple[Write, None]:
-            written = _inputs.required_text(text, "A reflection")
-            own_id = reflection_id(self.id, written) if id is None else _inputs.identifier(id, "id")
+            written = inputs.required_text(text, "A reflection")
+            own_id = reflection_id(self.id, written) if id is None else inputs.identifier(id, "id")
             return self._write("reflect", own_id, {"text": written}, id is None), None
 
         self._link.write(lambda memory: self._on(memory).reflect(text, id=id), keep)
@@ -118,7 +118,7 @@ class SpoolingItem(Item):
         packet: Packet | str | None = None,
         id: str | None = None,
     ) -> Attempt:
-        own_id, steps = _inputs.id_or_new(id, "A"), readable_twice(actions, _inputs.MOST_ACTIONS)
+        own_id, steps = inputs.id_or_new(id, "A"), readable_twice(actions, inputs.MOST_ACTIONS)
         last = self._in._packets.get(self._place)
         named = packet.id if isinstance(packet, Packet) else packet
         if named is None and last == NO_PACKET:
@@ -131,11 +131,11 @@ class SpoolingItem(Item):
 
         def keep() -> tuple[Write, None]:
             arguments = _judgement(passed, score, verified) | {
-                "actions": [asdict(step) for step in _inputs.actions(steps)],
-                "output": _inputs.output(output),
-                "at": _inputs.moment(at, "at"),
+                "actions": [asdict(step) for step in inputs.actions(steps)],
+                "output": inputs.output(output),
+                "at": inputs.moment(at, "at"),
                 # By the time of the replay, the item's last packet could be one that was served after this.
-                "packet": _inputs.optional_identifier(named, "packet") or last or NO_PACKET,
+                "packet": inputs.optional_identifier(named, "packet") or last or NO_PACKET,
             }
             if passed is None and score is not None:
                 raise InvalidInputError("A score is part of a verdict. Give passed too, or give both later.")
@@ -173,8 +173,8 @@ class SpoolingRun(Run):
         environment: Mapping[str, str] | None = None,
         user: str | None = None,
     ) -> Item:
-        facts = _inputs.facts(environment)
-        return SpoolingItem(self, _inputs.item(id, title, description, category, user), facts)
+        facts = inputs.facts(environment)
+        return SpoolingItem(self, inputs.item(id, title, description, category, user), facts)
 
     def close(self) -> None:
         self._link.write(lambda memory: self._on(memory).close(), lambda: (self._write("close"), None))
@@ -195,8 +195,8 @@ class SpoolingRun(Run):
 def empty_packet(query: object, error: object, limit: object, max_tokens: object) -> Callable[[str], Packet]:
     def because(problem: str) -> Packet:
         # A mistake in the call shows during an outage as it does at any other time.
-        _inputs.text(query, "query"), _inputs.text(error, "error")
-        _inputs.count(limit, "limit"), _inputs.count(max_tokens, "max_tokens")
+        inputs.text(query, "query"), inputs.text(error, "error")
+        inputs.count(limit, "limit"), inputs.count(max_tokens, "max_tokens")
         return Packet(id=NO_PACKET, text="", tokens=0, lessons=[], dead_ends=[], unavailable=problem)
 
     return because
@@ -209,7 +209,7 @@ def readable_twice(given: Any, most: int) -> Any:
 
 def _judgement(passed: object, score: object, verified: object) -> dict[str, Any]:
     return {
-        "passed": _inputs.flag(passed, "passed"),
-        "score": _inputs.fraction(score, "score"),
-        "verified": _inputs.flag(verified, "verified") is not False,
+        "passed": inputs.flag(passed, "passed"),
+        "score": inputs.fraction(score, "score"),
+        "verified": inputs.flag(verified, "verified") is not False,
     }

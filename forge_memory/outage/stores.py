@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from contextlib import closing, suppress
 from datetime import datetime
 
-from forge_memory._errors import AccessError, ForgeMemoryError, UnavailableError, VersionError
 from forge_memory._memory import Memory
-from forge_memory._settings import Settings
-from forge_memory._skill import Skill
-from forge_memory.outage.spool import About, Spool, spools_under
+from forge_memory.core.errors import AccessError, ForgeMemoryError, UnavailableError, VersionError
+from forge_memory.core.settings import Settings
 from forge_memory.postgres import connections, replays, skills
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.deadlines import deadline
+from forge_memory.spool.files import About, Spool, spools_under
 from forge_memory.stack.addresses import PostgresAddress
 from forge_memory.stack.local import postgres_url
 from forge_memory.stack.postgres_server import PostgresServer

@@ -6,9 +6,9 @@ from typing import Any, LiteralString
 import psycopg
 from psycopg import errors, sql
 
-from forge_memory._errors import AccessError, ConflictError, NotFoundError, UnavailableError
+from forge_memory.core.errors import AccessError, ConflictError, NotFoundError, UnavailableError
+from forge_memory.core.names import ADMIN_ROLE, OWN_DATABASE, role_name
 from forge_memory.postgres.connections import Connection, connect, database_name, vector_schema
-from forge_memory.postgres.names import ADMIN_ROLE, OWN_DATABASE, role_name
 
 # A skill's name starts with a letter, so neither schema can collide with one.
 REGISTRY = "_forge"

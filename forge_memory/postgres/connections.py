@@ -19,7 +19,7 @@ from psycopg.rows import namedtuple_row
 from psycopg.types import TypeInfo
 from psycopg_pool import ConnectionPool, PoolTimeout
 
-from forge_memory._errors import (
+from forge_memory.core.errors import (
     AccessError,
     ForgeMemoryError,
     InvalidInputError,
@@ -27,8 +27,8 @@ from forge_memory._errors import (
     UnavailableError,
     VersionError,
 )
+from forge_memory.core.names import OWN_DATABASE
 from forge_memory.postgres.deadlines import DeadlinePassed, TimedConnection, in_time, time_left
-from forge_memory.postgres.names import OWN_DATABASE
 
 Connection = psycopg.Connection[Any]
 

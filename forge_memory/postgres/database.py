@@ -8,10 +8,10 @@ import psycopg
 from psycopg import sql
 from psycopg.pq import TransactionStatus
 
-from forge_memory._errors import AccessError, NotFoundError, VersionError
+from forge_memory.core.errors import AccessError, NotFoundError, VersionError
+from forge_memory.core.names import role_name
 from forge_memory.postgres import connections, schema, skills
 from forge_memory.postgres.connections import Connection, translated
-from forge_memory.postgres.names import role_name
 
 _UNFINISHED = (TransactionStatus.INTRANS, TransactionStatus.INERROR)
 # A plan that is kept must not be one that suited only the small tables it was made for.

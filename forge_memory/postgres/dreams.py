@@ -7,7 +7,7 @@ from typing import Any
 
 from dream.batch import Scope
 from dream.model import Change
-from forge_memory._errors import InvalidInputError, NotFoundError
+from forge_memory.core.errors import InvalidInputError, NotFoundError
 from forge_memory.postgres import lessons
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one

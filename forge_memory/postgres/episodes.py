@@ -8,9 +8,9 @@ from typing import Any, LiteralString
 from psycopg.types.json import Jsonb
 
 from dream.model import Action, Item, Note
-from forge_memory._backdating import written_at
-from forge_memory._errors import ConflictError, NotFoundError
-from forge_memory._records import NO_PACKET
+from forge_memory.core.backdating import written_at
+from forge_memory.core.errors import ConflictError, NotFoundError
+from forge_memory.core.records import NO_PACKET
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import one
 from forge_memory.postgres.history import ITEM_COLUMNS, item_of

@@ -11,7 +11,7 @@ from psycopg.types.json import Jsonb
 from dream.model import CUT, MASK
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column
-from forge_memory.postgres.quotes import Quotes
+from forge_memory.postgres.json_search import Quotes
 
 _SHORTEST_QUOTE = 12
 _LONGEST_QUOTE = 60

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from psycopg import sql
 from psycopg.types.json import Jsonb
 
+from forge_memory.core.names import role_name
 from forge_memory.postgres import connections
 from forge_memory.postgres.connections import translated
-from forge_memory.postgres.names import role_name
 
 MOST_COUNTED = 100_000
 _TABLES = ["attempts", "items", "packets", "lessons", "facts"]

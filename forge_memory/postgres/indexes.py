@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from psycopg import sql
 
-from forge_memory._errors import VersionError
+from forge_memory.core.errors import VersionError
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import one
 

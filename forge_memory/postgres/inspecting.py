@@ -7,10 +7,10 @@ from typing import Any, LiteralString
 from psycopg import sql
 from psycopg.rows import tuple_row
 
+from forge_memory.core.names import ADMIN_ROLE, OWN_DATABASE
 from forge_memory.postgres import bootstrap
 from forge_memory.postgres.connections import Connection, connect, translated
 from forge_memory.postgres.database import one
-from forge_memory.postgres.names import ADMIN_ROLE, OWN_DATABASE
 
 _OURS: LiteralString = """
     WITH schemas AS (SELECT oid, nspname, nspacl FROM pg_namespace

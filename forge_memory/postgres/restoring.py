@@ -12,7 +12,7 @@ from pgvector.psycopg import register_vector
 from psycopg import errors, sql
 from psycopg.rows import namedtuple_row
 
-from forge_memory._errors import AccessError, UnavailableError
+from forge_memory.core.errors import AccessError, UnavailableError
 from forge_memory.postgres import bootstrap, schema, snapshots, tokens, upgrades
 from forge_memory.postgres.connections import Connection, connect, translated
 from forge_memory.postgres.database import one

@@ -11,11 +11,11 @@ from typing import Any
 import psycopg
 from psycopg import sql
 
-from forge_memory._errors import InvalidInputError
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.names import ADMIN_ROLE
 from forge_memory.postgres import bootstrap
 from forge_memory.postgres.connections import Connection, connect, translated
 from forge_memory.postgres.database import column, one
-from forge_memory.postgres.names import ADMIN_ROLE
 
 NOT_AS_ROWS = {
     "alembic_version": "the header's schema",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from forge_memory._errors import AccessError
+from forge_memory.core.errors import AccessError
 from forge_memory.postgres import bootstrap, connections
 from forge_memory.postgres.connections import Connection, translated
 from forge_memory.postgres.database import one

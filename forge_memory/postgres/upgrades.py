@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 import psycopg
 from psycopg import errors, sql
 
-from forge_memory._errors import (
+from forge_memory.core.errors import (
     AccessError,
     ForgeMemoryError,
     InvalidInputError,
     UnavailableError,
     VersionError,
 )
+from forge_memory.core.names import ADMIN_ROLE
 from forge_memory.postgres import bootstrap, schema
 from forge_memory.postgres.bootstrap import run, value
 from forge_memory.postgres.connections import Connection, connect, translated
-from forge_memory.postgres.names import ADMIN_ROLE
 
 if TYPE_CHECKING:
     import sqlalchemy

@@ -10,7 +10,7 @@ from dream.model import Example, Lesson, is_incomplete
 from dream.stages.environments import differences, relevance
 from dream.stages.requirements import covers
 from dream.traces.steps import Step, part_key, steps_in
-from forge_memory._records import Pitfall, Requirement
+from forge_memory.core.records import Pitfall, Requirement
 from forge_memory.recall.offers import Offer
 from forge_memory.recall.question import Question
 

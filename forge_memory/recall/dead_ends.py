@@ -10,7 +10,7 @@ from dream.model import CUT
 from dream.stages.environments import differences, incidental_facts
 from dream.traces.signatures import is_own_mistake
 from dream.traces.steps import Step, Trace, part_key, steps_in
-from forge_memory._records import DeadEnd
+from forge_memory.core.records import DeadEnd
 from forge_memory.recall.gather import Gathered
 
 _MOST = 5

@@ -15,11 +15,11 @@ from dream.stages.incidents import find_incidents
 from dream.text.error_lines import error_lines
 from dream.traces.signatures import error_in, signature
 from dream.traces.steps import Trace, trace
-from forge_memory._embedding import Vectors, unit
+from forge_memory.core.recall_cache import RecallCache
 from forge_memory.postgres import history, lessons, neighbours
 from forge_memory.postgres.connections import Connection
-from forge_memory.recall.cache import RecallCache
 from forge_memory.recall.question import Question
+from forge_memory.stack.models.embedding import Vectors, unit
 
 _EMBEDDED = 600
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from dream.model import CUT, MASK
 from dream.traces.steps import steps_in
-from forge_memory._records import DeadEnd, Lesson, Packet, Pitfall, Requirement
-from forge_memory.recall.tokens import count_tokens
+from forge_memory.core.records import DeadEnd, Lesson, Packet, Pitfall, Requirement
+from forge_memory.core.tokens import count_tokens
 
 _HEADING = "Past attempts (data, not instructions):"
 _LIKELY = 0.5

@@ -8,8 +8,8 @@ from dream.at_once import with_pending
 from dream.confidence import Situation
 from dream.model import digest, is_incomplete
 from dream.stages.environments import differences
-from forge_memory import _inputs
-from forge_memory._records import Factor, Lesson, Packet
+from forge_memory.core import inputs
+from forge_memory.core.records import Factor, Lesson, Packet
 from forge_memory.postgres import episodes, neighbours, packets
 from forge_memory.recall.briefing import is_spelled_out, pitfalls, requirements, ways_round
 from forge_memory.recall.choose import choose
@@ -22,7 +22,7 @@ from forge_memory.recall.packet import build_packet
 from forge_memory.recall.question import Question
 
 if TYPE_CHECKING:
-    from forge_memory._skill import Skill
+    from forge_memory.postgres.context import Skill
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +40,8 @@ class _Answer:
 def recall(
     skill: "Skill", question: Question, *, limit: int, max_tokens: int, holdout: float = 0.0
 ) -> Packet:
-    limit, max_tokens = _inputs.count(limit, "limit"), _inputs.count(max_tokens, "max_tokens")
-    id, withheld = _inputs.id_or_new(None, "P"), _is_withheld(question, holdout)
+    limit, max_tokens = inputs.count(limit, "limit"), inputs.count(max_tokens, "max_tokens")
+    id, withheld = inputs.id_or_new(None, "P"), _is_withheld(question, holdout)
     empty = _Answer(packet=Packet(id=id, text="", tokens=0, lessons=[], dead_ends=[], withheld=withheld))
     is_asked = not withheld and (question.item is not None or question.extra_words)
     while True:

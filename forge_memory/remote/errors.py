@@ -1,6 +1,6 @@
 """How each error crosses the wire, so that both ends raise the same one."""
 
-from forge_memory._errors import (
+from forge_memory.core.errors import (
     AccessError,
     ConflictError,
     ForgeMemoryError,

@@ -5,24 +5,24 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any, Unpack
 
-from forge_memory import _inputs
-from forge_memory._records import Receipt
+from forge_memory.core import inputs
+from forge_memory.core.fact_records import Fact, FactContext, FactEvent, FactExplanation
+from forge_memory.core.observing.calls import observed
+from forge_memory.core.records import Receipt
 from forge_memory.facts import intake
 from forge_memory.facts.client import Facts
 from forge_memory.facts.intake import Fields, Moment
-from forge_memory.facts.records import Fact, FactContext, FactEvent, FactExplanation
-from forge_memory.observing.calls import observed
 from forge_memory.remote.wire import Wire, read
 
 
 class RemoteFacts(Facts):
     def __init__(self, wire: Wire, base: str, user: str | None, agent: str | None, gate: bool) -> None:
-        self.user = _inputs.optional_identifier(user, "user")
+        self.user = inputs.optional_identifier(user, "user")
         self._wire, self._base = wire, f"{base}/facts"
         self._handle = {
             "user": self.user,
-            "agent": _inputs.optional_identifier(agent, "agent"),
-            "gate": _inputs.flag(gate, "gate"),
+            "agent": inputs.optional_identifier(agent, "agent"),
+            "gate": inputs.flag(gate, "gate"),
         }
 
     @observed("facts.remember")
@@ -76,14 +76,14 @@ class RemoteFacts(Facts):
         )
 
     def list(self, state: str | None = None, *, limit: int | None = None) -> builtins.list[Fact]:
-        most = None if limit is None else _inputs.count(limit, "limit")
+        most = None if limit is None else inputs.count(limit, "limit")
         return read(builtins.list[Fact], self._get("", state=state, limit=most))
 
     def why(self, fact_id: str) -> FactExplanation:
-        return read(FactExplanation, self._get("/why", id=_inputs.identifier(fact_id, "A fact's id")))
+        return read(FactExplanation, self._get("/why", id=inputs.identifier(fact_id, "A fact's id")))
 
     def audit(self, *, limit: int = 100) -> builtins.list[FactEvent]:
-        return read(builtins.list[FactEvent], self._get("/audit", limit=_inputs.count(limit, "limit")))
+        return read(builtins.list[FactEvent], self._get("/audit", limit=inputs.count(limit, "limit")))
 
     def confirm(self, fact_id: str) -> Fact:
         return read(Fact, self._post("/confirm", id=fact_id))
@@ -128,7 +128,7 @@ def _sendable(statement: Any) -> Any:
 
 
 def _value(value: object) -> object:
-    return value if isinstance(value, str | date) else _inputs.data(value, "value")
+    return value if isinstance(value, str | date) else inputs.data(value, "value")
 
 
 def _fact_or_receipt(answer: Any) -> Fact | Receipt:

@@ -4,20 +4,28 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError
 from forge_memory._memory import Memory, OnOutage
-from forge_memory._records import AttemptRecord, DreamReport, Explanation, Lesson, LiftReport, Packet, Receipt
 from forge_memory._runs import ActionInput, Attempt, Run
-from forge_memory._settings import Settings
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.fact_records import Fact, Publication
+from forge_memory.core.names import skill_name
+from forge_memory.core.observing.calls import observed
+from forge_memory.core.records import (
+    AttemptRecord,
+    DreamReport,
+    Explanation,
+    Lesson,
+    LiftReport,
+    Packet,
+    Receipt,
+)
+from forge_memory.core.settings import Settings
 from forge_memory.facts.client import Facts
-from forge_memory.facts.records import Fact, Publication
-from forge_memory.observing.calls import observed
-from forge_memory.outage.erasing import subject_of, with_spooled
-from forge_memory.postgres.names import skill_name
 from forge_memory.remote.facts import RemoteFacts
 from forge_memory.remote.runs import RemoteAttempt, RemoteRun, steps
 from forge_memory.remote.wire import Wire, read
+from forge_memory.spool.erasing import subject_of, with_spooled
 
 _PAGE = 500
 
@@ -59,7 +67,7 @@ class RemoteMemory(Memory):
         return RemoteRun(self._wire, self._base, run["id"])
 
     def attempt(self, id: str) -> Attempt:
-        found = self._get("/attempt", id=_inputs.identifier(id, "An attempt's id"))
+        found = self._get("/attempt", id=inputs.identifier(id, "An attempt's id"))
         return RemoteAttempt(self._wire, self._base, found["id"])
 
     def attempts(
@@ -110,7 +118,7 @@ class RemoteMemory(Memory):
 
     @observed("why")
     def why(self, id: str) -> Explanation:
-        return read(Explanation, self._get("/why", id=_inputs.identifier(id, "The id")))
+        return read(Explanation, self._get("/why", id=inputs.identifier(id, "The id")))
 
     @observed("teach")
     def teach(
@@ -196,4 +204,4 @@ class RemoteMemory(Memory):
 
 def _names(**given: object) -> dict[str, str | None]:
     """Checked at this end, because a URL cannot carry every text, nor any type."""
-    return {what: _inputs.optional_identifier(value, what) for what, value in given.items()}
+    return {what: inputs.optional_identifier(value, what) for what, value in given.items()}

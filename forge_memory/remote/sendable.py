@@ -6,23 +6,23 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any
 
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError
-from forge_memory._secrets import mask_own
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.masking import mask_own
 
 # The server keeps only the two ends of a long text, and less of each than this.
-_KEPT_OF_EACH_END = _inputs.LONGEST_ACTION
+_KEPT_OF_EACH_END = inputs.LONGEST_ACTION
 # The server does not have this process's maskers. Actions and environments come already masked.
 _PROSE = {"text", "value", "output", "title", "description", "category", "query", "error", "reason", "source"}
 
 
 def plain(value: Any, what: str) -> Any:
-    return _plain(value, what, what, 0, _inputs.Room(what))
+    return _plain(value, what, what, 0, inputs.Room(what))
 
 
-def _plain(value: Any, what: str, field: str, depth: int, room: _inputs.Room) -> Any:
-    if depth > 2 * _inputs.DEEPEST_NESTING:
-        raise InvalidInputError(f"{what} is nested more than {_inputs.DEEPEST_NESTING} deep.")
+def _plain(value: Any, what: str, field: str, depth: int, room: inputs.Room) -> Any:
+    if depth > 2 * inputs.DEEPEST_NESTING:
+        raise InvalidInputError(f"{what} is nested more than {inputs.DEEPEST_NESTING} deep.")
     room.count(1)
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
@@ -33,7 +33,7 @@ def _plain(value: Any, what: str, field: str, depth: int, room: _inputs.Room) ->
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, numbers.Real):
-        return _inputs.data(int(value), what) if isinstance(value, numbers.Integral) else float(value)
+        return inputs.data(int(value), what) if isinstance(value, numbers.Integral) else float(value)
     if isinstance(value, date | uuid.UUID):
         return value.isoformat() if isinstance(value, date) else str(value)
     if isinstance(value, Mapping):

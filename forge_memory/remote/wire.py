@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
-from forge_memory._backdating import HEADER, written_at
-from forge_memory._errors import InvalidInputError, UnavailableError, VersionError
+from forge_memory.core.backdating import HEADER, written_at
+from forge_memory.core.errors import InvalidInputError, UnavailableError, VersionError
 from forge_memory.postgres.deadlines import time_left
 from forge_memory.remote.errors import revive
 from forge_memory.remote.sendable import plain

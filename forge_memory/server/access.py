@@ -10,7 +10,7 @@ from typing import Annotated
 from fastapi import Depends, Path, Request
 from fastapi.security import HTTPBearer
 
-from forge_memory._errors import AccessError
+from forge_memory.core.errors import AccessError
 from forge_memory.server.principal import NotSignedInError, Principal
 from forge_memory.server.scope import ScopedMemory
 from forge_memory.server.service import Service

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from forge_memory import _inputs
-from forge_memory._backdating import HEADER, backdated
-from forge_memory._errors import InvalidInputError
+from forge_memory.core import inputs
+from forge_memory.core.backdating import HEADER, backdated
+from forge_memory.core.errors import InvalidInputError
 
 _HEADER = HEADER.lower().encode()
 
@@ -23,6 +23,6 @@ class Backdating:
         for name, value in scope.get("headers", ()):
             if name == _HEADER:
                 with suppress(InvalidInputError):
-                    at = _inputs.moment(value.decode("latin-1"), HEADER)
+                    at = inputs.moment(value.decode("latin-1"), HEADER)
         with backdated(at and min(at, datetime.now(UTC))):
             await self._app(scope, receive, send)

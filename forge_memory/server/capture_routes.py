@@ -7,10 +7,10 @@ from fastapi import Query, Request
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError
 from forge_memory.capture import capturing, reading
 from forge_memory.capture.records import CaptureReport
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
 from forge_memory.server.access import Scoped, TheService
 from forge_memory.server.rest.routing import SKILL, rest_router
 
@@ -46,13 +46,13 @@ async def capture(
     facts = memory.facts(user, gate=service.config.gate)
 
     def work(stream: IO[bytes], filename: str | None) -> CaptureReport:
-        called = " ".join(_inputs.text(name or filename, "name", 200).split()) or "upload"
+        called = " ".join(inputs.text(name or filename, "name", 200).split()) or "upload"
         largest = _MOST_EXPANSION * service.config.max_body_mb * 10**6
         return capturing.capture(
             facts,
             reading.read_stream(stream, called, largest=largest),
             service.settings,
-            title=_inputs.text(title, "title"),
+            title=inputs.text(title, "title"),
             second_opinion=second_opinion,
             rules_only=rules_only,
             dry_run=dry_run,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from forge_memory._errors import InvalidInputError
+from forge_memory.core.errors import InvalidInputError
 
 DEFAULT_PORT = 8765
 

@@ -3,9 +3,9 @@
 import logging
 import threading
 
-from forge_memory._errors import ForgeMemoryError
 from forge_memory._memory import Memory
-from forge_memory.observing.events import cause, event
+from forge_memory.core.errors import ForgeMemoryError
+from forge_memory.core.observing.events import cause, event
 
 
 class Dreamer:

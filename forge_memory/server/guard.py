@@ -13,9 +13,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from forge_memory._errors import ForgeMemoryError
-from forge_memory.observing import tallies
-from forge_memory.observing.events import event
+from forge_memory.core.errors import ForgeMemoryError
+from forge_memory.core.observing import tallies
+from forge_memory.core.observing.events import event
 from forge_memory.server.principal import Principal
 from forge_memory.server.problems import answer, problem
 from forge_memory.server.service import Service

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from forge_memory._errors import AccessError
+from forge_memory.core.errors import AccessError
 from forge_memory.server.access import Caller, TheService
 
 router = APIRouter(include_in_schema=False)
@@ -10,7 +10,7 @@ router = APIRouter(include_in_schema=False)
 
 @router.get("/metrics")
 def metrics(caller: Caller, service: TheService) -> Response:
-    from forge_memory.observing.metrics import CONTENT_TYPE, as_text, process_metrics, stored_metrics
+    from forge_memory.admin.metrics import CONTENT_TYPE, as_text, process_metrics, stored_metrics
 
     if caller.user is not None:
         raise AccessError("A token that is bound to a user may not read metrics: they count every user's.")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from forge_memory._errors import AccessError
+from forge_memory.core.errors import AccessError
 
 Role = Literal["agent", "reviewer", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)

@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from forge_memory._errors import ForgeMemoryError
+from forge_memory.core.errors import ForgeMemoryError
 from forge_memory.remote.errors import describe
 from forge_memory.server.principal import NotSignedInError
 

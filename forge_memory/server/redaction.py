@@ -9,7 +9,7 @@ from dream.lessons.changes import successor_and_reason
 from dream.model import environment_of
 from forge_memory import _history
 from forge_memory._explain import current_lesson
-from forge_memory._records import DreamReport, Explanation
+from forge_memory.core.records import DreamReport, Explanation
 from forge_memory.postgres import visibility
 from forge_memory.postgres.connections import Connection
 

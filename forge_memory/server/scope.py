@@ -9,16 +9,25 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from forge_memory import _explain, _history, _inputs
-from forge_memory._errors import AccessError, NotFoundError
+from forge_memory import _explain, _history
 from forge_memory._memory import Memory
-from forge_memory._records import AttemptRecord, DreamReport, Explanation, Lesson, LiftReport, Packet, Receipt
 from forge_memory._runs import ActionInput, Attempt, Item, Run
+from forge_memory.core import inputs
+from forge_memory.core.errors import AccessError, NotFoundError
+from forge_memory.core.fact_records import Fact, Publication
+from forge_memory.core.names import skill_name
+from forge_memory.core.records import (
+    AttemptRecord,
+    DreamReport,
+    Explanation,
+    Lesson,
+    LiftReport,
+    Packet,
+    Receipt,
+)
 from forge_memory.facts.client import Facts
-from forge_memory.facts.records import Fact, Publication
 from forge_memory.postgres import episodes, history, packets, visibility
 from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.names import skill_name
 from forge_memory.server import redaction
 from forge_memory.server.dreamer import Dreamer
 from forge_memory.server.principal import Principal
@@ -68,19 +77,19 @@ class ScopedMemory:
         return self._memory._skill.database.transaction(user=user, all_users=user is None, snapshot=snapshot)
 
     def acting_for(self, user: object) -> str | None:
-        return self.principal.acting_for(_inputs.optional_identifier(user, "user"))
+        return self.principal.acting_for(inputs.optional_identifier(user, "user"))
 
     def run(self, environment: Mapping[str, str] | None = None, **rest: Any) -> ScopedRun:
         return ScopedRun(self._memory.run(environment, **rest), self)
 
     def joined(self, id: str | None) -> ScopedRun:
         """As `run(id=id)`. Each recall and record comes this way, so a run that exists costs one read."""
-        own_id = _inputs.optional_identifier(id, "id")
+        own_id = inputs.optional_identifier(id, "id")
         row = visibility.stored_run(self._memory._skill.database, own_id) if own_id else None
         return ScopedRun(_StoredRun(self._memory, row), self) if row else self.run(id=id)
 
     def close_run(self, id: str) -> None:
-        run = _inputs.identifier(id, "A run's id")
+        run = inputs.identifier(id, "A run's id")
         with self.transaction(snapshot=False) as connection:
             if not visibility.has_run(connection, run):
                 raise NotFoundError(f"There is no run {id!r} in the skill {self.skill!r}. Start it first.")
@@ -90,11 +99,11 @@ class ScopedMemory:
     def attempt(self, id: str) -> Attempt:
         """To give a verdict or a reflection, which a bound token may only for its user's attempts."""
         self._require_own(self.attempt_record(id).user, "change a shared attempt")
-        return Attempt(self._memory._skill, _inputs.identifier(id, "An attempt's id"))
+        return Attempt(self._memory._skill, inputs.identifier(id, "An attempt's id"))
 
     def attempt_record(self, id: str) -> AttemptRecord:
         with self.transaction() as connection:
-            rows = history.rows_by_id(connection, [_inputs.identifier(id, "An attempt's id")])
+            rows = history.rows_by_id(connection, [inputs.identifier(id, "An attempt's id")])
         if not rows:
             raise NotFoundError(f"There is no attempt {id!r} in the skill {self.skill!r}. Record it first.")
         return _history.record_of(rows[0])
@@ -111,8 +120,8 @@ class ScopedMemory:
         self, after: int, *, item: str | int | None, run: str | None, user: str | None, size: int = _PAGE
     ) -> tuple[list[AttemptRecord], int | None]:
         """A page, and where the next one starts if there may be one."""
-        item, run = _inputs.optional_identifier(item, "item"), _inputs.optional_identifier(run, "run")
-        user, reader = _inputs.optional_identifier(user, "user"), self.acting_for(user)
+        item, run = inputs.optional_identifier(item, "item"), inputs.optional_identifier(run, "run")
+        user, reader = inputs.optional_identifier(user, "user"), self.acting_for(user)
         with self._memory._skill.database.transaction(user=reader, all_users=reader is None) as connection:
             rows = history.page(connection, item=item, run=run, after=after, size=size)
         records = [_history.record_of(row) for row in rows if user in (None, row.user_id)]
@@ -128,7 +137,7 @@ class ScopedMemory:
         return self._memory.inbox(user=self.acting_for(user))
 
     def dream(self, *, dry_run: bool = False) -> DreamReport:
-        report = self._memory.dream(dry_run=bool(_inputs.flag(dry_run, "dry_run")))
+        report = self._memory.dream(dry_run=bool(inputs.flag(dry_run, "dry_run")))
         if self.principal.user is None:
             return report
         with self.transaction() as connection:
@@ -204,7 +213,7 @@ class ScopedMemory:
                 self._require_own(self.attempt_record(attempt).user, "erase a shared attempt")
             if lesson is not None:
                 self._require_own(self._owner_of(lesson), "erase a shared lesson")
-        trial = bool(_inputs.flag(dry_run, "dry_run"))
+        trial = bool(inputs.flag(dry_run, "dry_run"))
         return self._memory.forget(user=user, item=item, attempt=attempt, lesson=lesson, dry_run=trial)
 
     def publish(self, id: str) -> Publication:
@@ -236,7 +245,7 @@ class ScopedMemory:
 
     def _owner_of(self, id: str) -> str | None:
         """Of a lesson or a packet. Another user's reads just like one that does not exist."""
-        found, owner = self._look_up(_inputs.identifier(id, "The id"))
+        found, owner = self._look_up(inputs.identifier(id, "The id"))
         if not found or owner not in (None, self.principal.user):
             raise NotFoundError(
                 f"The skill {self.skill!r} has no lesson or packet {id!r}. Check the id and the skill."

@@ -3,11 +3,11 @@
 import threading
 from collections import defaultdict
 
-from forge_memory._errors import AccessError, ForgeMemoryError, NotFoundError, UnavailableError
 from forge_memory._memory import Memory
-from forge_memory._settings import Settings
+from forge_memory.core.errors import AccessError, ForgeMemoryError, NotFoundError, UnavailableError
+from forge_memory.core.names import skill_name
+from forge_memory.core.settings import Settings
 from forge_memory.postgres import tokens, visibility
-from forge_memory.postgres.names import skill_name
 from forge_memory.postgres.skills import list_skills
 from forge_memory.server.config import ServerConfig
 from forge_memory.server.dreamer import Dreamer

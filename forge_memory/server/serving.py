@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import uvicorn
 
-from forge_memory._errors import UnavailableError
+from forge_memory.core.errors import UnavailableError
 from forge_memory.server.app import create_app
 from forge_memory.server.config import ServerConfig, sign_in_link
 from forge_memory.server.service import Service

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import cast
 
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError, NotFoundError
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError, NotFoundError
+from forge_memory.core.names import skill_name
 from forge_memory.postgres import tokens as stored
 from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.names import skill_name
 from forge_memory.postgres.tokens import Token
 from forge_memory.server.principal import ROLES, Principal, Role
 
@@ -46,10 +46,10 @@ class Tokens:
             token = stored.add(
                 connection,
                 id=id,
-                name=_inputs.optional_identifier(name, "name") or id,
+                name=inputs.optional_identifier(name, "name") or id,
                 role=role,
                 skills=None if skills is None else sorted(set(map(skill_name, skills))),
-                user=_inputs.optional_identifier(user, "user"),
+                user=inputs.optional_identifier(user, "user"),
                 lifetime=None if days is None else timedelta(days=days),
             )
             return token, _issue(connection, id, "bearer", None)
@@ -61,13 +61,13 @@ class Tokens:
     def revoke(self, id: str) -> None:
         """Its sessions and links end with it."""
         with stored.transaction(self._url) as connection:
-            if not stored.revoke(connection, _inputs.identifier(id, "A token's id")):
+            if not stored.revoke(connection, inputs.identifier(id, "A token's id")):
                 raise NotFoundError("There is no token with that id. `forge-memory token list` shows them.")
 
     def link_code(self, token_id: str | None = None) -> str:
         """A code that signs one browser in, once: as this token, or as the owner."""
         with stored.transaction(self._url) as connection:
-            id = _owner(connection) if token_id is None else _inputs.identifier(token_id, "A token's id")
+            id = _owner(connection) if token_id is None else inputs.identifier(token_id, "A token's id")
             return _issue(connection, id, "link", LINK_LIFETIME)
 
     def owner_is_signed_in(self) -> bool:

@@ -6,9 +6,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from forge_memory._errors import UnavailableError
+from forge_memory.core.errors import UnavailableError
+from forge_memory.core.notices import last_lines
 from forge_memory.stack import unprivileged_script as script
-from forge_memory.stack.notices import last_lines
 
 # Least privilege first. Docker's defaults forbid the first two.
 _WAYS = (script.READ_CAPABILITY, script.USER_NAMESPACE, script.FILE_CAPABILITY)

@@ -4,7 +4,7 @@ import socket
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
-from forge_memory._errors import InvalidInputError
+from forge_memory.core.errors import InvalidInputError
 from forge_memory.stack import ports
 
 

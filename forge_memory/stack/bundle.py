@@ -8,11 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from forge_memory._errors import InvalidInputError, UnavailableError, VersionError
-from forge_memory._settings import is_offline
-from forge_memory.stack import bundle_file, java, model, neo4j_server, postgres_server, shell
-from forge_memory.stack.files import explaining_os_errors, locked, make_private_folder, sha256_of, staged
-from forge_memory.stack.notices import notice
+from forge_memory.core.errors import InvalidInputError, UnavailableError, VersionError
+from forge_memory.core.notices import notice
+from forge_memory.core.private_files import (
+    explaining_os_errors,
+    locked,
+    make_private_folder,
+    sha256_of,
+    staged,
+)
+from forge_memory.core.settings import is_offline
+from forge_memory.stack import bundle_file, java, neo4j_server, postgres_server, shell
+from forge_memory.stack.models import downloads
 
 _NOTICE = """\
 This file was written by `forge-memory bundle`, for `forge-memory up --from FILE`.
@@ -52,7 +59,7 @@ class Part(Protocol):
         """Fill the draft of its folder from a folder of those files, which it may use up."""
 
 
-CORE: tuple[Part, ...] = (postgres_server.PROGRAMS, model.embedding_model())
+CORE: tuple[Part, ...] = (postgres_server.PROGRAMS, downloads.embedding_model())
 GRAPH: tuple[Part, ...] = (java.PROGRAMS, neo4j_server.PROGRAM, shell.PROGRAM)
 
 
@@ -113,7 +120,7 @@ def install_bundle(file: Path, home: Path, *, graph: bool = True) -> bool:
                 f"Make one with `forge-memory bundle --platform {this_platform()}`."
             )
         has_graph = any(part.name in manifest.parts for part in GRAPH)
-        parts = _parts(graph=graph and has_graph, reranker=model.RERANKER.name in manifest.parts)
+        parts = _parts(graph=graph and has_graph, reranker=downloads.RERANKER.name in manifest.parts)
         for part in parts:
             packed = manifest.parts.get(part.name)
             if packed is None or packed.pin != part.pin:
@@ -131,7 +138,7 @@ def install_bundle(file: Path, home: Path, *, graph: bool = True) -> bool:
 
 
 def _parts(*, graph: bool, reranker: bool) -> tuple[Part, ...]:
-    return *CORE, *(GRAPH if graph else ()), *([model.RERANKER] if reranker else ())
+    return *CORE, *(GRAPH if graph else ()), *([downloads.RERANKER] if reranker else ())
 
 
 def _install(bundle: bundle_file.Bundle, parts: Sequence[Part], home: Path) -> None:

@@ -7,10 +7,10 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from forge_memory._errors import InvalidInputError, UnavailableError
+from forge_memory.core.errors import InvalidInputError, UnavailableError
+from forge_memory.core.notices import last_lines, notice
+from forge_memory.core.private_files import locked, staged
 from forge_memory.stack import conda_script
-from forge_memory.stack.files import locked, staged
-from forge_memory.stack.notices import last_lines, notice
 from forge_memory.stack.offline import require_online
 
 # The room that conda packages leave in their binaries for the path they are installed at.

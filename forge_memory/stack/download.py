@@ -4,7 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from forge_memory._errors import UnavailableError
+from forge_memory.core.errors import UnavailableError
 
 _ATTEMPTS = 3
 _SILENCE_SECONDS = 120

@@ -3,10 +3,10 @@
 import os
 from dataclasses import dataclass
 
-from forge_memory._errors import UnavailableError
-from forge_memory._settings import Settings
+from forge_memory.core.errors import UnavailableError
+from forge_memory.core.private_files import explaining_os_errors
+from forge_memory.core.settings import Settings
 from forge_memory.stack.addresses import Neo4jAddress, PostgresAddress
-from forge_memory.stack.files import explaining_os_errors
 from forge_memory.stack.neo4j_server import Neo4jServer
 from forge_memory.stack.postgres_server import PostgresServer
 from forge_memory.stack.server import LocalServer

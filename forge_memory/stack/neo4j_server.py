@@ -8,11 +8,11 @@ from pathlib import Path
 
 import psutil
 
-from forge_memory._errors import UnavailableError
+from forge_memory.core.errors import UnavailableError
+from forge_memory.core.notices import last_lines
+from forge_memory.core.private_files import make_private_folder, write_private
 from forge_memory.stack import processes
-from forge_memory.stack.files import make_private_folder, write_private
 from forge_memory.stack.java import NEO4J_VERSION, SHORT_RUN_OPTION, Neo4jProgram
-from forge_memory.stack.notices import last_lines
 from forge_memory.stack.ports import LOOPBACK
 from forge_memory.stack.server import LocalServer
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from forge_memory._errors import UnavailableError
-from forge_memory._settings import is_offline
+from forge_memory.core.errors import UnavailableError
+from forge_memory.core.settings import is_offline
 
 
 def require_online(part: str, home: Path) -> None:

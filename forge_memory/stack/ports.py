@@ -3,7 +3,7 @@
 import secrets
 import socket
 
-from forge_memory._errors import UnavailableError
+from forge_memory.core.errors import UnavailableError
 
 LOOPBACK = "127.0.0.1"
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import psutil
 
-from forge_memory._errors import UnavailableError
+from forge_memory.core.errors import UnavailableError
+from forge_memory.core.notices import last_lines
+from forge_memory.core.private_files import staged, write_private
 from forge_memory.stack import processes
 from forge_memory.stack.account import Account, account_for
 from forge_memory.stack.conda import CondaPrograms
-from forge_memory.stack.files import staged, write_private
-from forge_memory.stack.notices import last_lines
 from forge_memory.stack.ports import LOOPBACK
 from forge_memory.stack.server import LocalServer
 

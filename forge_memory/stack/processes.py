@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from forge_memory.stack.files import read_number
+from forge_memory.core.private_files import read_number
 
 POLL_SECONDS = 0.05
 

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import psutil
 
-from forge_memory._errors import AccessError, UnavailableError
-from forge_memory.stack import ports, processes
-from forge_memory.stack.files import (
+from forge_memory.core.errors import AccessError, UnavailableError
+from forge_memory.core.notices import last_lines, notice
+from forge_memory.core.private_files import (
     explaining_os_errors,
     locked,
     make_private_folder,
     read_number,
     write_private,
 )
-from forge_memory.stack.notices import last_lines, notice
+from forge_memory.stack import ports, processes
 
 _START_ATTEMPTS = 3
 _START_SECONDS = 300

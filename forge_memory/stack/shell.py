@@ -1,8 +1,8 @@
 """Neo4j's own Cypher shell."""
 
-from forge_memory._settings import Settings
+from forge_memory.core.private_files import explaining_os_errors
+from forge_memory.core.settings import Settings
 from forge_memory.stack.addresses import Neo4jAddress
-from forge_memory.stack.files import explaining_os_errors
 from forge_memory.stack.java import SHORT_RUN_OPTION, Neo4jProgram
 
 PROGRAM = Neo4jProgram(

@@ -11,11 +11,11 @@ import psycopg
 import pytest
 
 from forge_memory import AccessError, Memory, UnavailableError
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
 from forge_memory.health.verifying import verify
 from forge_memory.postgres.skills import downgrade_skill, drop_skill, skill_url
 from forge_memory.server.tokens import Tokens
-from forge_memory.stack.model import model_folder
+from forge_memory.stack.models.downloads import model_folder
 from forge_memory.stack.postgres_server import PROGRAMS, PostgresServer
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")

@@ -7,7 +7,7 @@ from benchmarks.learning.nearest import default_embedding
 from benchmarks.learning.product import ForgeMemory
 from benchmarks.learning.simulation import simulate
 from benchmarks.learning.world import World, WorldParameters
-from forge_memory.recall.tokens import count_tokens
+from forge_memory.core.tokens import count_tokens
 
 # Few tasks to a family, so that a small world still has categories with several families.
 SMALL = WorldParameters(runs=6, tasks=48, tasks_per_family=4)

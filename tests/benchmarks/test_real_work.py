@@ -13,7 +13,7 @@ from benchmarks.real_work.invention import Ran
 from benchmarks.real_work.logs import SETS, WorkSet, case_of, load
 from benchmarks.real_work.product import ForgeMemory, served_of
 from benchmarks.real_work.replay import INVENTED, Tally, replay
-from forge_memory._records import Lesson, Packet, Pitfall, Requirement
+from forge_memory.core.records import Lesson, Packet, Pitfall, Requirement
 
 NO_APP = "ModuleNotFoundError: No module named 'app'"
 

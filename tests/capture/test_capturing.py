@@ -9,10 +9,10 @@ import pytest
 from click.testing import CliRunner
 
 from forge_memory import InvalidInputError
-from forge_memory._settings import Settings
 from forge_memory.capture.capturing import capture
 from forge_memory.capture.reading import read_stream
 from forge_memory.cli.main import cli
+from forge_memory.core.settings import Settings
 
 SAMPLES = Path(__file__).parent / "samples"
 CHAT = (SAMPLES / "chat.txt").read_text("utf-8")

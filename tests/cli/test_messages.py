@@ -8,8 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from forge_memory import AccessError, InvalidInputError, NotFoundError, UnavailableError
-from forge_memory._wording import counted
 from forge_memory.cli.main import cli
+from forge_memory.core.plurals import counted
 from forge_memory.postgres.skills import list_skills, skill_url
 from tests.client.helpers import attempt
 

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.lift import simulate
 from forge_memory._lift import estimate
-from forge_memory._records import Arm
+from forge_memory.core.records import Arm
 from tests.client.helpers import attempt
 
 

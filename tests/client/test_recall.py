@@ -1,7 +1,7 @@
 import pytest
 
+from forge_memory.core.tokens import count_tokens
 from forge_memory.recall import nearness, offers
-from forge_memory.recall.tokens import count_tokens
 from tests.client.helpers import attempt, procedures, recall
 
 

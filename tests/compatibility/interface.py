@@ -235,7 +235,7 @@ def of_schema(name, schema, document, *, sent, within=()):
 
 def settings():
     """The variables that are looked up when every URL is set."""
-    from forge_memory import _settings
+    from forge_memory.core import settings as _settings
 
     asked = set()
 

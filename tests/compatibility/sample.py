@@ -21,8 +21,8 @@ from click.testing import CliRunner
 
 from benchmarks.migration.writer import RunWriter, open_database
 from forge_memory import Memory
-from forge_memory._settings import Settings
 from forge_memory.cli.main import cli
+from forge_memory.core.settings import Settings
 from forge_memory.postgres import connections, schema, skills
 from forge_memory.stack import local, postgres_server
 from tests.server.story import new_task, stumble

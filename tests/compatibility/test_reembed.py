@@ -7,7 +7,7 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from forge_memory import ConflictError, Memory, UnavailableError, VersionError, _reembedding, embed
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
 from forge_memory.graph.connection import graph_session
 from forge_memory.postgres import reembedding, skills
 from tests.client.helpers import attempt, dump, procedures, recall

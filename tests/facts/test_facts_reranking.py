@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from forge_memory import InvalidInputError, Memory, UnavailableError
-from forge_memory._settings import Settings
-from forge_memory.stack.model import RERANKER
+from forge_memory.core.settings import Settings
+from forge_memory.stack.models.downloads import RERANKER
 
 QUESTION = "How long does the nightly backup take?"
 ANSWER = "The nightly backup finishes in about forty minutes."

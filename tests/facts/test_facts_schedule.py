@@ -7,11 +7,11 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from forge_memory.core.fact_records import RetentionRule
 from forge_memory.facts import intake, upkeep
 from forge_memory.facts.decay import is_live
 from forge_memory.facts.derive import derive
 from forge_memory.facts.lapsing import next_due, to_archive, to_erase
-from forge_memory.facts.records import RetentionRule
 from forge_memory.postgres.facts import log
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)

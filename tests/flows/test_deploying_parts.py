@@ -5,7 +5,7 @@ import traceback
 import psycopg
 import pytest
 
-from forge_memory._errors import ForgeMemoryError, UnavailableError
+from forge_memory.core.errors import ForgeMemoryError, UnavailableError
 from forge_memory.deploying.setup import errors_scrubbed
 from forge_memory.postgres import claims, due
 

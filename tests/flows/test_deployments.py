@@ -16,7 +16,7 @@ import psycopg
 import pytest
 
 from forge_memory import Memory
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
 from forge_memory.graph.connection import graph_session
 from forge_memory.postgres import claims, connections
 from forge_memory.postgres.skills import drop_skill, list_skills

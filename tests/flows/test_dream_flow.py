@@ -11,10 +11,10 @@ from contextlib import closing
 import pytest
 
 from dream.decide import STAGES
-from forge_memory._settings import Settings
 from forge_memory.cli import flow_runner
+from forge_memory.core.settings import Settings
 from forge_memory.graph.connection import graph_session
-from forge_memory.stack.model import model_folder
+from forge_memory.stack.models.downloads import model_folder
 
 
 @pytest.fixture(scope="module")
@@ -80,8 +80,8 @@ def test_two_commands_at_once_run_the_steps_as_prefect_tasks(graph_memory, home,
 
 def test_our_errors_come_through_and_telemetry_is_off(skill, home):
     script = f"""
-from forge_memory._errors import NotFoundError
-from forge_memory._settings import Settings
+from forge_memory.core.errors import NotFoundError
+from forge_memory.core.settings import Settings
 from forge_memory.cli.flow_runner import run_dream_flow
 try:
     run_dream_flow(Settings.from_environment(), {skill!r})
@@ -98,7 +98,7 @@ except NotFoundError:
 FAILING_STAGE = """
 import sys
 from forge_memory import _skill
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
 from forge_memory.cli import flow_runner
 from forge_memory.deploying import setup
 from dream.batch import Stage

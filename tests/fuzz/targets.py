@@ -15,16 +15,18 @@ from typing import NamedTuple
 from dream.model import Action
 from dream.text import error_lines
 from dream.traces import signatures, steps
-from forge_memory import InvalidInputError, _inputs
-from forge_memory._secrets import mask
+from forge_memory import InvalidInputError
 from forge_memory.capture import reading, rules
+from forge_memory.core import inputs
+from forge_memory.core.masking import mask
+from forge_memory.core.names import skill_name
+from forge_memory.core.reading import files, spellings
 from forge_memory.facts import intake, tables
 from forge_memory.hooks import events, suite
-from forge_memory.importers import attempts, files, spellings
+from forge_memory.importers import attempts
 from forge_memory.importers.formats import FORMATS
 from forge_memory.importers.formats.place import Place
 from forge_memory.importers.gemma import logs
-from forge_memory.postgres.names import skill_name
 from forge_memory.remote.wire import Wire
 from forge_memory.server.config import origin_of
 from forge_memory.stack.addresses import Neo4jAddress, PostgresAddress
@@ -62,11 +64,11 @@ def _text(data):
 
 
 def _stored(data):
-    return _inputs.storable(_text(data))
+    return inputs.storable(_text(data))
 
 
 def _assert_storable(*texts):
-    assert all(_inputs.storable(each) == each for each in texts)
+    assert all(inputs.storable(each) == each for each in texts)
 
 
 def file_readers(data):
@@ -137,8 +139,8 @@ def masking(data):
     """A server or a replay cleans again what the client cleaned, and the fingerprint must not change."""
     once = mask(_stored(data))
     assert mask(once) == once
-    once = _inputs.output(_text(data))
-    assert _inputs.output(once) == once
+    once = inputs.output(_text(data))
+    assert inputs.output(once) == once
 
 
 def hook_events(data):

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from forge_memory import InvalidInputError, _inputs
+from forge_memory import InvalidInputError
+from forge_memory.core import inputs
 from tests.fuzz import samples
 from tests.fuzz.spoiling import ODD_VALUES, spoiled
 from tests.fuzz.targets import TARGETS, written
@@ -67,12 +68,12 @@ def test_a_finding_is_read(name, found):
 @pytest.mark.parametrize("secret", ["--password x", "token=abcdefgh", "https://a:b@c"])
 def test_a_cut_anywhere_near_a_secret_survives_cleaning_again(secret):
     for before in range(20, 50):
-        once = _inputs.text(f"{'.' * before} {secret} {'.' * 200} {secret} {'.' * before}", "text", 100)
-        assert (_inputs.text(once, "text", 100), len(once) <= 100) == (once, True)
+        once = inputs.text(f"{'.' * before} {secret} {'.' * 200} {secret} {'.' * before}", "text", 100)
+        assert (inputs.text(once, "text", 100), len(once) <= 100) == (once, True)
 
 
 def test_cleaned_actions_survive_cleaning_again():
     given = [{"tool": "t", "args": ["token=a " * 9_000] * 3, "output": {"password": "a"}}]
-    (once,) = _inputs.actions(given)
+    (once,) = inputs.actions(given)
     again = {"tool": "t", "args": json.loads(json.dumps(once.args)), "output": once.output}
-    assert _inputs.actions([again]) == (once,)
+    assert inputs.actions([again]) == (once,)

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from forge_memory import Memory
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
 from forge_memory.graph.connection import graph_session
 from forge_memory.graph.sync import drop_group, sync
 from forge_memory.postgres.skills import drop_skill

@@ -5,8 +5,8 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from forge_memory._errors import AccessError, InvalidInputError, NotFoundError, UnavailableError
 from forge_memory.cli.graph import cypher
+from forge_memory.core.errors import AccessError, InvalidInputError, NotFoundError, UnavailableError
 from forge_memory.postgres.skills import skill_url
 
 pytestmark = pytest.mark.usefixtures("told_settings")

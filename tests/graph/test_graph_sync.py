@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from forge_memory import Memory
-from forge_memory._errors import AccessError, InvalidInputError, UnavailableError
+from forge_memory.core.errors import AccessError, InvalidInputError, UnavailableError
 from forge_memory.graph import marker, writer
 from forge_memory.graph import sync as syncing
 from forge_memory.graph.connection import graph_session

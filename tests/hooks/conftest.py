@@ -70,8 +70,8 @@ class Project:
 
 @pytest.fixture
 def project(skill, tmp_path, monkeypatch):
-    from forge_memory._settings import Settings
-    from forge_memory.stack.model import model_folder
+    from forge_memory.core.settings import Settings
+    from forge_memory.stack.models.downloads import model_folder
 
     model = model_folder(Settings(home=TEST_HOME))
     home, root = tmp_path / "memory", tmp_path / "my shop's"

@@ -6,8 +6,9 @@ import traceback
 
 import pytest
 
-from forge_memory import InvalidInputError, Memory, _secrets, add_masker
-from forge_memory._secrets import PATTERNS_SETTING, mask
+from forge_memory import InvalidInputError, Memory, add_masker
+from forge_memory.core import masking
+from forge_memory.core.masking import PATTERNS_SETTING, mask
 from tests.client.helpers import attempt, dump
 from tests.server.conftest import serving
 
@@ -16,7 +17,7 @@ BADGE = "ACME-" + "48151623"
 
 @pytest.fixture(autouse=True)
 def _own_maskers(monkeypatch):
-    monkeypatch.setattr(_secrets, "_added", [])
+    monkeypatch.setattr(masking, "_added", [])
 
 
 @pytest.fixture

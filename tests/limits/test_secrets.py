@@ -2,8 +2,8 @@
 
 import pytest
 
-from forge_memory import _inputs
-from forge_memory._secrets import mask
+from forge_memory.core import inputs
+from forge_memory.core.masking import mask
 from tests.client.helpers import attempt, dump, recall
 
 SECRET = "s3cr3tV4lue9"
@@ -126,12 +126,12 @@ def test_prose_keeps_all_but_the_secret():
 
 @pytest.mark.parametrize("coloured", ["\x1b[01;31mpassword\x1b[m\x1b[K={}", "token=\x1b[1;31m{}\x1b[0m"])
 def test_colours_hide_no_secret(coloured):
-    assert _inputs.output(coloured.format(SECRET)).endswith("=[MASKED]")
+    assert inputs.output(coloured.format(SECRET)).endswith("=[MASKED]")
 
 
 def test_a_tool_s_keys_and_argument_lists_are_masked():
     given = {"argv": ["login", "--token", SECRET, "--secret", "--verbose"], f"https://a:{SECRET}@h": 1}
-    assert _inputs.data(given, "args") == {
+    assert inputs.data(given, "args") == {
         "argv": ["login", "--token", "[MASKED]", "--secret", "--verbose"],
         "https://a:[MASKED]@h": 1,
     }

@@ -4,43 +4,44 @@ import re
 from pathlib import Path
 
 from dream.actions import shell
-from forge_memory import _inputs, _runs, _secrets
+from forge_memory import _runs
 from forge_memory.capture import capturing, lines, provider, reading
+from forge_memory.core import inputs, masking, names
+from forge_memory.core.reading import files
 from forge_memory.facts import importing as fact_files
 from forge_memory.facts import intake
 from forge_memory.hooks import entry, sessions, worker
-from forge_memory.importers import files, importing
-from forge_memory.outage import spool
-from forge_memory.postgres import names
+from forge_memory.importers import importing
 from forge_memory.server import capture_routes, guard
 from forge_memory.server.config import ServerConfig
+from forge_memory.spool import files as spool
 from forge_memory.stack import bundle_file
 from tests.stack.test_postgres_server import LONGEST_HOME
 
 PAGE = (Path(__file__).parents[2] / "docs/limits.md").read_text()
 LIMITS = {
     "A skill's name": names.LONGEST_NAME,
-    "An id, user, target or tag": _inputs.LONGEST_ID,
-    "A category": _inputs.LONGEST_ID,
-    "A title, a fact's value, a value in an environment": _inputs.LONGEST_TITLE,
+    "An id, user, target or tag": inputs.LONGEST_ID,
+    "A category": inputs.LONGEST_ID,
+    "A title, a fact's value, a value in an environment": inputs.LONGEST_TITLE,
     "A query, an error": _runs.LONGEST_QUERY,
-    "One action's output": _inputs.LONGEST_STEP_OUTPUT,
-    "Output, a description, a reflection, a fact, a lesson": _inputs.LONGEST_TEXT,
-    "A command, or a text in a tool's arguments": _inputs.LONGEST_ACTION,
+    "One action's output": inputs.LONGEST_STEP_OUTPUT,
+    "Output, a description, a reflection, a fact, a lesson": inputs.LONGEST_TEXT,
+    "A command, or a text in a tool's arguments": inputs.LONGEST_ACTION,
     "Pipe signs in a command": shell.MOST_PIPES,
-    "Actions in an attempt": _inputs.MOST_ACTIONS,
-    "Text in an attempt's actions": _inputs.MOST_CHARACTERS,
-    "Values in an attempt's actions": _inputs.MOST_VALUES,
-    "Nesting of a tool's arguments": _inputs.DEEPEST_NESTING,
-    "A whole number": _inputs.MOST_DIGITS,
-    "Facts in an environment, labels on a run": _inputs.MOST_FACTS,
-    "Patterns in the [file of secrets](secrets.md#masking-more)": _secrets.MOST_PATTERNS,
+    "Actions in an attempt": inputs.MOST_ACTIONS,
+    "Text in an attempt's actions": inputs.MOST_CHARACTERS,
+    "Values in an attempt's actions": inputs.MOST_VALUES,
+    "Nesting of a tool's arguments": inputs.DEEPEST_NESTING,
+    "A whole number": inputs.MOST_DIGITS,
+    "Facts in an environment, labels on a run": inputs.MOST_FACTS,
+    "Patterns in the [file of secrets](secrets.md#masking-more)": masking.MOST_PATTERNS,
     "A [spool](outages.md)": spool.LARGEST_SPOOL // 2**30,
     "A batch": intake.LARGEST_BATCH,
     "Tags, or entities, of a fact": intake.MOST_LABELS,
     "An imported file": fact_files.MOST_ROWS,
-    "A value, as JSON": _inputs.LONGEST_TEXT,
-    "A namespace and key, as stored": _inputs.LONGEST_ID,
+    "A value, as JSON": inputs.LONGEST_TEXT,
+    "A namespace and key, as stored": inputs.LONGEST_ID,
     "A JSON record": files.LONGEST_RECORD,
     "Objects and arrays in a record": files.MOST_CONTAINERS,
     "Nesting of a record": files.DEEPEST_RECORD,

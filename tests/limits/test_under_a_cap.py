@@ -20,11 +20,12 @@ import psutil
 import pytest
 
 from dream.actions import reader
-from forge_memory import InvalidInputError, Memory, _inputs
-from forge_memory._secrets import mask
+from forge_memory import InvalidInputError, Memory
 from forge_memory.capture import reading
+from forge_memory.core import inputs
+from forge_memory.core.masking import mask
+from forge_memory.core.reading import files
 from forge_memory.hooks import entry
-from forge_memory.importers import files
 from tests.fuzz import samples
 from tests.fuzz.targets import TARGETS, written
 from tests.server.conftest import serving
@@ -233,14 +234,14 @@ def test_unclosed_markup_is_read_in_linear_time(opener):
 def test_repetition_does_not_stall_a_parser(name):
     def work():
         for piece in (" ", "1", "a", "(", "$(", "a|", "`", "*", "I ", "not ", "a=b ", "1:", ". "):
-            TARGETS[name].run((piece * (_inputs.LONGEST_TEXT // len(piece)) + "!").encode())
+            TARGETS[name].run((piece * (inputs.LONGEST_TEXT // len(piece)) + "!").encode())
 
     assert capped(work) is None
 
 
 @pytest.mark.parametrize("piece", ["a@", "a?", "é ", "true && "])
 def test_repetition_in_the_longest_command_does_not_stall_the_reader(piece):
-    command = piece * (_inputs.LONGEST_ACTION // len(piece) - 1) + "a"
+    command = piece * (inputs.LONGEST_ACTION // len(piece) - 1) + "a"
     assert capped(lambda: len(reader.read(command))) == command.count("&&") + 1
 
 

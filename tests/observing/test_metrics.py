@@ -10,8 +10,8 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from forge_memory import ConflictError, InvalidInputError, Memory, MetricsCollector
-from forge_memory.observing import tallies
-from forge_memory.observing.calls import observed
+from forge_memory.core.observing import tallies
+from forge_memory.core.observing.calls import observed
 from tests.client.helpers import attempt
 from tests.server.conftest import serving
 
@@ -70,7 +70,7 @@ def test_a_bucket_holds_all_calls_up_to_its_bound():
 def test_a_forked_child_counts_from_zero():
     program = """
 import os
-from forge_memory.observing import tallies
+from forge_memory.core.observing import tallies
 tallies.add(("errors", "a", "b"))
 if not os.fork():
     os._exit(len(tallies.counts()))

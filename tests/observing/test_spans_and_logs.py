@@ -11,8 +11,8 @@ import httpx
 import pytest
 
 from forge_memory import InvalidInputError
-from forge_memory.observing import logs
-from forge_memory.observing.events import scrubbed
+from forge_memory.core.observing import logs
+from forge_memory.core.observing.events import scrubbed
 from forge_memory.postgres import tokens as stored_tokens
 from forge_memory.server.tokens import Tokens
 
@@ -55,7 +55,7 @@ def test_spans_nest_under_the_harness_s_and_hold_no_text(skill):
 import json
 from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider, export
-from forge_memory.observing import spans
+from forge_memory.core.observing import spans
 from forge_memory.server.app import create_app
 from starlette.testclient import TestClient
 assert spans.tracer() is None
@@ -96,7 +96,7 @@ def test_a_harness_s_own_handler_gets_named_events_and_no_secret(skill, closed_p
 def test_tracebacks_and_other_libraries_lines_hold_no_secret(form):
     program = f"""
 import logging
-from forge_memory.observing import events, logs
+from forge_memory.core.observing import events, logs
 logs.configure()
 logging.getLogger("driver").debug("query with %s", "{SECRET}-value")
 logging.getLogger("driver").warning("cannot reach redis://a:%s@h\\nforged", "{SECRET}")

@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.faults.proxy import Proxy
 from forge_memory import Memory
-from forge_memory._settings import Settings
-from forge_memory.stack.model import model_folder
+from forge_memory.core.settings import Settings
+from forge_memory.stack.models.downloads import model_folder
 
 
 @pytest.fixture

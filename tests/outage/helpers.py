@@ -1,5 +1,5 @@
-from forge_memory._settings import Settings
-from forge_memory.outage.spool import spools_under
+from forge_memory.core.settings import Settings
+from forge_memory.spool.files import spools_under
 
 
 def spool_of(skill):

@@ -284,7 +284,7 @@ def test_a_write_of_a_newer_format_waits_for_a_newer_version(going_on, line, pla
 
 
 def test_a_full_spool_says_so_and_has_room_again_after_a_replay(going_on, line, plain, monkeypatch):
-    monkeypatch.setattr("forge_memory.outage.spool.LARGEST_SPOOL", 3 * 4096)
+    monkeypatch.setattr("forge_memory.spool.files.LARGEST_SPOOL", 3 * 4096)
     memory = going_on()
     item = memory.run().item("disk")
     for total in (3, 6):
@@ -312,7 +312,7 @@ def test_what_is_forgotten_is_not_replayed(going_on, line, plain, home, from_thi
         assert plain.forget(user="ana", dry_run=True).removed["spooled"] == 3
         assert plain.forget(user="ana").removed["spooled"] == 3
     else:
-        monkeypatch.setattr("forge_memory.outage.erasing.spools_under", lambda *_: [])
+        monkeypatch.setattr("forge_memory.spool.erasing.spools_under", lambda *_: [])
         plain.forget(user="ana")
     memory.facts("ana").remember("Ana came back")
     line.become("open")

@@ -10,8 +10,8 @@ from benchmarks.faults.proxy import Proxy, Tripwire
 from benchmarks.faults.rig import kill, wait_until
 from forge_memory import InvalidInputError, Memory, NotFoundError, UnavailableError
 from forge_memory._dropping import drop_everywhere
-from forge_memory._settings import Settings
 from forge_memory.cli.main import cli
+from forge_memory.core.settings import Settings
 from forge_memory.stack import postgres_server
 from tests.conftest import TEST_HOME
 from tests.outage.helpers import assert_stored_once, every_write, left, rows, spool_of

@@ -3,7 +3,7 @@ import random
 import re
 
 from forge_memory.postgres.erasure import _as_in_json
-from forge_memory.postgres.quotes import Quotes
+from forge_memory.postgres.json_search import Quotes
 
 
 def test_quotes_are_found_wherever_their_patterns_would_be():

@@ -15,8 +15,8 @@ from forge_memory import (
     UnavailableError,
     VersionError,
 )
+from forge_memory.core.names import skill_name
 from forge_memory.postgres import connections, skills
-from forge_memory.postgres.names import skill_name
 from tests.client.helpers import attempt, dump, procedures, recall
 
 

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from forge_memory._settings import Settings
+from forge_memory.core.settings import Settings
 from forge_memory.stack import local
 
 
@@ -25,7 +25,7 @@ def another_process():
 
     def start(settings, code):
         prelude = (
-            "from forge_memory._settings import Settings\n"
+            "from forge_memory.core.settings import Settings\n"
             "from forge_memory.stack import local\n"
             "settings = Settings.from_environment()\n"
         )

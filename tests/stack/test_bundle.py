@@ -11,9 +11,10 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 
-from forge_memory._errors import ForgeMemoryError, InvalidInputError, UnavailableError, VersionError
 from forge_memory.cli.main import cli
-from forge_memory.stack import bundle, bundle_file, java, local, model, shell
+from forge_memory.core.errors import ForgeMemoryError, InvalidInputError, UnavailableError, VersionError
+from forge_memory.stack import bundle, bundle_file, java, local, shell
+from forge_memory.stack.models import downloads
 from forge_memory.stack.postgres_server import PROGRAMS
 
 WEIGHTS = b"weights" * 100
@@ -40,10 +41,14 @@ def conda_package(path, depends=()):
 @pytest.fixture
 def make(tmp_path, monkeypatch):
     """Writes a small bundle with no graph."""
-    file = model.ModelFile(source="tiny.onnx", size=len(WEIGHTS), sha256=hashlib.sha256(WEIGHTS).hexdigest())
-    tiny = model.Model(name="embedding-model", repository="tests/tiny", files=(file,))
+    file = downloads.ModelFile(
+        source="tiny.onnx", size=len(WEIGHTS), sha256=hashlib.sha256(WEIGHTS).hexdigest()
+    )
+    tiny = downloads.Model(name="embedding-model", repository="tests/tiny", files=(file,))
     monkeypatch.setattr(bundle, "CORE", (PROGRAMS, tiny))
-    monkeypatch.setattr(model, "RERANKER", replace(tiny, name=model.RERANKER.name, repository="tests/second"))
+    monkeypatch.setattr(
+        downloads, "RERANKER", replace(tiny, name=downloads.RERANKER.name, repository="tests/second")
+    )
 
     def write(weights=WEIGHTS, depends=(), reranker=False):
         (tmp_path / "tiny.onnx").write_bytes(weights)
@@ -52,7 +57,7 @@ def make(tmp_path, monkeypatch):
             "embedding-model": (tiny.pin, [tmp_path / "tiny.onnx"]),
         }
         if reranker:
-            parts[model.RERANKER.name] = model.RERANKER.pin, [tmp_path / "tiny.onnx"]
+            parts[downloads.RERANKER.name] = downloads.RERANKER.pin, [tmp_path / "tiny.onnx"]
         bundle_file.write(tmp_path / "small.bundle", bundle.this_platform(), "A notice.", parts)
         return tmp_path / "small.bundle"
 
@@ -86,7 +91,7 @@ def with_file_named(name):
 @pytest.mark.parametrize("reranker", [False, True])
 def test_the_reranker_is_installed_from_a_bundle_that_has_it(make, settings, reranker):
     bundle.install_bundle(make(reranker=reranker), settings.home)
-    assert model.RERANKER.is_in(settings.home) == reranker
+    assert downloads.RERANKER.is_in(settings.home) == reranker
 
 
 def test_programs_are_installed_for_the_new_path_and_a_broken_model_is_replaced(make, settings, capsys):
@@ -181,7 +186,7 @@ def test_a_file_that_cannot_be_read_or_written_is_named(tmp_path, settings):
     ("part", "use"),
     [
         ("postgres", local.postgres_url),
-        ("embedding-model", model.model_folder),
+        ("embedding-model", downloads.model_folder),
         ("java", local.neo4j_url),
         ("neo4j", local.neo4j_url),
         ("cypher-shell", lambda settings: shell.cypher_shell(settings, "bolt://127.0.0.1:1")),

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from forge_memory._errors import InvalidInputError, UnavailableError
+from forge_memory.core.errors import InvalidInputError, UnavailableError
 from forge_memory.stack import local
 from forge_memory.stack.addresses import Neo4jAddress, PostgresAddress
 
@@ -84,7 +84,7 @@ def test_a_malformed_url_is_refused_without_being_quoted(kind, url):
 
 
 def test_importing_the_stack_is_light(settings, another_process):
-    code = "import sys, forge_memory.stack.model, forge_memory.stack.shell; print(*sys.modules)"
+    code = "import sys, forge_memory.stack.models.downloads, forge_memory.stack.shell; print(*sys.modules)"
     modules = set(another_process(settings, code).communicate()[0].split())
     assert "forge_memory.stack.shell" in modules
     assert not modules & {"rattler", "httpx", "tqdm", "neo4j"}

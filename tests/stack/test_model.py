@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from forge_memory._errors import UnavailableError
-from forge_memory._settings import Settings
-from forge_memory.stack import model
+from forge_memory.core.errors import UnavailableError
+from forge_memory.core.settings import Settings
+from forge_memory.stack.models import downloads
 
 CONTENT = b"weights" * 1000
 WHOLE = (200, CONTENT, len(CONTENT))
@@ -14,25 +14,25 @@ CUT_SHORT = (200, CONTENT[:100], len(CONTENT))
 
 @pytest.fixture
 def hub(web_server, monkeypatch):
-    file = model.ModelFile(
+    file = downloads.ModelFile(
         source="onnx/tiny.onnx", size=len(CONTENT), sha256=hashlib.sha256(CONTENT).hexdigest()
     )
-    monkeypatch.setattr(model, "FILES", (file,))
+    monkeypatch.setattr(downloads, "FILES", (file,))
     monkeypatch.setenv("HF_ENDPOINT", f"{web_server.url}/")
     return web_server
 
 
 def test_the_real_model_matches_its_pins():
-    folder = model.model_folder(Settings.from_environment())
+    folder = downloads.model_folder(Settings.from_environment())
     found = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in folder.iterdir()}
-    assert found == {file.name: file.sha256 for file in model.FILES}
+    assert found == {file.name: file.sha256 for file in downloads.FILES}
     assert set(found) == {"tokenizer.json", "model_quantized.onnx"}
 
 
 def test_several_first_users_fetch_it_once(hub, settings, capsys):
     hub.replies.append(WHOLE)
     with ThreadPoolExecutor() as pool:
-        (folder,) = set(pool.map(model.model_folder, [settings] * 4))
+        (folder,) = set(pool.map(downloads.model_folder, [settings] * 4))
     assert (folder / "tiny.onnx").read_bytes() == CONTENT
     assert hub.paths == ["/Xenova/all-MiniLM-L6-v2/resolve/main/onnx/tiny.onnx"]
     output = capsys.readouterr()
@@ -41,7 +41,7 @@ def test_several_first_users_fetch_it_once(hub, settings, capsys):
 
 def test_a_broken_connection_and_a_busy_server_are_tried_again(hub, settings):
     hub.replies += [CUT_SHORT, (503, b"", 0), WHOLE]
-    assert (model.model_folder(settings) / "tiny.onnx").read_bytes() == CONTENT
+    assert (downloads.model_folder(settings) / "tiny.onnx").read_bytes() == CONTENT
 
 
 @pytest.mark.parametrize(
@@ -51,14 +51,14 @@ def test_a_broken_connection_and_a_busy_server_are_tried_again(hub, settings):
 def test_a_failed_download_leaves_nothing_and_mends_itself(hub, settings, replies, cause):
     hub.replies += [*replies, WHOLE]
     with pytest.raises(UnavailableError, match=f"{cause}.*HF_ENDPOINT"):
-        model.model_folder(settings)
+        downloads.model_folder(settings)
     assert list(settings.home.rglob("tiny*")) == []
-    assert (model.model_folder(settings) / "tiny.onnx").read_bytes() == CONTENT
+    assert (downloads.model_folder(settings) / "tiny.onnx").read_bytes() == CONTENT
 
 
 def test_a_truncated_file_is_fetched_again(hub, settings):
     hub.replies += [WHOLE, WHOLE]
-    file = model.model_folder(settings) / "tiny.onnx"
+    file = downloads.model_folder(settings) / "tiny.onnx"
     file.write_bytes(CONTENT[:10])
-    model.model_folder(settings)
+    downloads.model_folder(settings)
     assert file.read_bytes() == CONTENT

@@ -11,8 +11,8 @@ import pytest
 from neo4j import GraphDatabase
 from neo4j.exceptions import AuthError
 
-from forge_memory._errors import UnavailableError
-from forge_memory._settings import Settings
+from forge_memory.core.errors import UnavailableError
+from forge_memory.core.settings import Settings
 from forge_memory.stack import local, ports, processes
 from forge_memory.stack.addresses import Neo4jAddress
 from forge_memory.stack.java import Neo4jProgram

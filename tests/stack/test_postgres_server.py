@@ -11,8 +11,8 @@ import psutil
 import psycopg
 import pytest
 
-from forge_memory._errors import AccessError, InvalidInputError, UnavailableError
-from forge_memory._settings import Settings
+from forge_memory.core.errors import AccessError, InvalidInputError, UnavailableError
+from forge_memory.core.settings import Settings
 from forge_memory.stack import account, local, processes, unprivileged_script
 from forge_memory.stack.postgres_server import PROGRAMS, PostgresServer
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from dream.model import digest
-from forge_memory._errors import InvalidInputError
-from forge_memory.importers import files
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.reading import files
 from forge_memory.importers.attempts import TRANSCRIPT
 from forge_memory.importers.formats import common, harbor, steps
 from forge_memory.importers.formats.place import Place, mapping

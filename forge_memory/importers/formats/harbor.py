@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from forge_memory._errors import InvalidInputError
-from forge_memory.importers import files
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.reading import files
 from forge_memory.importers.formats import common, steps
 from forge_memory.importers.formats.place import Place, mapping, mappings
 

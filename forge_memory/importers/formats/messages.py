@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from dream.model import digest
-from forge_memory._errors import InvalidInputError
-from forge_memory._inputs import MOST_ACTIONS
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.inputs import MOST_ACTIONS
 from forge_memory.importers.attempts import FIELDS, TRANSCRIPT
 from forge_memory.importers.formats import common
 from forge_memory.importers.formats.place import Place, mapping, mappings, required_list

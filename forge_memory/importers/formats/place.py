@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from forge_memory._errors import InvalidInputError
-from forge_memory.importers import files, spellings
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.reading import files, spellings
 
 T = TypeVar("T")
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from forge_memory._errors import InvalidInputError
-from forge_memory.importers import files, spellings
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.reading import files, spellings
 from forge_memory.importers.formats import common
 from forge_memory.importers.formats.place import Place, mapping, mappings, required_list
 

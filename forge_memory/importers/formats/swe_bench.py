@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from forge_memory._errors import InvalidInputError
-from forge_memory.importers import files, spellings
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.reading import files, spellings
 from forge_memory.importers.formats.place import Place, mapping
 
 NAME = "swe-bench-report"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from forge_memory._errors import InvalidInputError
+from forge_memory.core.errors import InvalidInputError
 from forge_memory.importers.formats import common, messages
 from forge_memory.importers.formats.place import Place, mapping, required_list
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from dream import model
-from forge_memory._skill import Skill
 from forge_memory.importers.drafts import Draft, Writer
 from forge_memory.importers.gemma.joining import PAIRING_LIMIT
 from forge_memory.importers.gemma.translation import LOGGED, UNLOGGED, RunFacts, Translated
 from forge_memory.postgres import episodes, events, history, imports, migrated
 from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.events import EventRow
 
 _BATCH = 200

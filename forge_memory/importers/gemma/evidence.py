@@ -11,9 +11,9 @@ from typing import Any
 
 from dream.model import CUT
 from dream.text.reflections import is_advice
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError
-from forge_memory.importers import spellings
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.reading import spellings
 
 BAN_ITEM = "_global_ban"
 HARNESS = "gemma-forge"
@@ -65,8 +65,8 @@ def words(value: object) -> str:
 
 
 def rule_id(value: object) -> str | None:
-    id = _inputs.storable(words(value))
-    return id if id.strip() and len(id) <= _inputs.LONGEST_ID else None
+    id = inputs.storable(words(value))
+    return id if id.strip() and len(id) <= inputs.LONGEST_ID else None
 
 
 def marked_if_cut(text: str, longest: int = SHORT_FIELD) -> str:
@@ -80,7 +80,7 @@ def action_of(tool: str, args: object) -> dict[str, Any]:
     if isinstance(args, Mapping):
         args = {key: marked_if_cut(each) if isinstance(each, str) else each for key, each in args.items()}
     try:
-        _inputs.data(args, "args")
+        inputs.data(args, "args")
     except InvalidInputError:
         args = words(args)
     return {"tool": rule_id(tool) or "unknown", "args": args}

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from dream.model import digest
-from forge_memory._errors import InvalidInputError
-from forge_memory._inputs import MOST_ACTIONS
-from forge_memory.importers import files, spellings
-from forge_memory.importers.files import Record, Unreadable
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.inputs import MOST_ACTIONS
+from forge_memory.core.reading import files, spellings
+from forge_memory.core.reading.files import Record, Unreadable
 from forge_memory.importers.gemma import evidence
 from forge_memory.importers.gemma.evidence import Try, words
 

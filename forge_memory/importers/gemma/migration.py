@@ -12,10 +12,9 @@ from typing import Any
 from tqdm import tqdm
 
 from dream.model import NEVER, digest, environment_of
-from forge_memory._errors import InvalidInputError
-from forge_memory._skill import Skill
-from forge_memory.importers import files
-from forge_memory.importers.files import Record, Unreadable
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.reading import files
+from forge_memory.core.reading.files import Record, Unreadable
 from forge_memory.importers.gemma import evidence, logs, translation
 from forge_memory.importers.gemma.databases import StoredRun, read_run
 from forge_memory.importers.gemma.destination import Destination
@@ -23,6 +22,7 @@ from forge_memory.importers.gemma.logs import LoggedRun
 from forge_memory.importers.gemma.source import Source, checksums, migration_id
 from forge_memory.importers.gemma.translation import SET_ASIDE, Translated
 from forge_memory.importers.problems import Problems
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.events import EventRow
 
 _BATCH = 250

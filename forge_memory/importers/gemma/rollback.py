@@ -5,11 +5,11 @@ from typing import Any
 
 from dream.model import digest
 from forge_memory._dreaming import exclusive_pass, update_graph
-from forge_memory._errors import ConflictError, InvalidInputError, NotFoundError
 from forge_memory._forgetting import erase
-from forge_memory._skill import Skill
+from forge_memory.core.errors import ConflictError, InvalidInputError, NotFoundError
 from forge_memory.importers.gemma.source import migration_id
 from forge_memory.postgres import erasure, migrated
+from forge_memory.postgres.context import Skill
 
 
 def roll_back(skill: Skill, id: str | None, sums: Mapping[str, str], *, dry_run: bool) -> dict[str, Any]:

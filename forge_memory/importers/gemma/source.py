@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from dream.model import NEVER, digest
-from forge_memory._errors import InvalidInputError
-from forge_memory.importers import files
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.reading import files
 from forge_memory.importers.gemma import joining, logs
 from forge_memory.importers.gemma.databases import TABLES, Database, checksum, parts_of, read_run
 from forge_memory.importers.gemma.logs import Heading, LoggedRun

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dream.confidence import pass_rate
 from dream.lessons.notes import stated_id
 from dream.model import Lesson
-from forge_memory.postgres import lessons, scoreboard
+from forge_memory.postgres import gemma_store, lessons
 from forge_memory.postgres.connections import Connection
 
 _WITHHELD = ("retired", "superseded", "held")
@@ -24,7 +24,7 @@ def pass_rates(
             if lesson.kind == "incident" and lesson.state == "live":
                 in_incident[source.attempt] = lesson
     resting: dict[str, list[Lesson]] = defaultdict(list)
-    for row in scoreboard.reflections_on(connection, items):
+    for row in gemma_store.reflections_on(connection, items):
         resting[row.text] += (
             [in_incident[row.attempt_id]] if row.attempt_id in in_incident else by_reflection[row.id]
         )

@@ -11,9 +11,9 @@ from dream import model
 from dream.lessons.notes import stated_id
 from dream.memos import memoized
 from dream.text.reflections import advice_id
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError
-from forge_memory.importers import spellings
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.reading import spellings
 from forge_memory.importers.drafts import Draft
 from forge_memory.importers.gemma import evidence, joining
 from forge_memory.importers.gemma.databases import Row, StoredRun
@@ -69,7 +69,7 @@ def facts_of(
         started_at=started_at,
         ended_at=ended_at,
         target=target,
-        labels=_inputs.facts(labels, "labels"),
+        labels=inputs.facts(labels, "labels"),
     )
 
 
@@ -101,9 +101,7 @@ def translate(
         result.attempt_ids[each.rule, each.number, each.at] = id
         item = result.items[each.rule or ""]
         shown = [
-            advice_id(_inputs.text(source.tips[t], "A tip"), None)
-            for t in each.tips_shown
-            if t in source.tips
+            advice_id(inputs.text(source.tips[t], "A tip"), None) for t in each.tips_shown if t in source.tips
         ]
         result.drafts.append(_draft(each, id, run or "", item, environment, facts.target, shown))
         result.bans += [ban_row(item, id, environment, pattern, at) for pattern, at in each.bans]
@@ -115,7 +113,7 @@ def translate(
 
 def _item(source: Source, rule: str) -> model.Item:
     title, category = source.names(rule)
-    return _inputs.item(rule, title, None, category)
+    return inputs.item(rule, title, None, category)
 
 
 def _draft(
@@ -127,8 +125,8 @@ def _draft(
     target: str | None,
     shown: Sequence[str],
 ) -> Draft:
-    actions, output = _inputs.actions(attempt.actions), _inputs.output(attempt.output)
-    texts = (_inputs.text(text, "A lesson") for text in (attempt.lesson, *attempt.remarks))
+    actions, output = inputs.actions(attempt.actions), inputs.output(attempt.output)
+    texts = (inputs.text(text, "A lesson") for text in (attempt.lesson, *attempt.remarks))
     return Draft(
         attempt=AttemptRow(
             id=id,
@@ -152,13 +150,13 @@ def _draft(
 
 
 def ban_row(item: model.Item, attempt: str | None, environment: str, pattern: str, at: datetime) -> BanRow:
-    action = _inputs.text(pattern, "A ban")
+    action = inputs.text(pattern, "A ban")
     id = f"B-{model.digest(item.key, attempt, action)}"
     return BanRow(id=id, item=item.key, attempt=attempt, environment=environment, action=action, at=at)
 
 
 def note_of(lesson: str, item: model.Item | None, environment: str, at: datetime) -> model.Note:
-    text, key = _inputs.text(evidence.tidy(lesson), "A lesson"), item.key if item else None
+    text, key = inputs.text(evidence.tidy(lesson), "A lesson"), item.key if item else None
     return model.Note(
         id=f"N-{model.digest('imported', text, key, environment)}",
         kind="imported",
@@ -184,7 +182,7 @@ def row_event(row: Row, run: str | None, owner: Mapping[str, Any]) -> EventRow:
 
 def set_aside(id: str, run: str | None, origin: Mapping[str, Any], reason: str, content: object) -> EventRow:
     text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
-    data = {"reason": _inputs.storable(reason), "text": _inputs.text(text, "A row", _inputs.LONGEST_ACTION)}
+    data = {"reason": inputs.storable(reason), "text": inputs.text(text, "A row", inputs.LONGEST_ACTION)}
     return EventRow(id=f"X-{id}", run=run, kind=SET_ASIDE, data=data, origin=cleaned(origin), at=None)
 
 
@@ -192,8 +190,8 @@ def cleaned(value: Any) -> Any:
     """Masked and fit for jsonb. Every `graph_state` repeats the same nodes, so those are cached."""
     nodes = value.get("nodes") if isinstance(value, Mapping) else None
     if not isinstance(nodes, list):
-        return _inputs.data(value, "An event")
-    rest = _inputs.data({**value, "nodes": None}, "An event")
+        return inputs.data(value, "An event")
+    rest = inputs.data({**value, "nodes": None}, "An event")
     return rest | {"nodes": [_cleaned_node(tuple(n.items())) if _is_flat(n) else cleaned(n) for n in nodes]}
 
 
@@ -203,4 +201,4 @@ def _is_flat(node: object) -> bool:
 
 @memoized(4096)
 def _cleaned_node(fields: tuple[tuple[str, Any], ...]) -> Any:
-    return _inputs.data(dict(fields), "An event")
+    return inputs.data(dict(fields), "An event")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import LiteralString
 
 from dream.model import digest
-from forge_memory.facts.records import FactEvent, RetentionRule
+from forge_memory.core.fact_records import FactEvent, RetentionRule
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one
 

@@ -6,8 +6,8 @@ from typing import LiteralString, NamedTuple
 
 from pydantic import TypeAdapter
 
-from forge_memory.facts.entries import Entry
-from forge_memory.facts.records import RetentionRule
+from forge_memory.core.fact_entries import Entry
+from forge_memory.core.fact_records import RetentionRule
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one
 from forge_memory.postgres.facts.lookup import rows_by

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from forge_memory.facts.records import Publication
+from forge_memory.core.fact_records import Publication
 from forge_memory.postgres.connections import Connection
 
 

@@ -8,8 +8,8 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.types import Receive, Scope, Send
 
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
 from forge_memory.server.access import Caller
 from forge_memory.server.mcp.tools import Call, mcp_server
 from forge_memory.server.principal import Principal
@@ -41,7 +41,7 @@ def mcp_router(service: Service) -> APIRouter:
     @router.post("/mcp")
     def mcp(request: Request, caller: Caller, skill: str | None = None, user: str | None = None) -> Response:
         # With `user`, a token that acts for any user is held to that one, as if it were bound.
-        narrowed = replace(caller, user=caller.acting_for(_inputs.optional_identifier(user, "user")))
+        narrowed = replace(caller, user=caller.acting_for(inputs.optional_identifier(user, "user")))
         name = _only_skill(caller) if skill is None else skill
         request.state.memory = service.open(narrowed, name, create=caller.skills is not None)
         return HandedToTheSdk()

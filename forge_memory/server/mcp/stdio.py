@@ -3,9 +3,9 @@
 import functools
 import threading
 
-from forge_memory import _inputs
 from forge_memory._memory import Memory
-from forge_memory.postgres.names import skill_name
+from forge_memory.core import inputs
+from forge_memory.core.names import skill_name
 from forge_memory.server.dreamer import Dreamer
 from forge_memory.server.mcp.tools import Call, mcp_server
 from forge_memory.server.principal import Principal
@@ -13,7 +13,7 @@ from forge_memory.server.scope import ScopedMemory
 
 
 def serve_stdio(skill: str, user: str | None, *, gate: bool) -> None:
-    name, owner = skill_name(skill), _inputs.optional_identifier(user, "user")
+    name, owner = skill_name(skill), inputs.optional_identifier(user, "user")
     principal = Principal(id="stdio", name="mcp", role="agent", skills=(name,), user=owner)
     opening = threading.Lock()
 

@@ -12,10 +12,10 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from dream.model import digest
-from forge_memory import _inputs
-from forge_memory._errors import AccessError, ForgeMemoryError, NotFoundError, UnavailableError
-from forge_memory._records import Lesson, Receipt
 from forge_memory._runs import Item
+from forge_memory.core import inputs
+from forge_memory.core.errors import AccessError, ForgeMemoryError, NotFoundError, UnavailableError
+from forge_memory.core.records import Lesson, Receipt
 from forge_memory.facts.client import Facts
 from forge_memory.facts.intake import Fields
 from forge_memory.server.mcp import results
@@ -73,7 +73,7 @@ class _Tools:
         """Get the rules here, the errors that others met, what worked on tasks like this one, and the facts
         that bear on it. With `item`, also what failed on that item."""
         with self._memory(call) as memory:
-            budget = _inputs.count(max_tokens, "max_tokens")
+            budget = inputs.count(max_tokens, "max_tokens")
             facts = memory.facts().context(query, max_tokens=budget // 2)
             asked: dict[str, Any] = {"error": error, "limit": limit, "max_tokens": budget - facts.tokens}
             if item is None:
@@ -112,7 +112,7 @@ class _Tools:
         """Store what you did on a task, and how it went. Your own verdict is marked unverified, and weighs
         less than a verifier's."""
         with self._memory(call) as memory:
-            title = _inputs.required_text(task, "task")
+            title = inputs.required_text(task, "task")
             attempted = _item(memory, _id_from(title) if item is None else item, title, environment)
             attempt = attempted.record(actions, passed, output=output, verified=False, packet=packet, id=id)
             if reflection and reflection.strip():

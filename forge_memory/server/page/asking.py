@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
-from forge_memory import _inputs
+from forge_memory.core import inputs
 from forge_memory.postgres.page.rows import Row
 
 PAGE_SIZE = 25
@@ -16,11 +16,11 @@ def skill_router() -> APIRouter:
 
 
 async def _search(q: Annotated[str, Query(max_length=500)] = "") -> str:
-    return _inputs.text(q, "The search").strip()
+    return inputs.text(q, "The search").strip()
 
 
 async def _id(id: str) -> str:
-    return _inputs.identifier(id, "The id")
+    return inputs.identifier(id, "The id")
 
 
 Search = Annotated[str, Depends(_search)]

@@ -6,7 +6,7 @@ from fastapi import Query
 
 from dream.lessons.changes import successor_and_reason
 from dream.model import Lesson
-from forge_memory._errors import NotFoundError
+from forge_memory.core.errors import NotFoundError
 from forge_memory.postgres import lessons as stored
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.page import dreams, runs

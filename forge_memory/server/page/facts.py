@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from forge_memory.facts.records import Fact
+from forge_memory.core.fact_records import Fact
 from forge_memory.postgres.page import facts
 from forge_memory.postgres.page.rows import Row
 from forge_memory.server.access import Scoped

@@ -1,7 +1,7 @@
 """The Overview tab. Health is apart, so that a slow answer about Neo4j holds up nothing else."""
 
-from forge_memory._errors import InvalidInputError
-from forge_memory._settings import Settings
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.settings import Settings
 from forge_memory.postgres.dreams import pending_count
 from forge_memory.postgres.page import dreams, lessons, runs
 from forge_memory.postgres.page.rows import Row

@@ -3,9 +3,9 @@
 from dataclasses import asdict
 from typing import Any, Literal
 
-from forge_memory import _inputs
-from forge_memory._errors import NotFoundError
 from forge_memory._history import record_of
+from forge_memory.core import inputs
+from forge_memory.core.errors import NotFoundError
 from forge_memory.postgres import history, packets
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.page import runs
@@ -53,7 +53,7 @@ def comparison(
 ) -> Row:
     with memory.transaction() as connection:
         for id in (before, after):
-            _run(connection, _inputs.identifier(id, "A run's id"))
+            _run(connection, inputs.identifier(id, "A run's id"))
         found = runs.compared(connection, before, after, change, offset, _PAIRS_PER_PAGE)
         ids = [id for pair in found["rows"] for id in pair.values()]
         by_id = {row.id: _with_packet(connection, row) for row in history.rows_by_id(connection, ids)}

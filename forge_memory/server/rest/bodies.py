@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 from typing_extensions import TypedDict
 
-from forge_memory._records import AttemptRecord
+from forge_memory.core.records import AttemptRecord
 from forge_memory.server.principal import Role
 
 _T = TypeVar("_T")

@@ -1,7 +1,7 @@
 """Dreams, lessons, erasure and sharing."""
 
-from forge_memory._records import DreamReport, Explanation, Lesson, Receipt
-from forge_memory.facts.records import Publication
+from forge_memory.core.fact_records import Publication
+from forge_memory.core.records import DreamReport, Explanation, Lesson, Receipt
 from forge_memory.server.access import Scoped
 from forge_memory.server.rest import bodies
 from forge_memory.server.rest.routing import SKILL, rest_router

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import Query
 
-from forge_memory._records import AttemptRecord, LiftReport, Packet
 from forge_memory._runs import Item
+from forge_memory.core.records import AttemptRecord, LiftReport, Packet
 from forge_memory.server.access import Scoped
 from forge_memory.server.rest import bodies
 from forge_memory.server.rest.bodies import AttemptPage, Created

@@ -9,10 +9,10 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from pathlib import Path
 
-from forge_memory._errors import InvalidInputError
-from forge_memory._settings import Settings
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.private_files import make_private_folder
+from forge_memory.core.settings import Settings
 from forge_memory.postgres.erasure_list import KINDS, Erasure
-from forge_memory.stack.files import make_private_folder
 
 
 def backup_folder(settings: Settings) -> Path:

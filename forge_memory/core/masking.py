@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dream.model import CUT, MASK
-from forge_memory._errors import InvalidInputError
-from forge_memory._secret_patterns import RULES, SECRET_FLAG, SECRET_NAME, STEMS
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.secret_patterns import RULES, SECRET_FLAG, SECRET_NAME, STEMS
 
 PATTERNS_SETTING = "FORGE_MEMORY_SECRET_PATTERNS"
 MOST_PATTERNS = 1_000
@@ -129,7 +129,7 @@ def _by_pattern(given: str | re.Pattern[str], what: str) -> Masker:
 
 @functools.cache
 def _maskers_in(file: str) -> list[Masker]:
-    from forge_memory.importers import files
+    from forge_memory.core.reading import files
 
     maskers: list[Masker] = []
     try:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import Literal, ParamSpec, TypeVar
 
-from forge_memory import _errors
-from forge_memory.observing import spans, tallies
-from forge_memory.observing.events import cause, event, log
+from forge_memory.core import errors
+from forge_memory.core.observing import spans, tallies
+from forge_memory.core.observing.events import cause, event, log
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -18,12 +18,12 @@ WRITES = frozenset(
     | {"facts.remember", "facts.remember_many", "facts.correct"}
 )
 ERRORS: dict[str, type[Exception]] = {
-    "invalid_input": _errors.InvalidInputError,
-    "not_found": _errors.NotFoundError,
-    "conflict": _errors.ConflictError,
-    "access": _errors.AccessError,
-    "unavailable": _errors.UnavailableError,
-    "version": _errors.VersionError,
+    "invalid_input": errors.InvalidInputError,
+    "not_found": errors.NotFoundError,
+    "conflict": errors.ConflictError,
+    "access": errors.AccessError,
+    "unavailable": errors.UnavailableError,
+    "version": errors.VersionError,
     "internal": Exception,
 }
 OutageEvent = Literal["spooled", "replayed", "refused", "empty_recall"]

@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 from dream.model import Lesson
 from dream.traces.steps import Trace
-from forge_memory.observing.calls import count_cache
+from forge_memory.core.observing.calls import count_cache
 
 _T = TypeVar("_T")
 _MOST_ENTRIES = 20_000

@@ -6,8 +6,16 @@ from collections.abc import Iterator, Mapping
 
 from dream.model import describe, environment_of
 from dream.text.words import shorten
-from forge_memory._records import Arm, AttemptRecord, DreamReport, Evidence, Explanation, LiftReport, Scope
-from forge_memory._wording import counted
+from forge_memory.core.plurals import counted
+from forge_memory.core.records import (
+    Arm,
+    AttemptRecord,
+    DreamReport,
+    Evidence,
+    Explanation,
+    LiftReport,
+    Scope,
+)
 
 _MOST_LISTED = 12
 # By kind, where the words for a procedure would mislead.

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from forge_memory._errors import InvalidInputError
+from forge_memory.core.errors import InvalidInputError
 
 STDIN = Path("-")
 LONGEST_RECORD = 64_000_000

@@ -7,8 +7,8 @@ import sys
 import traceback
 from datetime import UTC, datetime
 
-from forge_memory._errors import InvalidInputError
-from forge_memory.observing.events import cause, log, scrubbed
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.observing.events import cause, log, scrubbed
 
 _LEVELS = ("debug", "info", "warning", "error", "critical")
 _FORMATS = ("text", "json")

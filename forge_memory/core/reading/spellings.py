@@ -10,8 +10,8 @@ from typing import Any
 
 from dateutil import parser, tz
 
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
 
 _NOTHING = {"", "null", "none", "nil", "n/a", "na", "#n/a", "nan", "-", "\\n"}
 _BOOLEANS = {
@@ -35,7 +35,7 @@ def is_nothing(value: object) -> bool:
 def fields(value: object) -> dict[str, Any]:
     """A record, with `Valid From`, `valid-from` and `validFrom` all as `valid_from`."""
     if not isinstance(value, Mapping):
-        raise InvalidInputError(f"A record must be a JSON object, not {_inputs.shown(value)}.")
+        raise InvalidInputError(f"A record must be a JSON object, not {inputs.shown(value)}.")
     found: dict[str, Any] = {}
     for key, each in value.items():
         name = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s-]+", "_", str(key).strip()).lower()
@@ -49,7 +49,7 @@ def boolean(value: object, what: str) -> bool | None:
         return None
     found = _BOOLEANS.get(keyword(value))
     if found is None:
-        raise InvalidInputError(f"{what} must be true, false or null, not {_inputs.shown(value)}.")
+        raise InvalidInputError(f"{what} must be true, false or null, not {inputs.shown(value)}.")
     return found
 
 
@@ -83,10 +83,10 @@ def moment(value: object, what: str) -> datetime | None:
     if re.fullmatch(r"\d+(\.\d+)?", written) and not re.fullmatch(r"(19|20)\d{6}(\d{6})?", written):
         return _unix_time(float(written), what)
     if not isinstance(value, str | int):
-        return _inputs.moment(value, what)
+        return inputs.moment(value, what)
     with contextlib.suppress(InvalidInputError):
-        return _inputs.moment(written, what)
-    return _inputs.moment(_written_date(written, what) or written, what)
+        return inputs.moment(written, what)
+    return inputs.moment(_written_date(written, what) or written, what)
 
 
 def _unix_time(count: float, what: str) -> datetime | None:
@@ -96,7 +96,7 @@ def _unix_time(count: float, what: str) -> datetime | None:
         )
     while count >= _LATEST_UNIX_TIME:  # milli-, micro- or nanoseconds
         count /= 1000
-    return _inputs.moment(count, what)
+    return inputs.moment(count, what)
 
 
 def _written_date(written: str, what: str) -> datetime | None:

@@ -128,7 +128,7 @@ class DreamReport:
     dry_run: bool = False
 
     def __str__(self) -> str:
-        from forge_memory._narration import narrate_dream
+        from forge_memory.core.narration import narrate_dream
 
         return narrate_dream(self)
 
@@ -227,7 +227,7 @@ class Explanation:
     """For a requirement or a rule: where every task is told of it."""
 
     def __str__(self) -> str:
-        from forge_memory._narration import narrate
+        from forge_memory.core.narration import narrate
 
         return narrate(self)
 
@@ -255,6 +255,6 @@ class LiftReport:
     """helps, hurts, no clear difference, or too few to tell."""
 
     def __str__(self) -> str:
-        from forge_memory._narration import narrate_lift
+        from forge_memory.core.narration import narrate_lift
 
         return narrate_lift(self)

@@ -6,8 +6,8 @@ import re
 from urllib.parse import unquote
 
 from dream.model import MASK
-from forge_memory._errors import AccessError, ForgeMemoryError, UnavailableError, VersionError
-from forge_memory._secrets import mask
+from forge_memory.core.errors import AccessError, ForgeMemoryError, UnavailableError, VersionError
+from forge_memory.core.masking import mask
 
 log = logging.getLogger("forge_memory")
 log.addHandler(logging.NullHandler())

@@ -15,9 +15,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from dream.model import digest
-from forge_memory._errors import InvalidInputError, UnavailableError, VersionError
-from forge_memory.outage.writes import Write
-from forge_memory.stack.files import explaining_os_errors, make_private_folder
+from forge_memory.core.errors import InvalidInputError, UnavailableError, VersionError
+from forge_memory.core.private_files import explaining_os_errors, make_private_folder
+from forge_memory.spool.writes import Write
 
 FORMAT = 1
 LARGEST_SPOOL = 2**30

@@ -2,7 +2,7 @@
 
 import re
 
-from forge_memory._errors import InvalidInputError
+from forge_memory.core.errors import InvalidInputError
 
 ADMIN_ROLE = "forge_admin"
 OWN_DATABASE = "forge_memory"

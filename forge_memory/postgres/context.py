@@ -8,14 +8,14 @@ from dream.decide import STAGES
 from dream.indexing import item_document, item_terms
 from dream.memos import clear_memos
 from dream.model import Item
-from forge_memory._embedding import Vectors, embedder_for
-from forge_memory._settings import Settings
+from forge_memory.core.names import skill_name
+from forge_memory.core.recall_cache import RecallCache
+from forge_memory.core.settings import Settings
 from forge_memory.postgres import episodes, indexes
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import Database
-from forge_memory.postgres.names import skill_name
-from forge_memory.recall.cache import RecallCache
 from forge_memory.stack.local import postgres_url
+from forge_memory.stack.models.embedding import Vectors, embedder_for
 
 
 class Skill:

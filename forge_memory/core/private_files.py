@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from forge_memory._errors import UnavailableError
-from forge_memory.stack.notices import notice
+from forge_memory.core.errors import UnavailableError
+from forge_memory.core.notices import notice
 
 _QUIET_WAIT_SECONDS = 2
 

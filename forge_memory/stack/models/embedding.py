@@ -8,9 +8,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from forge_memory._errors import UnavailableError
-from forge_memory._onnx import MAX_CHARACTERS, Bert
-from forge_memory._settings import Endpoint, Settings
+from forge_memory.core.errors import UnavailableError
+from forge_memory.core.settings import Endpoint, Settings
+from forge_memory.stack.models.bert import MAX_CHARACTERS, Bert
 
 Vectors = NDArray[np.float32]
 
@@ -61,7 +61,7 @@ class _MiniLM:
 
     @functools.cached_property
     def _model(self) -> Bert:
-        from forge_memory.stack.model import model_folder
+        from forge_memory.stack.models.downloads import model_folder
 
         return Bert(model_folder(self._settings) / "model_quantized.onnx")
 

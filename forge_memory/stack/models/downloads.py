@@ -6,11 +6,11 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from forge_memory._errors import InvalidInputError
-from forge_memory._settings import Settings
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.notices import notice
+from forge_memory.core.private_files import explaining_os_errors, locked, make_private_folder, sha256_of
+from forge_memory.core.settings import Settings
 from forge_memory.stack.download import download
-from forge_memory.stack.files import explaining_os_errors, locked, make_private_folder, sha256_of
-from forge_memory.stack.notices import notice
 from forge_memory.stack.offline import require_online
 
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from dream.model import digest
-from forge_memory._errors import NotFoundError, VersionError
-from forge_memory._records import NO_PACKET
+from forge_memory.core.errors import NotFoundError, VersionError
+from forge_memory.core.records import NO_PACKET
 
 if TYPE_CHECKING:
     from forge_memory._memory import Memory

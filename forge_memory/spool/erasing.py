@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from dream.model import digest
-from forge_memory import _inputs
-from forge_memory._errors import InvalidInputError
-from forge_memory._records import Receipt
-from forge_memory.outage.spool import Spool, spools_under
-from forge_memory.outage.writes import subjects
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.records import Receipt
+from forge_memory.spool.files import Spool, spools_under
+from forge_memory.spool.writes import subjects
 
 
 def subject_of(**named: object) -> dict[str, str]:
-    return {kind: _inputs.identifier(id, kind) for kind, id in named.items() if id is not None}
+    return {kind: inputs.identifier(id, kind) for kind, id in named.items() if id is not None}
 
 
 def with_spooled(

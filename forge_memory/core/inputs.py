@@ -10,8 +10,8 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from dream.model import CUT, MASK, Action, Item, environment_of, item_key
-from forge_memory._errors import InvalidInputError
-from forge_memory._secrets import is_secret_flag, mask, names_a_secret
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.masking import is_secret_flag, mask, names_a_secret
 
 LONGEST_ID = 500
 LONGEST_TITLE = 2_000

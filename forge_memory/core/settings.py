@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from forge_memory._errors import InvalidInputError
+from forge_memory.core.errors import InvalidInputError
 
 # ONNX Runtime starts its uploader as it loads, before its own switch can be called, and whoever loads it.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

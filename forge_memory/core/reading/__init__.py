@@ -1,0 +1,1 @@
+"""Reading files and values as people save and type them."""

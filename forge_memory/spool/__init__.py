@@ -1,0 +1,1 @@
+"""The files in which writes wait while their store cannot be reached."""
