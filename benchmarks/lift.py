@@ -7,8 +7,8 @@ from random import Random
 from benchmarks.bars import plot_bars
 from benchmarks.data import parser_with_data
 from forge_memory import LiftReport
-from forge_memory._lift import estimate
 from forge_memory.core.records import Arm
+from forge_memory.engine.lift import estimate
 
 # The same items in each run. The one that withholds most is hardest, which fools a pooled comparison.
 _RUNS = ((0.5, 0.6), (0.2, 1.0), (0.2, 1.0))

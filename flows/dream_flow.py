@@ -7,7 +7,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed
 
 from forge_memory import Memory
-from forge_memory.deploying.setup import errors_scrubbed
+from forge_memory.workers.setup import errors_scrubbed
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)

@@ -4,10 +4,10 @@ from prefect import flow, get_client
 from prefect.runtime import flow_run
 
 from forge_memory.core.settings import Settings
-from forge_memory.deploying.deployments import Deployments
-from forge_memory.deploying.setup import errors_scrubbed
 from forge_memory.postgres.skills import list_skills
 from forge_memory.stack.local import postgres_url
+from forge_memory.workers.deployments import Deployments
+from forge_memory.workers.setup import errors_scrubbed
 
 
 @flow(name="forge-memory-sweep", flow_run_name="sweep-{pool}", persist_result=False)

@@ -30,12 +30,12 @@ from forge_memory.core.records import (
 )
 
 if TYPE_CHECKING:
-    from forge_memory._async import AsyncMemory
-    from forge_memory._memory import Memory
-    from forge_memory._runs import Attempt, Item, Run
     from forge_memory.admin.metrics import MetricsCollector
+    from forge_memory.client.aio import AsyncMemory
+    from forge_memory.client.facts import Facts
+    from forge_memory.client.memory import Memory
+    from forge_memory.client.runs import Attempt, Item, Run
     from forge_memory.core.masking import add_masker
-    from forge_memory.facts.client import Facts
     from forge_memory.stack.models.embedding import embed
 
 __all__ = [

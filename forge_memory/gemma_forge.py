@@ -15,8 +15,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from dream import model
-from forge_memory._memory import Memory
-from forge_memory._runs import Item
+from forge_memory.client.memory import Memory
+from forge_memory.client.runs import Item
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading import spellings

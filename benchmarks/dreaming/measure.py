@@ -13,7 +13,7 @@ from benchmarks.dreaming.loading import load
 from benchmarks.dreaming.workload import Workload
 from benchmarks.scratch import scratch_memory
 from forge_memory import DreamReport, Memory
-from forge_memory._dreaming import exclusive_pass
+from forge_memory.engine.dreaming import exclusive_pass
 from forge_memory.postgres.dreams import claim_pending
 
 Figures = dict[str, Any]

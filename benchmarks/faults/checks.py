@@ -9,7 +9,7 @@ from psycopg.rows import tuple_row
 from benchmarks.faults.ledger import Ledger
 from benchmarks.scratch import scratch_memory
 from forge_memory import Memory, Run
-from forge_memory.health.verifying import verify
+from forge_memory.admin.health.verifying import verify
 from forge_memory.postgres import lessons
 from forge_memory.spool.files import spools_under
 

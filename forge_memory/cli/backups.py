@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forge_memory.backup.rotation import Policy
+from forge_memory.admin.backup.rotation import Policy
 from forge_memory.cli.options import json_option
 from forge_memory.cli.output import contents, notice, print_json, print_text
 from forge_memory.core.errors import ForgeMemoryError
 from forge_memory.core.settings import Settings
 
 if TYPE_CHECKING:
-    from forge_memory.backup.backing_up import Backup
-    from forge_memory.backup.restoring import Restored
+    from forge_memory.admin.backup.backing_up import Backup
+    from forge_memory.admin.backup.restoring import Restored
 
 _COUNT = click.IntRange(min=0)
 _KEEP = "Keep the last backup of this many %s."
@@ -48,7 +48,7 @@ def backup(
     FOLDER defaults to FORGE_MEMORY_BACKUPS, else to `backups` in the home. If a skill fails, the others are
     still backed up, and the exit code is 1.
     """
-    from forge_memory.backup.backing_up import back_up, list_erasures
+    from forge_memory.admin.backup.backing_up import back_up, list_erasures
     from forge_memory.core.names import skill_name
     from forge_memory.postgres.erasure_files import backup_folder
     from forge_memory.postgres.skills import list_skills
@@ -110,7 +110,7 @@ def restore(
 
     SOURCE defaults to FORGE_MEMORY_BACKUPS, else to `backups` in the home.
     """
-    from forge_memory.backup import restoring
+    from forge_memory.admin.backup import restoring
     from forge_memory.postgres.erasure_files import backup_folder
 
     settings = Settings.from_environment()

@@ -39,7 +39,7 @@ def deploy(cron: str, timezone: str, pool: str, as_json: bool) -> None:
     with _prefect({"PREFECT_LOGGING_LEVEL": "ERROR"}):
         from prefect import get_client
 
-        from forge_memory.deploying import deployments
+        from forge_memory.workers import deployments
 
         with get_client(sync_client=True) as client:
             deployments.deploy(client, pool, deployments.cron_schedule(cron, timezone))
@@ -79,8 +79,8 @@ def worker(pool: str, limit: int, poll: float, name: str | None) -> None:
     with _prefect({"PREFECT_WORKER_QUERY_SECONDS": str(min(poll, 2))}):
         from prefect import get_client
 
-        from forge_memory.deploying.deployments import Deployments
-        from forge_memory.deploying.worker import work
+        from forge_memory.workers.deployments import Deployments
+        from forge_memory.workers.worker import work
 
         with get_client(sync_client=True) as client:
             Deployments.find(client, pool)
@@ -90,7 +90,7 @@ def worker(pool: str, limit: int, poll: float, name: str | None) -> None:
 
 @contextlib.contextmanager
 def _prefect(defaults: Mapping[str, str]) -> Iterator[None]:
-    from forge_memory.deploying import setup
+    from forge_memory.workers import setup
 
     setup.configure(Settings.from_environment().home / "prefect", defaults)
     import httpx

@@ -16,8 +16,8 @@ from forge_memory.core.narration import narrate_dream
 @json_option
 def dream(skill: str | None, dry_run: bool, as_json: bool) -> None:
     """Run the dream pass as a Prefect flow, and print what changed."""
-    from forge_memory._dreaming import stored_report
-    from forge_memory.cli.flow_runner import run_dream_flow
+    from forge_memory.engine.dreaming import stored_report
+    from forge_memory.workers.flow_runner import run_dream_flow
 
     memory = open_memory(skill)
     if dry_run:
@@ -60,7 +60,7 @@ def list_(skill: str | None, as_json: bool) -> None:
 @json_option
 def show_(id: str, skill: str | None, as_json: bool) -> None:
     """Print every change that a dream made, and why."""
-    from forge_memory._dreaming import stored_report
+    from forge_memory.engine.dreaming import stored_report
 
     report = stored_report(open_memory(skill)._skill, id)
     show(report, as_json, narrate_dream(report, most=len(report.changes)))

@@ -38,7 +38,7 @@ def import_(
     as_json: bool,
 ) -> None:
     """Import facts from CSV, JSON lines or SQLite, whole or not at all."""
-    from forge_memory.facts import importing
+    from forge_memory.importers.facts import importing
 
     if bare := [pair for pair in pairs if "=" not in pair]:
         raise click.BadParameter(
@@ -73,7 +73,7 @@ def import_(
 @json_option
 def rollback(id: str, skill: str | None, as_json: bool) -> None:
     """Take an import back. What it had replaced holds again."""
-    from forge_memory.facts.importing import roll_back
+    from forge_memory.importers.facts.importing import roll_back
 
     removed = roll_back(open_memory(skill)._skill, id)
     show({"id": id, "removed": removed}, as_json, f"Rows removed: {removed}.")
@@ -85,7 +85,7 @@ def rollback(id: str, skill: str | None, as_json: bool) -> None:
 @json_option
 def upkeep(skill: str | None, dry_run: bool, as_json: bool) -> None:
     """Archive what has faded or expired, and apply the retention rules. Every dream does this too."""
-    from forge_memory._dreaming import update_graph
+    from forge_memory.engine.dreaming import update_graph
     from forge_memory.facts.upkeep import tend
 
     opened = open_memory(skill)._skill

@@ -28,7 +28,7 @@ def verify(skill: str | None, graph: bool, vectors: bool, as_json: bool) -> None
 
     Exits with 1 on damage, and with 3 if the graph is only behind or cannot be reached.
     """
-    from forge_memory.health import verifying
+    from forge_memory.admin.health import verifying
 
     _finish(verifying.verify(open_memory(skill)._skill, graph=graph, vectors=vectors), as_json, {})
 
@@ -40,7 +40,7 @@ def verify(skill: str | None, graph: bool, vectors: bool, as_json: bool) -> None
 @json_option
 def repair(skill: str | None, graph: bool, vectors: bool, as_json: bool) -> None:
     """Derive damaged lessons, indexes and facts again, rebuild the graph, and verify the result."""
-    from forge_memory.health import repairing, verifying
+    from forge_memory.admin.health import repairing, verifying
 
     opened = open_memory(skill)._skill
     mended = repairing.repair(opened, graph=graph, vectors=vectors)
@@ -55,8 +55,8 @@ def doctor(as_json: bool) -> None:
 
     Exits with 1 on a problem, but not on a warning.
     """
+    from forge_memory.admin.health.doctor import examine
     from forge_memory.core.settings import Settings
-    from forge_memory.health.doctor import examine
 
     findings = examine(Settings.from_environment())
     is_fine = all(each.status != "problem" for each in findings)
@@ -72,7 +72,7 @@ def doctor(as_json: bool) -> None:
 
 
 def _finish(report: "Report", as_json: bool, more: dict[str, object]) -> None:
-    from forge_memory.health.verifying import NO_GRAPH, NOT_ASKED, ON_REPLICA
+    from forge_memory.admin.health.verifying import NO_GRAPH, NOT_ASKED, ON_REPLICA
 
     unreachable = report.unchecked not in (None, NO_GRAPH, NOT_ASKED, ON_REPLICA)
     status = "damaged" if report.damage else "behind" if report.lag else "unchecked" if unreachable else "ok"

@@ -54,7 +54,7 @@ def list_(as_json: bool) -> None:
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 def drop(name: str, yes: bool) -> None:
     """Delete a skill, with all that it remembers, from Postgres and the graph."""
-    from forge_memory._dropping import drop_everywhere
+    from forge_memory.admin.dropping import drop_everywhere
     from forge_memory.core.names import skill_name
 
     name = skill_name(name)

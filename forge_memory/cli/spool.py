@@ -65,8 +65,8 @@ def replay_(
     skill: str | None, name: str | None, refused: bool, url: str | None, token: str | None, as_json: bool
 ) -> None:
     """Store the writes that wait. Exits with 1 if any is left."""
-    from forge_memory.outage.replay import replay
-    from forge_memory.outage.stores import store_for
+    from forge_memory.client.outage.replay import replay
+    from forge_memory.client.outage.stores import store_for
 
     outcomes: Counter[str] = Counter(replayed=0, refused=0, erased=0)
     chosen = [each for each in _spools(skill, name) if name or each.about().is_server == bool(url)]

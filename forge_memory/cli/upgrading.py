@@ -78,7 +78,7 @@ def reembed(skill: str | None, dry_run: bool, as_json: bool) -> None:
     """
     from tqdm import tqdm
 
-    from forge_memory import _reembedding
+    from forge_memory.admin import reembedding
     from forge_memory.core.names import skill_name
 
     name = skill_name(skill or _only_skill())
@@ -88,7 +88,7 @@ def reembed(skill: str | None, dry_run: bool, as_json: bool) -> None:
             bar.total = total
             bar.update(done - bar.n)
 
-        report = _reembedding.reembed(Settings.from_environment(), name, dry_run=dry_run, progress=progress)
+        report = reembedding.reembed(Settings.from_environment(), name, dry_run=dry_run, progress=progress)
     if report.before in (None, report.model):
         text = f"{name} has no vectors from another model than {report.model}."
     else:

@@ -8,7 +8,7 @@ from typing import Any
 
 from dream import model
 from dream.text.reflections import advice_id
-from forge_memory._runs import first_verdict_id
+from forge_memory.client.runs import first_verdict_id
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading import spellings

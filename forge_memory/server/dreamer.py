@@ -3,7 +3,7 @@
 import logging
 import threading
 
-from forge_memory._memory import Memory
+from forge_memory.client.memory import Memory
 from forge_memory.core.errors import ForgeMemoryError
 from forge_memory.core.observing.events import cause, event
 

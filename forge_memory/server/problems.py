@@ -7,8 +7,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
+from forge_memory.client.remote.errors import describe
 from forge_memory.core.errors import ForgeMemoryError
-from forge_memory.remote.errors import describe
 from forge_memory.server.principal import NotSignedInError
 
 _KINDS = {401: "access", 403: "access", 404: "not_found", 429: "unavailable", 503: "unavailable"}

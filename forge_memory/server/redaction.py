@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from dream.lessons.changes import successor_and_reason
 from dream.model import environment_of
-from forge_memory import _history
-from forge_memory._explain import current_lesson
 from forge_memory.core.records import DreamReport, Explanation
+from forge_memory.engine import attempts
+from forge_memory.engine.explain import current_lesson
 from forge_memory.postgres import visibility
 from forge_memory.postgres.connections import Connection
 
@@ -41,7 +41,7 @@ def explanation(connection: Connection, whole: Explanation, user: str) -> Explan
     evidence = [replace(each, environment=shown(each.environment)) for each in whole.evidence]
     return replace(
         whole,
-        attempts=[each if each.user in (None, user) else _history.redacted(each) for each in whole.attempts],
+        attempts=[each if each.user in (None, user) else attempts.redacted(each) for each in whole.attempts],
         evidence=evidence,
         separating_facts=[f for f in whole.separating_facts if any(f in e.environment for e in evidence)],
         replaced=[replace(e, environment=shown(e.environment)) for e in whole.replaced if e.old in visible],

@@ -9,9 +9,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from forge_memory import _explain, _history
-from forge_memory._memory import Memory
-from forge_memory._runs import ActionInput, Attempt, Item, Run
+from forge_memory.client.facts import Facts
+from forge_memory.client.memory import Memory
+from forge_memory.client.runs import ActionInput, Attempt, Item, Run
 from forge_memory.core import inputs
 from forge_memory.core.errors import AccessError, NotFoundError
 from forge_memory.core.fact_records import Fact, Publication
@@ -25,7 +25,8 @@ from forge_memory.core.records import (
     Packet,
     Receipt,
 )
-from forge_memory.facts.client import Facts
+from forge_memory.engine import attempts as _history
+from forge_memory.engine import explain
 from forge_memory.postgres import episodes, history, packets, visibility
 from forge_memory.postgres.connections import Connection
 from forge_memory.server import redaction
@@ -256,5 +257,5 @@ class ScopedMemory:
         with self._memory._skill.database.transaction(all_users=True, snapshot=True) as connection:
             if packet := packets.find(connection, id):
                 return True, packet[2]
-            lesson = _explain.current_lesson(connection, id)
+            lesson = explain.current_lesson(connection, id)
         return lesson is not None, lesson.user if lesson else None

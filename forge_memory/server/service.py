@@ -3,7 +3,7 @@
 import threading
 from collections import defaultdict
 
-from forge_memory._memory import Memory
+from forge_memory.client.memory import Memory
 from forge_memory.core.errors import AccessError, ForgeMemoryError, NotFoundError, UnavailableError
 from forge_memory.core.names import skill_name
 from forge_memory.core.settings import Settings

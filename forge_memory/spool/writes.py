@@ -9,7 +9,7 @@ from forge_memory.core.errors import NotFoundError, VersionError
 from forge_memory.core.records import NO_PACKET
 
 if TYPE_CHECKING:
-    from forge_memory._memory import Memory
+    from forge_memory.client.memory import Memory
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from forge_memory import Memory
-from forge_memory.health.verifying import verify
+from forge_memory.admin.health.verifying import verify
 from forge_memory.postgres.connections import close_pool
 from tests.compatibility import sample
 from tests.compatibility.conftest import Stored

@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from forge_memory import ConflictError, ForgeMemoryError, InvalidInputError, Memory, VersionError
-from forge_memory.backup import archives, restoring
+from forge_memory.admin.backup import archives, restoring
+from forge_memory.admin.health.verifying import verify
 from forge_memory.facts.upkeep import set_retention
-from forge_memory.health.verifying import verify
 from forge_memory.postgres import reembedding, schema, snapshots, upgrades
 from forge_memory.postgres.connections import connect
 from forge_memory.postgres.skills import downgrade_skill, drop_skill, list_skills, skill_url

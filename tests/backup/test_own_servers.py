@@ -11,8 +11,8 @@ import psycopg
 import pytest
 
 from forge_memory import AccessError, Memory, UnavailableError
+from forge_memory.admin.health.verifying import verify
 from forge_memory.core.settings import Settings
-from forge_memory.health.verifying import verify
 from forge_memory.postgres.skills import downgrade_skill, drop_skill, skill_url
 from forge_memory.server.tokens import Tokens
 from forge_memory.stack.models.downloads import model_folder

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forge_memory.backup.rotation import Policy, Taken, kept
+from forge_memory.admin.backup.rotation import Policy, Taken, kept
 
 START = datetime(2024, 12, 20, 3, tzinfo=UTC)
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)

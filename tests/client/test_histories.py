@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from benchmarks.scratch import scratch_memory
-from forge_memory.health.verifying import verify
+from forge_memory.admin.health.verifying import verify
 from forge_memory.postgres import lessons
 from forge_memory.postgres.packets import ids_in
 from tests.client.helpers import dump

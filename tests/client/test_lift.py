@@ -3,8 +3,8 @@ import random
 import pytest
 
 from benchmarks.lift import simulate
-from forge_memory._lift import estimate
 from forge_memory.core.records import Arm
+from forge_memory.engine.lift import estimate
 from tests.client.helpers import attempt
 
 

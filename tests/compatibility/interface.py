@@ -41,9 +41,9 @@ def _parts(line):
 
 
 def python():
-    from forge_memory import _async
+    from forge_memory.client import aio
 
-    waiting, seen = [_async.AsyncRun, _async.AsyncItem, _async.AsyncAttempt, _async.AsyncFacts], set()
+    waiting, seen = [aio.AsyncRun, aio.AsyncItem, aio.AsyncAttempt, aio.AsyncFacts], set()
     for module in (importlib.import_module(f"forge_memory{each}") for each in MODULES):
         for name in module.__all__:
             yield f"module {module.__name__}: exports {name}"

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from forge_memory import ConflictError, Memory, UnavailableError, VersionError, _reembedding, embed
+from forge_memory import ConflictError, Memory, UnavailableError, VersionError, embed
+from forge_memory.admin import reembedding as _reembedding
 from forge_memory.core.settings import Settings
 from forge_memory.graph.connection import graph_session
 from forge_memory.postgres import reembedding, skills

@@ -12,7 +12,7 @@ import pytest
 
 import forge_memory
 from forge_memory import Memory
-from forge_memory.deploying import setup
+from forge_memory.workers import setup
 from tests.outage.conftest import going_on, home, line, plain  # noqa: F401
 from tests.outage.helpers import assert_stored_once, every_write, left, rows, spool_of
 from tests.postgres.helpers import command

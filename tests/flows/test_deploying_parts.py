@@ -6,8 +6,8 @@ import psycopg
 import pytest
 
 from forge_memory.core.errors import ForgeMemoryError, UnavailableError
-from forge_memory.deploying.setup import errors_scrubbed
 from forge_memory.postgres import claims, due
+from forge_memory.workers.setup import errors_scrubbed
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 

@@ -11,10 +11,10 @@ from contextlib import closing
 import pytest
 
 from dream.decide import STAGES
-from forge_memory.cli import flow_runner
 from forge_memory.core.settings import Settings
 from forge_memory.graph.connection import graph_session
 from forge_memory.stack.models.downloads import model_folder
+from forge_memory.workers import flow_runner
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +82,7 @@ def test_our_errors_come_through_and_telemetry_is_off(skill, home):
     script = f"""
 from forge_memory.core.errors import NotFoundError
 from forge_memory.core.settings import Settings
-from forge_memory.cli.flow_runner import run_dream_flow
+from forge_memory.workers.flow_runner import run_dream_flow
 try:
     run_dream_flow(Settings.from_environment(), {skill!r})
 except NotFoundError:
@@ -100,7 +100,7 @@ import sys
 from forge_memory import _skill
 from forge_memory.core.settings import Settings
 from forge_memory.cli import flow_runner
-from forge_memory.deploying import setup
+from forge_memory.workers import setup
 from dream.batch import Stage
 
 def quote(batch):

@@ -17,17 +17,18 @@ from dream.text import error_lines
 from dream.traces import signatures, steps
 from forge_memory import InvalidInputError
 from forge_memory.capture import reading, rules
+from forge_memory.client.remote.wire import Wire
 from forge_memory.core import inputs
 from forge_memory.core.masking import mask
 from forge_memory.core.names import skill_name
 from forge_memory.core.reading import files, spellings
-from forge_memory.facts import intake, tables
+from forge_memory.facts import intake
 from forge_memory.hooks import events, suite
 from forge_memory.importers import attempts
+from forge_memory.importers.facts import tables
 from forge_memory.importers.formats import FORMATS
 from forge_memory.importers.formats.place import Place
 from forge_memory.importers.gemma import logs
-from forge_memory.remote.wire import Wire
 from forge_memory.server.config import origin_of
 from forge_memory.stack.addresses import Neo4jAddress, PostgresAddress
 from tests.fuzz import samples

@@ -102,8 +102,8 @@ def test_a_rebuild_equals_the_graph_that_grew_step_by_step(graph_memory, story, 
 
 
 def test_only_new_and_revised_evidence_is_written(graph_memory, group, monkeypatch):
+    from forge_memory.admin.health.verifying import verify
     from forge_memory.graph import writer
-    from forge_memory.health.verifying import verify
 
     def attempt(id):
         graph_memory.run().item("swap", "Add swap").record("swapon -a", passed=True, id=id)

@@ -7,10 +7,10 @@ from contextlib import closing
 import pytest
 
 from forge_memory import Memory
+from forge_memory.admin.health.repairing import repair
+from forge_memory.admin.health.verifying import verify
 from forge_memory.graph.connection import graph_session
 from forge_memory.graph.sync import drop_group, sync
-from forge_memory.health.repairing import repair
-from forge_memory.health.verifying import verify
 from forge_memory.postgres.skills import drop_skill
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")

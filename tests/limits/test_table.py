@@ -4,14 +4,14 @@ import re
 from pathlib import Path
 
 from dream.actions import shell
-from forge_memory import _runs
 from forge_memory.capture import capturing, lines, provider, reading
+from forge_memory.client import runs
 from forge_memory.core import inputs, masking, names
 from forge_memory.core.reading import files
-from forge_memory.facts import importing as fact_files
 from forge_memory.facts import intake
 from forge_memory.hooks import entry, sessions, worker
 from forge_memory.importers import importing
+from forge_memory.importers.facts import importing as fact_files
 from forge_memory.server import capture_routes, guard
 from forge_memory.server.config import ServerConfig
 from forge_memory.spool import files as spool
@@ -24,7 +24,7 @@ LIMITS = {
     "An id, user, target or tag": inputs.LONGEST_ID,
     "A category": inputs.LONGEST_ID,
     "A title, a fact's value, a value in an environment": inputs.LONGEST_TITLE,
-    "A query, an error": _runs.LONGEST_QUERY,
+    "A query, an error": runs.LONGEST_QUERY,
     "One action's output": inputs.LONGEST_STEP_OUTPUT,
     "Output, a description, a reflection, a fact, a lesson": inputs.LONGEST_TEXT,
     "A command, or a text in a tool's arguments": inputs.LONGEST_ACTION,

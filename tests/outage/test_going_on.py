@@ -23,8 +23,8 @@ from forge_memory import (
     NotFoundError,
     UnavailableError,
 )
-from forge_memory.outage.facts import SpoolingFacts
-from forge_memory.outage.memory import SpoolingMemory
+from forge_memory.client.outage.facts import SpoolingFacts
+from forge_memory.client.outage.memory import SpoolingMemory
 from forge_memory.postgres.skills import drop_skill
 from tests.client.test_endpoints import Endpoint
 from tests.outage.helpers import assert_stored_once, every_write, left, rows, spool_of

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from benchmarks.faults.proxy import Proxy, Tripwire
 from benchmarks.faults.rig import kill, wait_until
 from forge_memory import InvalidInputError, Memory, NotFoundError, UnavailableError
-from forge_memory._dropping import drop_everywhere
+from forge_memory.admin.dropping import drop_everywhere
 from forge_memory.cli.main import cli
 from forge_memory.core.settings import Settings
 from forge_memory.stack import postgres_server

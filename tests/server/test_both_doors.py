@@ -14,9 +14,9 @@ import pytest
 
 import forge_memory
 from forge_memory import AsyncMemory, ForgeMemoryError, Memory, Receipt
-from forge_memory.remote.facts import RemoteFacts
-from forge_memory.remote.memory import RemoteMemory
-from forge_memory.remote.runs import RemoteAttempt, RemoteItem, RemoteRun
+from forge_memory.client.remote.facts import RemoteFacts
+from forge_memory.client.remote.memory import RemoteMemory
+from forge_memory.client.remote.runs import RemoteAttempt, RemoteItem, RemoteRun
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
@@ -130,7 +130,7 @@ def test_the_gate(door, name):
 
 
 def test_both_read_the_same_records(operator, remote, name, monkeypatch):
-    monkeypatch.setattr("forge_memory.remote.memory._PAGE", 7)
+    monkeypatch.setattr("forge_memory.client.remote.memory._PAGE", 7)
     run = remote.run({"os": "rocky"}, holdout=0.0)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: run.item(name).record(f"echo {n}"), range(20)))

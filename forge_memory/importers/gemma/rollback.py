@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from dream.model import digest
-from forge_memory._dreaming import exclusive_pass, update_graph
-from forge_memory._forgetting import erase
 from forge_memory.core.errors import ConflictError, InvalidInputError, NotFoundError
+from forge_memory.engine.dreaming import exclusive_pass, update_graph
+from forge_memory.engine.forgetting import erase
 from forge_memory.importers.gemma.source import migration_id
 from forge_memory.postgres import erasure, migrated
 from forge_memory.postgres.context import Skill

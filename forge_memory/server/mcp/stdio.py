@@ -3,7 +3,7 @@
 import functools
 import threading
 
-from forge_memory._memory import Memory
+from forge_memory.client.memory import Memory
 from forge_memory.core import inputs
 from forge_memory.core.names import skill_name
 from forge_memory.server.dreamer import Dreamer

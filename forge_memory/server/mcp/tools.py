@@ -12,11 +12,11 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from dream.model import digest
-from forge_memory._runs import Item
+from forge_memory.client.facts import Facts
+from forge_memory.client.runs import Item
 from forge_memory.core import inputs
 from forge_memory.core.errors import AccessError, ForgeMemoryError, NotFoundError, UnavailableError
 from forge_memory.core.records import Lesson, Receipt
-from forge_memory.facts.client import Facts
 from forge_memory.facts.intake import Fields
 from forge_memory.server.mcp import results
 from forge_memory.server.scope import ScopedMemory

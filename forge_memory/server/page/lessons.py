@@ -6,8 +6,8 @@ from typing import Literal
 
 from dream.confidence import at_its_last_pass, confidence
 from dream.model import Lesson, Supersession, facts_of, is_incomplete
-from forge_memory._explain import current_lesson
 from forge_memory.core.errors import NotFoundError
+from forge_memory.engine.explain import current_lesson
 from forge_memory.postgres import lessons as stored
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.page import lessons, runs

@@ -3,9 +3,9 @@
 from dataclasses import asdict
 from typing import Any, Literal
 
-from forge_memory._history import record_of
 from forge_memory.core import inputs
 from forge_memory.core.errors import NotFoundError
+from forge_memory.engine.attempts import record_of
 from forge_memory.postgres import history, packets
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.page import runs

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import Depends, Query
 
+from forge_memory.client.facts import Facts
 from forge_memory.core.fact_records import Fact, FactContext, FactEvent, FactExplanation
 from forge_memory.core.records import Receipt
-from forge_memory.facts.client import Facts
 from forge_memory.server.access import Scoped
 from forge_memory.server.rest import bodies
 from forge_memory.server.rest.routing import SKILL, rest_router

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from forge_memory._runs import Item
+from forge_memory.client.runs import Item
 from forge_memory.core.records import AttemptRecord, LiftReport, Packet
 from forge_memory.server.access import Scoped
 from forge_memory.server.rest import bodies

@@ -1,0 +1,1 @@
+"""The public client, and the backends that carry its requests out."""

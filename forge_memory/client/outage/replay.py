@@ -1,0 +1,84 @@
+"""Take a spool's writes to their store, in order. A write leaves the spool only after it has arrived."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
+
+from dream.model import digest
+from forge_memory.client.memory import Memory
+from forge_memory.client.outage.stores import Store
+from forge_memory.core.backdating import backdated
+from forge_memory.core.errors import ConflictError, ForgeMemoryError, NotFoundError
+from forge_memory.core.observing.calls import count_outage
+from forge_memory.core.observing.events import event
+from forge_memory.postgres.deadlines import deadline
+from forge_memory.spool.files import Spool
+from forge_memory.spool.writes import Write, apply
+
+Outcome = Literal["replayed", "refused", "erased"]
+
+SECONDS_PER_FACT = 0.02
+"""Added to the deadline of a batch."""
+_SECONDS_PER_WRITE = 30
+
+
+def replay(store: Store, memory: Memory, spool: Spool, *, refused: bool = False) -> Iterator[Outcome]:
+    """Until none waits. The caller holds `spool.replaying()`. With `refused`, those are tried again first."""
+    for number in spool.refused() if refused else ():
+        yield _settle(store, memory, spool, number, any_instance=True)
+    while numbers := spool.waiting():
+        for number in numbers:
+            yield _settle(store, memory, spool, number, any_instance=False)
+
+
+def _settle(store: Store, memory: Memory, spool: Spool, number: int, *, any_instance: bool) -> Outcome:
+    try:
+        write = spool.read(number)
+        if write and not any_instance and not store.continues(write.instance):
+            raise ConflictError(
+                "It was meant for an earlier skill of this name, which was dropped. "
+                "`forge-memory spool replay --refused` stores it in this one."
+            )
+        outcome = _deliver(store, memory, write) if write else "erased"
+    except (ForgeMemoryError, KeyError, TypeError) as error:  # The last two, from a file that was edited.
+        if isinstance(error, store.passing_errors) and not _is_for_good(error):
+            raise
+        spool.refuse(number, str(error) if isinstance(error, ForgeMemoryError) else f"Malformed: {error!r}")
+        event("spool.refused", logging.WARNING, spool=spool.name, number=number, error=type(error).__name__)
+        outcome = "refused"
+    else:
+        spool.remove(number)
+    if outcome != "erased":
+        count_outage(outcome)
+    return outcome
+
+
+def _is_for_good(error: Exception) -> bool:
+    """Past a limit of Postgres's, or turned down by the embedding endpoint: waiting would block the rest."""
+    cause = error.__cause__
+    is_past_a_limit = str(getattr(cause, "sqlstate", "")).startswith("54")
+    return is_past_a_limit or getattr(cause, "status_code", None) in (400, 413, 422)
+
+
+def _deliver(store: Store, memory: Memory, write: Write) -> Outcome:
+    facts = write.arguments.get("facts", ())
+    with deadline(_SECONDS_PER_WRITE + SECONDS_PER_FACT * len(facts)), backdated(write.at):
+        erased = store.erased_since(write.at)
+        if erased.intersection(write.subjects):
+            return "erased"
+        if erased and facts:
+            kept = [fact for fact in facts if digest(write.on["user"] or "", fact["id"]) not in erased]
+            write = replace(write, arguments=write.arguments | {"facts": kept})
+        try:
+            apply(memory, write)
+        except ConflictError:
+            # It arrived before the cut. Masks that have changed since make it read differently.
+            if not write.fresh_id:
+                raise
+        except NotFoundError:
+            # Its attempt may have gone with a user or an item that this write does not know of.
+            if erased and "attempt" in write.on:
+                return "erased"
+            raise
+    return "replayed"

@@ -1,0 +1,150 @@
+"""The two places that spooled writes can be bound for: Postgres itself, or a server."""
+
+from abc import ABC, abstractmethod
+from contextlib import closing, suppress
+from datetime import datetime
+
+from forge_memory.client.memory import Memory
+from forge_memory.core.errors import AccessError, ForgeMemoryError, UnavailableError, VersionError
+from forge_memory.core.settings import Settings
+from forge_memory.postgres import connections, replays, skills
+from forge_memory.postgres.context import Skill
+from forge_memory.postgres.deadlines import deadline
+from forge_memory.spool.files import About, Spool, spools_under
+from forge_memory.stack.addresses import PostgresAddress
+from forge_memory.stack.local import postgres_url
+from forge_memory.stack.postgres_server import PostgresServer
+
+LOCAL_STACK = "the local stack"
+_OPENING_SECONDS = 60
+"""Once the store has answered. Opening may create the skill, or migrate it."""
+
+
+class Store(ABC):
+    spool: Spool
+    memory: Memory | None = None
+    instance: str | None = None
+    passing_errors: tuple[type[ForgeMemoryError], ...] = (UnavailableError, VersionError)
+    """Those that say nothing about the write that met them."""
+
+    @abstractmethod
+    def reach(self, timeout: float) -> Memory:
+        """The plain client, if the store answers now."""
+
+    def erased_since(self, moment: datetime) -> set[str]:
+        return set()
+
+    def continues(self, instance: str | None) -> bool:
+        """Whether a write that was meant for this instance of the skill belongs in the one that is here."""
+        return True
+
+    def adopted(self) -> list[Spool]:
+        """Spools of other addresses whose writes belong here."""
+        return []
+
+    def close(self) -> None:
+        if self.memory is not None:
+            self.memory.close()
+
+
+class PostgresStore(Store):
+    # A primary that has become a replica refuses every write alike.
+    passing_errors = (*Store.passing_errors, AccessError)
+
+    def __init__(self, skill: str, settings: Settings, *, create: bool) -> None:
+        self._name, self._settings, self._create = skill, settings, create
+        self._address = address_of(settings)
+        self._url: str | None = None
+        self.spool = Spool.of(settings.home, skill, self._address)
+        self.instance = self.spool.about().instance
+
+    def reach(self, timeout: float) -> Memory:
+        url = self._started_url()
+        with deadline(timeout), connections.translated():
+            # The pool would wait before it told of a refusal.
+            if connection := skills.connect_if_present(url):
+                connection.close()
+        if self.memory is None or url != self._url:
+            self._open(url)
+        assert self.memory is not None
+        with deadline(timeout):
+            if replays.instance_once_writable(self.memory._skill.database) != self.instance:
+                self._open(url)
+            if self._settings.embedder:
+                self.memory._skill.embed(["Are you there?"])
+        return self.memory
+
+    def erased_since(self, moment: datetime) -> set[str]:
+        assert self.memory is not None
+        return replays.erased_since(self.memory._skill.database, moment)
+
+    def continues(self, instance: str | None) -> bool:
+        assert self.memory is not None
+        return instance in (None, self.instance) or replays.was_restored(self.memory._skill.database)
+
+    def adopted(self) -> list[Spool]:
+        """Those of an address where this very skill was seen, or where none ever answered."""
+        return [
+            spool
+            for spool in spools_under(self._settings.home, self._name)
+            if spool.has_waiting() and spool.name != self.spool.name and self._is_heir_to(spool.about())
+        ]
+
+    def describe(self) -> None:
+        # A home that cannot be written to is no reason to stop while Postgres answers.
+        with suppress(UnavailableError):
+            self.spool.describe(About(address=self._address, instance=self.instance))
+
+    def _is_heir_to(self, other: About) -> bool:
+        is_postgres = other.address == LOCAL_STACK or other.address.startswith("postgresql:")
+        return is_postgres and other.instance in (None, self.instance)
+
+    def _started_url(self) -> str:
+        """A local server that crashed is started again. One that an operator stopped stays so."""
+        if self._url and self._address == LOCAL_STACK and PostgresServer(self._settings.home).was_stopped():
+            raise UnavailableError("The local Postgres was stopped. Start it with `forge-memory up`.")
+        return postgres_url(self._settings)
+
+    def _open(self, url: str) -> None:
+        with deadline(_OPENING_SECONDS):
+            skill = Skill(self._name, self._settings, create=self._create and self.memory is None)
+        self.memory, self._url, self.instance = Memory._over(skill), url, skill.database.instance
+        self.describe()
+
+
+class ServerStore(Store):
+    def __init__(self, skill: str, settings: Settings, url: str, token: str | None, *, create: bool) -> None:
+        from forge_memory.client.remote.wire import Wire
+
+        self._wire = Wire(url, token)
+        self._name, self._url, self._token, self._create = skill, url.rstrip("/"), token, create
+        # A token may stand for one user, so none replays what another wrote.
+        self.spool = Spool.of(settings.home, skill, self._url, (token or "").strip())
+
+    def reach(self, timeout: float) -> Memory:
+        with deadline(timeout):
+            self._wire.get("/v1/health")
+            self._wire.get("/v1/me")
+        if self.memory is None:
+            with deadline(_OPENING_SECONDS):
+                self.memory = Memory(self._name, create=self._create, url=self._url, token=self._token)
+        return self.memory
+
+    def describe(self) -> None:
+        with suppress(UnavailableError):
+            self.spool.describe(About(address=self._url))
+
+    def close(self) -> None:
+        with closing(self._wire):
+            super().close()
+
+
+def address_of(settings: Settings) -> str:
+    return str(PostgresAddress.parse(settings.postgres_url)) if settings.postgres_url else LOCAL_STACK
+
+
+def store_for(skill: str, url: str | None, token: str | None, *, create: bool) -> PostgresStore | ServerStore:
+    settings = Settings.from_environment()
+    if url is None:
+        return PostgresStore(skill, settings, create=create)
+    return ServerStore(skill, settings, url, token, create=create)

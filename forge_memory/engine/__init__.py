@@ -1,0 +1,1 @@
+"""The operations on one skill, which the client, the server and the commands share."""

@@ -1,0 +1,99 @@
+"""A person's word on lessons, and finding lessons to give it about."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from dream import model
+from dream.actions.reader import action_text
+from dream.confidence import at_its_last_pass, confidence
+from dream.lessons.notes import sounds_like_a_rule, stated_id
+from forge_memory.core import inputs
+from forge_memory.core.backdating import written_at
+from forge_memory.core.errors import NotFoundError
+from forge_memory.core.records import Lesson
+from forge_memory.engine.dreaming import take_notes
+from forge_memory.engine.explain import current_lesson
+from forge_memory.postgres import lessons
+from forge_memory.postgres.context import Skill
+from forge_memory.recall.serve import served_kind
+
+
+def teach(
+    skill: Skill,
+    text: str,
+    procedure: Sequence[model.Action],
+    scope: model.Scope,
+    always: bool | None,
+    id: str | None,
+) -> Lesson:
+    steps = tuple(map(action_text, procedure))
+    note = model.Note(
+        id=inputs.id_or_new(id, "N"),
+        kind="taught",
+        lesson=stated_id(text, steps),
+        text=text,
+        procedure=steps,
+        environment=scope.environment,
+        category=scope.category,
+        always=(scope.category is not None or sounds_like_a_rule(text)) if always is None else always,
+        at=written_at() or datetime.now(UTC),
+    )
+    take_notes(skill, "teach", [note])
+    with skill.database.transaction() as connection:
+        return _summary(lessons.by_id(connection, [note.lesson])[0])
+
+
+def retire(skill: Skill, lesson_id: str, reason: str, id: str | None) -> None:
+    with skill.database.transaction(all_users=True) as connection:
+        lesson = current_lesson(connection, lesson_id)
+        stored = lessons.resolve(connection, lesson_id)
+    if lesson is None:
+        raise NotFoundError(f"There is no lesson {lesson_id!r} to retire. Check the id and the skill.")
+    # A lesson that recall made from pending attempts has to be dreamt before it can be retired. Whatever
+    # id the dream gives it, it will answer to the name of its source.
+    is_early = stored != lesson and bool(lesson.sources)
+    note = model.Note(
+        id=inputs.id_or_new(id, "N"),
+        kind="retired",
+        lesson=lesson.sources[0].name if is_early else lesson.id,
+        text=reason,
+        at=datetime.now(UTC),
+    )
+    take_notes(skill, "retire", [note], pending_on=lesson.quoted_items if is_early else ())
+
+
+def search(
+    skill: Skill, query: str, valid_at: datetime | None, known_at: datetime | None, limit: int
+) -> list[Lesson]:
+    from forge_memory.graph import search as graph_search
+    from forge_memory.graph.sync import sync
+
+    sync(skill.database, skill.settings)
+    hits = graph_search.search(
+        skill.database, skill.settings, query, valid_at=valid_at, known_at=known_at, limit=limit
+    )
+    with skill.database.transaction(snapshot=True) as connection:
+        ids = [id for id, _ in hits]
+        current = {lesson.id: lesson for lesson in lessons.by_id(connection, ids)}
+        versions = {(entry.lesson_id, entry.version): entry for entry in lessons.journal_of(connection, ids)}
+    return [
+        _summary(current[hit[0]], versions[hit]) for hit in hits if hit in versions and versions[hit].text
+    ]
+
+
+def _summary(lesson: model.Lesson, version: lessons.Entry | None = None) -> Lesson:
+    """The lesson apart from any item."""
+    text, procedure = (version.text, version.procedure) if version else (lesson.text, list(lesson.procedure))
+    is_current = lesson.examples and (text, tuple(procedure)) == (lesson.text, lesson.procedure)
+    example = lesson.examples[0] if is_current else None
+    return Lesson(
+        id=lesson.id,
+        kind=served_kind(lesson),
+        text=text,
+        procedure=procedure,
+        confidence=round(confidence(at_its_last_pass(lesson)), 3),
+        recovered=list(example.recovered) if example else [],
+        matters=list(example.matters) if example else [],
+        incomplete=list(filter(model.is_incomplete, procedure)),
+        abridged=bool(example and example.abridged),
+    )

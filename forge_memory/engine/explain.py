@@ -1,0 +1,157 @@
+"""Answer `why` from Postgres alone."""
+
+import math
+from collections.abc import Collection
+from dataclasses import asdict, replace
+
+from dream import model
+from dream.at_once import with_pending
+from dream.confidence import at_its_last_pass
+from dream.decide import STAGES
+from dream.traces.steps import trace
+from forge_memory.core.errors import NotFoundError
+from forge_memory.core.records import (
+    AttemptRecord,
+    Evidence,
+    Explanation,
+    Factor,
+    Replacement,
+    Scope,
+    Version,
+)
+from forge_memory.engine.attempts import record_of, redacted
+from forge_memory.postgres import history, lessons, packets
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.context import Skill
+
+_MOST_ATTEMPTS = 200
+
+
+def explain(skill: Skill, id: str) -> Explanation:
+    with skill.database.transaction(all_users=True, snapshot=True) as connection:
+        found = _packet(connection, id) or _lesson(connection, id)
+    if found is None:
+        raise NotFoundError(
+            f"The skill {skill.name!r} has no lesson or packet {id!r}. Check the id and the skill."
+        )
+    return found
+
+
+def current_lesson(connection: Connection, id: str) -> model.Lesson | None:
+    """What an id means today, even if no dream has read its evidence yet."""
+    stored = lessons.resolve(connection, id)
+    if stored is not None and stored.state not in model.GONE:
+        return stored
+    was_served, attempt = lessons.served_early(connection, id)
+    return _undreamt(connection, id, attempt) or stored or (_tombstone(id, attempt) if was_served else None)
+
+
+def _packet(connection: Connection, id: str) -> Explanation | None:
+    found = packets.find(connection, id)
+    if found is None:
+        return None
+    if packets.is_blanked(connection, id):
+        return Explanation(
+            id=id, kind="packet", state="forgotten", reason="it held something that was erased"
+        )
+    packet, grounds, user = found
+    served = packets.factors_served(connection, id)
+    explained = ((each, _lesson(connection, each)) for each in packets.ids_in(packet))
+    return Explanation(
+        id=id,
+        kind="packet",
+        state="withheld" if packet.withheld else "served",
+        text=packet.text,
+        packet=packet,
+        attempts=_attempts(connection, grounds, user),
+        lessons=[_weighed(lesson, served.get(each)) for each, lesson in explained if lesson],
+    )
+
+
+def _lesson(connection: Connection, id: str) -> Explanation | None:
+    lesson = current_lesson(connection, id)
+    if lesson is None:
+        return None
+    rivals = lessons.replaced_by(connection, lesson)
+    example = lesson.examples[0] if lesson.examples else None
+    attempt_ids = [each.attempt for each in lesson.examples if each.attempt]
+    attempt_ids += [each.attempt for each in reversed(lesson.trials)]
+    attempt_ids += [each.attempt for each in lesson.sources]
+    attempt_ids += filter(None, [lessons.served_early(connection, id)[1]])
+    explanation = Explanation(
+        id=lesson.id,
+        kind=lesson.kind,
+        state=lesson.state,
+        reason=lesson.reason,
+        text=lesson.text,
+        procedure=list(lesson.procedure),
+        evidence=[
+            replace(Evidence(**asdict(each)), environment=dict(model.facts_of(each.environment)))
+            for each in lesson.standings
+        ],
+        scopes=[
+            Scope(environment=dict(model.facts_of(each.environment)), category=each.category)
+            for each in lesson.scopes
+            if lesson.state == "live"
+        ],
+        separating_facts=list(lesson.separating_facts),
+        attempts=_attempts(connection, list(dict.fromkeys(attempt_ids))[:_MOST_ATTEMPTS], lesson.user),
+        replaced=[
+            _replacement(old, each) for old in rivals for each in old.superseded if each.by == lesson.id
+        ],
+        replaced_by=[_replacement(lesson, each) for each in lesson.superseded],
+        similar_to=[link.to for link in lesson.links if link.kind == "SIMILAR_TO"],
+        conflicts_with=[link.to for link in lesson.links if link.kind == "CONFLICTS_WITH"],
+        aliases=list(dict.fromkeys(name for name in (id, *lesson.aliases) if name != lesson.id)),
+        versions=[
+            Version(
+                number=e.version,
+                dream=e.dream_id,
+                at=e.at,
+                what=e.what,
+                why=e.why,
+                text=e.text,
+                procedure=e.procedure,
+            )
+            for e in lessons.journal_of(connection, [lesson.id])
+            if e.new_version
+        ],
+    )
+    if example is None:
+        return explanation
+    explanation = replace(explanation, recovered=list(example.recovered), matters=list(example.matters))
+    return _weighed(explanation, [Factor(**each._asdict()) for each in at_its_last_pass(lesson)])
+
+
+def _weighed(explanation: Explanation, factors: list[Factor] | None) -> Explanation:
+    if not factors:
+        return explanation
+    return replace(
+        explanation, confidence=round(math.prod(each.value for each in factors), 3), factors=factors
+    )
+
+
+def _replacement(old: model.Lesson, supersession: model.Supersession) -> Replacement:
+    facts = dict(model.facts_of(supersession.environment))
+    return Replacement(old=old.id, new=supersession.by, environment=facts, reason=supersession.reason)
+
+
+def _attempts(connection: Connection, ids: Collection[str], reader: str | None) -> list[AttemptRecord]:
+    records = map(record_of, history.rows_by_id(connection, ids))
+    return [record if record.user in (None, reader) else redacted(record) for record in records]
+
+
+def _undreamt(connection: Connection, id: str, attempt: str | None) -> model.Lesson | None:
+    if attempt is None:
+        return None
+    traces = [trace(each) for each in history.pending_beside(connection, attempt)]
+    made = [each for each in with_pending({}, traces, STAGES) if each.is_servable]
+    named = (each for each in made if id in (each.id, *each.aliases))
+    lesson = next(named, None) or lessons.heir_among(connection, id, attempt, made)
+    return lesson and replace(lesson, id=id, reason="no dream has read its evidence yet")
+
+
+def _tombstone(id: str, attempt: str | None) -> model.Lesson:
+    state: model.State = "withdrawn" if attempt else "forgotten"
+    reason = "the attempt that it came from " + ("no longer supports it" if attempt else "was erased")
+    return model.Lesson(id=id, kind="procedure", since=model.NEVER, state=state, reason=reason)

@@ -1,0 +1,115 @@
+"""Erase something, and derive again whatever rested on it."""
+
+from dataclasses import replace
+
+from dream import model
+from dream.batch import Scope
+from dream.decide import changes_of
+from dream.indexing import lesson_keys
+from dream.lessons.identity import keys_of
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError, NotFoundError
+from forge_memory.core.records import Receipt
+from forge_memory.engine.dreaming import Pass, exclusive_pass, update_graph
+from forge_memory.engine.explain import current_lesson
+from forge_memory.facts.cache import indexes_of
+from forge_memory.postgres import erasure, erasure_files, erasure_list, indexes, lessons, packets
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.context import Skill
+from forge_memory.postgres.erasure import Doomed
+from forge_memory.postgres.facts import control, publications
+
+_ERASED = "what it rested on was erased"
+
+
+def forget(skill: Skill, subject: dict[str, str], *, dry_run: bool) -> Receipt:
+    if len(subject) != 1 and subject.keys() != {"user", "item"}:
+        raise InvalidInputError(
+            "Name one thing to forget: user=, item=, attempt= or lesson= (or a user's item)."
+        )
+    with exclusive_pass(skill, erasing=True) as this:
+        facts = control.erase_user(this.connection, subject["user"]) if subject.keys() == {"user"} else {}
+        doomed = doomed_by(this.connection, subject)
+        receipt = erase(this, doomed)
+        receipt = replace(receipt, removed=receipt.removed | facts)
+        if dry_run:
+            this.connection.rollback()
+            return replace(receipt, dry_run=True)
+        erasure.keep_receipt(
+            this.connection, receipt.id, " ".join(subject), model.digest(subject), receipt.removed
+        )
+        if "lesson" in subject:
+            aliases = set(doomed.lessons) - {subject["lesson"]}
+            parts = {"lesson": aliases, "attempt": doomed.attempts, "reflection": doomed.reflections}
+            erasure_list.add_parts(this.connection, receipt.id, parts)
+        listed = erasure_list.of_this_transaction(this.connection)
+    erasure_files.note(skill.settings, skill.name, listed)
+    skill.clear_caches()
+    indexes_of(skill).clear()
+    return replace(receipt, graph_updated=update_graph(skill))
+
+
+def doomed_by(connection: Connection, subject: dict[str, str]) -> Doomed:
+    if "attempt" in subject:
+        return Doomed(attempts=[subject["attempt"]])
+    if "lesson" not in subject:
+        items = erasure.items_of(connection, user=subject.get("user"), item=subject.get("item"))
+        return Doomed(user=None if "item" in subject else subject["user"], items=items)
+    lesson = current_lesson(connection, subject["lesson"])
+    if lesson is None:
+        raise NotFoundError(
+            f"There is no lesson {subject['lesson']!r} to forget. Check the id and the skill."
+        )
+    # A part of a stopped lesson bears that one's id, and what was said of that one must stay.
+    others = {each.id for each in lessons.by_id(connection, lesson.aliases) if each.state not in model.GONE}
+    # Its sources hold its text and steps, and would teach it again.
+    return Doomed(
+        lessons=[lesson.id, *(name for name in lesson.aliases if name not in others)],
+        attempts=[
+            *(source.attempt for source in lesson.sources if source.reflection is None),
+            *(example.attempt for example in lesson.examples if example.attempt and not lesson.sources),
+        ],
+        reflections=[source.reflection for source in lesson.sources if source.reflection],
+    )
+
+
+def erase(this: Pass, doomed: Doomed) -> Receipt:
+    connection = this.connection
+    attempts = erasure.attempts_within(connection, doomed)
+    items = {*doomed.items, *attempts.values()}
+    quoting = {*doomed.lessons, *erasure.lessons_ever_from(connection, items, doomed.user)}
+    near = lessons.filed_under(connection, items)
+    quoting |= {each.id for each in near if each.quoted_items & items}
+    before = lessons.by_id(connection, quoting)
+    packets.forget_early_lessons(connection, doomed.lessons)
+    removed = erasure.delete(connection, doomed, attempts, quoting)
+
+    batch = this.decide(Scope(items=items, lessons=quoting.union(each.id for each in near), erased=quoting))
+    changes = {change.lesson.id: change for change in changes_of(batch)}
+    for old in before:
+        change = changes.get(old.id)
+        now = batch.lessons.get(old.id, old)
+        what, why = (change.what, change.why) if change else ("revised", "derived again after an erasure")
+        if doomed.user and now.user == doomed.user:
+            now = replace(now, user=None)
+        if now.state == "withdrawn" and now.sources:
+            # With no text it gets no further entry, so it must stay findable whatever becomes of them.
+            now = replace(now, keys=keys_of(now))
+        elif now.state == "withdrawn":
+            now, what, why = replace(now, state="forgotten", reason=_ERASED, keys=()), "forgotten", _ERASED
+        # Its past versions are blank now, so it needs a new one whether or not it reads differently.
+        changes[old.id] = model.Change(what=what, why=why, lesson=now, new_version=True)
+    forgotten = sorted(id for id, change in changes.items() if change.what == "forgotten")
+    publications.withdraw(connection, quoting)
+    erasure.delete_unused_notes(connection, forgotten)
+    if items or changes:
+        this.publish("forget", batch, [changes[id] for id in sorted(changes)])
+    # One that lost only a trial which did not count reads as it did, but is still filed under that item.
+    unchanged = batch.load(each.id for each in near if each.id not in changes)
+    indexes.refile(connection, "lesson_keys", {each.id: lesson_keys(each) for each in unchanged})
+    return Receipt(
+        id=inputs.id_or_new(None, "E"),
+        removed=removed,
+        lessons_forgotten=forgotten,
+        lessons_rederived=sorted(changes.keys() - forgotten),
+    )

@@ -1,0 +1,1 @@
+"""Facts from CSV, JSON lines or an SQLite table."""
