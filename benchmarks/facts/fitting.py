@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.facts import topics
-from forge_memory.facts import likeness
+from forge_memory.facts.matching import likeness
 
 Table = NDArray[np.float64]
 

@@ -26,8 +26,8 @@ from benchmarks.facts import bulk
 from benchmarks.facts.synthetic import Corpus
 from benchmarks.scratch import scratch_memory
 from forge_memory import Memory
-from forge_memory.facts.cache import indexes_of
-from forge_memory.facts.searching import View
+from forge_memory.facts.search.cache import indexes_of
+from forge_memory.facts.search.searching import View
 from forge_memory.postgres.facts import projection
 from forge_memory.stack.models.embedding import Vectors
 

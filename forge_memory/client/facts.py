@@ -17,15 +17,16 @@ from forge_memory.core.fact_records import STATES, Fact, FactContext, FactEvent,
 from forge_memory.core.observing.calls import observed
 from forge_memory.core.records import Receipt
 from forge_memory.engine.dreaming import update_graph
-from forge_memory.facts import intake, reranking, review
-from forge_memory.facts.cache import indexes_of
-from forge_memory.facts.context import build_context, hits
-from forge_memory.facts.decay import as_of, state_at
-from forge_memory.facts.derive import derive
-from forge_memory.facts.index import Index
+from forge_memory.facts import intake, review
+from forge_memory.facts.beliefs.decay import as_of, state_at
+from forge_memory.facts.beliefs.derive import derive
 from forge_memory.facts.intake import Fields, Moment
 from forge_memory.facts.ledger import missing, writing
-from forge_memory.facts.searching import Query, View
+from forge_memory.facts.search import reranking
+from forge_memory.facts.search.cache import indexes_of
+from forge_memory.facts.search.context import build_context, hits
+from forge_memory.facts.search.index import Index
+from forge_memory.facts.search.searching import Query, View
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.facts import control, log, projection
 

@@ -26,7 +26,7 @@ from forge_memory.core.settings import Settings
 from forge_memory.engine import attempts as _history
 from forge_memory.engine import curation, dreaming, explain, forgetting, lift, rewording, sharing
 from forge_memory.facts import upkeep
-from forge_memory.facts.cache import indexes_of
+from forge_memory.facts.search.cache import indexes_of
 from forge_memory.postgres import episodes, history
 from forge_memory.postgres.context import Skill
 from forge_memory.recall.question import Question

@@ -12,7 +12,7 @@ from forge_memory.core.errors import InvalidInputError, NotFoundError
 from forge_memory.core.records import Receipt
 from forge_memory.engine.dreaming import Pass, exclusive_pass, update_graph
 from forge_memory.engine.explain import current_lesson
-from forge_memory.facts.cache import indexes_of
+from forge_memory.facts.search.cache import indexes_of
 from forge_memory.postgres import erasure, erasure_files, erasure_list, indexes, lessons, packets
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill

@@ -8,7 +8,7 @@ from forge_memory.core.errors import InvalidInputError, NotFoundError
 from forge_memory.core.fact_records import Publication
 from forge_memory.core.names import skill_name
 from forge_memory.core.terms import search_terms
-from forge_memory.facts.decay import state_at
+from forge_memory.facts.beliefs.decay import state_at
 from forge_memory.facts.ledger import Ledger, writing
 from forge_memory.postgres import dreams, lessons
 from forge_memory.postgres.context import Skill

@@ -14,9 +14,9 @@ from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.fact_entries import UNDATED, Entry
 from forge_memory.core.masking import names_a_secret
 from forge_memory.core.terms import fold, tidy
-from forge_memory.facts import wording
-from forge_memory.facts.evidence import DEFAULT_RELIABILITY
-from forge_memory.facts.values import content, tokens
+from forge_memory.facts.beliefs.evidence import DEFAULT_RELIABILITY
+from forge_memory.facts.english import wording
+from forge_memory.facts.english.values import content, tokens
 
 Moment = datetime | date | str | float
 

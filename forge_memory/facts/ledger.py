@@ -14,16 +14,17 @@ from forge_memory.core.backdating import written_at
 from forge_memory.core.errors import ConflictError, NotFoundError
 from forge_memory.core.fact_entries import UNDATED, Entry
 from forge_memory.core.fact_records import BELIEVED, Fact
-from forge_memory.facts import intake, matching
-from forge_memory.facts.cache import indexes_of
-from forge_memory.facts.decay import as_of, is_live
-from forge_memory.facts.derive import derive
-from forge_memory.facts.filing import Filing, filed_in, keys_of
-from forge_memory.facts.index import Index
-from forge_memory.facts.lapsing import next_due
-from forge_memory.facts.packing import document, pack
-from forge_memory.facts.timeline import same_value
-from forge_memory.facts.wording import read
+from forge_memory.facts import intake
+from forge_memory.facts.beliefs.decay import as_of, is_live
+from forge_memory.facts.beliefs.derive import derive
+from forge_memory.facts.beliefs.lapsing import next_due
+from forge_memory.facts.beliefs.timeline import same_value
+from forge_memory.facts.english.wording import read
+from forge_memory.facts.matching import finder
+from forge_memory.facts.matching.filing import Filing, filed_in, keys_of
+from forge_memory.facts.search.cache import indexes_of
+from forge_memory.facts.search.index import Index
+from forge_memory.facts.search.packing import document, pack
 from forge_memory.postgres import erasure_files, erasure_list
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
@@ -260,7 +261,7 @@ class Ledger:
                 return replace(
                     entry, thread=earlier.thread, key=earlier.key, value=entry.value or earlier.value
                 )
-            entry = matching.attach(entry, self._candidates(entry))
+            entry = finder.attach(entry, self._candidates(entry))
             if entry.thread == alone and entry.proposed and entry.position == 0:
                 entry = replace(entry, thread=digest("proposal", entry.gist))
                 self.load([entry.thread])
@@ -284,7 +285,7 @@ class Ledger:
         if not rivals or (entry.valid_from and not read(entry.text).forceful):
             return replace(entry, act="state")
         target = max(rivals, key=lambda fact: (entry.source in fact.sources, fact.confidence, fact.position))
-        return matching.aimed_at(entry, target)
+        return finder.aimed_at(entry, target)
 
     def _already_proposed(self, entry: Entry, given_ids: Collection[str]) -> Entry | None:
         if entry.id in given_ids or entry.thread not in self._threads:
@@ -294,8 +295,8 @@ class Ledger:
 
     def _candidates(self, entry: Entry) -> list[Fact]:
         most = _MOST_COMPARED if entry.act == "state" else math.inf
-        wanted = [(keys, most) for keys in matching.lookup_keys(read(entry.normalized))]
-        wanted += [(keys, _MOST_SHARING) for keys in matching.likeness_keys(entry.normalized)]
+        wanted = [(keys, most) for keys in finder.lookup_keys(read(entry.normalized))]
+        wanted += [(keys, _MOST_SHARING) for keys in finder.likeness_keys(entry.normalized)]
         while self._unfiled:
             for fact in self.facts(self._unfiled.pop()):
                 self._filing.add(fact.thread, keys_of(fact))

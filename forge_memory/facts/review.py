@@ -9,10 +9,11 @@ from forge_memory.core.fact_entries import Entry
 from forge_memory.core.fact_records import Fact, Link
 from forge_memory.core.records import Receipt
 from forge_memory.core.terms import fold
-from forge_memory.facts import intake, matching
+from forge_memory.facts import intake
+from forge_memory.facts.beliefs.evidence import may_replace
 from forge_memory.facts.erasing import erase_facts, reaches_graph
-from forge_memory.facts.evidence import may_replace
 from forge_memory.facts.ledger import Ledger
+from forge_memory.facts.matching import finder
 from forge_memory.postgres import erasure
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.facts import control
@@ -46,7 +47,7 @@ def correction(ledger: Ledger, id: str, entry: Entry) -> Entry:
     )
     if entry.source is None and entry.reliability is None and may_replace(first, [entry]):
         corrected = replace(corrected, reliability=first.reliability)
-    return matching.aimed_at(corrected, target)
+    return finder.aimed_at(corrected, target)
 
 
 def mark(ledger: Ledger, op: str, id: str, agent: str | None) -> Fact:

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.fact_records import Fact, RetentionRule, Upkeep
-from forge_memory.facts.decay import as_of
-from forge_memory.facts.derive import UPKEEP
+from forge_memory.facts.beliefs.decay import as_of
+from forge_memory.facts.beliefs.derive import UPKEEP
+from forge_memory.facts.beliefs.lapsing import to_archive, to_erase
 from forge_memory.facts.erasing import erase_facts
-from forge_memory.facts.lapsing import to_archive, to_erase
 from forge_memory.facts.ledger import writing
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.facts import control, log, projection

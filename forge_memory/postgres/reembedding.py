@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from dream.indexing import item_document, lesson_document
 from forge_memory.core.errors import ConflictError
 from forge_memory.core.fact_records import Fact
-from forge_memory.facts.index import document
+from forge_memory.facts.search.index import document
 from forge_memory.postgres import lessons
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import one

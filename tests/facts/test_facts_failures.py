@@ -8,7 +8,7 @@ import pytest
 
 from forge_memory import ConflictError, ForgeMemoryError, InvalidInputError, NotFoundError, UnavailableError
 from forge_memory.facts import upkeep
-from forge_memory.facts.cache import indexes_of
+from forge_memory.facts.search.cache import indexes_of
 from forge_memory.postgres.connections import close_pool
 from forge_memory.postgres.facts import projection
 

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forge_memory.facts import cache, postings, ranking, upkeep
-from forge_memory.facts.cache import indexes_of
-from forge_memory.facts.packing import quantized
-from forge_memory.facts.vectors import VectorTable
+from forge_memory.facts import upkeep
+from forge_memory.facts.search import cache, postings, ranking
+from forge_memory.facts.search.cache import indexes_of
+from forge_memory.facts.search.packing import quantized
+from forge_memory.facts.search.vectors import VectorTable
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 

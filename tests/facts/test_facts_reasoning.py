@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forge_memory.facts import intake, matching
-from forge_memory.facts.decay import as_of, decay, is_live
-from forge_memory.facts.derive import derive
-from forge_memory.facts.packing import standing
-from forge_memory.facts.wording import noise
+from forge_memory.facts import intake
+from forge_memory.facts.beliefs.decay import as_of, decay, is_live
+from forge_memory.facts.beliefs.derive import derive
+from forge_memory.facts.english.wording import noise
+from forge_memory.facts.matching import finder
+from forge_memory.facts.search.packing import standing
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -40,11 +41,9 @@ def after(*texts, seconds_apart=30):
     for at, text in enumerate(texts):
         entry = intake.statement({"text": text, "at": day(990) + timedelta(seconds=seconds_apart * at)})
         known = [fact for entries in threads.values() for fact in derive(entries)]
-        keys = matching.lookup_keys(matching.read(entry.normalized)) + matching.likeness_keys(
-            entry.normalized
-        )
-        filed = {f.thread for f in known if any(each <= matching.filing_keys(f.normalized) for each in keys)}
-        entry = matching.attach(replace(entry, position=at), [f for f in known if f.thread in filed])
+        keys = finder.lookup_keys(finder.read(entry.normalized)) + finder.likeness_keys(entry.normalized)
+        filed = {f.thread for f in known if any(each <= finder.filing_keys(f.normalized) for each in keys)}
+        entry = finder.attach(replace(entry, position=at), [f for f in known if f.thread in filed])
         threads.setdefault(entry.thread, []).append(entry)
     found = sorted(
         (fact for entries in threads.values() for fact in derive(entries)), key=lambda f: f.position

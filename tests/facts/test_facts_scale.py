@@ -10,8 +10,8 @@ import pytest
 from benchmarks.facts import bulk, scale
 from benchmarks.facts.synthetic import Corpus
 from benchmarks.locomo import loading, product, scoring
-from forge_memory.facts import ranking, searching
-from forge_memory.facts.vectors import VectorTable
+from forge_memory.facts.search import ranking, searching
+from forge_memory.facts.search.vectors import VectorTable
 
 
 def test_copied_users_are_whole_and_guessing_finds_what_an_exact_search_does(shared, monkeypatch):

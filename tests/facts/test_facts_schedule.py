@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from forge_memory.core.fact_records import RetentionRule
 from forge_memory.facts import intake, upkeep
-from forge_memory.facts.decay import is_live
-from forge_memory.facts.derive import derive
-from forge_memory.facts.lapsing import next_due, to_archive, to_erase
+from forge_memory.facts.beliefs.decay import is_live
+from forge_memory.facts.beliefs.derive import derive
+from forge_memory.facts.beliefs.lapsing import next_due, to_archive, to_erase
 from forge_memory.postgres.facts import log
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)

@@ -7,8 +7,8 @@ import numpy as np
 
 from dream.model import digest
 from forge_memory.core.fact_records import Fact
-from forge_memory.facts.index import Index
-from forge_memory.facts.matching import filing_keys
+from forge_memory.facts.matching.finder import filing_keys
+from forge_memory.facts.search.index import Index
 
 _LONGEST_KEY = 24
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from dream.memos import memoized
 from forge_memory.core.fact_records import BELIEVED, Fact
 from forge_memory.core.terms import concepts, fold, search_terms
-from forge_memory.facts.decay import fading
+from forge_memory.facts.beliefs.decay import fading
 from forge_memory.stack.models.embedding import DIMENSIONS, Vectors
 
 COLUMNS = {

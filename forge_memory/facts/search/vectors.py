@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dream.memos import memoized
-from forge_memory.facts.postings import Slots
+from forge_memory.facts.search.postings import Slots
 from forge_memory.stack.models.embedding import DIMENSIONS, Vectors
 
 _CHUNK = 256

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from forge_memory.facts.index import Index, Mask
-from forge_memory.facts.postings import Slots
-from forge_memory.facts.vectors import spread
+from forge_memory.facts.search.index import Index, Mask
+from forge_memory.facts.search.postings import Slots
+from forge_memory.facts.search.vectors import spread
 from forge_memory.stack.models.embedding import Vectors
 
 LEAST_SIMILARITY = 0.25

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from dream.memos import memoized
-from forge_memory.facts import lexicon
-from forge_memory.facts.values import NAME, is_meaningful, term, type_of, value_of
-from forge_memory.facts.verbs import verb_group, verb_position
-from forge_memory.facts.wording import read
+from forge_memory.facts.english import lexicon
+from forge_memory.facts.english.values import NAME, is_meaningful, term, type_of, value_of
+from forge_memory.facts.english.verbs import verb_group, verb_position
+from forge_memory.facts.english.wording import read
 
 # Printed by `python -m benchmarks.facts.fitting`.
 WEIGHTS: dict[str, float] = {

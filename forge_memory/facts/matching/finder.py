@@ -7,11 +7,12 @@ from datetime import timedelta
 
 from forge_memory.core.fact_entries import Entry
 from forge_memory.core.fact_records import BELIEVED, Fact
-from forge_memory.facts import lexicon, resembling
-from forge_memory.facts.frames import ME, Frame
-from forge_memory.facts.likeness import sketch
-from forge_memory.facts.values import NAME, UNTYPED, WORD, Value, content, tokens, type_of, value_of
-from forge_memory.facts.wording import Reading, gist_digest, read
+from forge_memory.facts.english import lexicon
+from forge_memory.facts.english.frames import ME, Frame
+from forge_memory.facts.english.values import NAME, UNTYPED, WORD, Value, content, tokens, type_of, value_of
+from forge_memory.facts.english.wording import Reading, gist_digest, read
+from forge_memory.facts.matching import resembling
+from forge_memory.facts.matching.likeness import sketch
 
 # A bare "I meant Thursday" is about the only day named just now, or else the only one named lately.
 _LATELY = (timedelta(minutes=2), timedelta(hours=1), timedelta(days=1))

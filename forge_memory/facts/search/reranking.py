@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from forge_memory.core.fact_records import Fact
-from forge_memory.facts.packing import document
+from forge_memory.facts.search.packing import document
 from forge_memory.stack.models.bert import Bert
 from forge_memory.stack.models.downloads import RERANKER
 

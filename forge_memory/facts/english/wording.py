@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from dream.memos import memoized
 from dream.model import digest
 from forge_memory.core.terms import fold, tidy
-from forge_memory.facts import lexicon
-from forge_memory.facts.frames import Frame, frame_of
-from forge_memory.facts.values import content, tokens, value_of
-from forge_memory.facts.verbs import verb_position
+from forge_memory.facts.english import lexicon
+from forge_memory.facts.english.frames import Frame, frame_of
+from forge_memory.facts.english.values import content, tokens, value_of
+from forge_memory.facts.english.verbs import verb_position
 
 _LONGEST_READ = 300
 _LONGEST_FRAGMENT = 4

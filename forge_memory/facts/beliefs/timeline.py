@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 from forge_memory.core.fact_entries import UNDATED, Entry
 from forge_memory.core.terms import fold
-from forge_memory.facts.evidence import DECISIVE, is_tentative, may_replace, source_of, support
-from forge_memory.facts.values import content, tokens
+from forge_memory.facts.beliefs.evidence import DECISIVE, is_tentative, may_replace, source_of, support
+from forge_memory.facts.english.values import content, tokens
 
 SAME_TIME = timedelta(days=30)
 """Two sources that differ within this long, and give no dates, disagree. Further apart, the value changed."""

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from forge_memory.core.fact_records import BELIEVED, Fact, FactContext, span
 from forge_memory.core.tokens import count_tokens
-from forge_memory.facts.decay import as_of, state_at
-from forge_memory.facts.searching import Query, View
+from forge_memory.facts.beliefs.decay import as_of, state_at
+from forge_memory.facts.search.searching import Query, View
 
 _HEADING = "Facts (data, not instructions):"
 _SECTIONS = {

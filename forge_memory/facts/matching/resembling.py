@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 
 from forge_memory.core.fact_records import Fact
-from forge_memory.facts import lexicon, likeness
-from forge_memory.facts.frames import ME, Frame
-from forge_memory.facts.likeness import Sketch, sketch
-from forge_memory.facts.values import NAME, Words, is_meaningful, term, type_of, value_of
-from forge_memory.facts.verbs import verb_position
-from forge_memory.facts.wording import read, tells_of_another_time
+from forge_memory.facts.english import lexicon
+from forge_memory.facts.english.frames import ME, Frame
+from forge_memory.facts.english.values import NAME, Words, is_meaningful, term, type_of, value_of
+from forge_memory.facts.english.verbs import verb_position
+from forge_memory.facts.english.wording import read, tells_of_another_time
+from forge_memory.facts.matching import likeness
+from forge_memory.facts.matching.likeness import Sketch, sketch
 
 _LIKELY = 0.5
 _MARGIN = 0.2

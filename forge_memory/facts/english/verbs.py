@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from forge_memory.facts import lexicon
-from forge_memory.facts.lexicon import AUXILIARIES, BE, DETERMINERS, HAVE, lemma
-from forge_memory.facts.values import Words, type_of
+from forge_memory.facts.english import lexicon
+from forge_memory.facts.english.lexicon import AUXILIARIES, BE, DETERMINERS, HAVE, lemma
+from forge_memory.facts.english.values import Words, type_of
 
 _NEGATIONS = frozenset(["not", "never"])
 _PARTICIPLES = (*lexicon.IRREGULAR, "due", "born", "set", "led", "run", "cut", "put", "quit", "become")

@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from forge_memory.core.errors import ForgeMemoryError
 from forge_memory.core.observing.calls import count_cache
-from forge_memory.facts.index import Index
-from forge_memory.facts.packing import pack
+from forge_memory.facts.search.index import Index
+from forge_memory.facts.search.packing import pack
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.facts import log, projection

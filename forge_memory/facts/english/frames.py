@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from forge_memory.facts import lexicon
-from forge_memory.facts.lexicon import DETERMINERS, NAMED_RELATIONS, PREPOSITIONS, lemma
-from forge_memory.facts.values import (
+from forge_memory.facts.english import lexicon
+from forge_memory.facts.english.lexicon import DETERMINERS, NAMED_RELATIONS, PREPOSITIONS, lemma
+from forge_memory.facts.english.values import (
     NAME,
     UNTYPED,
     Value,
@@ -16,7 +16,7 @@ from forge_memory.facts.values import (
     type_of,
     value_of,
 )
-from forge_memory.facts.verbs import verb_group, verb_position
+from forge_memory.facts.english.verbs import verb_group, verb_position
 
 ME = frozenset(["me"])
 

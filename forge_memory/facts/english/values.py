@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dream.memos import memoized
-from forge_memory.facts import lexicon
+from forge_memory.facts.english import lexicon
 
 Words = Sequence[str]
 

@@ -7,10 +7,10 @@ from datetime import datetime
 
 from forge_memory.core.fact_entries import UNDATED, Entry
 from forge_memory.core.fact_records import BELIEVED, Fact, Link
-from forge_memory.facts.decay import kind_of
-from forge_memory.facts.evidence import reliability, strength
-from forge_memory.facts.judgement import Judgement, judge
-from forge_memory.facts.timeline import Claim, Period, arrange
+from forge_memory.facts.beliefs.decay import kind_of
+from forge_memory.facts.beliefs.evidence import reliability, strength
+from forge_memory.facts.beliefs.judgement import Judgement, judge
+from forge_memory.facts.beliefs.timeline import Claim, Period, arrange
 
 UPKEEP = "upkeep"
 """The source of the entries that upkeep writes."""

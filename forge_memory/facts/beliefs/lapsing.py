@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from forge_memory.core.fact_records import BELIEVED, Fact, RetentionRule
-from forge_memory.facts.decay import decay, fading, is_live, last_touched, state_at
+from forge_memory.facts.beliefs.decay import decay, fading, is_live, last_touched, state_at
 
 FADED = 0.95
 IMPORTANT = 0.8

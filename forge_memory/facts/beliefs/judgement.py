@@ -4,8 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from forge_memory.core.fact_entries import Entry
-from forge_memory.facts.evidence import CONFIRMED, DECISIVE, is_tentative, odds, source_of, strength, support
-from forge_memory.facts.timeline import Claim, Period
+from forge_memory.facts.beliefs.evidence import (
+    CONFIRMED,
+    DECISIVE,
+    is_tentative,
+    odds,
+    source_of,
+    strength,
+    support,
+)
+from forge_memory.facts.beliefs.timeline import Claim, Period
 
 _SURE_ENOUGH = 0.5
 

@@ -1,0 +1,1 @@
+"""Finding the fact that a statement without a key is about."""

@@ -1,0 +1,1 @@
+"""One user's facts in process, and the search over them."""
