@@ -19,8 +19,8 @@ from forge_memory.client.memory import Memory
 from forge_memory.client.runs import Item
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.reading import spellings
 from forge_memory.core.records import AttemptRecord, Packet
+from forge_memory.importers import spellings
 from forge_memory.importers.gemma import evidence, standing, translation
 from forge_memory.importers.gemma.evidence import words
 from forge_memory.postgres import episodes, events, gemma_store, imports

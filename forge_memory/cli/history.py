@@ -62,8 +62,8 @@ def verdicts(paths: tuple[Path, ...], skill: str | None, run: str | None, as_jso
 @json_option
 def export(path: Path | None, output: Path | None, skill: str | None, as_json: bool) -> None:
     """Write a whole skill to PATH (gzipped if it ends in .gz) or to stdout. `import` restores it."""
-    from forge_memory.admin import exports
     from forge_memory.core.reading import files
+    from forge_memory.engine import exports
 
     if path and output:
         raise click.UsageError("Give PATH or --output, not both.")

@@ -11,7 +11,7 @@ from dream.text.reflections import advice_id
 from forge_memory.client.runs import first_verdict_id
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.reading import spellings
+from forge_memory.importers import spellings
 from forge_memory.importers.drafts import Draft
 from forge_memory.postgres.episodes import AttemptRow, Verdict
 

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from forge_memory.admin import exports
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading import files
 from forge_memory.core.reading.files import Record, Unreadable
+from forge_memory.engine import exports
 from forge_memory.importers import attempts
 from forge_memory.importers.drafts import Draft, Writer
 from forge_memory.importers.formats import FORMATS, Format, messages, plain

@@ -8,8 +8,8 @@ from typing import Any
 
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError, NotFoundError
-from forge_memory.core.reading import files, spellings
-from forge_memory.importers import attempts
+from forge_memory.core.reading import files
+from forge_memory.importers import attempts, spellings
 from forge_memory.importers.formats import common, harbor, swe_bench
 from forge_memory.importers.problems import Problems
 from forge_memory.postgres import episodes, imports

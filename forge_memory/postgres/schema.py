@@ -4,7 +4,7 @@ import functools
 import threading
 from typing import TYPE_CHECKING
 
-from forge_memory.postgres.bundled import bundled_folder
+from forge_memory.core.bundled import bundled_folder
 
 if TYPE_CHECKING:
     import sqlalchemy

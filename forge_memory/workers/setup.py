@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from forge_memory.core.bundled import bundled_folder
 from forge_memory.core.errors import ForgeMemoryError, UnavailableError
 from forge_memory.core.observing.events import cause, scrubbed
 from forge_memory.core.private_files import explaining_os_errors, make_private_folder
 from forge_memory.core.settings import silence_telemetry
-from forge_memory.postgres.bundled import bundled_folder
 
 if TYPE_CHECKING:
     from prefect import Flow

@@ -24,7 +24,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(graph_skill, tmp_path):
 
     where = installed(
         "-c",
-        "from forge_memory.postgres.bundled import bundled_folder as f; print(f('flows'), f('migrations'))",
+        "from forge_memory.core.bundled import bundled_folder as f; print(f('flows'), f('migrations'))",
     )
     assert all(Path(each).is_relative_to(site) for each in where.split())
     story = json.loads(installed("-m", "forge_memory", "demo", "--skill", graph_skill, "--json"))

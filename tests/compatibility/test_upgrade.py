@@ -7,8 +7,8 @@ import psycopg
 import pytest
 
 from forge_memory import ForgeMemoryError, InvalidInputError, Memory, VersionError
+from forge_memory.core.bundled import bundled_folder
 from forge_memory.postgres import schema, skills, upgrades
-from forge_memory.postgres.bundled import bundled_folder
 from tests.client.helpers import attempt, dump
 from tests.postgres import catalogue
 from tests.postgres.helpers import command, sql, wait_until

@@ -21,10 +21,10 @@ from forge_memory.client.remote.wire import Wire
 from forge_memory.core import inputs
 from forge_memory.core.masking import mask
 from forge_memory.core.names import skill_name
-from forge_memory.core.reading import files, spellings
+from forge_memory.core.reading import files
 from forge_memory.facts import intake
 from forge_memory.hooks import events, suite
-from forge_memory.importers import attempts
+from forge_memory.importers import attempts, spellings
 from forge_memory.importers.facts import tables
 from forge_memory.importers.formats import FORMATS
 from forge_memory.importers.formats.place import Place

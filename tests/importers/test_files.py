@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 import pytest
 
 from forge_memory import InvalidInputError
-from forge_memory.core.reading import files, spellings
+from forge_memory.core.reading import files
 from forge_memory.core.reading.files import Record, Unreadable
+from forge_memory.importers import spellings
 
 VALUES = [{"item": "naïve \u2028 🙂", "n": 1}, {"item": "b", "n": [2, {"deep": "]"}]}]
 LINES = "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in VALUES)

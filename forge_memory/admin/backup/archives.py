@@ -12,10 +12,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from forge_memory.admin import exports
 from forge_memory.admin.backup.rotation import Taken
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.names import skill_name
+from forge_memory.engine import exports
 
 _NAME = re.compile(r"([a-z][a-z0-9_]*)\.\d{8}T\d{6}\.\d{6}Z\.jsonl\.gz")
 _ROW = re.compile(rb'\{"table":"(\w+)","row":(\{.*\})\}\n', re.DOTALL)

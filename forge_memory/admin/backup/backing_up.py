@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from forge_memory.admin import exports
 from forge_memory.admin.backup import archives, loading
 from forge_memory.admin.backup.rotation import Policy, kept
 from forge_memory.core.errors import UnavailableError, VersionError
 from forge_memory.core.private_files import locked, make_private_folder
+from forge_memory.engine import exports
 from forge_memory.postgres import (
     checking,
     erasure_files,

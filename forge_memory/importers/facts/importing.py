@@ -11,12 +11,13 @@ from forge_memory.core import inputs
 from forge_memory.core.errors import ConflictError, InvalidInputError, NotFoundError
 from forge_memory.core.fact_entries import Entry
 from forge_memory.core.fact_records import FactImport
-from forge_memory.core.reading import files, spellings
+from forge_memory.core.reading import files
 from forge_memory.engine.dreaming import update_graph
 from forge_memory.facts import intake
 from forge_memory.facts.erasing import erase_statements, reaches_graph
 from forge_memory.facts.ledger import Ledger
 from forge_memory.facts.search.cache import indexes_of
+from forge_memory.importers import spellings
 from forge_memory.importers.facts import tables
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.facts import control, log

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.reading import files, spellings
+from forge_memory.core.reading import files
 from forge_memory.core.reading.files import Record, Unreadable
 from forge_memory.facts import intake
+from forge_memory.importers import spellings
 
 IMPORTED_FIELDS = (*intake.FIELDS, "user")
 

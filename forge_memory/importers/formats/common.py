@@ -10,7 +10,7 @@ from dream.actions.reader import shell_text
 from dream.model import Action, digest
 from dream.text.words import shorten
 from forge_memory.core.inputs import LONGEST_ID, storable
-from forge_memory.core.reading import spellings
+from forge_memory.importers import spellings
 from forge_memory.importers.formats.place import mapping
 
 _LONGEST_TITLE = 300

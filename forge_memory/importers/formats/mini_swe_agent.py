@@ -7,7 +7,7 @@ from typing import Any
 
 from dream.model import digest
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.reading import spellings
+from forge_memory.importers import spellings
 from forge_memory.importers.attempts import TRANSCRIPT
 from forge_memory.importers.formats import common, messages, swe_bench
 from forge_memory.importers.formats.messages import Message

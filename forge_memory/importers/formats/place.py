@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.reading import files, spellings
+from forge_memory.core.reading import files
+from forge_memory.importers import spellings
 
 T = TypeVar("T")
 

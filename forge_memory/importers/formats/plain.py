@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from forge_memory.core.reading import spellings
+from forge_memory.importers import spellings
 from forge_memory.importers.formats.place import Place
 
 NAME = "attempts"

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.reading import files, spellings
+from forge_memory.core.reading import files
+from forge_memory.importers import spellings
 from forge_memory.importers.formats import common
 from forge_memory.importers.formats.place import Place, mapping, mappings, required_list
 

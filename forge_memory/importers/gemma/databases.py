@@ -14,7 +14,7 @@ from typing import Any
 
 from dream.model import digest
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.reading import spellings
+from forge_memory.importers import spellings
 from forge_memory.importers.gemma import evidence
 from forge_memory.importers.gemma.evidence import words
 

@@ -13,7 +13,7 @@ from dream.model import CUT
 from dream.text.reflections import is_advice
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.reading import spellings
+from forge_memory.importers import spellings
 
 BAN_ITEM = "_global_ban"
 HARNESS = "gemma-forge"

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from dream.model import CUT
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.reading import spellings
+from forge_memory.importers import spellings
 from forge_memory.importers.gemma import evidence
 from forge_memory.importers.gemma.databases import Row, StoredRun
 from forge_memory.importers.gemma.evidence import Try

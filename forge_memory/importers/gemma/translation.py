@@ -13,7 +13,7 @@ from dream.memos import memoized
 from dream.text.reflections import advice_id
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.reading import spellings
+from forge_memory.importers import spellings
 from forge_memory.importers.drafts import Draft
 from forge_memory.importers.gemma import evidence, joining
 from forge_memory.importers.gemma.databases import Row, StoredRun
