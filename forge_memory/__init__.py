@@ -15,12 +15,12 @@ from forge_memory.core.errors import (
     UnavailableError,
     VersionError,
 )
+from forge_memory.core.explanations import Explanation
 from forge_memory.core.fact_records import Fact, FactContext, FactExplanation
 from forge_memory.core.records import (
     AttemptRecord,
     DeadEnd,
     DreamReport,
-    Explanation,
     Lesson,
     LiftReport,
     Packet,
@@ -72,15 +72,15 @@ __all__ = [
 
 # Loaded on first use, so that `forge-memory --help` does not wait for the database driver.
 _LAZY = {
-    "AsyncMemory": "_async",
-    "Memory": "_memory",
-    "Facts": "facts.client",
-    "Attempt": "_runs",
-    "Item": "_runs",
-    "Run": "_runs",
-    "MetricsCollector": "observing.metrics",
-    "add_masker": "_secrets",
-    "embed": "_embedding",
+    "AsyncMemory": "client.aio",
+    "Memory": "client.memory",
+    "Facts": "client.facts",
+    "Attempt": "client.runs",
+    "Item": "client.runs",
+    "Run": "client.runs",
+    "MetricsCollector": "admin.metrics",
+    "add_masker": "core.masking",
+    "embed": "stack.models.embedding",
 }
 
 if not TYPE_CHECKING:

@@ -5,9 +5,9 @@ from unittest.mock import patch
 
 from benchmarks.facts.synthetic import SESSION, Corpus
 from forge_memory import Memory
+from forge_memory.core.vectors import Vectors
 from forge_memory.facts import intake
 from forge_memory.facts.ledger import writing
-from forge_memory.stack.models.embedding import Vectors
 
 _BATCH = 5_000
 

@@ -26,10 +26,10 @@ from benchmarks.facts import bulk
 from benchmarks.facts.synthetic import Corpus
 from benchmarks.scratch import scratch_memory
 from forge_memory import Memory
+from forge_memory.core.vectors import Vectors
 from forge_memory.facts.search.cache import indexes_of
 from forge_memory.facts.search.searching import View
 from forge_memory.postgres.facts import projection
-from forge_memory.stack.models.embedding import Vectors
 
 BASE, LARGE = "base-user", "large-user"
 _READ_AT_ONCE = 10_000

@@ -14,8 +14,9 @@ from dream.text.words import STOP_WORDS, words
 from forge_memory import Fact, Memory
 from forge_memory.core.settings import Settings
 from forge_memory.core.tokens import count_tokens
+from forge_memory.core.vectors import Vectors
 from forge_memory.facts.search.cache import indexes_of
-from forge_memory.stack.models.embedding import Vectors, embedder_for
+from forge_memory.stack.models.embedding import embedder_for
 
 LIMIT = 5
 

@@ -8,8 +8,8 @@ from itertools import accumulate
 import numpy as np
 
 from forge_memory.core.settings import Settings
+from forge_memory.core.vectors import Vectors
 from forge_memory.stack.models.downloads import model_folder
-from forge_memory.stack.models.embedding import Vectors
 
 _FORMS = (
     "The {} {} of the {} is {} {}",

@@ -6,9 +6,9 @@ import os
 
 import openai.resources.chat  # noqa: F401
 
-import forge_memory.client.outage.memory  # noqa: F401
+import forge_memory.client.outage.memory
 import forge_memory.graph.sync
-import forge_memory.graph.writer
+import forge_memory.graph.writer  # noqa: F401
 from forge_memory.core.settings import Settings
 from forge_memory.stack.models.embedding import embedder_for
 

@@ -22,9 +22,9 @@ from benchmarks.speed.contest import CALLS_A_ROUND
 from benchmarks.speed.figures import Step, interleaved
 from benchmarks.speed.vectors import Embedder
 from forge_memory import Memory
+from forge_memory.core.vectors import Vectors
 from forge_memory.postgres import neighbours
 from forge_memory.postgres.connections import vector_schema
-from forge_memory.stack.models.embedding import Vectors
 
 TIMES = 10
 _KEPT_AXES = 16

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from forge_memory.core.settings import Settings
-from forge_memory.stack.models.embedding import DIMENSIONS, Vectors, embedder_for
+from forge_memory.core.vectors import DIMENSIONS, Vectors
+from forge_memory.stack.models.embedding import embedder_for
 
 __all__ = ["DIMENSIONS", "Embedder"]
 

@@ -2,7 +2,6 @@
 
 import warnings
 
-from forge_memory.client.outage.stores import address_of
 from forge_memory.core.errors import AccessError, UnavailableError
 from forge_memory.core.settings import Settings
 from forge_memory.postgres.skills import drop_skill
@@ -13,9 +12,8 @@ from forge_memory.stack import local
 
 def drop_everywhere(settings: Settings, skill: str) -> None:
     drop_skill(local.postgres_url(settings), skill)
-    discard_all(Spool.of(settings.home, skill, address_of(settings)))
-    graph = next(service for service in local.status(settings) if service.name.lower() == "neo4j")
-    if graph.address is None:
+    discard_all(Spool.of(settings.home, skill, local.address_of(settings)))
+    if not local.has_graph(settings):
         return  # There has never been a graph, and it would be absurd to fetch one now.
     from forge_memory.graph.sync import drop_group
 

@@ -10,6 +10,7 @@ from prometheus_client import CollectorRegistry, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
+from forge_memory.core.deadlines import deadline
 from forge_memory.core.errors import ForgeMemoryError, UnavailableError
 from forge_memory.core.names import skill_name
 from forge_memory.core.observing import tallies
@@ -17,7 +18,6 @@ from forge_memory.core.observing.calls import ERRORS, OutageEvent
 from forge_memory.core.observing.events import cause, event
 from forge_memory.core.settings import Settings
 from forge_memory.postgres import gauges
-from forge_memory.postgres.deadlines import deadline
 from forge_memory.postgres.skills import list_skills
 from forge_memory.spool.files import spools_under
 from forge_memory.stack import local

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from forge_memory.core.errors import AccessError, UnavailableError
 from forge_memory.core.settings import Settings
+from forge_memory.engine.opening import open_skill
 from forge_memory.facts import upkeep
 from forge_memory.postgres import reembedding
-from forge_memory.postgres.context import Skill
 from forge_memory.postgres.database import Database
 from forge_memory.stack import local
 from forge_memory.stack.models.embedding import embedder_for
@@ -55,7 +55,7 @@ def reembed(
                 progress(sum(embedded.values()), sum(left.values()))
         with database.transaction(all_users=True) as connection:
             reembedding.finish(connection, model)
-        upkeep.repack(Skill(skill, settings, create=False))
+        upkeep.repack(open_skill(skill, settings, create=False))
     graph_updated = _update_graph(database, settings)
     return Reembedding(
         skill=skill, before=before, model=model, embedded=embedded, graph_updated=graph_updated

@@ -2,23 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from forge_memory.capture.chain import Chain, passages
 from forge_memory.capture.comparing import unmatched
-from forge_memory.capture.proposing import Found, anchored, propose
+from forge_memory.capture.proposing import Facts, Found, anchored, propose
 from forge_memory.capture.records import CaptureReport, Conversation, Difference, Finding, Transcript
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.settings import Settings
-
-if TYPE_CHECKING:
-    from forge_memory import Facts
 
 MOST_PASSAGES = 100
 
 
 def capture(
-    facts: "Facts",
+    facts: Facts,
     transcript: Transcript,
     settings: Settings,
     *,

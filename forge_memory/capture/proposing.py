@@ -1,9 +1,10 @@
 """Put findings in the inbox, each once."""
 
+import builtins
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from dream.model import digest
 from dream.text.words import shorten
@@ -13,11 +14,16 @@ from forge_memory.core.fact_records import Fact
 from forge_memory.core.terms import fold
 from forge_memory.facts.intake import LARGEST_BATCH
 
-if TYPE_CHECKING:
-    from forge_memory import Facts
-
 _LONGEST_QUOTE = 400
 _SELF_CONTAINED = 30
+
+
+class Facts(Protocol):
+    """What a capture needs of the client's handle of this name."""
+
+    def list(self) -> builtins.list[Fact]: ...
+    def why(self, fact_id: str) -> object: ...
+    def remember_many(self, facts: Iterable[Mapping[str, Any]]) -> builtins.list[Fact]: ...
 
 
 class Found(NamedTuple):
@@ -32,14 +38,14 @@ def anchored(conversation: Conversation, findings: Sequence[Finding]) -> list[Fo
     return [Found(each, conversation.title, _anchor(each.line, before.get(each.line))) for each in findings]
 
 
-def propose(facts: "Facts", found: Sequence[Found], *, dry_run: bool) -> list[Proposal]:
+def propose(facts: Facts, found: Sequence[Found], *, dry_run: bool) -> list[Proposal]:
     try:
         return _propose(facts, found, dry_run)
     except ConflictError:  # Another capture of the same lines got there first.
         return _propose(facts, found, dry_run)
 
 
-def _propose(facts: "Facts", found: Sequence[Found], dry_run: bool) -> list[Proposal]:
+def _propose(facts: Facts, found: Sequence[Found], dry_run: bool) -> list[Proposal]:
     # Of several mentions the latest is kept, as it is the one that says what holds now.
     now = datetime.now(UTC)
     by_time = sorted(range(len(found)), key=lambda index: found[index].finding.line.at or now)
@@ -67,7 +73,7 @@ def _propose(facts: "Facts", found: Sequence[Found], dry_run: bool) -> list[Prop
     return [_proposal(each, new.get(i), i in new) for i, each in enumerate(distinct) if i not in noise]
 
 
-def _exists(facts: "Facts", id: str) -> bool:
+def _exists(facts: Facts, id: str) -> bool:
     """Also if only as a tombstone: what was forgotten must not come back."""
     try:
         facts.why(id)

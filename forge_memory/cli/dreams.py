@@ -7,7 +7,7 @@ import click
 
 from forge_memory.cli.options import dry_run_option, json_option, open_memory, skill_option
 from forge_memory.cli.output import notice, print_json, print_table, show
-from forge_memory.core.narration import narrate_dream
+from forge_memory.core.records import narrate_dream
 
 
 @click.command()

@@ -50,8 +50,8 @@ def cypher(query: str | None, skill: str | None, as_json: bool) -> None:
 
 
 def _bring_up_to_date(settings: "Settings", only: str | None) -> None:
+    from forge_memory.engine.opening import open_skill
     from forge_memory.graph.sync import sync
-    from forge_memory.postgres.context import Skill
     from forge_memory.postgres.skills import list_skills
     from forge_memory.stack.local import postgres_url
 
@@ -62,7 +62,7 @@ def _bring_up_to_date(settings: "Settings", only: str | None) -> None:
         return
     for name in names:
         try:
-            sync(Skill(name, settings, create=False).database, settings)
+            sync(open_skill(name, settings, create=False).database, settings)
         except NotFoundError:
             if only:
                 raise

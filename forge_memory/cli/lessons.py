@@ -116,7 +116,7 @@ def teach(
     as_json: bool,
 ) -> None:
     """Add a lesson, or a rule, on your own word."""
-    from forge_memory.core.narration import narrate_scopes
+    from forge_memory.core.explanations import narrate_scopes
 
     memory = open_memory(skill)
     lesson = memory.teach(text, steps, environment=environment, category=category, always=always)

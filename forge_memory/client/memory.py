@@ -10,13 +10,13 @@ from forge_memory.client.facts import Facts
 from forge_memory.client.runs import LONGEST_QUERY, ActionInput, Attempt, Run
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError, NotFoundError
+from forge_memory.core.explanations import Explanation
 from forge_memory.core.fact_records import Fact, Publication, Upkeep
 from forge_memory.core.observing.calls import observed
 from forge_memory.core.records import (
     NO_PACKET,
     AttemptRecord,
     DreamReport,
-    Explanation,
     Lesson,
     LiftReport,
     Packet,
@@ -25,6 +25,7 @@ from forge_memory.core.records import (
 from forge_memory.core.settings import Settings
 from forge_memory.engine import attempts as _history
 from forge_memory.engine import curation, dreaming, explain, forgetting, lift, rewording, sharing
+from forge_memory.engine.opening import open_skill
 from forge_memory.facts import upkeep
 from forge_memory.facts.search.cache import indexes_of
 from forge_memory.postgres import episodes, history
@@ -84,7 +85,7 @@ class Memory:
                 'A subclass of Memory cannot take on_outage. Wrap Memory(on_outage="continue") instead.'
             )
         require_destination(skill, url, token)
-        self._skill = Skill(cast(str, skill), Settings.from_environment(), create=create)
+        self._skill = open_skill(cast(str, skill), Settings.from_environment(), create=create)
         self.skill = self._skill.name
 
     @staticmethod

@@ -9,6 +9,7 @@ from typing import Any, Self
 from dream import model
 from forge_memory.core import inputs
 from forge_memory.core.errors import ConflictError, ForgeMemoryError, InvalidInputError
+from forge_memory.core.names import first_verdict_id, reflection_id
 from forge_memory.core.observing.calls import observed
 from forge_memory.core.records import Packet
 from forge_memory.postgres import episodes
@@ -162,14 +163,6 @@ class Run:
             # The harness's own error is the one worth seeing.
             if error is None:
                 raise
-
-
-def first_verdict_id(attempt: str) -> str:
-    return f"V-{model.digest(attempt)}"
-
-
-def reflection_id(attempt: str, text: str) -> str:
-    return f"R-{model.digest(attempt, text)}"
 
 
 def _verdict(id: str, passed: bool | None, score: object, verified: object) -> episodes.Verdict:

@@ -187,3 +187,10 @@ class Publication:
 def span(fact: Fact) -> str:
     ends = (("from", fact.valid_from), ("until", fact.valid_until))
     return " ".join(f"{word} {moment.date()}" for word, moment in ends if moment)
+
+
+def document(fact: Fact) -> str:
+    """What a fact's vector is made from."""
+    if fact.key is None:
+        return fact.normalized
+    return f"{fact.key.replace('.', ' ').replace('_', ' ')}: {fact.normalized}"

@@ -1,7 +1,8 @@
-"""Skill names, and the Postgres names that follow from them."""
+"""Skill names, and the names and ids that follow from others."""
 
 import re
 
+from dream.model import digest
 from forge_memory.core.errors import InvalidInputError
 
 ADMIN_ROLE = "forge_admin"
@@ -29,3 +30,11 @@ def skill_name(given: object) -> str:
 
 def role_name(skill: str) -> str:
     return f"forge_{skill}"
+
+
+def first_verdict_id(attempt: str) -> str:
+    return f"V-{digest(attempt)}"
+
+
+def reflection_id(attempt: str, text: str) -> str:
+    return f"R-{digest(attempt, text)}"

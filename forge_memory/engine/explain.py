@@ -10,15 +10,8 @@ from dream.confidence import at_its_last_pass
 from dream.decide import STAGES
 from dream.traces.steps import trace
 from forge_memory.core.errors import NotFoundError
-from forge_memory.core.records import (
-    AttemptRecord,
-    Evidence,
-    Explanation,
-    Factor,
-    Replacement,
-    Scope,
-    Version,
-)
+from forge_memory.core.explanations import Evidence, Explanation, Factor, Replacement, Scope, Version
+from forge_memory.core.records import AttemptRecord
 from forge_memory.engine.attempts import record_of, redacted
 from forge_memory.postgres import history, lessons, packets
 from forge_memory.postgres.connections import Connection

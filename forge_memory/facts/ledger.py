@@ -13,7 +13,7 @@ from forge_memory.core import inputs
 from forge_memory.core.backdating import written_at
 from forge_memory.core.errors import ConflictError, NotFoundError
 from forge_memory.core.fact_entries import UNDATED, Entry
-from forge_memory.core.fact_records import BELIEVED, Fact
+from forge_memory.core.fact_records import BELIEVED, Fact, document
 from forge_memory.facts import intake
 from forge_memory.facts.beliefs.decay import as_of, is_live
 from forge_memory.facts.beliefs.derive import derive
@@ -24,7 +24,7 @@ from forge_memory.facts.matching import finder
 from forge_memory.facts.matching.filing import Filing, filed_in, keys_of
 from forge_memory.facts.search.cache import indexes_of
 from forge_memory.facts.search.index import Index
-from forge_memory.facts.search.packing import document, pack
+from forge_memory.facts.search.packing import pack
 from forge_memory.postgres import erasure_files, erasure_list
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill

@@ -10,6 +10,7 @@ from neo4j.exceptions import ClientError, TransientError
 
 from dream.indexing import lesson_document
 from dream.model import Item
+from forge_memory.core.vectors import Embedder
 from forge_memory.graph import group
 from forge_memory.graph.graphiti import INDEXES, BlockingDriver, add_nodes_and_edges_bulk_tx, finish
 from forge_memory.graph.ids import lesson_uuid, version_uuid
@@ -19,7 +20,6 @@ from forge_memory.graph.timeline import Version, timeline
 from forge_memory.postgres import graph_feed
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.graph_feed import StoredLesson
-from forge_memory.stack.models.embedding import Embedder
 
 FindVectors = Callable[[Mapping[str, str]], dict[str, list[float]]]
 """From documents, by the uuid of what needs each, to their vectors by document."""

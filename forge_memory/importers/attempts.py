@@ -8,9 +8,9 @@ from typing import Any
 
 from dream import model
 from dream.text.reflections import advice_id
-from forge_memory.client.runs import first_verdict_id
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.names import first_verdict_id
 from forge_memory.importers import spellings
 from forge_memory.importers.drafts import Draft
 from forge_memory.postgres.episodes import AttemptRow, Verdict

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from forge_memory.client.runs import reflection_id
 from forge_memory.core.errors import ConflictError
+from forge_memory.core.names import reflection_id
 from forge_memory.postgres import episodes, imports
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill

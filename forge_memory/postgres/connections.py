@@ -19,6 +19,7 @@ from psycopg.rows import namedtuple_row
 from psycopg.types import TypeInfo
 from psycopg_pool import ConnectionPool, PoolTimeout
 
+from forge_memory.core.deadlines import time_left
 from forge_memory.core.errors import (
     AccessError,
     ForgeMemoryError,
@@ -28,7 +29,7 @@ from forge_memory.core.errors import (
     VersionError,
 )
 from forge_memory.core.names import OWN_DATABASE
-from forge_memory.postgres.deadlines import DeadlinePassed, TimedConnection, in_time, time_left
+from forge_memory.postgres.deadlines import DeadlinePassed, TimedConnection, in_time
 
 Connection = psycopg.Connection[Any]
 

@@ -1,4 +1,4 @@
-"""What every part of the client needs of one open skill."""
+"""One open skill: its database, its settings, its embedder and its caches."""
 
 import functools
 from collections.abc import Sequence
@@ -8,29 +8,21 @@ from dream.decide import STAGES
 from dream.indexing import item_document, item_terms
 from dream.memos import clear_memos
 from dream.model import Item
-from forge_memory.core.names import skill_name
 from forge_memory.core.recall_cache import RecallCache
 from forge_memory.core.settings import Settings
+from forge_memory.core.vectors import Embedder, Vectors
 from forge_memory.postgres import episodes, indexes
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import Database
-from forge_memory.stack.local import postgres_url
-from forge_memory.stack.models.embedding import Vectors, embedder_for
 
 
 class Skill:
-    def __init__(self, name: str, settings: Settings, *, create: bool = True) -> None:
-        self.name = skill_name(name)
-        self.settings = settings
-        self._embedder = embedder_for(settings)
-        self.database = Database(
-            postgres_url(settings), self.name, create=create, embedder=self._embedder.name
-        )
+    def __init__(self, database: Database, settings: Settings, embedder: Embedder) -> None:
+        self.name = database.skill
+        self.database, self.settings, self._embedder = database, settings, embedder
         self.stages: Sequence[Stage] = STAGES
         self.cache = RecallCache()
         self._erasures: str | None = None
-        with self.database.transaction() as connection:
-            indexes.require_embedder(connection, self._embedder.name)
         # An item's text is embedded to recall for it, and again to index it.
         self.vector = functools.lru_cache(maxsize=256)(self._vector)  # noqa: TID251
 

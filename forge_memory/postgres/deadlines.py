@@ -1,38 +1,21 @@
-"""A limit on how long a call waits for Postgres, even for one that hangs and does not refuse."""
+"""Keep to a deadline with a Postgres that hangs, and does not refuse."""
 
-import contextlib
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import Future
-from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import psycopg
 
+from forge_memory.core.deadlines import time_left
+
 _T = TypeVar("_T")
-_ends_at: ContextVar[float | None] = ContextVar("forge_memory_deadline", default=None)
 
 
 class DeadlinePassed(psycopg.OperationalError):
     def __init__(self) -> None:
         super().__init__("it did not answer before the deadline")
-
-
-@contextlib.contextmanager
-def deadline(seconds: float) -> Iterator[None]:
-    """Within this, connecting, waiting for a connection and each statement give up when the time is up."""
-    token = _ends_at.set(time.monotonic() + seconds)
-    try:
-        yield
-    finally:
-        _ends_at.reset(token)
-
-
-def time_left() -> float | None:
-    """None where there is no deadline."""
-    end = _ends_at.get()
-    return None if end is None else max(end - time.monotonic(), 0.0)
 
 
 def in_time(work: Callable[[], _T]) -> _T:
@@ -59,8 +42,9 @@ class TimedConnection(psycopg.Connection[Any]):
     idle_since = 0.0
 
     def wait(self, gen: Generator[Any, Any, _T], *args: Any, **kwargs: Any) -> _T:
-        end = _ends_at.get()
-        return super().wait(gen if end is None else self._until(end, gen), *args, **kwargs)
+        left = time_left()
+        steps = gen if left is None else self._until(time.monotonic() + left, gen)
+        return super().wait(steps, *args, **kwargs)
 
     def _until(self, end: float, steps: Generator[Any, Any, _T]) -> Generator[Any, Any, _T]:
         # The driver resumes this ten times a second, whether or not the socket is ready.

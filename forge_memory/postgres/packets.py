@@ -5,7 +5,8 @@ from typing import Any
 
 from psycopg.types.json import Jsonb
 
-from forge_memory.core.records import DeadEnd, Factor, Lesson, Packet, Pitfall, Requirement
+from forge_memory.core.explanations import Factor
+from forge_memory.core.records import DeadEnd, Lesson, Packet, Pitfall, Requirement
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one
 

@@ -9,13 +9,12 @@ from pydantic import TypeAdapter
 
 from dream.indexing import item_document, lesson_document
 from forge_memory.core.errors import ConflictError
-from forge_memory.core.fact_records import Fact
-from forge_memory.facts.search.index import document
+from forge_memory.core.fact_records import Fact, document
+from forge_memory.core.vectors import Vectors
 from forge_memory.postgres import lessons
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import one
 from forge_memory.postgres.history import ITEM_COLUMNS, item_of
-from forge_memory.stack.models.embedding import Vectors
 
 _FACT = TypeAdapter(Fact)
 _OVERTAKEN = "Another `forge-memory reembed` has taken this skill over. Let that one finish."

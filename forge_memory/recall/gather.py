@@ -16,10 +16,10 @@ from dream.text.error_lines import error_lines
 from dream.traces.signatures import error_in, signature
 from dream.traces.steps import Trace, trace
 from forge_memory.core.recall_cache import RecallCache
+from forge_memory.core.vectors import Vectors, unit
 from forge_memory.postgres import history, lessons, neighbours
 from forge_memory.postgres.connections import Connection
 from forge_memory.recall.question import Question
-from forge_memory.stack.models.embedding import Vectors, unit
 
 _EMBEDDED = 600
 

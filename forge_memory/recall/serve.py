@@ -9,7 +9,8 @@ from dream.confidence import Situation
 from dream.model import digest, is_incomplete
 from dream.stages.environments import differences
 from forge_memory.core import inputs
-from forge_memory.core.records import Factor, Lesson, Packet
+from forge_memory.core.explanations import Factor
+from forge_memory.core.records import Lesson, Packet
 from forge_memory.postgres import episodes, neighbours, packets
 from forge_memory.recall.briefing import is_spelled_out, pitfalls, requirements, ways_round
 from forge_memory.recall.choose import choose

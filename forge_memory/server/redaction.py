@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from dream.lessons.changes import successor_and_reason
 from dream.model import environment_of
-from forge_memory.core.records import DreamReport, Explanation
+from forge_memory.core.explanations import Explanation
+from forge_memory.core.records import DreamReport
 from forge_memory.engine import attempts
 from forge_memory.engine.explain import current_lesson
 from forge_memory.postgres import visibility

@@ -14,17 +14,10 @@ from forge_memory.client.memory import Memory
 from forge_memory.client.runs import ActionInput, Attempt, Item, Run
 from forge_memory.core import inputs
 from forge_memory.core.errors import AccessError, NotFoundError
+from forge_memory.core.explanations import Explanation
 from forge_memory.core.fact_records import Fact, Publication
 from forge_memory.core.names import skill_name
-from forge_memory.core.records import (
-    AttemptRecord,
-    DreamReport,
-    Explanation,
-    Lesson,
-    LiftReport,
-    Packet,
-    Receipt,
-)
+from forge_memory.core.records import AttemptRecord, DreamReport, Lesson, LiftReport, Packet, Receipt
 from forge_memory.engine import attempts as _history
 from forge_memory.engine import explain
 from forge_memory.postgres import episodes, history, packets, visibility

@@ -2,14 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dream.model import digest
-from forge_memory.core.errors import NotFoundError, VersionError
-from forge_memory.core.records import NO_PACKET
-
-if TYPE_CHECKING:
-    from forge_memory.client.memory import Memory
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,34 +31,3 @@ def subjects(
     if user is not None and item is not None:
         named.append({"user": user, "item": item})
     return list(map(digest, named))
-
-
-def apply(memory: "Memory", write: Write) -> None:
-    """Make the call. Making it again changes nothing."""
-    on, arguments = write.on, dict(write.arguments)
-    match write.kind:
-        case "run":
-            memory.run(**on["run"])
-        case "close":
-            memory.run(**on["run"]).close()
-        case "record":
-            item = memory.run(**on["run"]).item(**on["item"])
-            try:
-                item.record(**arguments, id=write.id)
-            except NotFoundError:
-                # A restore or a failover may have lost the packet. The attempt is worth more than its link.
-                arguments["packet"] = NO_PACKET
-                item.record(**arguments, id=write.id)
-        case "verdict":
-            memory.attempt(on["attempt"]).verdict(**arguments, id=write.id)
-        case "reflect":
-            memory.attempt(on["attempt"]).reflect(**arguments, id=write.id)
-        case "teach":
-            memory.teach(**arguments, id=write.id)
-        case "remember":
-            memory.facts(**on).remember_many(arguments["facts"])
-        case "correct":
-            for fact in arguments["facts"]:
-                memory.facts(**on).correct(arguments["fact_id"], **fact)
-        case _:
-            raise VersionError(f"The spool holds a write of the kind {write.kind!r}. Upgrade Forge Memory.")

@@ -11,6 +11,8 @@ from forge_memory.stack.neo4j_server import Neo4jServer
 from forge_memory.stack.postgres_server import PostgresServer
 from forge_memory.stack.server import LocalServer
 
+LOCAL_STACK = "the local stack"
+
 
 @dataclass(frozen=True, kw_only=True)
 class ServiceStatus:
@@ -59,6 +61,16 @@ def status(settings: Settings) -> list[ServiceStatus]:
     else:
         neo4j = _local_status(Neo4jServer(settings.home))
     return [postgres, neo4j]
+
+
+def has_graph(settings: Settings) -> bool:
+    """Whether a Neo4j is configured, or the local one was ever set up."""
+    return status(settings)[1].address is not None
+
+
+def address_of(settings: Settings) -> str:
+    """Of Postgres, without credentials."""
+    return str(PostgresAddress.parse(settings.postgres_url)) if settings.postgres_url else LOCAL_STACK
 
 
 def _start(server: LocalServer) -> str:

@@ -12,11 +12,11 @@ import httpx
 from prefect import get_client, states
 from prefect.client.schemas.objects import FlowRun
 
+from forge_memory.core.deadlines import deadline
 from forge_memory.core.errors import ForgeMemoryError
 from forge_memory.core.observing.events import cause, event
 from forge_memory.postgres import claims, due
 from forge_memory.postgres.database import Database
-from forge_memory.postgres.deadlines import deadline
 from forge_memory.postgres.skills import list_skills
 from forge_memory.workers.deployments import Deployments
 

@@ -22,7 +22,8 @@ def assert_fields_kept(command, *answers):
     if os.environ.get("FORGE_MEMORY_TEST_PIN"):
         with FileLock(Path(os.environ["FORGE_MEMORY_HOME"]) / "json_fields.lock"):
             SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted(pinned() | found)))
-    assert sorted(line for line in pinned() - found if line.startswith(f"{command}: ")) == []
+    gone = sorted(line for line in pinned() - found if line.startswith(f"{command}: "))
+    assert not gone, gone
 
 
 def _paths(value, path):

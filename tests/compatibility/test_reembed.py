@@ -21,7 +21,7 @@ TABLES = {"items": "item_vectors", "lessons": "lesson_vectors", "facts": "facts"
 # The real command, killed with its fifth batch written and not yet committed.
 KILLED = """
 import os, signal
-from forge_memory import _reembedding
+from forge_memory.admin import reembedding as _reembedding
 from forge_memory.postgres import reembedding
 _reembedding._BATCH, advance, counts = 3, reembedding.advance, []
 def advance_or_die(*arguments):

@@ -97,9 +97,9 @@ except NotFoundError:
 
 FAILING_STAGE = """
 import sys
-from forge_memory import _skill
+from forge_memory.postgres import context
 from forge_memory.core.settings import Settings
-from forge_memory.cli import flow_runner
+from forge_memory.workers import flow_runner
 from forge_memory.workers import setup
 from dream.batch import Stage
 
@@ -112,10 +112,10 @@ def hang_up(batch):
 
 home = Settings.from_environment().home / "prefect"
 setup.configure(home, flow_runner._DEFAULTS)
-flow, first = setup.load_flow("dream_flow"), _skill.STAGES[0]
+flow, first = setup.load_flow("dream_flow"), context.STAGES[0]
 with flow_runner._prefect_server(home):
     for run in (quote, hang_up):
-        _skill.STAGES = (first, Stage("broken", run))
+        context.STAGES = (first, Stage("broken", run))
         try:
             flow(sys.argv[1])
         except Exception as error:

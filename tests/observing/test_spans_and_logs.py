@@ -140,9 +140,9 @@ def test_the_server_s_log_at_debug(memory, postgres_url, closed_port):
     }
     # An error that nothing foresees, which uvicorn logs.
     program = """
-from forge_memory import _explain
+from forge_memory.engine import explain
 from forge_memory.cli.main import main
-_explain.explain = lambda skill, id: {}[id]
+explain.explain = lambda skill, id: {}[id]
 main()"""
     start = [sys.executable, "-c", program, "serve", "--port", "0"]
     with subprocess.Popen(start, stderr=subprocess.PIPE, text=True, env=os.environ | settings) as server:

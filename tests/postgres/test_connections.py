@@ -4,9 +4,9 @@ import psycopg
 import pytest
 
 from forge_memory import UnavailableError
+from forge_memory.core.deadlines import deadline
 from forge_memory.postgres import connections
 from forge_memory.postgres.database import one
-from forge_memory.postgres.deadlines import deadline
 
 
 @pytest.fixture

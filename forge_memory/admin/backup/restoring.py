@@ -10,7 +10,6 @@ from pathlib import Path
 from forge_memory.admin.backup import archives, loading
 from forge_memory.admin.backup.archives import Archive
 from forge_memory.admin.backup.erasing_again import erase_again, later_than
-from forge_memory.admin.health.verifying import has_graph
 from forge_memory.core.errors import (
     ConflictError,
     ForgeMemoryError,
@@ -21,10 +20,11 @@ from forge_memory.core.errors import (
 from forge_memory.core.names import skill_name
 from forge_memory.core.settings import Settings
 from forge_memory.engine.dreaming import update_graph
+from forge_memory.engine.opening import open_skill
 from forge_memory.postgres import erasure_files, erasure_list, restoring, schema, skills, snapshots
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.erasure_list import Erasure
-from forge_memory.stack.local import postgres_url
+from forge_memory.stack.local import has_graph, postgres_url
 from forge_memory.stack.models.embedding import embedder_for
 
 
@@ -141,11 +141,11 @@ class _Job:
             erase_again(skill, site.connection, later)
         given = self._archive.header["backup"]["tokens"] if self._request.tokens else None
         tokens = restoring.add_tokens(self._url, given) if given else 0
-        return self._report(rows, later, tokens, has_graph(skill) and update_graph(skill))
+        return self._report(rows, later, tokens, has_graph(skill.settings) and update_graph(skill))
 
     @contextlib.contextmanager
     def _opened(self) -> Iterator[Skill]:
-        skill = Skill(self._name, self._settings)
+        skill = open_skill(self._name, self._settings)
         try:
             yield skill
         except BaseException:

@@ -11,11 +11,11 @@ import numpy as np
 from forge_memory.admin.health.vectors import Embed, Stored, wrong_vectors
 from forge_memory.core.differences import Difference, unequal
 from forge_memory.core.fact_entries import Entry
-from forge_memory.core.fact_records import Fact
+from forge_memory.core.fact_records import Fact, document
 from forge_memory.facts.beliefs.decay import is_live
 from forge_memory.facts.beliefs.derive import derive
 from forge_memory.facts.matching.filing import keys_of
-from forge_memory.facts.search.packing import document, pack
+from forge_memory.facts.search.packing import pack
 from forge_memory.postgres import checking
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.facts import log, projection

@@ -10,12 +10,13 @@ from dream.decide import changes_of
 from dream.indexing import item_document, item_terms
 from dream.model import VERSION, Change, Example, Lesson
 from forge_memory.admin.health.lessons import item_of, readable
-from forge_memory.admin.health.verifying import has_graph, verify
+from forge_memory.admin.health.verifying import verify
 from forge_memory.core.differences import LOST, Difference
 from forge_memory.engine.dreaming import Pass, exclusive_pass
 from forge_memory.facts import upkeep
 from forge_memory.postgres import checking, indexes
 from forge_memory.postgres.context import Skill
+from forge_memory.stack.local import has_graph
 
 _WHY = "derived again by a repair"
 
@@ -39,7 +40,7 @@ def repair(skill: Skill, *, graph: bool = True, vectors: bool = False) -> list[D
         with skill.database.transaction(all_users=True) as connection:
             checking.raise_fact_versions(connection)
         upkeep.rebuild(skill)
-    if graph and has_graph(skill) and "fact log" not in parts:
+    if graph and has_graph(skill.settings) and "fact log" not in parts:
         from forge_memory.graph.sync import sync
 
         sync(skill.database, skill.settings, rebuild=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from forge_memory.core.differences import Difference, Part
-from forge_memory.stack.models.embedding import Vectors
+from forge_memory.core.vectors import Vectors
 
 Embed = Callable[[Sequence[str]], Vectors]
 

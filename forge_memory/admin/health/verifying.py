@@ -8,6 +8,7 @@ from forge_memory.core.differences import Report
 from forge_memory.core.errors import AccessError, UnavailableError
 from forge_memory.postgres import checking, dreams
 from forge_memory.postgres.context import Skill
+from forge_memory.stack.local import has_graph
 
 NOT_ASKED = "it was left out"
 NO_GRAPH = "there is none"
@@ -25,7 +26,7 @@ def verify(skill: Skill, *, graph: bool = True, vectors: bool = False) -> Report
     report.compared = dict(seen)
     if not graph or on_replica:
         report.unchecked = ON_REPLICA if graph else NOT_ASKED
-    elif not has_graph(skill):
+    elif not has_graph(skill.settings):
         report.unchecked = NO_GRAPH
     elif any(each.part in ("lesson", "fact", "fact log") for each in report.damage):
         report.unchecked = "what it is made from is damaged"
@@ -34,12 +35,6 @@ def verify(skill: Skill, *, graph: bool = True, vectors: bool = False) -> Report
     report.damage.sort()
     report.lag.sort()
     return report
-
-
-def has_graph(skill: Skill) -> bool:
-    from forge_memory.stack.local import status
-
-    return any(each.name == "neo4j" and each.address for each in status(skill.settings))
 
 
 def _compare_graph(skill: Skill, report: Report) -> None:

@@ -13,10 +13,10 @@ from typing import TypeVar
 from forge_memory.client.memory import Memory
 from forge_memory.client.outage.replay import replay
 from forge_memory.client.outage.stores import Store
+from forge_memory.core.deadlines import deadline
 from forge_memory.core.errors import UnavailableError
 from forge_memory.core.observing.calls import count_outage
 from forge_memory.core.observing.events import cause, event
-from forge_memory.postgres.deadlines import deadline
 from forge_memory.spool.writes import Write
 
 _T = TypeVar("_T")

@@ -22,11 +22,11 @@ from forge_memory.client.outage.runs import (
 from forge_memory.client.outage.stores import store_for
 from forge_memory.client.runs import ActionInput, Attempt, Run
 from forge_memory.core import inputs
+from forge_memory.core.deadlines import deadline
 from forge_memory.core.errors import UnavailableError
 from forge_memory.core.names import skill_name
 from forge_memory.core.records import Lesson, Packet
 from forge_memory.postgres.context import Skill
-from forge_memory.postgres.deadlines import deadline
 from forge_memory.spool.writes import Write, subjects
 
 

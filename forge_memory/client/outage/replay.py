@@ -9,12 +9,13 @@ from dream.model import digest
 from forge_memory.client.memory import Memory
 from forge_memory.client.outage.stores import Store
 from forge_memory.core.backdating import backdated
-from forge_memory.core.errors import ConflictError, ForgeMemoryError, NotFoundError
+from forge_memory.core.deadlines import deadline
+from forge_memory.core.errors import ConflictError, ForgeMemoryError, NotFoundError, VersionError
 from forge_memory.core.observing.calls import count_outage
 from forge_memory.core.observing.events import event
-from forge_memory.postgres.deadlines import deadline
+from forge_memory.core.records import NO_PACKET
 from forge_memory.spool.files import Spool
-from forge_memory.spool.writes import Write, apply
+from forge_memory.spool.writes import Write
 
 Outcome = Literal["replayed", "refused", "erased"]
 
@@ -82,3 +83,34 @@ def _deliver(store: Store, memory: Memory, write: Write) -> Outcome:
                 return "erased"
             raise
     return "replayed"
+
+
+def apply(memory: Memory, write: Write) -> None:
+    """Make the call. Making it again changes nothing."""
+    on, arguments = write.on, dict(write.arguments)
+    match write.kind:
+        case "run":
+            memory.run(**on["run"])
+        case "close":
+            memory.run(**on["run"]).close()
+        case "record":
+            item = memory.run(**on["run"]).item(**on["item"])
+            try:
+                item.record(**arguments, id=write.id)
+            except NotFoundError:
+                # A restore or a failover may have lost the packet. The attempt is worth more than its link.
+                arguments["packet"] = NO_PACKET
+                item.record(**arguments, id=write.id)
+        case "verdict":
+            memory.attempt(on["attempt"]).verdict(**arguments, id=write.id)
+        case "reflect":
+            memory.attempt(on["attempt"]).reflect(**arguments, id=write.id)
+        case "teach":
+            memory.teach(**arguments, id=write.id)
+        case "remember":
+            memory.facts(**on).remember_many(arguments["facts"])
+        case "correct":
+            for fact in arguments["facts"]:
+                memory.facts(**on).correct(arguments["fact_id"], **fact)
+        case _:
+            raise VersionError(f"The spool holds a write of the kind {write.kind!r}. Upgrade Forge Memory.")

@@ -12,10 +12,11 @@ from typing import Any
 from dream import model
 from forge_memory.client.memory import Memory
 from forge_memory.client.outage.link import Link
-from forge_memory.client.runs import ActionInput, Attempt, Item, Run, reflection_id
+from forge_memory.client.runs import ActionInput, Attempt, Item, Run
 from forge_memory.core import inputs
 from forge_memory.core.backdating import backdated
 from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.names import reflection_id
 from forge_memory.core.records import NO_PACKET, Packet
 from forge_memory.spool.writes import Write, subjects
 

@@ -5,17 +5,15 @@ from contextlib import closing, suppress
 from datetime import datetime
 
 from forge_memory.client.memory import Memory
+from forge_memory.core.deadlines import deadline
 from forge_memory.core.errors import AccessError, ForgeMemoryError, UnavailableError, VersionError
 from forge_memory.core.settings import Settings
+from forge_memory.engine.opening import open_skill
 from forge_memory.postgres import connections, replays, skills
-from forge_memory.postgres.context import Skill
-from forge_memory.postgres.deadlines import deadline
 from forge_memory.spool.files import About, Spool, spools_under
-from forge_memory.stack.addresses import PostgresAddress
-from forge_memory.stack.local import postgres_url
+from forge_memory.stack.local import LOCAL_STACK, address_of, postgres_url
 from forge_memory.stack.postgres_server import PostgresServer
 
-LOCAL_STACK = "the local stack"
 _OPENING_SECONDS = 60
 """Once the store has answered. Opening may create the skill, or migrate it."""
 
@@ -107,7 +105,7 @@ class PostgresStore(Store):
 
     def _open(self, url: str) -> None:
         with deadline(_OPENING_SECONDS):
-            skill = Skill(self._name, self._settings, create=self._create and self.memory is None)
+            skill = open_skill(self._name, self._settings, create=self._create and self.memory is None)
         self.memory, self._url, self.instance = Memory._over(skill), url, skill.database.instance
         self.describe()
 
@@ -137,10 +135,6 @@ class ServerStore(Store):
     def close(self) -> None:
         with closing(self._wire):
             super().close()
-
-
-def address_of(settings: Settings) -> str:
-    return str(PostgresAddress.parse(settings.postgres_url)) if settings.postgres_url else LOCAL_STACK
 
 
 def store_for(skill: str, url: str | None, token: str | None, *, create: bool) -> PostgresStore | ServerStore:

@@ -12,18 +12,11 @@ from forge_memory.client.remote.wire import Wire, read
 from forge_memory.client.runs import ActionInput, Attempt, Run
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.explanations import Explanation
 from forge_memory.core.fact_records import Fact, Publication
 from forge_memory.core.names import skill_name
 from forge_memory.core.observing.calls import observed
-from forge_memory.core.records import (
-    AttemptRecord,
-    DreamReport,
-    Explanation,
-    Lesson,
-    LiftReport,
-    Packet,
-    Receipt,
-)
+from forge_memory.core.records import AttemptRecord, DreamReport, Lesson, LiftReport, Packet, Receipt
 from forge_memory.core.settings import Settings
 from forge_memory.spool.erasing import subject_of, with_spooled
 

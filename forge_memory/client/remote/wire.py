@@ -13,8 +13,8 @@ from pydantic import TypeAdapter, ValidationError
 from forge_memory.client.remote.errors import revive
 from forge_memory.client.remote.sendable import plain
 from forge_memory.core.backdating import HEADER, written_at
+from forge_memory.core.deadlines import time_left
 from forge_memory.core.errors import InvalidInputError, UnavailableError, VersionError
-from forge_memory.postgres.deadlines import time_left
 
 _T = TypeVar("_T")
 

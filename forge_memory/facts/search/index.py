@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forge_memory.core.fact_records import Fact
+from forge_memory.core.fact_records import document as document
 from forge_memory.core.terms import concepts, search_terms
+from forge_memory.core.vectors import Vectors
 from forge_memory.facts.search.packing import COLUMNS, label_key, term_key, unpack
-from forge_memory.facts.search.packing import document as document
 from forge_memory.facts.search.postings import Postings, Slots
 from forge_memory.facts.search.vectors import VectorTable, grown
-from forge_memory.stack.models.embedding import Vectors
 
 Mask = NDArray[np.bool_]
 Read = Callable[[Collection[str]], Iterable[Fact]]

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dream.memos import memoized
-from forge_memory.core.fact_records import BELIEVED, Fact
+from forge_memory.core.fact_records import BELIEVED, Fact, document
 from forge_memory.core.terms import concepts, fold, search_terms
+from forge_memory.core.vectors import DIMENSIONS, Vectors
 from forge_memory.facts.beliefs.decay import fading
-from forge_memory.stack.models.embedding import DIMENSIONS, Vectors
 
 COLUMNS = {
     "id": "<u8",
@@ -53,13 +53,6 @@ class Unpacked(NamedTuple):
     """For each posting, its place in `heads`."""
     keys: NDArray[np.uint64]
     times: NDArray[np.uint8]
-
-
-def document(fact: Fact) -> str:
-    """What a fact's vector is made from."""
-    if fact.key is None:
-        return fact.normalized
-    return f"{fact.key.replace('.', ' ').replace('_', ' ')}: {fact.normalized}"
 
 
 @memoized(20_000)

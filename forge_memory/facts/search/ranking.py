@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from forge_memory.core.vectors import Vectors
 from forge_memory.facts.search.index import Index, Mask
 from forge_memory.facts.search.postings import Slots
 from forge_memory.facts.search.vectors import spread
-from forge_memory.stack.models.embedding import Vectors
 
 LEAST_SIMILARITY = 0.25
 """A fact that shares no word with the query needs this cosine to be returned at all."""

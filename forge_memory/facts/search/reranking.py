@@ -4,8 +4,7 @@ import functools
 from collections.abc import Sequence
 from pathlib import Path
 
-from forge_memory.core.fact_records import Fact
-from forge_memory.facts.search.packing import document
+from forge_memory.core.fact_records import Fact, document
 from forge_memory.stack.models.bert import Bert
 from forge_memory.stack.models.downloads import RERANKER
 

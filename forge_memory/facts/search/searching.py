@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from forge_memory.core.fact_records import Fact
+from forge_memory.core.fact_records import Fact, document
+from forge_memory.core.vectors import Vectors
 from forge_memory.facts.beliefs.decay import as_of
 from forge_memory.facts.search import ranking
 from forge_memory.facts.search.index import Index, Mask, Read
-from forge_memory.facts.search.packing import COLUMNS, document, quantized, standing
+from forge_memory.facts.search.packing import COLUMNS, quantized, standing
 from forge_memory.facts.search.postings import Slots
 from forge_memory.facts.search.vectors import spread
-from forge_memory.stack.models.embedding import Vectors
 
 MOST_SCANNED = 3_000
 """Among more facts than this, cosines are guessed, and worked out only for those that may come first."""

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dream.memos import memoized
+from forge_memory.core.vectors import DIMENSIONS, Vectors
 from forge_memory.facts.search.postings import Slots
-from forge_memory.stack.models.embedding import DIMENSIONS, Vectors
 
 _CHUNK = 256
 """So many rows stay in the processor's cache as floats."""

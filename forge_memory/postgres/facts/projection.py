@@ -9,10 +9,10 @@ from psycopg.rows import tuple_row
 from pydantic import TypeAdapter
 
 from forge_memory.core.fact_records import Fact
+from forge_memory.core.vectors import Vectors
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column
 from forge_memory.postgres.facts.lookup import rows_by
-from forge_memory.stack.models.embedding import Vectors
 
 _FACT = TypeAdapter(Fact)
 

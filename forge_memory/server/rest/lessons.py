@@ -1,7 +1,8 @@
 """Dreams, lessons, erasure and sharing."""
 
+from forge_memory.core.explanations import Explanation
 from forge_memory.core.fact_records import Publication
-from forge_memory.core.records import DreamReport, Explanation, Lesson, Receipt
+from forge_memory.core.records import DreamReport, Lesson, Receipt
 from forge_memory.server.access import Scoped
 from forge_memory.server.rest import bodies
 from forge_memory.server.rest.routing import SKILL, rest_router

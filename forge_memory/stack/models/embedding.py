@@ -3,28 +3,17 @@
 import functools
 import hashlib
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from forge_memory.core.deadlines import time_left
 from forge_memory.core.errors import UnavailableError
 from forge_memory.core.settings import Endpoint, Settings
+from forge_memory.core.vectors import DIMENSIONS, Embedder, Vectors, unit
 from forge_memory.stack.models.bert import MAX_CHARACTERS, Bert
 
-Vectors = NDArray[np.float32]
-
-DIMENSIONS = 384
 _REMOTE_BATCH = 128
-
-
-class Embedder(Protocol):
-    @property
-    def name(self) -> str:
-        """Stored beside the vectors, since two models' vectors cannot be compared."""
-
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        """One unit row for each text."""
 
 
 @functools.cache
@@ -45,12 +34,6 @@ def openai_client(endpoint: Endpoint) -> Any:
     except ImportError as error:
         raise UnavailableError("An endpoint is configured: install Forge Memory's 'openai' extra.") from error
     return openai.OpenAI(base_url=endpoint.url, api_key=endpoint.key, timeout=60, max_retries=1)
-
-
-def unit(rows: Any) -> Vectors:
-    vectors = np.asarray(rows, dtype=np.float32)
-    scaled: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
-    return scaled
 
 
 class _MiniLM:
@@ -80,8 +63,6 @@ class _Remote:
         return openai_client(self._endpoint)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        from forge_memory.postgres.deadlines import time_left
-
         client = self._client
         if (left := time_left()) is not None:
             client = client.with_options(timeout=max(left, 0.01), max_retries=0)

@@ -1,21 +1,14 @@
-"""Tell explanations and reports in words."""
+"""What `why` returns, and how that reads in words."""
 
 import textwrap
-from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
 
 from dream.model import describe, environment_of
 from dream.text.words import shorten
 from forge_memory.core.plurals import counted
-from forge_memory.core.records import (
-    Arm,
-    AttemptRecord,
-    DreamReport,
-    Evidence,
-    Explanation,
-    LiftReport,
-    Scope,
-)
+from forge_memory.core.records import AttemptRecord, Packet
 
 _MOST_LISTED = 12
 # By kind, where the words for a procedure would mislead.
@@ -27,38 +20,89 @@ _CHANCE = {
 }
 
 
-def narrate(explanation: Explanation) -> str:
-    return "\n".join(_packet(explanation) if explanation.kind == "packet" else _lesson(explanation))
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """A lesson's record in one environment. `low` and `high` bound its pass rate with 90% probability."""
+
+    environment: dict[str, str]
+    passes: int
+    failures: int
+    unverified: int
+    mean: float
+    low: float
+    high: float
+    verdict: str
 
 
-def narrate_dream(report: DreamReport, most: int = 20) -> str:
-    if not report.changes:
-        return f"Nothing changed ({counted(report.attempts, 'new attempts')})."
-    counts = ", ".join(
-        f"{count} {what}" for what, count in Counter(c.what for c in report.changes).most_common()
-    )
-    heading = "A dream would read" if report.dry_run else f"Dream {report.id} read"
-    lines = [f"{heading} {counted(report.attempts, 'new attempts')}. Lessons: {counts}."]
-    routine = ("created", "credited", "linked")
-    ranked = sorted(report.changes, key=lambda each: routine.index(each.what) if each.what in routine else -1)
-    for change in ranked[:most]:
-        lines += [f"  {change.what:<10} {change.lesson}  {shorten(change.text, 70)}", f"{'':<13}{change.why}"]
-    if len(ranked) > most:
-        lines.append(f"  … and {len(ranked) - most} more.")
-    return "\n".join(lines)
+@dataclass(frozen=True, kw_only=True)
+class Factor:
+    """One of the numbers whose product is a lesson's confidence."""
+
+    name: str
+    value: float
+    reason: str
 
 
-def narrate_lift(report: LiftReport) -> str:
-    lines = [_arm("Served", report.served), _arm("Withheld", report.withheld)]
-    if report.lift is None or report.low is None or report.high is None:
-        advice = (
-            "Each arm needs more items."
-            if report.served.items or report.withheld.items
-            else "Only runs with a holdout count: give them one, such as holdout=0.2."
-        )
-        return "\n".join([*lines, f"Result: too few to tell. {advice}"])
-    interval = f"95% interval {report.low * 100:+.1f} to {report.high * 100:+.1f}"
-    return "\n".join([*lines, f"Lift: {report.lift * 100:+.1f} points ({interval}): {report.conclusion}."])
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """The tasks that have these facts in their environment and, if there is one, this category."""
+
+    environment: dict[str, str]
+    category: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replacement:
+    old: str
+    new: str
+    environment: dict[str, str]
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Version:
+    number: int
+    dream: str
+    at: datetime
+    what: str
+    why: str
+    text: str
+    procedure: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    """Why a lesson is believed, or what a packet served. `str()` tells it in words."""
+
+    id: str
+    kind: str
+    state: str
+    text: str = ""
+    reason: str = ""
+    procedure: list[str] = field(default_factory=list)
+    recovered: list[str] = field(default_factory=list)
+    matters: list[str] = field(default_factory=list)
+    evidence: list[Evidence] = field(default_factory=list)
+    separating_facts: list[str] = field(default_factory=list)
+    attempts: list[AttemptRecord] = field(default_factory=list)
+    replaced: list[Replacement] = field(default_factory=list)
+    replaced_by: list[Replacement] = field(default_factory=list)
+    similar_to: list[str] = field(default_factory=list)
+    conflicts_with: list[str] = field(default_factory=list)
+    aliases: list[str] = field(default_factory=list)
+    versions: list[Version] = field(default_factory=list)
+    packet: Packet | None = None
+    """For a packet: exactly what was served."""
+    lessons: list["Explanation"] = field(default_factory=list)
+    """For a packet: each of its lessons, as they stand now."""
+    confidence: float | None = None
+    """Within a packet, as it was served. Otherwise on the task and environment of its latest pass."""
+    factors: list[Factor] = field(default_factory=list)
+    scopes: list[Scope] = field(default_factory=list)
+    """For a requirement or a rule: where every task is told of it."""
+
+    def __str__(self) -> str:
+        return "\n".join(_packet(self) if self.kind == "packet" else _lesson(self))
 
 
 def narrate_scopes(lesson: Explanation) -> str:
@@ -70,10 +114,6 @@ def _tasks(scope: Scope) -> str:
     kind = f" of the category {scope.category}" if scope.category else ""
     where = f" in {_where(scope.environment)}" if scope.environment else ""
     return f"every task{kind}{where}"
-
-
-def _arm(name: str, arm: Arm) -> str:
-    return f"{name}: {arm.passed} of {arm.items} items passed" + (f" ({arm.rate:.0%})." if arm.items else ".")
 
 
 def _packet(packet: Explanation) -> Iterator[str]:
