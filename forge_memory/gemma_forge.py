@@ -17,7 +17,7 @@ from typing import Any
 from dream import model
 from forge_memory.client.memory import Memory
 from forge_memory.client.runs import Item
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.records import AttemptRecord, Packet
 from forge_memory.importers import spellings
@@ -81,7 +81,7 @@ class ForgeMemoryStore:
     ) -> None:
         """`pool` is accepted and not used: Forge Memory has its own connections."""
         self.memory = Memory(skill)
-        self._facts = inputs.facts(environment)
+        self._facts = inputs.key_values(environment)
         self._environment = model.environment_of(self._facts)
         self._loaded: dict[int, tuple[str, str]] = {}
 
@@ -311,7 +311,7 @@ class ForgeMemoryStore:
                 item=key,
                 attempt=attempt,
                 kind=f"store_{table}",
-                data=inputs.data(row, "A row"),
+                data=nested_inputs.data(row, "A row"),
                 at=_now(),
             )
             gemma_store.put(connection, event)

@@ -10,7 +10,7 @@ from benchmarks.trajectories.loading import imported
 from dream.actions.effects import tool_only_reads
 from dream.actions.reader import action_text
 from forge_memory import AttemptRecord
-from forge_memory.core import inputs
+from forge_memory.core import nested_inputs
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def _forecasts(attempts: Sequence[AttemptRecord], held_out: str) -> list[Forecas
         for each in (each for each in attempts if each.run == held_out):
             lessons = memory.run(id=held_out).item(each.item, each.title).recall(max_tokens=4000).lessons
             first = lessons[0] if lessons else None
-            took = set(map(action_text, inputs.actions(each.actions)))
+            took = set(map(action_text, nested_inputs.actions(each.actions)))
             steps = first.procedure if first else []
             advised = [step for step in steps if not tool_only_reads(step.partition("(")[0])] or steps
             followed = bool(advised) and took.issuperset(advised)

@@ -8,7 +8,7 @@ from statistics import median
 from benchmarks.scratch import scratch_memory
 from benchmarks.trajectories.loading import imported
 from dream.actions.reader import action_text
-from forge_memory.core import inputs
+from forge_memory.core import nested_inputs
 from forge_memory.core.tokens import count_tokens
 
 
@@ -22,7 +22,9 @@ def measure(data: Path) -> dict[str, dict[str, float]]:
             budget: [memory.run().item(id).recall(max_tokens=budget) for id in solved]
             for budget in (600, 2000)
         }
-    replays = [count_tokens("\n".join(map(action_text, inputs.actions(each.actions)))) for each in passes]
+    replays = [
+        count_tokens("\n".join(map(action_text, nested_inputs.actions(each.actions)))) for each in passes
+    ]
     commands = [len(each.actions) for each in passes]
     print(
         f"{len(passes)} passes on {len(solved)} tasks; commands: median {median(commands):.0f}, "

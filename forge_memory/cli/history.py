@@ -34,7 +34,7 @@ def import_(paths: tuple[Path, ...], skill: str | None, environment: dict[str, s
     from forge_memory.core import inputs
     from forge_memory.importers.importing import Import
 
-    job = Import(lambda: open_memory(skill, create=True)._skill, inputs.facts(environment), notice)
+    job = Import(lambda: open_memory(skill, create=True)._skill, inputs.key_values(environment), notice)
     report = job.run(paths)
     show(report, as_json, f"Read {_outcomes(report)}. New: {report['added']['attempts']}.{_rejected(report)}")
     sys.exit(1 if report["rejected"] else 0)
@@ -122,7 +122,7 @@ def migrate(
     request = migration.Request(
         databases=databases,
         logs=log_files,
-        environment=inputs.facts(environment),
+        environment=inputs.key_values(environment),
         skill=skill,
         source_skill=source_skill,
     )

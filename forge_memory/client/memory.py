@@ -8,7 +8,7 @@ from dream.decide import Runner
 from dream.model import Scope
 from forge_memory.client.facts import Facts
 from forge_memory.client.runs import LONGEST_QUERY, ActionInput, Attempt, Run
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.errors import InvalidInputError, NotFoundError
 from forge_memory.core.explanations import Explanation
 from forge_memory.core.fact_records import Fact, Publication, Upkeep
@@ -108,7 +108,7 @@ class Memory:
             id=inputs.id_or_new(id, "run"),
             environment=inputs.environment(environment),
             target=inputs.optional_identifier(target, "target"),
-            labels=inputs.facts(labels, "labels"),
+            labels=inputs.key_values(labels, "labels"),
             holdout=inputs.fraction(holdout, "holdout") or 0.0,
         )
         return Run(self._skill, wanted)
@@ -221,7 +221,7 @@ class Memory:
         With `always` it is a rule, served to every task of the skill, or of the `environment` and `category`.
         Left out, `always` is true if there is a category, or the text says "always", "never" or "every".
         """
-        said, steps = inputs.required_text(text, "A lesson's text"), inputs.actions(procedure or ())
+        said, steps = inputs.required_text(text, "A lesson's text"), nested_inputs.actions(procedure or ())
         scope = Scope(environment=inputs.environment(environment), category=inputs.category_of(category))
         return curation.teach(self._skill, said, steps, scope, inputs.flag(always, "always"), id)
 

@@ -7,7 +7,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from dream import model
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.errors import ConflictError, ForgeMemoryError, InvalidInputError
 from forge_memory.core.names import first_verdict_id, reflection_id
 from forge_memory.core.observing.calls import observed
@@ -95,7 +95,7 @@ class Item:
         if outcome is None and score is not None:
             raise InvalidInputError("A score is part of a verdict. Give passed too, or give both later.")
         verdict = _verdict(first_verdict_id(own_id), outcome, score, verified)
-        steps, said, when = inputs.actions(actions), inputs.output(output), inputs.moment(at, "at")
+        steps, said, when = nested_inputs.actions(actions), inputs.output(output), inputs.moment(at, "at")
         content = [self._item.key, self._run.id, self._environment, said, str(when), asdict(verdict)]
         row = episodes.AttemptRow(
             id=own_id,
@@ -143,7 +143,7 @@ class Run:
         user: str | None = None,
     ) -> Item:
         """A task, by an id that is the same in every run. With a `user`, it is private to that user."""
-        facts = {**model.facts_of(self._row.environment), **inputs.facts(environment)}
+        facts = {**model.facts_of(self._row.environment), **inputs.key_values(environment)}
         item = inputs.item(id, title, description, category, user)
         return Item(self._skill, self._row, item, model.environment_of(facts))
 

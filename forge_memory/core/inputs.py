@@ -1,17 +1,16 @@
-"""The door: check, clean, mask and cap everything that a caller hands over."""
+"""The limits on what a caller hands over, and the checking, masking and cutting of simple values."""
 
 import json
-import math
 import numbers
 import re
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from typing import Any
 
-from dream.model import CUT, MASK, Action, Item, environment_of, item_key
+from dream.model import CUT, MASK, Item, environment_of, item_key
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.masking import is_secret_flag, mask, names_a_secret
+from forge_memory.core.masking import mask, names_a_secret
 
 LONGEST_ID = 500
 LONGEST_TITLE = 2_000
@@ -19,7 +18,7 @@ LONGEST_TEXT = 20_000
 LONGEST_ACTION = 100_000
 LONGEST_STEP_OUTPUT = 4_000
 MOST_ACTIONS = 5_000
-MOST_FACTS = 200
+MOST_KEYS = 200
 DEEPEST_NESTING = 50
 MOST_VALUES = 2_000_000
 MOST_CHARACTERS = 64_000_000
@@ -27,7 +26,6 @@ MOST_DIGITS = 4_300
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_ACTION_FIELDS = {"command", "tool", "args", "ok", "output", "read_only"}
 _SECRET_MARGIN = 5_000
 _TOO_LARGE = 10**MOST_DIGITS
 _LARGEST_COUNT = 10**15
@@ -93,7 +91,7 @@ def _colourless(coloured: str) -> str:
 
 def identifier(value: object, what: str) -> str:
     if isinstance(value, numbers.Integral | uuid.UUID) and not isinstance(value, bool):
-        value = _written(value, what)
+        value = printed(value, what)
     if not isinstance(value, str) or not value or value.isspace():
         raise InvalidInputError(f"{what} must be text that is not empty, not {shown(value)}.")
     if len(value) > LONGEST_ID or _UNSTORABLE.search(value):
@@ -111,34 +109,41 @@ def id_or_new(value: object, prefix: str) -> str:
     return f"{prefix}-{uuid.uuid4().hex[:20]}" if value is None else identifier(value, "id")
 
 
-def facts(value: object, what: str = "environment") -> dict[str, str]:
+def key_values(value: object, what: str = "environment") -> dict[str, str]:
+    """An environment or a run's labels: names, each with a text."""
     if value is None:
         return {}
-    if not isinstance(value, Mapping) or len(value) > MOST_FACTS:
+    if not isinstance(value, Mapping) or len(value) > MOST_KEYS:
         raise InvalidInputError(
-            f'{what} must be a mapping of at most {MOST_FACTS} facts, such as {{"os": "linux"}}.'
+            f'{what} must be a mapping of at most {MOST_KEYS} facts, such as {{"os": "linux"}}.'
         )
     found = {}
-    for key, fact in value.items():
+    for key, given in value.items():
         name = identifier(key, f"A key of {what}")
-        if isinstance(fact, bool | int | float):
-            fact = json.dumps(data(fact, what) if isinstance(fact, int) else fact)
-        if fact is not None:
-            found[name] = MASK if names_a_secret(name) else text(fact, f"{what}[{name!r}]", LONGEST_TITLE)
+        if isinstance(given, int | float):
+            given = json.dumps(bounded_integer(given, what) if isinstance(given, int) else given)
+        if given is not None:
+            found[name] = MASK if names_a_secret(name) else text(given, f"{what}[{name!r}]", LONGEST_TITLE)
     return found
 
 
 def environment(value: object) -> str:
-    return environment_of(facts(value))
+    return environment_of(key_values(value))
 
 
 def flag(value: object, what: str) -> bool | None:
     if value is None:
         return None
     # 0, 1 and numpy's booleans are plain enough. "false" is not: it is truthy.
-    if isinstance(value, str) or shown(value).strip("'") not in ("True", "False", "0", "1", "0.0", "1.0"):
+    number = python_scalar(value)
+    if not isinstance(number, numbers.Number) or number not in (0, 1):
         raise InvalidInputError(f"{what} must be True, False or None, not {shown(value)}.")
-    return bool(value)
+    return bool(number)
+
+
+def python_scalar(value: Any) -> Any:
+    """Python's own value for a scalar of numpy, whose booleans are neither a `bool` nor a number."""
+    return value.item() if getattr(value, "shape", None) == () and hasattr(value, "item") else value
 
 
 def fraction(value: object, what: str) -> float | None:
@@ -193,108 +198,13 @@ def item(
     )
 
 
-def actions(value: object) -> tuple[Action, ...]:
-    given = [value] if isinstance(value, str | Mapping) else value
-    if isinstance(given, bytes | set) or not isinstance(given, Iterable):
-        raise InvalidInputError(
-            f"actions must be a list of commands or tool calls, not {type(value).__name__}."
-        )
-    found, room = [], Room("The list of actions")
-    for index, each in enumerate(given):
-        if index == MOST_ACTIONS:
-            raise InvalidInputError(
-                f"An attempt can have at most {MOST_ACTIONS} actions. Record it in parts."
-            )
-        found.append(_action(each, f"actions[{index}]", room))
-    return tuple(found)
-
-
-def _action(value: object, what: str, room: "Room") -> Action:
-    if isinstance(value, str):
-        return Action(command=room.take(text(value, what, LONGEST_ACTION)))
-    if not isinstance(value, Mapping) or (value.get("tool") is None) == (value.get("command") is None):
-        raise InvalidInputError(f'{what} must be text, {{"command": ...}} or {{"tool": ..., "args": ...}}.')
-    if unknown := sorted(map(shown, value.keys() - _ACTION_FIELDS)):
-        raise InvalidInputError(
-            f"{what} has the field {unknown[0]}. Known: {', '.join(sorted(_ACTION_FIELDS))}."
-        )
-    result, command = value.get("output"), value.get("command")
-    if not isinstance(result, str | bytes | None):
-        result = json.dumps(_data(result, f"{what}['output']", 0, room), ensure_ascii=False)
-    args = _data(value.get("args"), f"{what}['args']", 0, room)
-    if len(written := json.dumps(args, ensure_ascii=False)) > 2 * LONGEST_ACTION:
-        args = text(written, what, LONGEST_ACTION)
-    return Action(
-        command=None if command is None else room.take(text(command, what, LONGEST_ACTION)),
-        tool=optional_identifier(value.get("tool"), f"{what}['tool']"),
-        args=args,
-        ok=flag(value.get("ok"), f"{what}['ok']"),
-        output=room.take(output(result, f"{what}['output']", LONGEST_STEP_OUTPUT)),
-        read_only=flag(value.get("read_only"), f"{what}['read_only']"),
-    )
-
-
-class Room:
-    """What one argument may still hold. A small object can unfold without end, by sharing its parts."""
-
-    def __init__(self, what: str) -> None:
-        self._what, self._values, self._characters = what, MOST_VALUES, MOST_CHARACTERS
-
-    def count(self, values: int) -> None:
-        self._values -= values
-        if self._values < 0:
-            raise InvalidInputError(f"{self._what} has more than {MOST_VALUES:,} values. Give it in parts.")
-
-    def take(self, text: str) -> str:
-        self._characters -= len(text)
-        if self._characters < 0:
-            raise InvalidInputError(
-                f"{self._what} has more than {MOST_CHARACTERS:,} characters. Give it in parts."
-            )
-        return text
-
-
-def data(value: Any, what: str) -> Any:
-    """Any JSON-like value, masked, in a form that jsonb accepts."""
-    return _data(value, what, 0, Room(what))
-
-
-def _data(value: Any, what: str, depth: int, room: Room) -> Any:
-    if depth > DEEPEST_NESTING:
-        raise InvalidInputError(f"{what} is nested more than {DEEPEST_NESTING} deep.")
-    if value is None or isinstance(value, int):
-        return value and _writable(value, what)
-    if isinstance(value, float):
-        return value if math.isfinite(value) else str(value)
-    if isinstance(value, list | tuple):
-        room.count(len(value))
-        return [
-            MASK if _follows_secret_flag(value, index) else _data(each, what, depth + 1, room)
-            for index, each in enumerate(value)
-        ]
-    if isinstance(value, Mapping):
-        room.count(len(value))
-        found = {}
-        for key, each in value.items():
-            name = room.take(_written(key, what))
-            is_secret = isinstance(each, str) and each and names_a_secret(name)
-            found[mask(storable(name))] = MASK if is_secret else _data(each, what, depth + 1, room)
-        return found
-    return room.take(text(value if isinstance(value, bytes) else _written(value, what), what, LONGEST_ACTION))
-
-
-def _follows_secret_flag(words: Sequence[object], index: int) -> bool:
-    word = words[index]
-    return isinstance(word, str) and index > 0 and is_secret_flag(words[index - 1]) and word[:1] not in "-$"
-
-
-def _writable(number: int, what: str) -> int:
+def bounded_integer(number: int, what: str) -> int:
     if not -_TOO_LARGE < number < _TOO_LARGE:
         raise InvalidInputError(f"{what} has a number of more than {MOST_DIGITS:,} digits. Give it as text.")
     return number
 
 
-def _written(value: object, what: str) -> str:
+def printed(value: object, what: str) -> str:
     try:
         return value if isinstance(value, str) else str(value)
     except (RecursionError, ValueError):

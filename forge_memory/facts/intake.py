@@ -9,7 +9,7 @@ from datetime import date, datetime, timedelta
 from typing import TypedDict
 
 from dream.model import MASK, digest
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.fact_entries import UNDATED, Entry
 from forge_memory.core.masking import names_a_secret
@@ -154,7 +154,7 @@ def _value(value: object) -> str | None:
     if isinstance(value, date):
         value = value.isoformat()
     elif not isinstance(value, str | None):
-        plain = inputs.data(value, "value")
+        plain = nested_inputs.data(value, "value")
         value = plain if isinstance(plain, str) else json.dumps(plain, sort_keys=True, ensure_ascii=False)
         value = re.sub(r"^(-?\d+)\.0$", r"\1", value)
     return inputs.text(value, "value", inputs.LONGEST_TITLE).strip() or None

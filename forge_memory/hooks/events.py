@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.errors import InvalidInputError
 
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -52,7 +52,7 @@ def _event(given: Any, file: Path, repository: str) -> Event:
         edited = Path(given.get("cwd") or repository, arguments[field]).resolve()
         if edited.is_relative_to(repository):
             path = inputs.storable(edited.relative_to(repository).as_posix())
-            edit = {"tool": tool, "args": inputs.data({**arguments, field: path}, "tool_input")}
+            edit = {"tool": tool, "args": nested_inputs.data({**arguments, field: path}, "tool_input")}
     said = (given.get("error"), response.get("stdout"), response.get("stderr"))
     return Event(
         name=inputs.identifier(given["hook_event_name"], "hook_event_name"),

@@ -62,7 +62,7 @@ def install(
         test_command=test_command or guess_test_command(root),
         test_files=list(test_files),
         user=inputs.optional_identifier(user, "user"),
-        environment=inputs.facts({"repository": root.name, **(environment or {})}),
+        environment=inputs.key_values({"repository": root.name, **(environment or {})}),
         url=url,
         token=token,
         variables=({} if url else variables) | own,

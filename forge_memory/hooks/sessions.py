@@ -9,7 +9,7 @@ from typing import Any
 from dream.model import digest
 from dream.text.words import shorten
 from dream.traces.steps import steps_of
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.private_files import write_private
 from forge_memory.hooks.config import OUTBOX, SESSIONS, Config
 from forge_memory.hooks.events import Event
@@ -102,7 +102,7 @@ class Sessions:
 
     def _finish(self, repair: Repair, event: Event) -> None:
         # A pass with nothing changed is a flaky test, or someone else's work.
-        if not any(step.acts for step in steps_of(inputs.actions(repair.actions))):
+        if not any(step.acts for step in steps_of(nested_inputs.actions(repair.actions))):
             return
         changes = self._test_changes()
         touched = {path for path, at_ns in changes.items() if at_ns > repair.since_ns}

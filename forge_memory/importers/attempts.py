@@ -8,7 +8,7 @@ from typing import Any
 
 from dream import model
 from dream.text.reflections import advice_id
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.names import first_verdict_id
 from forge_memory.importers import spellings
@@ -57,14 +57,14 @@ def draft_of(
         _prose(record.get("category")),
         name_in(record, "user"),
     )
-    run, own_facts = name_in(record, "run"), inputs.facts(_blank(record.get("environment")))
+    run, own_facts = name_in(record, "run"), inputs.key_values(_blank(record.get("environment")))
     row = AttemptRow(
         id="",
         run=run or DEFAULT_RUN,
         item=item,
         environment=model.environment_of(own_facts | dict(environment)),
         target=name_in(record, "target"),
-        actions=inputs.actions(_actions(record.get("actions"))),
+        actions=nested_inputs.actions(_actions(record.get("actions"))),
         output=inputs.output(_prose(record.get("output"))),
         at=spellings.moment(record.get("at"), "at"),
         shown=[*dict.fromkeys(advice_id(text, item.user) for text in _texts(record, "shown"))],
@@ -117,7 +117,7 @@ def name_in(record: Mapping[str, Any], field: str) -> str | None:
 def _prose(value: Any) -> str | None:
     if isinstance(value, str) or _blank(value) is None:
         return value if isinstance(value, str) else None
-    return json.dumps(inputs.data(value, "A field"), ensure_ascii=False)
+    return json.dumps(nested_inputs.data(value, "A field"), ensure_ascii=False)
 
 
 def _actions(value: Any) -> Any:

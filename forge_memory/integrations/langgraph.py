@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from dream.model import CUT, digest
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.fact_records import Fact
 
@@ -156,7 +156,9 @@ def _text(value: Mapping[str, Any]) -> str:
         given = json.dumps(dict(value), ensure_ascii=False, allow_nan=False)
     except (TypeError, ValueError) as error:
         raise InvalidInputError(f"A value must be JSON: {error}.") from error
-    text = inputs.text(json.dumps(inputs.data(json.loads(given), "value"), ensure_ascii=False), "value")
+    text = inputs.text(
+        json.dumps(nested_inputs.data(json.loads(given), "value"), ensure_ascii=False), "value"
+    )
     if len(given) > inputs.LONGEST_TEXT or text.count(CUT) > given.count(CUT):
         raise InvalidInputError(
             f"A value can have {inputs.LONGEST_TEXT:,} characters as JSON, not {len(given):,}. Split it."

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from forge_memory import InvalidInputError
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from tests.fuzz import samples
 from tests.fuzz.spoiling import ODD_VALUES, spoiled
 from tests.fuzz.targets import TARGETS, written
@@ -74,6 +74,6 @@ def test_a_cut_anywhere_near_a_secret_survives_cleaning_again(secret):
 
 def test_cleaned_actions_survive_cleaning_again():
     given = [{"tool": "t", "args": ["token=a " * 9_000] * 3, "output": {"password": "a"}}]
-    (once,) = inputs.actions(given)
+    (once,) = nested_inputs.actions(given)
     again = {"tool": "t", "args": json.loads(json.dumps(once.args)), "output": once.output}
-    assert inputs.actions([again]) == (once,)
+    assert nested_inputs.actions([again]) == (once,)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.masking import mask
 from tests.client.helpers import attempt, dump, recall
 
@@ -131,7 +131,7 @@ def test_colours_hide_no_secret(coloured):
 
 def test_a_tool_s_keys_and_argument_lists_are_masked():
     given = {"argv": ["login", "--token", SECRET, "--secret", "--verbose"], f"https://a:{SECRET}@h": 1}
-    assert inputs.data(given, "args") == {
+    assert nested_inputs.data(given, "args") == {
         "argv": ["login", "--token", "[MASKED]", "--secret", "--verbose"],
         "https://a:[MASKED]@h": 1,
     }

@@ -34,7 +34,7 @@ LIMITS = {
     "Values in an attempt's actions": inputs.MOST_VALUES,
     "Nesting of a tool's arguments": inputs.DEEPEST_NESTING,
     "A whole number": inputs.MOST_DIGITS,
-    "Facts in an environment, labels on a run": inputs.MOST_FACTS,
+    "Facts in an environment, labels on a run": inputs.MOST_KEYS,
     "Patterns in the [file of secrets](secrets.md#masking-more)": masking.MOST_PATTERNS,
     "A [spool](outages.md)": spool.LARGEST_SPOOL // 2**30,
     "A batch": intake.LARGEST_BATCH,

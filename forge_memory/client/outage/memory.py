@@ -21,7 +21,7 @@ from forge_memory.client.outage.runs import (
 )
 from forge_memory.client.outage.stores import store_for
 from forge_memory.client.runs import ActionInput, Attempt, Run
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.deadlines import deadline
 from forge_memory.core.errors import UnavailableError
 from forge_memory.core.names import skill_name
@@ -71,9 +71,9 @@ class SpoolingMemory(Memory):
     ) -> Run:
         opening = {
             "id": inputs.id_or_new(id, "run"),
-            "environment": inputs.facts(environment),
+            "environment": inputs.key_values(environment),
             "target": inputs.optional_identifier(target, "target"),
-            "labels": inputs.facts(labels, "labels"),
+            "labels": inputs.key_values(labels, "labels"),
             "holdout": inputs.fraction(holdout, "holdout") or 0.0,
         }
         return SpoolingRun(self._link, self._packets, opening)
@@ -95,7 +95,7 @@ class SpoolingMemory(Memory):
         max_tokens: int = 600,
     ) -> Packet:
         asked: dict[str, Any] = {
-            "environment": inputs.facts(environment),
+            "environment": inputs.key_values(environment),
             "user": inputs.optional_identifier(user, "user"),
         }
         return self._link.read(
@@ -119,7 +119,7 @@ class SpoolingMemory(Memory):
         own_id, given = inputs.id_or_new(id, "N"), readable_twice(procedure or (), inputs.MOST_ACTIONS)
 
         def keep() -> tuple[Write, Lesson]:
-            said, actions = inputs.required_text(text, "A lesson's text"), inputs.actions(given)
+            said, actions = inputs.required_text(text, "A lesson's text"), nested_inputs.actions(given)
             steps = list(map(action_text, actions))
             lesson = Lesson(
                 id=stated_id(said, steps), kind="taught", text=said, procedure=steps, confidence=0.0
@@ -127,7 +127,7 @@ class SpoolingMemory(Memory):
             arguments: dict[str, Any] = {
                 "text": said,
                 "procedure": list(map(asdict, actions)),
-                "environment": inputs.facts(environment),
+                "environment": inputs.key_values(environment),
             }
             # A client of an earlier release may be the one to replay it, and does not know these.
             rule = {"category": inputs.category_of(category), "always": inputs.flag(always, "always")}

@@ -13,7 +13,7 @@ from dream import model
 from forge_memory.client.memory import Memory
 from forge_memory.client.outage.link import Link
 from forge_memory.client.runs import ActionInput, Attempt, Item, Run
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.backdating import backdated
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.names import reflection_id
@@ -132,7 +132,7 @@ class SpoolingItem(Item):
 
         def keep() -> tuple[Write, None]:
             arguments = _judgement(passed, score, verified) | {
-                "actions": [asdict(step) for step in inputs.actions(steps)],
+                "actions": [asdict(step) for step in nested_inputs.actions(steps)],
                 "output": inputs.output(output),
                 "at": inputs.moment(at, "at"),
                 # By the time of the replay, the item's last packet could be one that was served after this.
@@ -174,7 +174,7 @@ class SpoolingRun(Run):
         environment: Mapping[str, str] | None = None,
         user: str | None = None,
     ) -> Item:
-        facts = inputs.facts(environment)
+        facts = inputs.key_values(environment)
         return SpoolingItem(self, inputs.item(id, title, description, category, user), facts)
 
     def close(self) -> None:

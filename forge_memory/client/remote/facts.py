@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from forge_memory.client.facts import Facts
 from forge_memory.client.remote.wire import Wire, read
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.fact_records import Fact, FactContext, FactEvent, FactExplanation
 from forge_memory.core.observing.calls import observed
 from forge_memory.core.records import Receipt
@@ -128,7 +128,7 @@ def _sendable(statement: Any) -> Any:
 
 
 def _value(value: object) -> object:
-    return value if isinstance(value, str | date) else inputs.data(value, "value")
+    return value if isinstance(value, str | date) else nested_inputs.data(value, "value")
 
 
 def _fact_or_receipt(answer: Any) -> Fact | Receipt:

@@ -7,7 +7,7 @@ from typing import Any
 
 from forge_memory.client.remote.wire import Wire, read
 from forge_memory.client.runs import ActionInput, Attempt, Item, Run
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.observing.calls import observed
 from forge_memory.core.records import Packet
 
@@ -95,7 +95,7 @@ class RemoteRun(Run):
         user: str | None = None,
     ) -> Item:
         # Checked here too, so that bad input raises where it does in process.
-        facts, item = inputs.facts(environment), inputs.item(id, title, description, category, user)
+        facts, item = inputs.key_values(environment), inputs.item(id, title, description, category, user)
         task = {"id": item.id, "title": title, "description": description, "category": category}
         return RemoteItem(self._wire, self._base, self.id, {**task, "environment": facts, "user": item.user})
 
@@ -105,4 +105,4 @@ class RemoteRun(Run):
 
 def steps(actions: object) -> list[dict[str, Any]]:
     """A tool's arguments may be any objects, which only this end can turn into text."""
-    return [asdict(action) for action in inputs.actions(actions)]
+    return [asdict(action) for action in nested_inputs.actions(actions)]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any
 
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.masking import mask_own
 
@@ -17,10 +17,10 @@ _PROSE = {"text", "value", "output", "title", "description", "category", "query"
 
 
 def plain(value: Any, what: str) -> Any:
-    return _plain(value, what, what, 0, inputs.Room(what))
+    return _plain(value, what, what, 0, nested_inputs.SizeBudget(what))
 
 
-def _plain(value: Any, what: str, field: str, depth: int, room: inputs.Room) -> Any:
+def _plain(value: Any, what: str, field: str, depth: int, room: nested_inputs.SizeBudget) -> Any:
     if depth > 2 * inputs.DEEPEST_NESTING:
         raise InvalidInputError(f"{what} is nested more than {inputs.DEEPEST_NESTING} deep.")
     room.count(1)
@@ -33,7 +33,7 @@ def _plain(value: Any, what: str, field: str, depth: int, room: inputs.Room) -> 
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, numbers.Real):
-        return inputs.data(int(value), what) if isinstance(value, numbers.Integral) else float(value)
+        return nested_inputs.data(int(value), what) if isinstance(value, numbers.Integral) else float(value)
     if isinstance(value, date | uuid.UUID):
         return value.isoformat() if isinstance(value, date) else str(value)
     if isinstance(value, Mapping):

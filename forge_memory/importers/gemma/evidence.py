@@ -11,7 +11,7 @@ from typing import Any
 
 from dream.model import CUT
 from dream.text.reflections import is_advice
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.importers import spellings
 
@@ -80,7 +80,7 @@ def action_of(tool: str, args: object) -> dict[str, Any]:
     if isinstance(args, Mapping):
         args = {key: marked_if_cut(each) if isinstance(each, str) else each for key, each in args.items()}
     try:
-        inputs.data(args, "args")
+        nested_inputs.data(args, "args")
     except InvalidInputError:
         args = words(args)
     return {"tool": rule_id(tool) or "unknown", "args": args}

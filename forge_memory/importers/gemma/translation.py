@@ -11,7 +11,7 @@ from dream import model
 from dream.lessons.notes import stated_id
 from dream.memos import memoized
 from dream.text.reflections import advice_id
-from forge_memory.core import inputs
+from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.importers import spellings
 from forge_memory.importers.drafts import Draft
@@ -69,7 +69,7 @@ def facts_of(
         started_at=started_at,
         ended_at=ended_at,
         target=target,
-        labels=inputs.facts(labels, "labels"),
+        labels=inputs.key_values(labels, "labels"),
     )
 
 
@@ -125,7 +125,7 @@ def _draft(
     target: str | None,
     shown: Sequence[str],
 ) -> Draft:
-    actions, output = inputs.actions(attempt.actions), inputs.output(attempt.output)
+    actions, output = nested_inputs.actions(attempt.actions), inputs.output(attempt.output)
     texts = (inputs.text(text, "A lesson") for text in (attempt.lesson, *attempt.remarks))
     return Draft(
         attempt=AttemptRow(
@@ -190,8 +190,8 @@ def cleaned(value: Any) -> Any:
     """Masked and fit for jsonb. Every `graph_state` repeats the same nodes, so those are cached."""
     nodes = value.get("nodes") if isinstance(value, Mapping) else None
     if not isinstance(nodes, list):
-        return inputs.data(value, "An event")
-    rest = inputs.data({**value, "nodes": None}, "An event")
+        return nested_inputs.data(value, "An event")
+    rest = nested_inputs.data({**value, "nodes": None}, "An event")
     return rest | {"nodes": [_cleaned_node(tuple(n.items())) if _is_flat(n) else cleaned(n) for n in nodes]}
 
 
@@ -201,4 +201,4 @@ def _is_flat(node: object) -> bool:
 
 @memoized(4096)
 def _cleaned_node(fields: tuple[tuple[str, Any], ...]) -> Any:
-    return inputs.data(dict(fields), "An event")
+    return nested_inputs.data(dict(fields), "An event")

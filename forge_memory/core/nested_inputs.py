@@ -1,0 +1,118 @@
+"""Check, mask and cap the inputs that have parts: an attempt's actions, and JSON-like data."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from dream.model import MASK, Action
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.inputs import (
+    DEEPEST_NESTING,
+    LONGEST_ACTION,
+    LONGEST_STEP_OUTPUT,
+    MOST_ACTIONS,
+    MOST_CHARACTERS,
+    MOST_VALUES,
+)
+from forge_memory.core.masking import is_secret_flag, mask, names_a_secret
+
+_ACTION_FIELDS = {"command", "tool", "args", "ok", "output", "read_only"}
+
+
+class SizeBudget:
+    """What one argument may still hold. A small object can unfold without end, by sharing its parts."""
+
+    def __init__(self, what: str) -> None:
+        self._what, self._values, self._characters = what, MOST_VALUES, MOST_CHARACTERS
+
+    def count(self, values: int) -> None:
+        self._values -= values
+        if self._values < 0:
+            raise InvalidInputError(f"{self._what} has more than {MOST_VALUES:,} values. Give it in parts.")
+
+    def take(self, text: str) -> str:
+        self._characters -= len(text)
+        if self._characters < 0:
+            raise InvalidInputError(
+                f"{self._what} has more than {MOST_CHARACTERS:,} characters. Give it in parts."
+            )
+        return text
+
+
+def actions(value: object) -> tuple[Action, ...]:
+    given = [value] if isinstance(value, str | Mapping) else value
+    if isinstance(given, bytes | set) or not isinstance(given, Iterable):
+        raise InvalidInputError(
+            f"actions must be a list of commands or tool calls, not {type(value).__name__}."
+        )
+    found, budget = [], SizeBudget("The list of actions")
+    for index, action in enumerate(given):
+        if index == MOST_ACTIONS:
+            raise InvalidInputError(
+                f"An attempt can have at most {MOST_ACTIONS} actions. Record it in parts."
+            )
+        found.append(_action(action, f"actions[{index}]", budget))
+    return tuple(found)
+
+
+def _action(value: object, what: str, budget: SizeBudget) -> Action:
+    if isinstance(value, str):
+        return Action(command=budget.take(inputs.text(value, what, LONGEST_ACTION)))
+    if not isinstance(value, Mapping) or (value.get("tool") is None) == (value.get("command") is None):
+        raise InvalidInputError(f'{what} must be text, {{"command": ...}} or {{"tool": ..., "args": ...}}.')
+    if unknown := sorted(map(inputs.shown, value.keys() - _ACTION_FIELDS)):
+        raise InvalidInputError(
+            f"{what} has the field {unknown[0]}. Known: {', '.join(sorted(_ACTION_FIELDS))}."
+        )
+    result, command = value.get("output"), value.get("command")
+    if not isinstance(result, str | bytes | None):
+        result = json.dumps(_data(result, f"{what}['output']", 0, budget), ensure_ascii=False)
+    args = _data(value.get("args"), f"{what}['args']", 0, budget)
+    if len(written := json.dumps(args, ensure_ascii=False)) > 2 * LONGEST_ACTION:
+        args = inputs.text(written, what, LONGEST_ACTION)
+    return Action(
+        command=None if command is None else budget.take(inputs.text(command, what, LONGEST_ACTION)),
+        tool=inputs.optional_identifier(value.get("tool"), f"{what}['tool']"),
+        args=args,
+        ok=inputs.flag(value.get("ok"), f"{what}['ok']"),
+        output=budget.take(inputs.output(result, f"{what}['output']", LONGEST_STEP_OUTPUT)),
+        read_only=inputs.flag(value.get("read_only"), f"{what}['read_only']"),
+    )
+
+
+def data(value: Any, what: str) -> Any:
+    """Any JSON-like value, masked, in a form that jsonb accepts."""
+    return _data(value, what, 0, SizeBudget(what))
+
+
+def _data(value: Any, what: str, depth: int, budget: SizeBudget) -> Any:
+    if depth > DEEPEST_NESTING:
+        raise InvalidInputError(f"{what} is nested more than {DEEPEST_NESTING} deep.")
+    if value is None or isinstance(value, int):
+        return value and inputs.bounded_integer(value, what)
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, list | tuple):
+        budget.count(len(value))
+        return [
+            MASK if _follows_secret_flag(value, index) else _data(part, what, depth + 1, budget)
+            for index, part in enumerate(value)
+        ]
+    if isinstance(value, Mapping):
+        budget.count(len(value))
+        found = {}
+        for key, part in value.items():
+            name = budget.take(inputs.printed(key, what))
+            is_secret = isinstance(part, str) and part and names_a_secret(name)
+            found[mask(inputs.storable(name))] = MASK if is_secret else _data(part, what, depth + 1, budget)
+        return found
+    return budget.take(
+        inputs.text(value if isinstance(value, bytes) else inputs.printed(value, what), what, LONGEST_ACTION)
+    )
+
+
+def _follows_secret_flag(words: Sequence[object], index: int) -> bool:
+    word = words[index]
+    return isinstance(word, str) and index > 0 and is_secret_flag(words[index - 1]) and word[:1] not in "-$"
