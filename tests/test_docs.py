@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("adr/*.md")])
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*/*.md"), *ROOT.glob("adr/*.md")])
 
 
 def anchors(page):
@@ -27,11 +27,13 @@ def test_no_table_runs_on_into_another():
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+    assert [
+        page.name for page in ROOT.glob("docs/*/*.md") if f"({page.relative_to(ROOT)})" not in readme
+    ] == []
 
 
 @pytest.mark.filterwarnings("ignore:The graph was not updated")
-@pytest.mark.parametrize("page", ["README.md", "docs/client.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/how-to/harness.md"])
 def test_the_first_example_runs(page, skill, capsys):
     code = re.search(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
     exec(code.replace('"ops"', repr(skill)), {})
@@ -40,7 +42,7 @@ def test_the_first_example_runs(page, skill, capsys):
 
 @pytest.mark.filterwarnings("ignore:The graph was not updated")
 def test_the_worked_example_prints_what_its_pages_show(skill, capsys):
-    text = "".join((ROOT / "docs" / page).read_text() for page in ("dream.md", "recall.md"))
+    text = "".join((ROOT / "docs/concepts" / page).read_text() for page in ("dream.md", "recall.md"))
     examples = re.findall(r"```python\n(.*?)```\n\n(`{3,})text\n(.*?)\n\2\n", text, re.DOTALL)
     assert len(examples) == text.count("```python") > 0
     names = {}

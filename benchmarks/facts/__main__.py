@@ -1,4 +1,4 @@
-"""python -m benchmarks.facts: print the tables of docs/facts-benchmark.md."""
+"""python -m benchmarks.facts: print the tables of docs/evidence/facts.md."""
 
 import contextlib
 import multiprocessing

@@ -1,1 +1,1 @@
-"""The product beside its peers, in one run: see docs/speed.md."""
+"""The product beside its peers, in one run: see docs/evidence/speed.md."""

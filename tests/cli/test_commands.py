@@ -99,7 +99,7 @@ def test_a_run_loads_nothing_that_only_dreams_need(memory):
 
 
 def test_every_command_has_help_and_a_place_in_the_docs():
-    page = (ROOT / "docs" / "commands.md").read_text()
+    page = (ROOT / "docs/reference/commands.md").read_text()
     for name, each in cli.commands.items():
         assert f"`{name}" in page
         for leaf in each.commands.values() if isinstance(each, click.Group) else [each]:

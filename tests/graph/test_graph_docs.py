@@ -1,4 +1,4 @@
-"""The code in docs/graph.md, taken from the page and run."""
+"""The code in docs/how-to/query-the-graph.md, taken from the page and run."""
 
 import asyncio
 import json
@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from forge_memory.cli.graph import cypher
 from tests.server.story import ERROR, NEEDED, WAY_OUT, stumble
 
-PAGE = (Path(__file__).parents[2] / "docs" / "graph.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/how-to/query-the-graph.md").read_text(encoding="utf-8")
 QUERIES = dict(re.findall(r"^### ([^\n]+)\n\n```cypher\n(.+?)```", PAGE, re.DOTALL | re.MULTILINE))
 OLD, NEW = ["service nginx restart"], ["systemctl restart nginx"]
 SERVICES = ["restart_chronyd", "restart_nginx", "restart_postfix"]

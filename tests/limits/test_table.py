@@ -1,4 +1,4 @@
-"""docs/limits.md says what the code does."""
+"""docs/reference/limits.md says what the code does."""
 
 import re
 from pathlib import Path
@@ -18,7 +18,7 @@ from forge_memory.spool import files as spool
 from forge_memory.stack import bundle_file
 from tests.stack.test_postgres_server import LONGEST_HOME
 
-PAGE = (Path(__file__).parents[2] / "docs/limits.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/limits.md").read_text()
 LIMITS = {
     "A skill's name": names.LONGEST_NAME,
     "An id, user, target or tag": inputs.LONGEST_ID,
@@ -35,8 +35,8 @@ LIMITS = {
     "Nesting of a tool's arguments": inputs.DEEPEST_NESTING,
     "A whole number": inputs.MOST_DIGITS,
     "Facts in an environment, labels on a run": inputs.MOST_KEYS,
-    "Patterns in the [file of secrets](secrets.md#masking-more)": masking.MOST_PATTERNS,
-    "A [spool](outages.md)": spool.LARGEST_SPOOL // 2**30,
+    "Patterns in the [file of secrets](../how-to/mask-secrets.md#masking-more)": masking.MOST_PATTERNS,
+    "A [spool](../operate/outages.md)": spool.LARGEST_SPOOL // 2**30,
     "A batch": intake.LARGEST_BATCH,
     "Tags, or entities, of a fact": intake.MOST_LABELS,
     "An imported file": fact_files.MOST_ROWS,

@@ -16,7 +16,7 @@ from tests.client.helpers import attempt
 from tests.server.conftest import serving
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
-PAGE = (Path(__file__).parents[2] / "docs/monitoring.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/operate/monitoring.md").read_text()
 
 
 def scrape(*skills):

@@ -64,8 +64,8 @@ SESSION_STATE = """
 
 
 def documented(start):
-    """The block of SQL in docs/postgres.md that starts so."""
-    page = (Path(__file__).parents[2] / "docs/postgres.md").read_text()
+    """The block of SQL in docs/operate/postgres.md that starts so."""
+    page = (Path(__file__).parents[2] / "docs/operate/postgres.md").read_text()
     return re.search(rf"```sql\n({start}.*?)```", page, re.DOTALL)[1]
 
 
