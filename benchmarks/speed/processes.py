@@ -27,6 +27,7 @@ _SETTINGS = {
     "LANGSMITH_TRACING": "false",
     "LITELLM_LOCAL_MODEL_COST_MAP": "true",
     "MEM0_TELEMETRY": "false",
+    "ORT_DISABLE_TELEMETRY": "1",
     "PYTHON_DOTENV_DISABLED": "true",
     # With no LLM, Hindsight stores chunks as they are.
     "HINDSIGHT_API_LLM_PROVIDER": "none",

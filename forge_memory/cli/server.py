@@ -11,7 +11,7 @@ import click
 from forge_memory.cli.options import json_option
 from forge_memory.cli.output import notice, print_json, print_table, show
 from forge_memory.core.errors import InvalidInputError, NotFoundError, UnavailableError
-from forge_memory.core.settings import Settings, silence_telemetry
+from forge_memory.core.settings import Settings
 from forge_memory.server.config import DEFAULT_PORT, ServerConfig, origin_of, sign_in_link
 from forge_memory.server.principal import ROLES
 
@@ -188,7 +188,6 @@ def _prepare(log_level: str) -> None:
         raise UnavailableError(
             f"The server needs {', '.join(missing)}. Install the extra: pip install 'forge-memory[server]'"
         )
-    silence_telemetry()
     logs.configure(log_level)
     check_patterns()
 

@@ -174,11 +174,11 @@ class Memory:
 
     def revert(self, dream_id: str) -> DreamReport:
         """Undo a dream. Its attempts stay, but teach nothing until `release`."""
-        return dreaming.hold(self._skill, inputs.identifier(dream_id, "A dream's id"), held=True)
+        return dreaming.revert(self._skill, inputs.identifier(dream_id, "A dream's id"))
 
     def release(self, dream_id: str) -> DreamReport:
         """Let a reverted dream's evidence count again."""
-        return dreaming.hold(self._skill, inputs.identifier(dream_id, "A dream's id"), held=False)
+        return dreaming.release(self._skill, inputs.identifier(dream_id, "A dream's id"))
 
     @observed("search")
     def search(

@@ -6,9 +6,6 @@ from pathlib import Path
 
 from forge_memory.core.errors import InvalidInputError
 
-# ONNX Runtime starts its uploader as it loads, before its own switch can be called, and whoever loads it.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
 
 @dataclass(frozen=True, kw_only=True)
 class Endpoint:
@@ -59,11 +56,8 @@ def is_offline() -> bool:
 
 
 def silence_telemetry() -> None:
-    """Call before importing Graphiti or Prefect, which report usage unless told not to."""
-    os.environ["GRAPHITI_TELEMETRY_ENABLED"] = "false"
-    os.environ["PREFECT_SERVER_ANALYTICS_ENABLED"] = "false"
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    os.environ["DO_NOT_TRACK"] = "1"
+    """For a process of our own, before it imports Prefect. Its children inherit this."""
+    os.environ.update(PREFECT_SERVER_ANALYTICS_ENABLED="false", DO_NOT_TRACK="1", ORT_DISABLE_TELEMETRY="1")
 
 
 def _setting(name: str) -> str | None:

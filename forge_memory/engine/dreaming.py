@@ -13,7 +13,6 @@ from dream.indexing import lesson_document, lesson_keys
 from dream.model import VERSION
 from dream.rows import attempt_keys
 from forge_memory.core.errors import AccessError, UnavailableError
-from forge_memory.core.gc_tuning import collected_seldom
 from forge_memory.core.records import Change, DreamReport
 from forge_memory.postgres import dreams, episodes, evidence, indexes, lessons
 from forge_memory.postgres.archive import PostgresArchive
@@ -65,7 +64,7 @@ class Pass:
 
 @contextlib.contextmanager
 def exclusive_pass(skill: Skill, *, erasing: bool = False) -> Iterator[Pass]:
-    with collected_seldom(), skill.database.transaction(all_users=True, snapshot=True) as connection:
+    with skill.database.transaction(all_users=True, snapshot=True) as connection:
         yield Pass(skill, connection, *dreams.begin(connection, erasing=erasing))
 
 
@@ -89,12 +88,21 @@ def take_notes(
         return this.run(cause, dreams.claim_pending(this.connection, this.id, only))
 
 
-def hold(skill: Skill, dream: str, *, held: bool) -> DreamReport:
+def revert(skill: Skill, dream_id: str) -> DreamReport:
+    """Derive the lessons again without the evidence that a dream took in."""
+    return _set_held(skill, dream_id, "revert")
+
+
+def release(skill: Skill, dream_id: str) -> DreamReport:
+    """Let a reverted dream's evidence count again."""
+    return _set_held(skill, dream_id, "release")
+
+
+def _set_held(skill: Skill, dream: str, action: str) -> DreamReport:
     if dream == NO_DREAM:
         return DreamReport(id=NO_DREAM, attempts=0, changes=[])
     with exclusive_pass(skill) as this:
-        scope = dreams.set_held(this.connection, dream, held)
-        return this.run(f"{'revert' if held else 'release'} {dream}", scope)
+        return this.run(f"{action} {dream}", dreams.set_held(this.connection, dream, action == "revert"))
 
 
 def stored_report(skill: Skill, dream: str) -> DreamReport:

@@ -11,8 +11,6 @@ from typing import Any, TypeVar
 
 from neo4j import Record, Transaction
 
-from forge_memory.core.settings import silence_telemetry
-
 _Result = TypeVar("_Result")
 
 
@@ -30,7 +28,7 @@ def _without_dotenv() -> Iterator[None]:
             os.environ["PYTHON_DOTENV_DISABLED"] = before
 
 
-silence_telemetry()
+# Only the constructor of its `Graphiti` class reports usage, and that class is not used.
 with _without_dotenv():
     from graphiti_core.driver.driver import GraphProvider
     from graphiti_core.edges import EntityEdge, EpisodicEdge

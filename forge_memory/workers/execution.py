@@ -20,13 +20,14 @@ from forge_memory.core.settings import Settings
 from forge_memory.postgres import claims
 from forge_memory.stack.local import postgres_url
 from forge_memory.workers.deployments import DREAM, SWEEP, Deployments
-from forge_memory.workers.setup import load_flow
+from forge_memory.workers.setup import collect_garbage_less_often, load_flow
 
 _FLOWS = {name: load_flow(name) for name in (DREAM, SWEEP)}
 
 
 def execute(pool: str, run_id: UUID) -> None:
     logs.configure("info")
+    collect_garbage_less_often()
     # A signal simply ends the process, which a dream survives. In the main thread Prefect would make it an
     # exception, which can strike within Prefect's own code and fail the run.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -33,6 +33,7 @@ def run_dream_flow(settings: Settings, skill: str) -> str:
     """Returns the dream's id. Prefect reads its settings once, so call this before anything imports it."""
     home = settings.home / "prefect"
     setup.configure(home, _DEFAULTS)
+    setup.collect_garbage_less_often()
     # Importing Prefect sends warnings to its log, where the user would not see that the graph is behind.
     show_warning = warnings.showwarning
     with contextlib.redirect_stdout(sys.stderr):

@@ -1,6 +1,7 @@
 """Keep Prefect quiet and inside our home, and find our flows. Importing this does not import Prefect."""
 
 import contextlib
+import gc
 import importlib.util
 import os
 import sys
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def configure(home: Path, defaults: Mapping[str, str]) -> None:
-    """Prefect reads its settings once, so call this before anything imports it."""
+    """For a process of our own. Prefect reads its settings once, so call this before anything imports it."""
     silence_telemetry()
     if not os.environ.get("PREFECT_HOME"):
         with explaining_os_errors(home):
@@ -31,6 +32,11 @@ def configure(home: Path, defaults: Mapping[str, str]) -> None:
     exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
     if exempt != "*":
         os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"{exempt},127.0.0.1".lstrip(",")
+
+
+def collect_garbage_less_often() -> None:
+    """For a process of our own. A dream builds many objects and few cycles."""
+    gc.set_threshold(100_000)
 
 
 def module_name(flow: str) -> str:

@@ -1,5 +1,6 @@
 """Run a small BERT model on the CPU, with ONNX Runtime."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -7,19 +8,34 @@ import numpy as np
 
 MAX_CHARACTERS = 4000
 _MAX_TOKENS = 256
+_SWITCH = "ORT_DISABLE_TELEMETRY"
+
+
+def _onnxruntime() -> Any:
+    """It starts an uploader as it loads, unless a variable forbids it. It reads that once, and from C."""
+    os.putenv(_SWITCH, "1")
+    try:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        return onnxruntime
+    finally:
+        if _SWITCH in os.environ:
+            os.putenv(_SWITCH, os.environ[_SWITCH])
+        else:
+            os.unsetenv(_SWITCH)
 
 
 class Bert:
     """It reads one text at a time: a quantized model's output depends on the rest of its batch."""
 
     def __init__(self, weights: Path) -> None:
-        import onnxruntime
         from tokenizers import Tokenizer
 
         self._tokenizer = Tokenizer.from_file(str(weights.with_name("tokenizer.json")))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
-        onnxruntime.disable_telemetry_events()
+        onnxruntime = _onnxruntime()
         options = onnxruntime.SessionOptions()
         # With no thread pool the session survives a fork, and leaves the cores to the harness.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
