@@ -18,6 +18,7 @@ from forge_memory.capture.plain_text import read_plain_text
 from forge_memory.capture.records import Conversation, Transcript
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading import files
+from forge_memory.core.reading.lines import Unreadable
 
 LARGEST_FILE = 2_000_000_000
 """Unpacked. JSON is read one conversation at a time."""
@@ -129,7 +130,7 @@ class _Reader:
         raw = []
         with files.open_text(path) as text:
             for line in text.lines():
-                if isinstance(line, files.Unreadable):
+                if isinstance(line, Unreadable):
                     raise InvalidInputError(f"{name}, line {line.line}: {line.cause}.")
                 raw.append(line.value)
         self.formats["text"] = None
@@ -163,7 +164,7 @@ class _Reader:
     def _conversations_in(self, path: Path, name: str) -> Iterator[tuple[int, object]]:
         loose: list[object] = []
         for record in files.records(path):
-            if isinstance(record, files.Unreadable):
+            if isinstance(record, Unreadable):
                 self._note(f"{name}, line {record.line}: {record.cause}.")
                 continue
             value = record.value

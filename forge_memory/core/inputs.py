@@ -9,6 +9,7 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from dream.model import CUT, MASK, Item, environment_of, item_key
+from forge_memory.core.decoding import to_text
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.masking import mask, names_a_secret
 
@@ -43,7 +44,7 @@ def text(value: object, what: str, longest: int = LONGEST_TEXT) -> str:
     if isinstance(value, bytes):
         enough = 4 * (longest + 2 * _SECRET_MARGIN)
         value = value if len(value) <= 2 * enough else value[:enough] + value[-enough:]
-        value = value.decode(errors="replace")
+        value = to_text(value)
     if not isinstance(value, str):
         raise InvalidInputError(f"{what} must be text, not {type(value).__name__}.")
     if not value:
@@ -77,7 +78,7 @@ def output(value: object, what: str = "output", longest: int = LONGEST_TEXT) -> 
         return given
     # Colours can hide a secret from the patterns. Where they hide none, the cut counts them, as it must for
     # a stored write to keep its fingerprint.
-    whole = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    whole = to_text(value) if isinstance(value, bytes) else str(value)
     ends = whole if len(whole) <= 2 * LONGEST_ACTION else whole[:LONGEST_ACTION] + whole[-LONGEST_ACTION:]
     plain = text(_colourless(ends), what, longest)
     return plain if MASK in plain else _colourless(given)

@@ -129,16 +129,16 @@ def _by_pattern(given: str | re.Pattern[str], what: str) -> Masker:
 
 @functools.cache
 def _maskers_in(file: str) -> list[Masker]:
-    from forge_memory.core.reading import files
+    from forge_memory.core.reading import files, lines
 
     maskers: list[Masker] = []
     try:
         with files.open_text(Path(file).expanduser().absolute()) as text:
             for line in text.lines():
                 where = f"{file}, line {line.line},"
-                if isinstance(line, files.Unreadable):
+                if isinstance(line, lines.Unreadable):
                     raise InvalidInputError(f"{where} cannot be read: {line.cause}.")
-                written = line.value.strip(files.PADDING)
+                written = line.value.strip(lines.PADDING)
                 if written and not written.startswith("#"):
                     maskers.append(_by_pattern(written, where))
                 if len(maskers) > MOST_PATTERNS:

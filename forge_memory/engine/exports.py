@@ -15,7 +15,7 @@ from typing import IO, Any
 
 from forge_memory.core.errors import ConflictError, InvalidInputError, VersionError
 from forge_memory.core.reading import files
-from forge_memory.core.reading.files import Record, Unreadable
+from forge_memory.core.reading.lines import Record, Unreadable
 from forge_memory.postgres import schema, snapshots
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill

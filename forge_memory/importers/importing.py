@@ -12,7 +12,7 @@ from typing import Any
 
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading import files
-from forge_memory.core.reading.files import Record, Unreadable
+from forge_memory.core.reading.lines import Record, Unreadable
 from forge_memory.engine import exports
 from forge_memory.importers import attempts
 from forge_memory.importers.drafts import Draft, Writer
@@ -190,7 +190,7 @@ def _format_of(value: object) -> Format | str | None:
 
 def _spooled(records: Iterable[Record | Unreadable], path: Path) -> Path:
     """A log is read twice, and a pipe cannot be."""
-    with path.open("w", errors="surrogateescape", encoding="utf-8") as file:
+    with path.open("w", errors="surrogatepass", encoding="utf-8") as file:
         for each in records:
             print(json.dumps(each.value) if isinstance(each, Record) else each.text or each.cause, file=file)
     return path

@@ -1,6 +1,5 @@
 """A skill's list of erasures in a file, where it survives the loss of the database."""
 
-import codecs
 import json
 import os
 import re
@@ -10,7 +9,9 @@ from datetime import datetime
 from pathlib import Path
 
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.private_files import make_private_folder
+from forge_memory.core.private_files import make_private_folder, sync_folders
+from forge_memory.core.reading import files
+from forge_memory.core.reading.lines import Unreadable
 from forge_memory.core.settings import Settings
 from forge_memory.postgres.erasure_list import KINDS, Erasure
 
@@ -40,24 +41,21 @@ def note(settings: Settings, skill: str, erasures: Collection[Erasure]) -> None:
 
 def complete(path: Path, erasures: Collection[Erasure]) -> int:
     """Add those that the file lacks, and say how many they were. An empty list is written too."""
-    listed = {_parsed(line) for _, line in _lines(path)} if path.exists() else set()
-    missing = [each for each in erasures if each not in listed]
+    listed = {erasure for _, erasure in _listed(path)} if path.exists() else set()
+    missing = [erasure for erasure in erasures if erasure not in listed]
     _append(path, missing)
     return len(missing)
 
 
 def read(path: Path) -> list[Erasure]:
     erasures = []
-    try:
-        for number, line in _lines(path):
-            if (erasure := _parsed(line)) is None:
-                raise InvalidInputError(
-                    f"{path}, line {number}, is no erasure that this version can read, so one might be "
-                    "missed. Mend or delete that line. Nothing was restored."
-                )
-            erasures.append(erasure)
-    except OSError as error:
-        raise InvalidInputError(f"{path} cannot be read: {error.strerror or error}.") from error
+    for number, erasure in _listed(path):
+        if erasure is None:
+            raise InvalidInputError(
+                f"{path}, line {number}, is no erasure that this version can read, so one might be "
+                "missed. Mend or delete that line. Nothing was restored."
+            )
+        erasures.append(erasure)
     return erasures
 
 
@@ -74,26 +72,17 @@ def _append(path: Path, erasures: Collection[Erasure]) -> None:
         file.flush()
         os.fsync(file.fileno())
     if is_new:
-        sync_folder(path.parent)
+        sync_folders(path.parent)
 
 
-def sync_folder(folder: Path) -> None:
-    """A file's name is only durable once its folder is."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    content = path.read_bytes()
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    lines = content.decode("utf-16" if is_wide else "utf-8", errors="replace").splitlines()
-    # Lists that were joined end to end may have a byte order mark on any line.
-    stripped = (line.strip().lstrip("\ufeff") for line in lines)
-    return ((number, line) for number, line in enumerate(stripped, 1) if line)
+def _listed(path: Path) -> Iterator[tuple[int, Erasure | None]]:
+    with files.open_text(path.absolute()) as text:
+        for line in text.lines():
+            if isinstance(line, Unreadable):
+                yield line.line, None
+            # Lists that were joined end to end may have a byte order mark on any line.
+            elif written := line.value.strip().lstrip("\ufeff"):
+                yield line.line, _parsed(written)
 
 
 def _parsed(line: str) -> Erasure | None:

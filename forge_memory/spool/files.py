@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from dream.model import digest
 from forge_memory.core.errors import InvalidInputError, UnavailableError, VersionError
-from forge_memory.core.private_files import explaining_os_errors, make_private_folder
+from forge_memory.core.private_files import explaining_os_errors, make_private_folder, sync_folders
 from forge_memory.spool.writes import Write
 
 FORMAT = 1
@@ -153,7 +153,7 @@ class Spool:
         with explaining_os_errors(self.folder):
             if not self.folder.exists():
                 make_private_folder(self.folder)
-                _flush_folders(*self.folder.parents[:2])
+                sync_folders(*self.folder.parents[:2])
             lock = FileLock(self.folder / "write.lock", mode=0o600)
             with lock.acquire(timeout=_LOCK_SECONDS, poll_interval=_POLL_SECONDS):
                 try:
@@ -187,9 +187,9 @@ class Spool:
             os.fsync(file.fileno())
         if not path.parent.exists():
             make_private_folder(path.parent)
-            _flush_folders(self.folder)
+            sync_folders(self.folder)
         self._draft.replace(path)
-        _flush_folders(path.parent)
+        sync_folders(path.parent)
 
     def _reason_file(self, number: int) -> Path:
         return _file(self._refused, number).with_suffix(".txt")
@@ -227,12 +227,3 @@ def _blocks(size: int) -> int:
 
 def _private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
-
-
-def _flush_folders(*folders: Path) -> None:
-    for folder in folders if os.name == "posix" else ():
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -9,16 +9,12 @@ from pathlib import Path
 from typing import Protocol
 
 from forge_memory.core.errors import InvalidInputError, UnavailableError, VersionError
+from forge_memory.core.folder_locks import locked, staged
 from forge_memory.core.notices import notice
-from forge_memory.core.private_files import (
-    explaining_os_errors,
-    locked,
-    make_private_folder,
-    sha256_of,
-    staged,
-)
+from forge_memory.core.private_files import explaining_os_errors, make_private_folder
 from forge_memory.core.settings import is_offline
 from forge_memory.stack import bundle_file, java, neo4j_server, postgres_server, shell
+from forge_memory.stack.download import sha256_of
 from forge_memory.stack.models import downloads
 
 _NOTICE = """\

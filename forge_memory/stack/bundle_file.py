@@ -15,7 +15,7 @@ from typing import IO, Annotated
 from pydantic import BaseModel, Field, ValidationError
 
 from forge_memory.core.errors import InvalidInputError, VersionError
-from forge_memory.core.private_files import sha256_of
+from forge_memory.stack.download import sha256_of
 
 FORMAT = "forge-memory-bundle"
 VERSION = 1

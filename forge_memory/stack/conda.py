@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from forge_memory.core.errors import InvalidInputError, UnavailableError
+from forge_memory.core.folder_locks import locked, staged
 from forge_memory.core.notices import last_lines, notice
-from forge_memory.core.private_files import locked, staged
 from forge_memory.stack import conda_script
 from forge_memory.stack.offline import require_online
 

@@ -37,6 +37,11 @@ def download(url: str, target: Path, *, sha256: str, advice: str) -> None:
     raise UnavailableError(f"Could not fetch {target.name}: {problem}. {advice}")
 
 
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def _save(url: str, path: Path, *, label: str) -> str:
     import httpx
     from tqdm import tqdm

@@ -8,8 +8,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from forge_memory.core.errors import UnavailableError
+from forge_memory.core.folder_locks import locked, staged
 from forge_memory.core.notices import last_lines, notice
-from forge_memory.core.private_files import locked, staged
 from forge_memory.stack.conda import CondaPrograms
 from forge_memory.stack.offline import require_online
 from forge_memory.stack.trust_store import write_trust_store

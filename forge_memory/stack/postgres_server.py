@@ -7,8 +7,9 @@ from pathlib import Path
 import psutil
 
 from forge_memory.core.errors import UnavailableError
+from forge_memory.core.folder_locks import staged
 from forge_memory.core.notices import last_lines
-from forge_memory.core.private_files import staged, write_private
+from forge_memory.core.private_files import write_private
 from forge_memory.stack import processes
 from forge_memory.stack.account import Account, account_for
 from forge_memory.stack.conda import CondaPrograms

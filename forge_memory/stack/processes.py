@@ -10,8 +10,6 @@ from pathlib import Path
 
 import psutil
 
-from forge_memory.core.private_files import read_number
-
 POLL_SECONDS = 0.05
 
 # The shell exits at once, so the server is no child of ours. It records the pid even if we are killed.
@@ -70,6 +68,14 @@ def stop(process: psutil.Process, polite_signal: signal.Signals, *, patience: fl
             time.sleep(POLL_SECONDS)
         if not is_alive(process):
             return
+
+
+def read_number(path: Path) -> int | None:
+    """The number on the file's first line, if there is such a file and such a number."""
+    try:
+        return int(path.read_bytes().partition(b"\n")[0])
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
 
 
 def _process_in(pid_file: Path) -> psutil.Process | None:

@@ -8,16 +8,13 @@ from pathlib import Path
 
 import psutil
 
+from forge_memory.core.decoding import to_text
 from forge_memory.core.errors import AccessError, UnavailableError
+from forge_memory.core.folder_locks import locked
 from forge_memory.core.notices import last_lines, notice
-from forge_memory.core.private_files import (
-    explaining_os_errors,
-    locked,
-    make_private_folder,
-    read_number,
-    write_private,
-)
+from forge_memory.core.private_files import explaining_os_errors, make_private_folder, write_private
 from forge_memory.stack import ports, processes
+from forge_memory.stack.processes import read_number
 
 _START_ATTEMPTS = 3
 _START_SECONDS = 300
@@ -168,7 +165,7 @@ class LocalServer(ABC):
 
     def _failure(self, what_happened: str) -> UnavailableError:
         log = self._telling_log()
-        output = log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
+        output = to_text(log.read_bytes()) if log.exists() else ""
         return UnavailableError(
             f"The local {self.title} {what_happened}. Its log, {log}, ends:\n{last_lines(output)}\n"
             "Mend that, then run `forge-memory down` and `forge-memory up`."

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dream.decide import STAGES
-from forge_memory.core.private_files import locked
+from forge_memory.core.folder_locks import locked
 from forge_memory.core.settings import Settings
 from forge_memory.engine.dreaming import NO_DREAM
 from forge_memory.workers import setup

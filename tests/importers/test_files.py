@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 import pytest
 
 from forge_memory import InvalidInputError
-from forge_memory.core.reading import files
-from forge_memory.core.reading.files import Record, Unreadable
+from forge_memory.core.decoding import replace_bad_bytes
+from forge_memory.core.reading import files, lines
+from forge_memory.core.reading.lines import Record, Unreadable
 from forge_memory.importers import spellings
 
 VALUES = [{"item": "naïve \u2028 🙂", "n": 1}, {"item": "b", "n": [2, {"deep": "]"}]}]
@@ -26,6 +27,7 @@ SAVED_AS = {
     "blank lines": ("\n \n" + LINES.replace("\n", "\n\t\n")).encode(),
     "joined files": LINES.replace("}\n", "}\ufeff").encode(),
     "padded by a crash": LINES.encode() + b"\0" * 50,
+    "emptied while it was open": b"\0" * 50 + LINES.encode(),
     "gzip": gzip.compress(LINES.encode("utf-16")),
     "bz2": bz2.compress(LINES.encode()),
     "xz": lzma.compress(LINES.encode()),
@@ -60,8 +62,26 @@ def test_bad_lines_have_a_number_and_a_cause_and_cost_no_good_line(read):
     assert "not JSON" in causes[1] and "UTF-8" in causes[4] and "nested" in causes[5]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "utf-32"])
+def test_half_a_character_costs_only_its_line_and_a_written_replacement_mark_is_text(read, encoding):
+    content = '{"a": "\ufffd"}\n{"a": "\ud83d"}\n{"a": 3}\n{"a": "\u20ac'.encode(encoding, "surrogatepass")
+    first, half, third, cut = read(content[:-1])
+    assert (first, third) == (Record(1, {"a": "\ufffd"}), Record(3, {"a": 3}))
+    assert (type(half), half.line, type(cut), cut.line) == (Unreadable, 2, Unreadable, 4)
+
+
+def test_a_line_cut_within_a_character_is_kept_with_one_replacement_mark(read):
+    (cut,) = read('{"a": "\u20ac'.encode()[:-1])
+    assert replace_bad_bytes(cut.text) == '{"a": "\ufffd'
+
+
+def test_a_stray_nul_at_the_start_is_not_read_as_utf_16(read):
+    with pytest.raises(InvalidInputError, match="NUL at its start"):
+        read(b"\0" + LINES.encode())
+
+
 def test_an_overlong_line_is_skipped(read, monkeypatch):
-    monkeypatch.setattr(files, "LONGEST_RECORD", 1000)
+    monkeypatch.setattr(lines, "LONGEST_RECORD", 1000)
     first, second = read(b'{"a": "' + b"x" * 600_000 + b'"}\n{"a": 2}\n')
     assert "longer than" in first.cause and second == Record(2, {"a": 2})
 

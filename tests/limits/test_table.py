@@ -7,7 +7,9 @@ from dream.actions import shell
 from forge_memory.capture import capturing, lines, provider, reading
 from forge_memory.client import runs
 from forge_memory.core import inputs, masking, names
-from forge_memory.core.reading import files
+from forge_memory.core.reading import json_layouts, tables
+from forge_memory.core.reading.lines import LONGEST_RECORD, LONGEST_SKIPPED
+from forge_memory.core.reading.unpacking import EXPANSION_CHECKED_FROM, MOST_EXPANSION
 from forge_memory.facts import intake
 from forge_memory.hooks import entry, sessions, worker
 from forge_memory.importers import importing
@@ -42,13 +44,13 @@ LIMITS = {
     "An imported file": fact_files.MOST_ROWS,
     "A value, as JSON": inputs.LONGEST_TEXT,
     "A namespace and key, as stored": inputs.LONGEST_ID,
-    "A JSON record": files.LONGEST_RECORD,
-    "Objects and arrays in a record": files.MOST_CONTAINERS,
-    "Nesting of a record": files.DEEPEST_RECORD,
+    "A JSON record": LONGEST_RECORD,
+    "Objects and arrays in a record": json_layouts.MOST_CONTAINERS,
+    "Nesting of a record": json_layouts.DEEPEST_RECORD,
     "Messages in an imported list of them": importing._MOST_MESSAGES,
-    "A CSV row": files.LONGEST_ROW,
-    "A line with no end": files.LONGEST_SKIPPED,
-    f"Unpacking gzip, bzip2 or xz past {files.EXPANSION_CHECKED_FROM // 10**6} MB": files.MOST_EXPANSION,
+    "A CSV row": tables.LONGEST_ROW,
+    "A line with no end": LONGEST_SKIPPED,
+    f"Unpacking gzip, bzip2 or xz past {EXPANSION_CHECKED_FROM // 10**6} MB": MOST_EXPANSION,
     "Plain text": reading.LARGEST_PLAIN_TEXT,
     "JSON, unpacked": reading.LARGEST_FILE,
     "An upload, unpacked": capture_routes._MOST_EXPANSION,

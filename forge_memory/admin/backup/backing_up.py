@@ -10,7 +10,8 @@ from pathlib import Path
 from forge_memory.admin.backup import archives, loading
 from forge_memory.admin.backup.rotation import Policy, kept
 from forge_memory.core.errors import UnavailableError, VersionError
-from forge_memory.core.private_files import locked, make_private_folder
+from forge_memory.core.folder_locks import locked
+from forge_memory.core.private_files import make_private_folder, sync_folders
 from forge_memory.engine import exports
 from forge_memory.postgres import (
     checking,
@@ -56,7 +57,7 @@ def back_up(url: str, skill: str, folder: Path, *, check: bool = True, policy: P
                 loading.load(site, archive)
         list_erasures(url, skill, folder)
         path = draft.replace(folder / archives.name_of(skill, archive.taken.at))
-        erasure_files.sync_folder(folder)
+        sync_folders(folder)
         deleted = _rotate(folder, skill, policy, sparing=path) if policy else []
         return Backup(
             skill=skill, path=path, bytes=path.stat().st_size, rows=rows, restored=check, deleted=deleted

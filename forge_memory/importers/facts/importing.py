@@ -12,6 +12,7 @@ from forge_memory.core.errors import ConflictError, InvalidInputError, NotFoundE
 from forge_memory.core.fact_entries import Entry
 from forge_memory.core.fact_records import FactImport
 from forge_memory.core.reading import files
+from forge_memory.core.reading.lines import Unreadable
 from forge_memory.engine.dreaming import update_graph
 from forge_memory.facts import intake
 from forge_memory.facts.erasing import erase_statements, reaches_graph
@@ -56,7 +57,7 @@ def read_batch(
         if count == MOST_ROWS:
             raise InvalidInputError(f"{name} has more than {MOST_ROWS:,} rows. Import it in parts.")
         try:
-            if isinstance(record, files.Unreadable):
+            if isinstance(record, Unreadable):
                 raise InvalidInputError(f"{record.cause}.")
             row = spellings.fields(record.value)
             seen.update(dict.fromkeys(row))

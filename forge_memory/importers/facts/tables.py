@@ -10,7 +10,7 @@ from typing import Any
 
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading import files
-from forge_memory.core.reading.files import Record, Unreadable
+from forge_memory.core.reading.lines import Record, Unreadable
 from forge_memory.facts import intake
 from forge_memory.importers import spellings
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from dream.model import digest
+from forge_memory.core.decoding import to_text
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.importers import spellings
 from forge_memory.importers.gemma import evidence
@@ -84,7 +85,7 @@ class Database:
         if changed:
             raise InvalidInputError(f"{path} changed while it was read. Stop the harness, and try again.")
         self._connection = sqlite3.connect(copies[path.resolve()])
-        self._connection.text_factory = lambda raw: raw.decode(errors="replace")
+        self._connection.text_factory = to_text
         with self._translated():
             self.counts = {
                 table: self._connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0]

@@ -12,6 +12,7 @@ from typing import Any
 from dream.model import CUT
 from dream.text.reflections import is_advice
 from forge_memory.core import inputs, nested_inputs
+from forge_memory.core.decoding import to_text
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.importers import spellings
 
@@ -60,7 +61,7 @@ class Try:
 def words(value: object) -> str:
     """Any field as text: models put numbers, lists and nothing where text belongs."""
     if isinstance(value, bytes):
-        return value.decode(errors="replace")
+        return to_text(value)
     return value if isinstance(value, str) else "" if value is None else json.dumps(value)
 
 

@@ -12,7 +12,7 @@ from dream.model import digest
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.inputs import MOST_ACTIONS
 from forge_memory.core.reading import files
-from forge_memory.core.reading.files import Record, Unreadable
+from forge_memory.core.reading.lines import Record, Unreadable
 from forge_memory.importers import spellings
 from forge_memory.importers.gemma import evidence
 from forge_memory.importers.gemma.evidence import Try, words

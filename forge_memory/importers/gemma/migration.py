@@ -12,9 +12,10 @@ from typing import Any
 from tqdm import tqdm
 
 from dream.model import NEVER, digest, environment_of
+from forge_memory.core.decoding import replace_bad_bytes
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading import files
-from forge_memory.core.reading.files import Record, Unreadable
+from forge_memory.core.reading.lines import Record, Unreadable
 from forge_memory.importers.gemma import evidence, logs, translation
 from forge_memory.importers.gemma.databases import StoredRun, read_run
 from forge_memory.importers.gemma.destination import Destination
@@ -221,7 +222,7 @@ class _Migration:
                 self.kinds[event.kind] += 1
             except InvalidInputError as error:
                 self._problems.add(str(path), record.line, error)
-                content = record.text if isinstance(record, Unreadable) else record.value
+                content = replace_bad_bytes(record.text) if isinstance(record, Unreadable) else record.value
                 id = digest(log.heading.key, position, content, str(error))
                 yield translation.set_aside(id, run, origin, str(error), content)
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.folder_locks import locked
 from forge_memory.core.notices import notice
-from forge_memory.core.private_files import explaining_os_errors, locked, make_private_folder, sha256_of
+from forge_memory.core.private_files import explaining_os_errors, make_private_folder
 from forge_memory.core.settings import Settings
-from forge_memory.stack.download import download
+from forge_memory.stack.download import download, sha256_of
 from forge_memory.stack.offline import require_online
 
 
