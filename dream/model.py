@@ -428,3 +428,4 @@ class Change:
     why: str
     lesson: Lesson
     new_version: bool
+    supersession: Supersession | None = None

@@ -46,7 +46,12 @@ class Fitted:
 
 @memoized(4096)
 def fitted(
-    example: Example, source: Item | None, target: Item, others: tuple[str, ...], tasks: int
+    example: Example,
+    source: Item | None,
+    target: Item,
+    others: tuple[str, ...],
+    tasks: int,
+    keep_text: bool = False,
 ) -> Fitted:
     """`others` are the steps of a few of the lesson's other tasks, of which it has `tasks` in all."""
     if (example.explored and tasks < 2) or any(map(is_by_line_number, example.procedure)):
@@ -62,10 +67,9 @@ def fitted(
     step = functools.cache(fitting.step)  # The marked steps are among the others.
     procedure = tuple(map(step, example.procedure))
     used, blanks = tuple(fitting.used), fitting.blanks
-    is_summary = example.text.startswith("Worked for:")
     changed = replace(
         example,
-        text=example.text if is_summary else reworded(example.text, used),
+        text=example.text if keep_text else reworded(example.text, used),
         procedure=procedure,
         recovered=tuple(map(step, example.recovered)),
         matters=tuple(map(step, example.matters)),

@@ -1,6 +1,5 @@
 """Say what differs between two states of a lesson, and why."""
 
-import re
 from dataclasses import replace
 
 from dream.model import GONE, VERSION, Change, Lesson, describe
@@ -14,7 +13,6 @@ _ORIGINS = {
     "taught": "a person taught it",
     "imported": "it was imported",
 }
-_REPLACED = re.compile(r"replaced by (?P<successor>\S+) in .*: (?P<reason>.*)", re.DOTALL)
 
 
 def change_between(before: Lesson | None, after: Lesson) -> Change | None:
@@ -28,7 +26,7 @@ def change_between(before: Lesson | None, after: Lesson) -> Change | None:
     if after.state in ("live", "superseded"):
         if fresh := [each for each in after.superseded if each.environment not in was]:
             why = f"replaced by {fresh[0].by} in {describe(fresh[0].environment)}: {fresh[0].reason}"
-            return Change(what="superseded", why=why, lesson=after, new_version=True)
+            return Change(what="superseded", why=why, lesson=after, new_version=True, supersession=fresh[0])
         if before is None or before.state in GONE or before.state == "held":
             return Change(what="created", why=_origin(after), lesson=after, new_version=True)
         if was - {each.environment for each in after.superseded} or before.state == "retired":
@@ -73,12 +71,6 @@ def unproven(lesson: Lesson) -> Lesson:
     """Its sources stay, and wait for more evidence."""
     husk = replace(departed(lesson, None), sources=lesson.sources)
     return replace(husk, state="held", reason=lesson.reason) if lesson.state == "held" else husk
-
-
-def successor_and_reason(why: str | None) -> tuple[str, str] | None:
-    """Read back what a `superseded` change says. Journals hold that sentence, so its form must stay."""
-    found = _REPLACED.fullmatch(why or "")
-    return (found["successor"], found["reason"]) if found else None
 
 
 def _origin(lesson: Lesson) -> str:

@@ -8,7 +8,17 @@ from itertools import groupby, pairwise
 from dream.actions.effects import code_acts
 from dream.actions.reader import action_text
 from dream.lessons.finding import LONGEST_TEXT, Finding, frame_in, own_values_in, source_of
-from dream.model import PLACEHOLDER, UNVERIFIED_WEIGHT, Kept, Reflection, digest, is_incomplete
+from dream.model import (
+    PLACEHOLDER,
+    UNVERIFIED_WEIGHT,
+    Example,
+    Item,
+    Kept,
+    Lesson,
+    Reflection,
+    digest,
+    is_incomplete,
+)
 from dream.text.reflections import tidy
 from dream.text.words import shorten
 from dream.traces.steps import Step, Trace, spelling_of
@@ -121,9 +131,18 @@ def joined(steps: Sequence[Kept]) -> str:
     return text
 
 
+def is_summary(lesson: Lesson, example: Example, item: Item) -> bool:
+    """Whether nobody wrote the example's text, which then only names its item."""
+    # The sources that earlier releases stored have no summary.
+    return example.text in (_worked_for(item), *(s.summary for s in lesson.sources_on.get(item.key, ())))
+
+
+def _worked_for(item: Item) -> str:
+    return f"Worked for: {shorten(item.title or item.id, 120)}"
+
+
 def _summary(trace: Trace) -> str:
-    item = trace.attempt.item
-    text = f"Worked for: {shorten(item.title or item.id, 120)}"
+    text = _worked_for(trace.attempt.item)
     if not trace.explored:
         return text
     # Where the steps are not served, the text still says where the changes went.

@@ -11,6 +11,7 @@ from dream.model import VERSION, Lesson, Note
 
 _HELD = "the dream that made it was reverted"
 _COPY = "it was learned from following a lesson that is retired"
+"""It is stored, and tells a copy from what a person retired, so its wording must stay."""
 _STATED = ("taught", "imported")
 _REWORDINGS_KEPT = 4
 

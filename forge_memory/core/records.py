@@ -121,6 +121,9 @@ class Change:
     """created, revised, credited, linked, superseded, revived, retired, held, merged, withdrawn, forgotten"""
     why: str
     text: str
+    successor: str | None = None
+    """Of a lesson that was superseded, the id of the one that replaced it."""
+    successor_reason: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

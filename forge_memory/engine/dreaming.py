@@ -112,7 +112,15 @@ def stored_report(skill: Skill, dream: str) -> DreamReport:
         attempts = dreams.find(connection, dream).attempts
         entries = lessons.journal_of_dream(connection, dream)
     changes = [
-        Change(lesson=each.lesson_id, what=each.what, why=each.why, text=each.text) for each in entries
+        Change(
+            lesson=entry.lesson_id,
+            what=entry.what,
+            why=entry.why,
+            text=entry.text,
+            successor=entry.successor,
+            successor_reason=entry.successor_reason,
+        )
+        for entry in entries
     ]
     return DreamReport(id=dream, attempts=attempts, changes=changes)
 
@@ -131,5 +139,13 @@ def update_graph(skill: Skill) -> bool:
 
 def _told(changes: Sequence[model.Change]) -> list[Change]:
     return [
-        Change(lesson=each.lesson.id, what=each.what, why=each.why, text=each.lesson.text) for each in changes
+        Change(
+            lesson=change.lesson.id,
+            what=change.what,
+            why=change.why,
+            text=change.lesson.text,
+            successor=change.supersession.by if change.supersession else None,
+            successor_reason=change.supersession.reason if change.supersession else None,
+        )
+        for change in changes
     ]

@@ -19,6 +19,7 @@ from forge_memory.postgres.context import Skill
 from forge_memory.postgres.erasure import Doomed
 from forge_memory.postgres.facts import control, publications
 
+_AGAIN = "derived again after an erasure"
 _ERASED = "what it rested on was erased"
 
 
@@ -87,18 +88,18 @@ def erase(this: Pass, doomed: Doomed) -> Receipt:
     batch = this.decide(Scope(items=items, lessons=quoting.union(each.id for each in near), erased=quoting))
     changes = {change.lesson.id: change for change in changes_of(batch)}
     for old in before:
-        change = changes.get(old.id)
         now = batch.lessons.get(old.id, old)
-        what, why = (change.what, change.why) if change else ("revised", "derived again after an erasure")
+        change = changes.get(old.id) or model.Change(what="revised", why=_AGAIN, lesson=now, new_version=True)
         if doomed.user and now.user == doomed.user:
             now = replace(now, user=None)
         if now.state == "withdrawn" and now.sources:
             # With no text it gets no further entry, so it must stay findable whatever becomes of them.
             now = replace(now, keys=keys_of(now))
         elif now.state == "withdrawn":
-            now, what, why = replace(now, state="forgotten", reason=_ERASED, keys=()), "forgotten", _ERASED
+            now = replace(now, state="forgotten", reason=_ERASED, keys=())
+            change = replace(change, what="forgotten", why=_ERASED)
         # Its past versions are blank now, so it needs a new one whether or not it reads differently.
-        changes[old.id] = model.Change(what=what, why=why, lesson=now, new_version=True)
+        changes[old.id] = replace(change, lesson=now, new_version=True)
     forgotten = sorted(id for id, change in changes.items() if change.what == "forgotten")
     publications.withdraw(connection, quoting)
     erasure.delete_unused_notes(connection, forgotten)

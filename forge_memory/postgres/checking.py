@@ -30,6 +30,11 @@ _UNQUEUED: LiteralString = f"""
     UNION SELECT NULL, NULL, lesson_id FROM notes n
     WHERE dream_id IS NULL AND NOT EXISTS (SELECT FROM pending WHERE lesson_id = n.lesson_id)"""
 
+# The entries whose sentence is not the one that their row of `supersessions` makes.
+_UNLIKE_THEIR_ROW: LiteralString = f"""
+    SELECT position FROM {lessons.JOURNAL} WHERE what = 'superseded' AND NOT coalesce(
+        why LIKE 'replaced by ' || successor || ' in %: ' || successor_reason, why = 'erased')"""
+
 
 def is_replica(connection: Connection) -> bool:
     return bool(one(connection, "SELECT pg_is_in_recovery()")[0])
@@ -76,6 +81,15 @@ def unqueued(connection: Connection) -> list[str]:
 
 def queue_again(connection: Connection) -> None:
     connection.execute(f"INSERT INTO pending (item_key, attempt_id, lesson_id) {_UNQUEUED}")
+
+
+def wrong_supersessions(connection: Connection) -> int:
+    return len(connection.execute(_UNLIKE_THEIR_ROW).fetchall())
+
+
+def refill_supersessions(connection: Connection) -> None:
+    """The journal's trigger does it."""
+    connection.execute(f"UPDATE journal SET why = why WHERE position IN ({_UNLIKE_THEIR_ROW})")
 
 
 def unticked_items(connection: Connection) -> list[str]:

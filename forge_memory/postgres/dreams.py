@@ -13,6 +13,9 @@ from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one
 from forge_memory.postgres.episodes import TELLS_OF_STEPS, UNJUDGED
 
+REVERTIBLE = ("dream", "teach", "retire", "reword", "repair")
+"""The causes of the dreams that can be reverted. An erasure, a revert and a release cannot."""
+
 
 def begin(connection: Connection, *, erasing: bool = False) -> tuple[str, datetime]:
     """Wait to be the skill's only pass. Returns its id and time.
@@ -75,7 +78,7 @@ def widen_if_outdated(connection: Connection, dream: str, scope: Scope, version:
 def set_held(connection: Connection, dream: str, held: bool) -> Scope:
     """Set a dream's evidence aside, or let it count again. The scope is empty if it already is so."""
     found = find(connection, dream)
-    if found.cause.split()[0] in ("forget", "revert", "release", "rollback"):
+    if found.cause not in REVERTIBLE:
         raise InvalidInputError(f"{dream} was a {found.cause}, which cannot be reverted or released.")
     if found.held == held:
         return Scope()
@@ -136,6 +139,10 @@ def publish(
                state = excluded.state, version = excluded.version, position = excluded.position,
                text = excluded.text, body = excluded.body, tasks = excluded.tasks""",
         (_values(change, dream, at) for change in changes),
+    )
+    connection.cursor().executemany(
+        "INSERT INTO supersessions SELECT position, %s, %s FROM lessons WHERE id = %s",
+        [(how.by, how.reason, change.lesson.id) for change in changes if (how := change.supersession)],
     )
 
 

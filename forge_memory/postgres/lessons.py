@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, LiteralString
 
 from dream.model import NEVER, VERSION, Kind, Lesson, facts_of
 from forge_memory.postgres import evidence
@@ -12,6 +12,7 @@ from forge_memory.postgres.database import column, one
 
 # A client of an earlier release may still be running, and must be able to read every body.
 _KNOWN_BEFORE: dict[Kind, Kind] = {"pitfall": "repair", "requirement": "advice"}
+JOURNAL: LiteralString = "journal j LEFT JOIN supersessions USING (position)"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,8 @@ class Entry:
     quoted_items: list[str]
     valid_at: datetime
     at: datetime
+    successor: str | None = None
+    successor_reason: str | None = None
 
 
 def encode(lesson: Lesson) -> str:
@@ -155,13 +158,13 @@ def served_early(connection: Connection, id: str) -> tuple[bool, str | None]:
 
 def journal_of(connection: Connection, lessons: Collection[str]) -> list[Entry]:
     rows = connection.execute(
-        "SELECT * FROM journal WHERE lesson_id = ANY(%s) ORDER BY position", [list(lessons)]
+        f"SELECT * FROM {JOURNAL} WHERE lesson_id = ANY(%s) ORDER BY position", [list(lessons)]
     )
     return [Entry(**row._asdict()) for row in rows]
 
 
 def journal_of_dream(connection: Connection, dream: str) -> list[Entry]:
-    rows = connection.execute("SELECT * FROM journal WHERE dream_id = %s ORDER BY position", [dream])
+    rows = connection.execute(f"SELECT * FROM {JOURNAL} WHERE dream_id = %s ORDER BY position", [dream])
     return [Entry(**row._asdict()) for row in rows]
 
 

@@ -183,6 +183,8 @@ def finish_restore(connection: Connection, given: Mapping[str, Any], export: str
         [version if isinstance(version, int) else None, export],
     )
     connection.execute("SELECT advance_identities()")
+    # A table cannot be migrated while its triggers wait.
+    connection.execute("SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED", prepare=False)
 
 
 def outcomes(connection: Connection) -> dict[str, int]:

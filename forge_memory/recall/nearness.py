@@ -6,6 +6,7 @@ from itertools import chain, islice
 
 from dream.fitting.slots import fitted
 from dream.lessons.examples import examples_on
+from dream.lessons.procedures import is_summary
 from dream.model import Example, Item, Lesson
 from dream.text.names import names_of, terms_of
 from dream.text.words import is_unspaced, negations, opposed, search_set, term_set, words
@@ -73,7 +74,8 @@ def fit(question: Question, lesson: Lesson, example: Example, other: Item | None
         return Fit(example, close)
     others = tuple(_other_steps(lesson, example))
     target = item or Item(key="", id="", title=question.extra_words)
-    made = fitted(example, other if item else None, target, others, len(lesson.quoted_items))
+    keep_text = other is not None and is_summary(lesson, example, other)
+    made = fitted(example, other if item else None, target, others, len(lesson.quoted_items), keep_text)
     if item is None or other is None:
         return Fit(made.example, close)
     steps, for_blanks = "\n".join(made.example.procedure), _BLANK if made.blanks else 1.0

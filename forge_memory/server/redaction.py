@@ -3,24 +3,26 @@
 A shared lesson can rest on private attempts. It then carries their environments and links to private lessons.
 """
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
 
-from dream.lessons.changes import successor_and_reason
 from dream.model import environment_of
 from forge_memory.core.explanations import Explanation
 from forge_memory.core.records import DreamReport
 from forge_memory.engine import attempts
 from forge_memory.engine.explain import current_lesson
-from forge_memory.postgres import visibility
+from forge_memory.postgres import lessons, visibility
 from forge_memory.postgres.connections import Connection
 
 _HIDDEN = {"environment": "(private)"}
+_ERASED = "erased"
 
 
 def dream_report(connection: Connection, whole: DreamReport) -> DreamReport:
     """`connection` is the user's. A lesson that a dry run would create has no owner yet, and is left out."""
     visible = visibility.visible_lessons(connection, {change.lesson for change in whole.changes})
-    changes = [replace(each, why=_nowhere(each.why)) for each in whole.changes if each.lesson in visible]
+    changes = [replace(c, why=_nowhere(asdict(c))) for c in whole.changes if c.lesson in visible]
     return replace(whole, changes=changes)
 
 
@@ -39,6 +41,9 @@ def explanation(connection: Connection, whole: Explanation, user: str) -> Explan
     def shown(environment: dict[str, str]) -> dict[str, str]:
         return environment if not environment or environment_of(environment) in seen else dict(_HIDDEN)
 
+    whys = {
+        e.version: _nowhere(asdict(e)) for e in lessons.journal_of(connection, [whole.id]) if e.new_version
+    }
     evidence = [replace(each, environment=shown(each.environment)) for each in whole.evidence]
     return replace(
         whole,
@@ -51,16 +56,17 @@ def explanation(connection: Connection, whole: Explanation, user: str) -> Explan
         ],
         similar_to=[id for id in whole.similar_to if id in visible],
         conflicts_with=[id for id in whole.conflicts_with if id in visible],
-        versions=[replace(each, why=_nowhere(each.why)) for each in whole.versions],
+        versions=[replace(each, why=whys.get(each.number, _ERASED)) for each in whole.versions],
         lessons=[explanation(connection, each, user) for each in whole.lessons],
     )
 
 
-def as_told_to(user: str | None, why: str) -> str:
+def as_told_to(user: str | None, entry: Mapping[str, Any]) -> str:
     """A change's reason. The environment that it names may be that of another user's private item."""
-    return why if user is None else _nowhere(why)
+    return str(entry["why"]) if user is None else _nowhere(entry)
 
 
-def _nowhere(why: str) -> str:
-    replaced = successor_and_reason(why)
-    return f"replaced by {replaced[0]}: {replaced[1]}" if replaced else why
+def _nowhere(entry: Mapping[str, Any]) -> str:
+    if entry["what"] != "superseded":
+        return str(entry["why"])
+    return f"replaced by {entry['successor']}: {entry['successor_reason']}" if entry["successor"] else _ERASED

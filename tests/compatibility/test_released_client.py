@@ -3,6 +3,7 @@
 import pytest
 
 from forge_memory import Memory
+from forge_memory.server import redaction
 from tests.client.helpers import attempt, procedures, recall
 from tests.postgres.helpers import command
 
@@ -10,7 +11,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
 
 @pytest.mark.parametrize(
-    ("released", "format"), [("ee4f4cc", "0002"), ("6d5961f", "0005")], indirect=["released"]
+    ("released", "format"),
+    [("ee4f4cc", "0002"), ("6d5961f", "0005"), ("60f4123", "0006")],
+    indirect=["released"],
 )
 def test_it_keeps_working_through_an_upgrade_but_not_a_change_of_model(released, format, skill, remote):
     # Often enough for its statements to be prepared against the old tables.
@@ -43,3 +46,37 @@ def test_it_keeps_working_through_an_upgrade_but_not_a_change_of_model(released,
     command("upgrade", "--skill", skill, "--to", format)
     assert released("len(list(Memory(skill).attempts()))") == 10
     assert released("recall('ours')") == ["third"]
+
+
+def supersede(job):
+    """What makes a shared lesson give way to another, in the environment of one of Bob's private items."""
+    return f"""[
+        [memory.teach(f'{job} skis with {{t}}.', [f'{{t}} --{job} skis']).id for t in ('iron', 'cork')],
+        [memory.run().item('{job}', '{job} skis', environment={{'shop': 'secret: lair'}}, user='bob')
+            .record(f'{{tool}} --{job} skis', passed)
+         for tool, passed in [('iron', True)] + [('iron', False), ('cork', True)] * 4],
+        memory.dream()][0]""".replace("\n", "")
+
+
+@pytest.mark.parametrize("released", ["60f4123"], indirect=True)
+def test_what_it_supersedes_before_or_after_an_upgrade_names_no_private_environment(released, skill):
+    before = released(supersede("wax"))
+    memory = Memory(skill)
+    after = released(supersede("sharpen"))
+
+    def told_to_ann(id):
+        whole = memory.why(id)
+        with memory._skill.database.transaction(user="ann") as connection:
+            versions = redaction.explanation(connection, whole, "ann").versions
+        return [each.why for each in versions if each.what == "superseded"]
+
+    for old, new in (before, after):
+        assert "secret: lair" in released(f"memory.why({old!r}).versions[-1].why")
+        assert told_to_ann(old) == [f"replaced by {new}: {memory.why(old).replaced_by[0].reason}"]
+    command("verify", "--skill", skill, "--no-graph")
+
+    assert released(f"memory.forget(lesson={before[0]!r}).lessons_forgotten") == before[:1]
+    assert told_to_ann(before[0]) == ["erased"]
+    memory.forget(lesson=after[0])
+    assert told_to_ann(after[0]) == ["erased"]
+    command("verify", "--skill", skill, "--no-graph")

@@ -34,6 +34,10 @@ def rows(url, skill):
 
 def answers_and_goes_on(memory, stored):
     command("verify", "--skill", memory.skill, "--no-graph")
+    with memory._skill.database.transaction(all_users=True) as connection:
+        ((successor, reason),) = connection.execute("SELECT successor, successor_reason FROM supersessions")
+    (replaced,) = memory.why(successor).replaced
+    assert replaced.reason == reason
     given = sample.answers(memory, stored.answers["why"])
     for question, answer in stored.answers.items():
         assert as_far_as(answer, given[question]) == answer, question
@@ -67,7 +71,7 @@ def test_an_upgraded_skill_is_shaped_like_a_fresh_one_and_goes_back_unchanged(st
     fresh = catalogue.of_skill(postgres_url, skill)
     stored.load(skill)
     shape, content = catalogue.of_skill(postgres_url, skill), rows(postgres_url, skill)
-    assert [table for table in content if not content[table]] == [] or stored.revision != "0002"
+    assert [table for table in content if not content[table]] == []
     for revision in [each for each in schema.revisions() if each >= stored.revision]:
         command("upgrade", "--skill", skill, "--to", revision)
     assert catalogue.of_skill(postgres_url, skill) == fresh

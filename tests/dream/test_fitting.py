@@ -6,6 +6,7 @@ import pytest
 
 from dream.fitting.slots import fitted
 from dream.lessons.examples import examples_on
+from dream.lessons.procedures import is_summary
 from dream.text.words import is_unspaced, search_set
 from tests.dream.world import World, call, examples, failed, item, ok
 
@@ -192,3 +193,12 @@ def test_text_without_spaces_is_found_by_its_parts(text, part, unrelated):
     assert is_unspaced(text)
     assert set() < search_set(part) <= search_set(text)
     assert len(search_set(unrelated) & search_set(text)) <= len(search_set(unrelated)) / 4
+
+
+@pytest.mark.parametrize("written", [None, "Worked for: restarting nginx"])
+def test_a_summary_is_told_by_its_source_and_not_by_its_words(written):
+    world, source = World(), item("T-1", "Restart nginx")
+    world.record(source, ["systemctl restart nginx"], True, reflection=written)
+    (lesson,) = world.present("procedure")
+    assert lesson.text.startswith("Worked for:")
+    assert is_summary(lesson, lesson.examples[0], source) == (written is None)

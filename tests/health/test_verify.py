@@ -150,6 +150,8 @@ DAMAGE = {
     "lesson: its vector is missing": f"DELETE FROM lesson_vectors WHERE lesson_id = {TAUGHT}",
     "lesson: its vector is not": f"UPDATE lesson_vectors SET embedding = {CAT} WHERE lesson_id = {SUDO}",
     "belong to nothing": "INSERT INTO lesson_keys VALUES ('key', 'L-nothing')",
+    "1 rows differ from the journal": "DELETE FROM supersessions",
+    "index: 1 rows differ": "UPDATE supersessions SET successor = 'L-other'",
     "item: of its search keys": "DELETE FROM item_terms",
     "item: its vector is missing": "DELETE FROM item_vectors",
     "item: its vector is not": f"UPDATE item_vectors SET embedding = {CAT}",

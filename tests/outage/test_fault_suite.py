@@ -14,7 +14,8 @@ from benchmarks.faults.workers import Writer
 from forge_memory.graph.sync import drop_group
 
 
-def test_every_kind_of_fault_loses_and_doubles_nothing():
+@pytest.fixture(scope="module")
+def result():
     done = subprocess.run(
         [sys.executable, "-m", "benchmarks.faults", "--faults", "20", "--seed", "7", "--json"],
         cwd=Path(__file__).parents[2],
@@ -22,12 +23,19 @@ def test_every_kind_of_fault_loses_and_doubles_nothing():
         text=True,
     )
     assert done.returncode == 0, done.stderr[-5000:]
-    result = json.loads(done.stdout)
+    return json.loads(done.stdout)
+
+
+def test_every_kind_of_fault_loses_and_doubles_nothing(result):
     assert result["problems"] == []
     assert {*result["faults"], *result["skipped"]} == FAULTS.keys()
     assert result["calls"]["acknowledged"] > 100
+
+
+def test_the_faults_include_full_disks(result):
     if result["skipped"]:
-        pytest.skip(f"all passed but those that could not run: {result['skipped']}")
+        pytest.skip(f"cannot fill a disk here: {result['skipped']}")
+    assert [kind for kind in result["faults"] if "full disk" in kind]
 
 
 def test_the_checks_pass_on_a_whole_skill_and_fail_on_each_kind_of_harm(graph_memory, tmp_path, monkeypatch):

@@ -58,6 +58,8 @@ def check_items(connection: Connection, embed: Embed | None, seen: Counter[str])
         yield Difference("item", key, "the timeline of incidents lacks some of its attempts")
     for id in checking.unqueued(connection):
         yield Difference("evidence", id, "no dream has read it, and it is not queued for one")
+    if count := checking.wrong_supersessions(connection):
+        yield Difference("index", "supersessions", f"{count} rows differ from the journal")
     for table, count in checking.strays(connection).items():
         yield Difference("index", table, f"{count} rows belong to nothing")
 

@@ -28,6 +28,7 @@ def repair(skill: Skill, *, graph: bool = True, vectors: bool = False) -> list[D
     if parts & {"lesson", "item", "evidence", "index"}:
         with exclusive_pass(skill) as this:
             checking.queue_again(this.connection)
+            checking.refill_supersessions(this.connection)
             items = {each.subject for each in found if each.part == "item"}
             _index_items(this, items)
             _derive_lessons(this, {each.subject for each in found if each.part == "lesson"}, items)

@@ -4,20 +4,23 @@ from collections.abc import Collection
 from typing import LiteralString
 
 from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.dreams import REVERTIBLE
+from forge_memory.postgres.lessons import JOURNAL
 from forge_memory.postgres.page.rows import Row, page, rows
 
 # What a reader wants to see first.
 _NEWS_FIRST: LiteralString = "what <> 'superseded', NOT new_version"
-_UP_TO: LiteralString = "journal j JOIN dreams d ON d.id = dream_id AND number <= %(number)s"
+_UP_TO: LiteralString = f"{JOURNAL} JOIN dreams d ON d.id = dream_id AND number <= %(number)s"
 
 
 def find(connection: Connection, number: int | None) -> Row | None:
     """The dream with this number, or the latest."""
     found = rows(
         connection,
-        """SELECT id, number, cause, attempts, at, held, (SELECT max(number) FROM dreams) AS latest
+        """SELECT id, number, cause, attempts, at, held, cause = ANY(%s) AS revertible,
+                  (SELECT max(number) FROM dreams) AS latest
            FROM dreams WHERE number = coalesce(%s, number) ORDER BY number DESC LIMIT 1""",
-        [number],
+        [list(REVERTIBLE), number],
     )
     return next(iter(found), None)
 
@@ -28,8 +31,8 @@ def changes(connection: Connection, dream: str, offset: int, limit: int) -> Row:
         "SELECT what, count(*) AS lessons FROM journal WHERE dream_id = %s GROUP BY 1 ORDER BY 1",
         [dream],
     )
-    query = f"""SELECT lesson_id AS lesson, what, why, text FROM journal WHERE dream_id = %(dream)s
-                ORDER BY {_NEWS_FIRST}, position"""
+    query = f"""SELECT lesson_id AS lesson, what, why, text, successor, successor_reason
+                FROM {JOURNAL} WHERE dream_id = %(dream)s ORDER BY {_NEWS_FIRST}, position"""
     found = page(connection, query, {"dream": dream}, offset, limit)
     return found | {"counts": {each["what"]: each["lessons"] for each in counts}}
 
@@ -50,12 +53,13 @@ def standing_after(connection: Connection, number: int, lessons: Collection[str]
     return rows(
         connection,
         f"""SELECT last.lesson_id AS id, last.text, last.state, last.version, last.what, last.number AS dream,
-                   (SELECT CASE what WHEN 'superseded' THEN why END FROM {_UP_TO}
-                    WHERE lesson_id = wanted AND what IN ('superseded', 'revived', 'created', 'held')
-                    ORDER BY position DESC LIMIT 1) AS replaced
-            FROM unnest(%(lessons)s::text[]) wanted,
-                 LATERAL (SELECT j.*, number FROM {_UP_TO} WHERE lesson_id = wanted
-                          ORDER BY position DESC LIMIT 1) last
+                   replaced.successor, replaced.successor_reason
+            FROM unnest(%(lessons)s::text[]) wanted
+            CROSS JOIN LATERAL (SELECT j.*, number FROM {_UP_TO} WHERE lesson_id = wanted
+                                ORDER BY position DESC LIMIT 1) last
+            LEFT JOIN LATERAL (SELECT successor, successor_reason FROM {_UP_TO} WHERE lesson_id = wanted
+                               AND what IN ('superseded', 'revived', 'created', 'held')
+                               ORDER BY position DESC LIMIT 1) replaced ON true
             ORDER BY (SELECT min(position) FROM journal WHERE lesson_id = wanted)""",
         {"number": number, "lessons": list(lessons)},
     )

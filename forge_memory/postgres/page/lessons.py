@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import LiteralString
 
 from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.lessons import JOURNAL
 from forge_memory.postgres.page.rows import HAS_EVERY_WORD, Row, page, rows
 
 _SEARCHED: LiteralString = "concat_ws(' ', l.id, l.kind, l.text, array_to_string(j.procedure, ' '))"
@@ -45,7 +46,8 @@ def headings(connection: Connection, ids: Collection[str]) -> dict[str, Row]:
 def versions(connection: Connection, id: str, limit: int) -> list[Row]:
     return rows(
         connection,
-        """SELECT version, what, why, j.at, number AS dream FROM journal j JOIN dreams d ON d.id = dream_id
+        f"""SELECT version, what, why, successor, successor_reason, j.at, number AS dream
+           FROM {JOURNAL} JOIN dreams d ON d.id = dream_id
            WHERE lesson_id = %s AND new_version ORDER BY position DESC LIMIT %s""",
         [id, limit],
     )

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from fastapi import Query
 
-from dream.lessons.changes import successor_and_reason
 from dream.model import Lesson
 from forge_memory.core.errors import NotFoundError
 from forge_memory.postgres import lessons as stored
@@ -34,7 +33,7 @@ def one_dream(
             return {"dream": None}
         changes = dreams.changes(connection, dream["id"], offset, PAGE_SIZE)
         for change in changes["rows"]:
-            change["why"] = as_told_to(memory.principal.user, change["why"])
+            change["why"] = as_told_to(memory.principal.user, change)
         graph = _graph(connection, dream["number"], [change["lesson"] for change in changes["rows"]])
     return {"dream": dream, "changes": changes, "graph": graph}
 
@@ -43,9 +42,9 @@ def _graph(connection: Connection, number: int, changed: list[str]) -> Row:
     wanted = list(dict.fromkeys([*changed, *dreams.last_changed(connection, number, 4 * _LESSONS_DRAWN)]))
     drawn = wanted[:_LESSONS_DRAWN]
     replaced = {
-        each["id"]: found
+        each["id"]: (each["successor"], each["successor_reason"])
         for each in dreams.standing_after(connection, number, drawn)
-        if (found := successor_and_reason(each["replaced"]))
+        if each["successor"]
     }
     nodes = dreams.standing_after(connection, number, {*drawn, *(new for new, _ in replaced.values())})
     age = {node["id"]: index for index, node in enumerate(nodes)}
@@ -55,11 +54,7 @@ def _graph(connection: Connection, number: int, changed: list[str]) -> Row:
     nodes.sort(key=lambda node: beside.get(node["id"], age[node["id"]]))
     today = {lesson.id: lesson for lesson in stored.by_id(connection, age)}
     return {
-        "lessons": [
-            {name: value for name, value in node.items() if name != "replaced"}
-            | _provenance(connection, today[node["id"]], number)
-            for node in nodes
-        ],
+        "lessons": [node | _provenance(connection, today[node["id"]], number) for node in nodes],
         "replacements": edges,
         "cut": not age.keys() >= set(wanted),
     }

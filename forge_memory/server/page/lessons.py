@@ -72,7 +72,7 @@ def detail(memory: Scoped, id: Id) -> Row:
         "attempts": attempts[:_MOST_ATTEMPTS],
         "more": max(len(attempts) - _MOST_ATTEMPTS, 0),
         "related": related,
-        "versions": [each | {"why": as_told_to(memory.principal.user, each["why"])} for each in versions],
+        "versions": [each | {"why": as_told_to(memory.principal.user, each)} for each in versions],
     }
 
 

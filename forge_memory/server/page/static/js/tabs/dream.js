@@ -67,8 +67,7 @@ function timeSlider() {
 
 function summary(shown, viewer) {
   const cause = shown.cause === "dream" ? `Read ${count(shown.attempts, "attempt")}` : CAUSES[shown.cause] ?? capital(shown.cause);
-  // Reverting sets aside the evidence that a pass took in, and these passes took in none.
-  const undoable = viewer.may.revert && !/^(revert|release|forget)/.test(shown.cause);
+  const undoable = viewer.may.revert && shown.revertible;
   return h("div.row.spread",
     h("div", h("div.row", h("h2", `Memory after ${shown.id}`), shown.held && badge("reverted")), line(cause, moment(shown.at))),
     undoable && (shown.held
