@@ -30,7 +30,7 @@ def fill(memory, user, mark):
     early = [lesson.id for lesson in item.recall().lessons]
     fact = memory.facts(user).remember(f"My {TOPIC} is {mark}", key="invoice", value=mark, tags=[mark])
     proposal = memory.facts(user, gate=True).remember(f"The {TOPIC} went to {mark}")
-    lessons = {*early, *(change.lesson for change in dream.lessons.changes)}
+    lessons = {*early, *(change.lesson for change in dream.changes)}
     return [run.id, "ticket", attempt.id, packet.id, dream.id, fact.id, proposal.id, *sorted(lessons)]
 
 
