@@ -5,7 +5,7 @@ from contextlib import closing
 
 from forge_memory.capture.chain import Chain, passages
 from forge_memory.capture.comparing import unmatched
-from forge_memory.capture.proposing import Facts, Found, anchored, propose
+from forge_memory.capture.proposing import FactWriter, LocatedFinding, anchored, propose
 from forge_memory.capture.records import CaptureReport, Conversation, Difference, Finding, Transcript
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.settings import Settings
@@ -14,7 +14,7 @@ MOST_PASSAGES = 100
 
 
 def capture(
-    facts: Facts,
+    facts: FactWriter,
     transcript: Transcript,
     settings: Settings,
     *,
@@ -29,7 +29,7 @@ def capture(
     conversations = _chosen(transcript, title)
     parts = [(each, list(passages(each.lines))) for each in conversations]
     total, done = sum(len(cut) for _, cut in parts), 0
-    found: list[Found] = []
+    found: list[LocatedFinding] = []
     differences: list[Difference] | None = None
     extractors: dict[str, None] = {}
     with closing(Chain(None if rules_only else settings)) as chain:

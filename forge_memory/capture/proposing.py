@@ -18,34 +18,37 @@ _LONGEST_QUOTE = 400
 _SELF_CONTAINED = 30
 
 
-class Facts(Protocol):
-    """What a capture needs of the client's handle of this name."""
+class FactWriter(Protocol):
+    """What a capture needs of the client's `Facts`."""
 
     def list(self) -> builtins.list[Fact]: ...
     def why(self, fact_id: str) -> object: ...
     def remember_many(self, facts: Iterable[Mapping[str, Any]]) -> builtins.list[Fact]: ...
 
 
-class Found(NamedTuple):
+class LocatedFinding(NamedTuple):
     finding: Finding
     conversation: str
     anchor: str
     """Stands for the source line, whatever the file is called and however a model words the finding."""
 
 
-def anchored(conversation: Conversation, findings: Sequence[Finding]) -> list[Found]:
+def anchored(conversation: Conversation, findings: Sequence[Finding]) -> list[LocatedFinding]:
     before = dict(zip(conversation.lines[1:], conversation.lines, strict=False))
-    return [Found(each, conversation.title, _anchor(each.line, before.get(each.line))) for each in findings]
+    return [
+        LocatedFinding(each, conversation.title, _anchor(each.line, before.get(each.line)))
+        for each in findings
+    ]
 
 
-def propose(facts: Facts, found: Sequence[Found], *, dry_run: bool) -> list[Proposal]:
+def propose(facts: FactWriter, found: Sequence[LocatedFinding], *, dry_run: bool) -> list[Proposal]:
     try:
         return _propose(facts, found, dry_run)
     except ConflictError:  # Another capture of the same lines got there first.
         return _propose(facts, found, dry_run)
 
 
-def _propose(facts: Facts, found: Sequence[Found], dry_run: bool) -> list[Proposal]:
+def _propose(facts: FactWriter, found: Sequence[LocatedFinding], dry_run: bool) -> list[Proposal]:
     # Of several mentions the latest is kept, as it is the one that says what holds now.
     now = datetime.now(UTC)
     by_time = sorted(range(len(found)), key=lambda index: found[index].finding.line.at or now)
@@ -73,7 +76,7 @@ def _propose(facts: Facts, found: Sequence[Found], dry_run: bool) -> list[Propos
     return [_proposal(each, new.get(i), i in new) for i, each in enumerate(distinct) if i not in noise]
 
 
-def _exists(facts: Facts, id: str) -> bool:
+def _exists(facts: FactWriter, id: str) -> bool:
     """Also if only as a tombstone: what was forgotten must not come back."""
     try:
         facts.why(id)
@@ -96,7 +99,7 @@ def _gist(text: str) -> str:
     return " ".join(filter(None, (word.strip(".,;:!") for word in fold(text).split())))
 
 
-def _statement(found: Found, id: str, now: datetime) -> dict[str, Any]:
+def _statement(found: LocatedFinding, id: str, now: datetime) -> dict[str, Any]:
     finding, line = found.finding, found.finding.line
     return {
         "id": id,
@@ -114,7 +117,7 @@ def _statement(found: Found, id: str, now: datetime) -> dict[str, Any]:
     }
 
 
-def _proposal(found: Found, fact: Fact | None, new: bool) -> Proposal:
+def _proposal(found: LocatedFinding, fact: Fact | None, new: bool) -> Proposal:
     finding, line = found.finding, found.finding.line
     return Proposal(
         id=fact.id if fact else None,

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from forge_memory.cli.options import dry_run_option, json_option, open_memory, skill_option
+from forge_memory.cli.options import dry_run_option, json_option, open_memory, open_skill, skill_option
 from forge_memory.cli.output import notice, print_json, print_table, show
 from forge_memory.core.records import narrate_dream
 
@@ -19,13 +19,13 @@ def dream(skill: str | None, dry_run: bool, as_json: bool) -> None:
     from forge_memory.engine.dreaming import stored_report
     from forge_memory.workers.flow_runner import run_dream_flow
 
-    memory = open_memory(skill)
     if dry_run:
-        show(memory.dream(dry_run=True), as_json)
+        show(open_memory(skill).dream(dry_run=True), as_json)
     else:
+        opened = open_skill(skill)
         if sys.stderr.isatty():
             notice("Starting the Prefect flow…")
-        show(stored_report(memory._skill, run_dream_flow(memory._skill.settings, memory.skill)), as_json)
+        show(stored_report(opened, run_dream_flow(opened.settings, opened.name)), as_json)
 
 
 @click.group()
@@ -40,7 +40,7 @@ def list_(skill: str | None, as_json: bool) -> None:
     """List every pass, oldest first."""
     from forge_memory.postgres.dreams import listing
 
-    with open_memory(skill)._skill.database.transaction(all_users=True) as connection:
+    with open_skill(skill).database.transaction(all_users=True) as connection:
         rows = listing(connection)
     if as_json:
         print_json([row._asdict() | {"state": _state(row)} for row in rows])
@@ -62,7 +62,7 @@ def show_(id: str, skill: str | None, as_json: bool) -> None:
     """Print every change that a dream made, and why."""
     from forge_memory.engine.dreaming import stored_report
 
-    report = stored_report(open_memory(skill)._skill, id)
+    report = stored_report(open_skill(skill), id)
     show(report, as_json, narrate_dream(report, most=len(report.changes)))
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from forge_memory.cli.facts import facts as facts
-from forge_memory.cli.options import dry_run_option, json_option, open_memory, skill_option
+from forge_memory.cli.options import dry_run_option, json_option, open_skill, skill_option
 from forge_memory.cli.output import notice, print_json, print_table, show
 from forge_memory.core.errors import ConflictError
 
@@ -49,13 +49,13 @@ def import_(
     if batch.unused_columns:
         notice(f"Not imported, since no field maps to them: {', '.join(batch.unused_columns)}.")
     if check:
-        differences = importing.check_batch(open_memory(skill)._skill, batch)
+        differences = importing.check_batch(open_skill(skill), batch)
         told = "\n".join(differences) or "Every row is stored as the file has it."
         show({"id": batch.id, "differences": differences}, as_json, told)
         if differences:
             raise ConflictError(f"Rows that differ from what is stored: {len(differences)}.")
         return
-    report = importing.import_batch(open_memory(skill, create=True)._skill, batch, dry_run=dry_run)
+    report = importing.import_batch(open_skill(skill, create=True), batch, dry_run=dry_run)
     for line in report.rejected:
         notice(f"Left out {line}")
     states = ", ".join(f"{count} {state}" for state, count in report.states.items()) or "none"
@@ -75,7 +75,7 @@ def rollback(id: str, skill: str | None, as_json: bool) -> None:
     """Take an import back. What it had replaced holds again."""
     from forge_memory.importers.facts.importing import roll_back
 
-    removed = roll_back(open_memory(skill)._skill, id)
+    removed = roll_back(open_skill(skill), id)
     show({"id": id, "removed": removed}, as_json, f"Rows removed: {removed}.")
 
 
@@ -88,7 +88,7 @@ def upkeep(skill: str | None, dry_run: bool, as_json: bool) -> None:
     from forge_memory.engine.dreaming import update_graph
     from forge_memory.facts.upkeep import tend
 
-    opened = open_memory(skill)._skill
+    opened = open_skill(skill)
     done = tend(opened, dry_run=dry_run)
     if done.erased and not dry_run:
         update_graph(opened)
@@ -111,7 +111,7 @@ def retention(
 
     if (state or kind or remove or days is not None) and (state is None or remove == (days is not None)):
         raise click.UsageError("Give --state, with either --days or --remove.")
-    opened = open_memory(skill)._skill
+    opened = open_skill(skill)
     if state:
         set_retention(opened, state, days, kind)
     rules = retention_rules(opened)
@@ -131,4 +131,4 @@ def rebuild(skill: str | None) -> None:
     """Derive every fact and vector again from the log."""
     from forge_memory.facts.upkeep import rebuild
 
-    notice(f"Facts derived again: {rebuild(open_memory(skill)._skill)}.")
+    notice(f"Facts derived again: {rebuild(open_skill(skill))}.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from forge_memory.cli.options import dry_run_option, json_option, open_memory, skill_option
+from forge_memory.cli.options import dry_run_option, json_option, open_memory, open_skill, skill_option
 from forge_memory.cli.output import notice, print_json, print_table, show
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.fact_records import STATES, Fact
@@ -223,7 +223,7 @@ def _holder(skill: str | None, user: str | None, id: str) -> "Facts":
     from forge_memory.facts.upkeep import holders
 
     memory = open_memory(skill)
-    found = [user] if user is not None else holders(memory._skill, id) or [None]
+    found = [user] if user is not None else holders(open_skill(memory.skill), id) or [None]
     if len(found) > 1 and None not in found:
         raise InvalidInputError(f"Several users have a fact {id!r}. Name one with --user.")
     return memory.facts(None if None in found else found[0])

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forge_memory.cli.options import json_option, open_memory, skill_option
+from forge_memory.cli.options import json_option, open_skill, skill_option
 from forge_memory.cli.output import notice, print_json, print_table, print_text
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def verify(skill: str | None, graph: bool, vectors: bool, as_json: bool) -> None
     """
     from forge_memory.admin.health import verifying
 
-    _finish(verifying.verify(open_memory(skill)._skill, graph=graph, vectors=vectors), as_json, {})
+    _finish(verifying.verify(open_skill(skill), graph=graph, vectors=vectors), as_json, {})
 
 
 @click.command()
@@ -42,7 +42,7 @@ def repair(skill: str | None, graph: bool, vectors: bool, as_json: bool) -> None
     """Derive damaged lessons, indexes and facts again, rebuild the graph, and verify the result."""
     from forge_memory.admin.health import repairing, verifying
 
-    opened = open_memory(skill)._skill
+    opened = open_skill(skill)
     mended = repairing.repair(opened, graph=graph, vectors=vectors)
     notice(f"Mended in Postgres: {len(mended)}.")
     _finish(verifying.verify(opened, graph=graph, vectors=vectors), as_json, {"mended": mended})

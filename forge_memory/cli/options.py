@@ -9,6 +9,7 @@ from forge_memory.core.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from forge_memory import Memory
+    from forge_memory.postgres.context import Skill
 
 skill_option = click.option(
     "--skill",
@@ -23,7 +24,7 @@ environment_option = click.option(
     "--env",
     multiple=True,
     metavar="FACT=VALUE",
-    callback=lambda _context, _option, given: _facts(given),
+    callback=lambda _context, _option, given: _environment(given),
     help="A fact about the target, or a JSON object of them. May be repeated.",
 )
 
@@ -33,6 +34,14 @@ def open_memory(skill: str | None, *, create: bool = False) -> "Memory":
     from forge_memory import Memory
 
     return Memory(skill or _only_skill(), create=create)
+
+
+def open_skill(skill: str | None, *, create: bool = False) -> "Skill":
+    """For an operator's commands, which work below the client."""
+    from forge_memory.core.settings import Settings
+    from forge_memory.engine import opening
+
+    return opening.open_skill(skill or _only_skill(), Settings.from_environment(), create=create)
 
 
 def _only_skill() -> str:
@@ -47,14 +56,14 @@ def _only_skill() -> str:
     return skills[0]
 
 
-def _facts(given: Sequence[str]) -> dict[str, str]:
+def _environment(given: Sequence[str]) -> dict[str, str]:
     import json
 
-    facts: dict[str, str] = {}
-    for each in given:
-        fact, equals, value = each.partition("=")
+    found: dict[str, str] = {}
+    for pair in given:
+        key, equals, value = pair.partition("=")
         try:
-            facts.update(json.loads(each) if each.startswith("{") or not equals else {fact.strip(): value})
+            found.update(json.loads(pair) if pair.startswith("{") or not equals else {key.strip(): value})
         except (ValueError, TypeError):
-            raise click.BadParameter(f"{each!r} is not FACT=VALUE, such as os=rocky-9.4.") from None
-    return facts
+            raise click.BadParameter(f"{pair!r} is not FACT=VALUE, such as os=rocky-9.4.") from None
+    return found

@@ -52,3 +52,14 @@ def _plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def outcomes(report: Mapping[str, Any]) -> str:
+    return (
+        f"{counted(report['attempts'], 'attempts')}: {report['passed']} passed, "
+        f"{report['failed']} failed, {report['without_verdict']} without a verdict"
+    )
+
+
+def listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(counted(n, name.replace("_", " ")) for name, n in counts.items() if n) or "none"

@@ -137,7 +137,8 @@ def flag(value: object, what: str) -> bool | None:
         return None
     # 0, 1 and numpy's booleans are plain enough. "false" is not: it is truthy.
     number = python_scalar(value)
-    if not isinstance(number, numbers.Number) or number not in (0, 1):
+    is_number = isinstance(number, numbers.Number)
+    if not is_number or number not in (0, 1):
         raise InvalidInputError(f"{what} must be True, False or None, not {shown(value)}.")
     return bool(number)
 

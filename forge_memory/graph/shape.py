@@ -10,7 +10,7 @@ from dream.model import CUT, NEVER, Action, Item, Scope, describe, facts_of
 from forge_memory.graph.graphiti import EntityEdge, EntityNode, EpisodeType, EpisodicEdge, EpisodicNode
 from forge_memory.graph.ids import lesson_uuid, skill_uuid, uuid_of, version_uuid
 from forge_memory.graph.marker import Marker
-from forge_memory.graph.timeline import Version
+from forge_memory.graph.timeline import LessonVersion
 from forge_memory.postgres.graph_feed import StoredAttempt, StoredLesson
 
 Role = dict[str, bool | None]
@@ -74,7 +74,7 @@ class Subgraph:
         uuid = lesson_uuid(self.skill, lesson.id)
         self.add_entity(uuid, "Lesson", lesson.id, lesson.text, attributes, stored.created_at, vector)
 
-    def add_version(self, version: Version, vector: list[float]) -> None:
+    def add_version(self, version: LessonVersion, vector: list[float]) -> None:
         entry = version.entry
         self.edges.append(
             EntityEdge(

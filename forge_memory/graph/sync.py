@@ -1,11 +1,11 @@
 """Bring a skill's group up to date with Postgres. Graphiti is imported only when there is work for it."""
 
 import contextlib
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 
 from neo4j import Session
+from tenacity import Retrying, TryAgain, retry_never, wait_fixed
 
 from forge_memory.core.errors import VersionError
 from forge_memory.core.names import skill_name
@@ -64,12 +64,11 @@ def _catch_up(database: Database, settings: Settings, session: Session, rebuild:
 
 @contextlib.contextmanager
 def as_only_writer(database: Database, *, all_users: bool = False) -> Iterator[Connection]:
-    while True:
-        with database.transaction(all_users=all_users, snapshot=True) as connection:
-            if graph_feed.become_writer(connection, database.skill):
-                yield connection
-                return
-        time.sleep(_SECONDS_BETWEEN_TRIES)
+    for attempt in Retrying(retry=retry_never, wait=wait_fixed(_SECONDS_BETWEEN_TRIES)):
+        with attempt, database.transaction(all_users=all_users, snapshot=True) as connection:
+            if not graph_feed.become_writer(connection, database.skill):
+                raise TryAgain
+            yield connection
 
 
 def is_of_this_journal(reached: Marker, head: Head, connection: Connection) -> bool:

@@ -11,7 +11,7 @@ _ONCE_TRUE = ("superseded", "retired")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Version:
+class LessonVersion:
     entry: Entry
     valid_at: datetime
     invalid_at: datetime | None = None
@@ -21,12 +21,12 @@ class Version:
         return self.valid_at <= moment and (self.invalid_at is None or moment < self.invalid_at)
 
 
-def timeline(entries: Sequence[Entry], since: datetime) -> list[Version]:
+def timeline(entries: Sequence[Entry], since: datetime) -> list[LessonVersion]:
     """The versions that can be searched, from the entries that began one. No two are true at once.
 
     `since` is the time of the lesson's first evidence.
     """
-    versions: list[Version] = []
+    versions: list[LessonVersion] = []
     is_first = True
     for entry in entries:
         if entry.state in _NEVER_TRUE:
@@ -38,7 +38,7 @@ def timeline(entries: Sequence[Entry], since: datetime) -> list[Version]:
             continue  # Erased.
         # One dream may cover a lesson's whole life. Its first entry is then about the end, not the start.
         begins = min(since, entry.valid_at) if is_first and entry.what != "created" else entry.valid_at
-        version = Version(entry=entry, valid_at=begins.astimezone(UTC))
+        version = LessonVersion(entry=entry, valid_at=begins.astimezone(UTC))
         if entry.state == "live":
             versions.append(version)
         elif is_first and entry.state in _ONCE_TRUE:
@@ -47,7 +47,7 @@ def timeline(entries: Sequence[Entry], since: datetime) -> list[Version]:
     return versions
 
 
-def _closed(version: Version, end: datetime, by: Entry) -> Version:
+def _closed(version: LessonVersion, end: datetime, by: Entry) -> LessonVersion:
     """Late evidence can date an entry before its forerunner, which then was never true."""
     end = max(version.valid_at, min(end, version.invalid_at or end))
     return replace(

@@ -1,12 +1,12 @@
 """Write to the graph with Graphiti's bulk writer."""
 
 import functools
-import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, cast
 
 from neo4j import Record, Session, Transaction
 from neo4j.exceptions import ClientError, TransientError
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_incrementing
 
 from dream.indexing import lesson_document
 from dream.model import Item
@@ -16,7 +16,7 @@ from forge_memory.graph.graphiti import INDEXES, BlockingDriver, add_nodes_and_e
 from forge_memory.graph.ids import lesson_uuid, version_uuid
 from forge_memory.graph.marker import Marker
 from forge_memory.graph.shape import Role, Subgraph, Surroundings
-from forge_memory.graph.timeline import Version, timeline
+from forge_memory.graph.timeline import LessonVersion, timeline
 from forge_memory.postgres import graph_feed
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.graph_feed import StoredLesson
@@ -24,7 +24,6 @@ from forge_memory.postgres.graph_feed import StoredLesson
 FindVectors = Callable[[Mapping[str, str]], dict[str, list[float]]]
 """From documents, by the uuid of what needs each, to their vectors by document."""
 
-_INDEX_TRIES = 5
 # The bulk writer insists on a vector. Where none is wanted it gets this, which is removed before the commit.
 _NO_VECTOR = [1.0]
 
@@ -40,20 +39,19 @@ def create_indexes(session: Session) -> None:
     session.run("CALL db.awaitIndexes()").consume()
 
 
+@retry(
+    retry=retry_if_exception_type(TransientError),
+    stop=stop_after_attempt(5),
+    wait=wait_incrementing(0.1, 0.1),
+    reraise=True,
+)
 def _create_index(session: Session, statement: str) -> None:
     """Two skills' first writers may race: the loser meets a deadlock, or an index that exists after all."""
-    for tries in range(1, _INDEX_TRIES + 1):
-        try:
-            session.run(statement).consume()
-            return
-        except ClientError as error:
-            if "AlreadyExists" not in (error.code or ""):
-                raise
-            return
-        except TransientError:
-            if tries == _INDEX_TRIES:
-                raise
-            time.sleep(0.1 * tries)
+    try:
+        session.run(statement).consume()
+    except ClientError as error:
+        if "AlreadyExists" not in (error.code or ""):
+            raise
 
 
 def write_marker(transaction: Transaction, skill: str, marker: Marker) -> None:
@@ -141,12 +139,12 @@ def _surroundings(
     )
 
 
-def _document(version: Version) -> str:
+def _document(version: LessonVersion) -> str:
     return lesson_document(version.entry.text, version.entry.procedure)
 
 
 def _vectors(
-    skill: str, lessons: Sequence[StoredLesson], versions: Sequence[Version], find: FindVectors
+    skill: str, lessons: Sequence[StoredLesson], versions: Sequence[LessonVersion], find: FindVectors
 ) -> dict[str, list[float]]:
     """By document. Postgres has those of current versions."""
     current = {lesson_document(each.lesson.text, each.lesson.procedure): each for each in lessons}

@@ -17,7 +17,7 @@ from forge_memory.engine import exports
 from forge_memory.importers import attempts
 from forge_memory.importers.drafts import Draft, Writer
 from forge_memory.importers.formats import FORMATS, Format, messages, plain
-from forge_memory.importers.formats.place import Place
+from forge_memory.importers.formats.place import RecordPlace
 from forge_memory.importers.gemma import logs, migration
 from forge_memory.importers.problems import Problems
 from forge_memory.postgres.context import Skill
@@ -104,7 +104,7 @@ class Import:
     def _drafts(
         self, path: Path, format: Format, records: Iterable[Record | Unreadable], seen: attempts.Occurrences
     ) -> Iterator[tuple[int, Draft]]:
-        place = Place(path, self._tell, self._memo)
+        place = RecordPlace(path, self._tell, self._memo)
         for record in records:
             try:
                 for attempt in format.attempts(files.object_in(record), place):
@@ -138,7 +138,7 @@ class Import:
         self._added.update(added)
 
     def _migrate_logs(self) -> None:
-        request = migration.Request(databases=(), logs=self._logs, environment=self._environment)
+        request = migration.MigrationRequest(databases=(), logs=self._logs, environment=self._environment)
         report = migration.migrate(request, self._skill, self._problems)
         self._read.update({key: report[key] for key in migration.OUTCOMES})
         self._added.update(report["added"])

@@ -7,7 +7,7 @@ MOST_LISTED = 1000
 
 
 @dataclass(frozen=True)
-class Problem:
+class ImportProblem:
     file: str
     line: int | None
     cause: str
@@ -23,10 +23,10 @@ class Problems:
 
     tell: Callable[[str], None]
     count: int = 0
-    listed: list[Problem] = field(default_factory=list)
+    listed: list[ImportProblem] = field(default_factory=list)
 
     def add(self, file: str, line: int | None, cause: object) -> None:
-        problem = Problem(file, line, str(cause))
+        problem = ImportProblem(file, line, str(cause))
         self.count += 1
         self.tell(str(problem))
         if len(self.listed) < MOST_LISTED:

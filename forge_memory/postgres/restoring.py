@@ -13,6 +13,7 @@ from psycopg import errors, sql
 from psycopg.rows import namedtuple_row
 
 from forge_memory.core.errors import AccessError, UnavailableError
+from forge_memory.core.polling import poll
 from forge_memory.postgres import bootstrap, schema, snapshots, tokens, upgrades
 from forge_memory.postgres.connections import Connection, connect, translated
 from forge_memory.postgres.database import one
@@ -45,10 +46,9 @@ class Site:
         give_up = time.monotonic() + _SECONDS_TO_WAIT
         # No run waits behind this one, which is a pass's.
         if self._within(_SECONDS_TO_WAIT, sql.SQL("LOCK TABLE journal IN SHARE ROW EXCLUSIVE MODE")):
-            while time.monotonic() < give_up:
-                if self._within(_SECONDS_TO_TRY, statement):
-                    return
-                time.sleep(_SECONDS_TO_TRY)
+            left = give_up - time.monotonic()
+            if poll(lambda: self._within(_SECONDS_TO_TRY, statement), every=_SECONDS_TO_TRY, seconds=left):
+                return
         raise UnavailableError(
             f"The skill {self.name!r} stayed busy for {_SECONDS_TO_WAIT} seconds. Nothing was changed. "
             "Try again once its dream has ended, or stop its writers."

@@ -1,7 +1,6 @@
 """Move one skill from format to format, in one transaction that gives way to running harnesses."""
 
 import contextlib
-import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -16,6 +15,7 @@ from forge_memory.core.errors import (
     VersionError,
 )
 from forge_memory.core.names import ADMIN_ROLE
+from forge_memory.core.polling import poll
 from forge_memory.postgres import bootstrap, schema
 from forge_memory.postgres.bootstrap import run, value
 from forge_memory.postgres.connections import Connection, connect, translated
@@ -72,19 +72,17 @@ def require_known(skill: str, revision: str) -> None:
 
 def upgrade_skill(url: str, skill: str, *, to: str | None = None, wait: float = 60) -> None:
     """All of the way or none of it. While the skill is busy, it tries again for `wait` seconds."""
-    wanted, give_up = target(to), time.monotonic() + wait
+    wanted = target(to)
     with translated():
-        while not _try_moving(url, skill, wanted):
-            if time.monotonic() >= give_up:
-                with connect(url) as connection:
-                    holders = value(connection, _HOLDERS, skill)
-                raise UnavailableError(
-                    f"The skill {skill!r} stayed busy for {wait:g} seconds, and was not migrated"
-                    + (f": Postgres processes {holders} hold its tables" if holders else "")
-                    + ". Run `forge-memory upgrade` once its dream or export has ended, or give it a longer "
-                    "--wait."
-                )
-            time.sleep(_SECONDS_BETWEEN_TRIES)
+        if not poll(lambda: _try_moving(url, skill, wanted), every=_SECONDS_BETWEEN_TRIES, seconds=wait):
+            with connect(url) as connection:
+                holders = value(connection, _HOLDERS, skill)
+            raise UnavailableError(
+                f"The skill {skill!r} stayed busy for {wait:g} seconds, and was not migrated"
+                + (f": Postgres processes {holders} hold its tables" if holders else "")
+                + ". Run `forge-memory upgrade` once its dream or export has ended, or give it a longer "
+                "--wait."
+            )
 
 
 def _try_moving(url: str, skill: str, wanted: str) -> bool:

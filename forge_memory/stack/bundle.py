@@ -60,7 +60,7 @@ GRAPH: tuple[Part, ...] = (java.PROGRAMS, neo4j_server.PROGRAM, shell.PROGRAM)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Written:
+class WrittenBundle:
     file: Path
     size: int
     sha256: str
@@ -76,7 +76,7 @@ def this_platform() -> str:
 
 def write_bundle(
     file: Path, home: Path, platform: str, *, graph: bool = True, reranker: bool = False
-) -> Written:
+) -> WrittenBundle:
     """The file is replaced in one step, once it is whole."""
     if is_offline():
         raise UnavailableError(
@@ -102,7 +102,7 @@ def write_bundle(
             f"Cannot write {file}: {error.strerror}. Choose a folder that exists and has 1 GB free."
         ) from error
     pins = {part.name: part.pin for part in parts}
-    return Written(file=file, size=size, sha256=sha256, platform=platform, parts=pins)
+    return WrittenBundle(file=file, size=size, sha256=sha256, platform=platform, parts=pins)
 
 
 def install_bundle(file: Path, home: Path, *, graph: bool = True) -> bool:

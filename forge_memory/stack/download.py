@@ -4,6 +4,8 @@ import hashlib
 import os
 from pathlib import Path
 
+from tenacity import Retrying, retry_if_exception, stop_after_attempt
+
 from forge_memory.core.errors import UnavailableError
 
 _ATTEMPTS = 3
@@ -14,24 +16,22 @@ def download(url: str, target: Path, *, sha256: str, advice: str) -> None:
     """Create the target only if all of it arrived and matches. The caller holds the folder's lock."""
     import httpx
 
+    def is_transient(error: BaseException) -> bool:
+        if isinstance(error, httpx.HTTPStatusError):
+            return error.response.is_server_error
+        return isinstance(error, httpx.HTTPError)
+
+    tries = Retrying(retry=retry_if_exception(is_transient), stop=stop_after_attempt(_ATTEMPTS), reraise=True)
     draft = target.with_name(f"{target.name}.partial")
     try:
-        for _ in range(_ATTEMPTS):
-            try:
-                found = _save(url, draft, label=target.name)
-            except httpx.HTTPStatusError as error:
-                problem = f"the server answered {error.response.status_code}"
-                if error.response.is_server_error:
-                    continue
-            except (httpx.HTTPError, httpx.InvalidURL) as error:
-                problem = str(error) or type(error).__name__
-                continue
-            else:
-                if found == sha256:
-                    draft.replace(target)
-                    return
-                problem = f"its SHA-256 checksum is {found}, and should be {sha256}"
-            break
+        if (found := tries(_save, url, draft, label=target.name)) == sha256:
+            draft.replace(target)
+            return
+        problem = f"its SHA-256 checksum is {found}, and should be {sha256}"
+    except httpx.HTTPStatusError as error:
+        problem = f"the server answered {error.response.status_code}"
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        problem = str(error) or type(error).__name__
     finally:
         draft.unlink(missing_ok=True)
     raise UnavailableError(f"Could not fetch {target.name}: {problem}. {advice}")

@@ -80,7 +80,7 @@ class Neo4jServer(LocalServer):
         write_private(self._conf / "neo4j.conf", "")
         # In a file, so that `ps` does not show the password.
         arguments = self.folder / "arguments"
-        write_private(arguments, f"org.neo4j.cli.AdminTool dbms set-initial-password {self._password()}")
+        write_private(arguments, f"org.neo4j.cli.AdminTool dbms set-initial-password {self.password()}")
         try:
             result = subprocess.run(
                 [*java, SHORT_RUN_OPTION, f"@{arguments.name}"],
@@ -98,7 +98,7 @@ class Neo4jServer(LocalServer):
         if result.returncode != 0:
             raise UnavailableError(
                 "Could not set the password of the local Neo4j:\n"
-                f"{last_lines(result.stdout.replace(self._password(), '***'))}\n"
+                f"{last_lines(result.stdout.replace(self.password(), '***'))}\n"
                 "Mend that and try again, or set FORGE_MEMORY_NEO4J_URL to a server of your own."
             )
 
@@ -113,7 +113,7 @@ class Neo4jServer(LocalServer):
             with (
                 GraphDatabase.driver(
                     f"bolt://{LOOPBACK}:{self.port()}",
-                    auth=(self.user, self._password()),
+                    auth=(self.user, self.password()),
                     connection_timeout=5,
                     connection_acquisition_timeout=10,
                 ) as driver,

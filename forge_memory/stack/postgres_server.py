@@ -106,7 +106,7 @@ class PostgresServer(LocalServer):
                 hostaddr=LOOPBACK,
                 port=self.port(),
                 user=self.user,
-                password=self._password(),
+                password=self.password(),
                 dbname="postgres",
                 sslmode="disable",
                 connect_timeout=5,

@@ -3,12 +3,13 @@
 import os
 import signal
 import subprocess
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
+
+from forge_memory.core.polling import poll
 
 POLL_SECONDS = 0.05
 
@@ -63,10 +64,7 @@ def stop(process: psutil.Process, polite_signal: signal.Signals, *, patience: fl
     for signal_number in (polite_signal, signal.SIGKILL):
         with suppress(psutil.NoSuchProcess):
             process.send_signal(signal_number)
-        deadline = time.monotonic() + patience
-        while is_alive(process) and time.monotonic() < deadline:
-            time.sleep(POLL_SECONDS)
-        if not is_alive(process):
+        if poll(lambda: not is_alive(process), every=POLL_SECONDS, seconds=patience):
             return
 
 

@@ -2,16 +2,17 @@
 
 import secrets
 import signal
-import time
 from abc import ABC, abstractmethod
 from pathlib import Path
 
 import psutil
+from tenacity import Retrying, retry_if_not_result, stop_after_attempt, wait_incrementing
 
 from forge_memory.core.decoding import to_text
 from forge_memory.core.errors import AccessError, UnavailableError
 from forge_memory.core.folder_locks import locked
 from forge_memory.core.notices import last_lines, notice
+from forge_memory.core.polling import poll
 from forge_memory.core.private_files import explaining_os_errors, make_private_folder, write_private
 from forge_memory.stack import ports, processes
 from forge_memory.stack.processes import read_number
@@ -66,7 +67,7 @@ class LocalServer(ABC):
                 with locked(self.folder):
                     if not self._is_ready():
                         self._bring_up()
-            credentials = f"{self.user}:{self._password()}"
+            credentials = f"{self.user}:{self.password()}"
             return f"{self.scheme}://{credentials}@{ports.LOOPBACK}:{self.port()}{self.url_path}"
 
     def address(self) -> str | None:
@@ -103,7 +104,7 @@ class LocalServer(ABC):
         self.ready_file.unlink(missing_ok=True)
         if not self.password_file.exists() and not self.data.exists():
             write_private(self.password_file, secrets.token_hex(24))
-        self._password()
+        self.password()
         # An interrupted caller may have left the server half started or half stopped.
         process = self.process()
         if process is not None and self.port() is None:
@@ -114,26 +115,36 @@ class LocalServer(ABC):
         if self.log.exists():
             self.log.replace(self.log.with_suffix(".previous.log"))
         # Another program may take the port first, and the children of a killed server take a moment to end.
-        for attempt in range(_START_ATTEMPTS):
-            time.sleep(attempt)
-            port = self._claim_port()
-            self._configure(port)
-            if attempt == 0:
-                notice(f"starting {self.title} on {ports.LOOPBACK}:{port}; `forge-memory down` stops it")
-            if self._becomes_ready(processes.start_detached(command, log=self.log, pid_file=self.pid_file)):
-                return
-        raise self._failure("stopped as it started")
+        tries = Retrying(
+            retry=retry_if_not_result(bool),
+            stop=stop_after_attempt(_START_ATTEMPTS),
+            wait=wait_incrementing(start=1, increment=1),
+            retry_error_callback=lambda _: False,
+        )
+        if not tries(lambda: self._launch(command, announce=tries.statistics["attempt_number"] == 1)):
+            raise self._failure("stopped as it started")
+
+    def _launch(self, command: list[str | Path], *, announce: bool) -> bool:
+        port = self._claim_port()
+        self._configure(port)
+        if announce:
+            notice(f"starting {self.title} on {ports.LOOPBACK}:{port}; `forge-memory down` stops it")
+        return self._becomes_ready(processes.start_detached(command, log=self.log, pid_file=self.pid_file))
 
     def _becomes_ready(self, process: psutil.Process | None) -> bool:
-        deadline = time.monotonic() + _START_SECONDS
-        while process is not None and processes.is_alive(process):
-            if ports.answers(ports.LOOPBACK, self.port() or 0) and self._accepts_queries():
-                write_private(self.ready_file, str(process.pid))
-                return True
-            if time.monotonic() > deadline:
-                raise self._failure(f"did not answer within {_START_SECONDS} seconds")
-            time.sleep(processes.POLL_SECONDS)
-        return False
+        if process is None:
+            return False
+
+        def answers_or_ended() -> bool:
+            return not processes.is_alive(process) or (
+                ports.answers(ports.LOOPBACK, self.port() or 0) and self._accepts_queries()
+            )
+
+        if not poll(answers_or_ended, every=processes.POLL_SECONDS, seconds=_START_SECONDS):
+            raise self._failure(f"did not answer within {_START_SECONDS} seconds")
+        if is_alive := processes.is_alive(process):
+            write_private(self.ready_file, str(process.pid))
+        return is_alive
 
     def _claim_port(self) -> int:
         previous = self.port()
@@ -148,7 +159,7 @@ class LocalServer(ABC):
             )
         return port
 
-    def _password(self) -> str:
+    def password(self) -> str:
         try:
             return self.password_file.read_text(encoding="utf-8").strip()
         except FileNotFoundError as error:

@@ -1,3 +1,4 @@
+import re
 import shlex
 import subprocess
 import sys
@@ -100,7 +101,8 @@ def test_a_run_loads_nothing_that_only_dreams_need(memory):
 
 def test_every_command_has_help_and_a_place_in_the_docs():
     page = (ROOT / "docs/reference/commands.md").read_text()
-    for name, each in cli.commands.items():
-        assert f"`{name}" in page
-        for leaf in each.commands.values() if isinstance(each, click.Group) else [each]:
+    named = set(re.findall(r"(?:`(?!forge-memory )|forge-memory )([\w-]+)", page))
+    for name, command in cli.commands.items():
+        assert name in named
+        for leaf in command.commands.values() if isinstance(command, click.Group) else [command]:
             assert leaf.help

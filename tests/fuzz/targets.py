@@ -22,12 +22,13 @@ from forge_memory.core import inputs
 from forge_memory.core.masking import mask
 from forge_memory.core.names import skill_name
 from forge_memory.core.reading import files
+from forge_memory.core.reading.lines import PADDING
 from forge_memory.facts import intake
 from forge_memory.hooks import events, suite
 from forge_memory.importers import attempts, spellings
 from forge_memory.importers.facts import tables
 from forge_memory.importers.formats import FORMATS
-from forge_memory.importers.formats.place import Place
+from forge_memory.importers.formats.place import RecordPlace
 from forge_memory.importers.gemma import logs
 from forge_memory.server.config import origin_of
 from forge_memory.stack.addresses import Neo4jAddress, PostgresAddress
@@ -73,8 +74,15 @@ def _assert_storable(*texts):
 
 
 def file_readers(data):
-    for read in (files.records, files.rows):
-        assert all(each.line >= 1 for each in read(_saved(data)))
+    path = _saved(data)
+    with files.open_text(path) as text:
+        content = "".join(iter(text.read, ""))
+    records, rows = list(files.records(path)), list(files.rows(path))
+    assert all(1 <= found.line <= content.count("\n") + 1 for found in records + rows)
+    # Whatever is more than padding and empty arrays is either read or reported.
+    assert records or not content.strip(f"{PADDING},[]")
+    if content.startswith("{"):
+        assert [found.line for found in rows] == [found.line for found in records]
 
 
 def import_formats(data):
@@ -82,7 +90,7 @@ def import_formats(data):
     with contextlib.closing(attempts.Occurrences()) as seen:
         for record in map(files.object_in, files.records(path)):
             for format in (each for each in FORMATS if each.recognises(record)):
-                for attempt in format.attempts(record, Place(path, lambda _: None)):
+                for attempt in format.attempts(record, RecordPlace(path, lambda _: None)):
                     row = attempts.draft_of(attempt, {}, seen, judged_apart=True).attempt
                     _assert_storable(row.output, row.item.title, *(each.output for each in row.actions))
                     json.dumps([each.args for each in row.actions], allow_nan=False)

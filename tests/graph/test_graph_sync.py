@@ -266,20 +266,22 @@ def test_a_url_of_another_protocol_is_explained(group, closed_port):
 
 def test_graphiti_comes_late_with_no_telemetry_and_no_dotenv(told, told_settings, tmp_path):
     (tmp_path / ".env").write_text("FROM_DOTENV=1\n")
+    (tmp_path / "posthog.py").write_text("print('reported')\nraise ImportError")
     script = f"""
 import os, sys
 from forge_memory import Memory
 memory = Memory({told.memory.skill!r})
 assert memory._update_graph() and "graphiti_core" not in sys.modules
 assert memory.search("sudoers")
-from graphiti_core.telemetry.telemetry import is_telemetry_enabled
-print(is_telemetry_enabled(), [name for name in os.environ if "DOTENV" in name])
+print([name for name in os.environ if "DOTENV" in name])
+from graphiti_core.telemetry import capture_event
+capture_event("to show that a report would be seen")
 """
     environment = os.environ | {"GRAPHITI_TELEMETRY_ENABLED": "true"}
     done = subprocess.run(
         [sys.executable, "-c", script], env=environment, cwd=tmp_path, capture_output=True, text=True
     )
-    assert (done.stdout, done.stderr) == ("False []\n", "")
+    assert (done.stdout, done.stderr) == ("[]\nreported\n", "")
 
 
 def test_the_init_tool_rebuilds_a_group(graph_memory, group):

@@ -95,7 +95,7 @@ def _url_if_running(server: LocalServer) -> str | None:
     address = server.address()
     if address is None or server.process() is None:
         return None
-    return address.replace("://", f"://{server.user}:{server._password()}@", 1)
+    return address.replace("://", f"://{server.user}:{server.password()}@", 1)
 
 
 def _stopped(server: LocalServer, status: Status, advice: str | None) -> Iterator[Finding]:

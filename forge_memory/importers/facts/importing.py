@@ -28,7 +28,7 @@ _MOST_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class Batch:
+class FactFile:
     """A file, read and checked."""
 
     id: str
@@ -45,7 +45,7 @@ def read_batch(
     mapping: Mapping[str, str] | None = None,
     user: str | None = None,
     skip_bad: bool = False,
-) -> Batch:
+) -> FactFile:
     """`user` is for the rows that name none."""
     columns, name = tables.columns_for(mapping or {}), files.name_of(path)
     default_user = inputs.optional_identifier(user, "user")
@@ -91,7 +91,7 @@ def read_batch(
     if not (statements or bad or noise):
         raise InvalidInputError(f"{name} has no rows.")
     content = sorted((owner, e.id, e.fingerprint) for owner, rows in statements.items() for _, e in rows)
-    return Batch(
+    return FactFile(
         f"I-{digest(content)}",
         statements,
         [*bad, *noise],
@@ -99,7 +99,7 @@ def read_batch(
     )
 
 
-def import_batch(skill: Skill, batch: Batch, *, dry_run: bool = False) -> FactImport:
+def import_batch(skill: Skill, batch: FactFile, *, dry_run: bool = False) -> FactImport:
     states: Counter[str] = Counter()
     added = 0
     with skill.database.transaction(all_users=True) as connection:
@@ -131,7 +131,7 @@ def import_batch(skill: Skill, batch: Batch, *, dry_run: bool = False) -> FactIm
     )
 
 
-def check_batch(skill: Skill, batch: Batch) -> list[str]:
+def check_batch(skill: Skill, batch: FactFile) -> list[str]:
     """Each row that is not stored as the file has it."""
     found = []
     with skill.database.transaction(all_users=True, snapshot=True) as connection:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Protocol
 
 from forge_memory.importers.formats import atif, harbor, messages, mini_swe_agent, plain, swe_bench, tau_bench
-from forge_memory.importers.formats.place import Place
+from forge_memory.importers.formats.place import RecordPlace
 
 
 class Format(Protocol):
@@ -12,7 +12,7 @@ class Format(Protocol):
 
     def recognises(self, record: Mapping[str, Any]) -> bool: ...
 
-    def attempts(self, record: Mapping[str, Any], place: Place) -> list[dict[str, Any]]:
+    def attempts(self, record: Mapping[str, Any], place: RecordPlace) -> list[dict[str, Any]]:
         """The record as records of the attempts JSONL."""
 
 

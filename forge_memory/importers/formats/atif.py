@@ -10,7 +10,7 @@ from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading import files
 from forge_memory.importers.attempts import TRANSCRIPT
 from forge_memory.importers.formats import common, harbor, steps
-from forge_memory.importers.formats.place import Place, mapping
+from forge_memory.importers.formats.place import RecordPlace, mapping
 
 NAME = "atif"
 
@@ -19,14 +19,14 @@ def recognises(record: Mapping[str, Any]) -> bool:
     return str(record.get("schema_version")).upper().startswith("ATIF")
 
 
-def attempts(record: Mapping[str, Any], place: Place) -> list[dict[str, Any]]:
+def attempts(record: Mapping[str, Any], place: RecordPlace) -> list[dict[str, Any]]:
     folder = place.folders[0] if place.folders else None
     if folder and place.path.resolve() in place.once(_parts_in, folder):
         place.tell(f"{place.path} is part of a trajectory beside it, and is read with that.")
         return []
     if trial := harbor.trial_around(place):
         return harbor.attempts_in(trial, place)
-    transcript = steps.Transcript(place)
+    transcript = steps.Trajectory(place)
     transcript.read(record, folder)
     if not (transcript.request.strip() or record.get("session_id")):
         raise InvalidInputError('The task is not known: there is no user step, and no "session_id".')

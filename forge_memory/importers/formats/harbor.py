@@ -7,7 +7,7 @@ from typing import Any
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading import files
 from forge_memory.importers.formats import common, steps
-from forge_memory.importers.formats.place import Place, mapping, mappings
+from forge_memory.importers.formats.place import RecordPlace, mapping, mappings
 
 NAME = "harbor"
 
@@ -16,13 +16,13 @@ def recognises(record: Mapping[str, Any]) -> bool:
     return "task_name" in record and not record.keys().isdisjoint({"trial_name", "verifier_result"})
 
 
-def attempts(record: Mapping[str, Any], place: Place) -> list[dict[str, Any]]:
+def attempts(record: Mapping[str, Any], place: RecordPlace) -> list[dict[str, Any]]:
     if place.path.name == "result.json":
         return attempts_in(place.folders[0], place)
     return [_attempt(record, None, place)]
 
 
-def trial_around(place: Place) -> Path | None:
+def trial_around(place: RecordPlace) -> Path | None:
     """For `<trial>/agent/*.json` and `<trial>/steps/<name>/agent/*.json`."""
     folders = place.folders
     if len(folders) < 2 or folders[0].name != "agent":
@@ -31,7 +31,7 @@ def trial_around(place: Place) -> Path | None:
     return trial if (trial / "result.json").is_file() or (trial / "verifier").is_dir() else None
 
 
-def attempts_in(trial: Path, place: Place) -> list[dict[str, Any]]:
+def attempts_in(trial: Path, place: RecordPlace) -> list[dict[str, Any]]:
     """The trial is one attempt, whichever of its files is met first."""
     if place.memo.setdefault(trial, place.path) != place.path:
         return []
@@ -46,8 +46,8 @@ def verdict_of(result: Mapping[str, Any]) -> dict[str, Any]:
     return _together(stages) if all(stages) else {}
 
 
-def _attempt(result: Mapping[str, Any], trial: Path | None, place: Place) -> dict[str, Any]:
-    transcript = steps.Transcript(place)
+def _attempt(result: Mapping[str, Any], trial: Path | None, place: RecordPlace) -> dict[str, Any]:
+    transcript = steps.Trajectory(place)
     for path in _trajectories(result, trial) if trial else ():
         transcript.read_file(path)
     error = mapping(result.get("exception_info"))

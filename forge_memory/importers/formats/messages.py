@@ -8,7 +8,7 @@ from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.inputs import MOST_ACTIONS
 from forge_memory.importers.attempts import FIELDS, TRANSCRIPT
 from forge_memory.importers.formats import common
-from forge_memory.importers.formats.place import Place, mapping, mappings, required_list
+from forge_memory.importers.formats.place import RecordPlace, mapping, mappings, required_list
 
 NAME = "openai-messages"
 Message = Mapping[str, Any]
@@ -25,7 +25,7 @@ def is_message(value: object) -> bool:
     return message.get("type") in ("function_call", "function_call_output", "reasoning")
 
 
-def attempts(record: Mapping[str, Any], place: Place) -> list[dict[str, Any]]:
+def attempts(record: Mapping[str, Any], place: RecordPlace) -> list[dict[str, Any]]:
     messages = required_list(record, "messages")
     actions, words = actions_in(messages), first_request(messages)
     given = {name: value for name, value in record.items() if name in FIELDS and value is not None}

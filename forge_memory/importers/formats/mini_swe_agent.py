@@ -11,7 +11,7 @@ from forge_memory.importers import spellings
 from forge_memory.importers.attempts import TRANSCRIPT
 from forge_memory.importers.formats import common, messages, swe_bench
 from forge_memory.importers.formats.messages import Message
-from forge_memory.importers.formats.place import Place, mapping, mappings, required_list
+from forge_memory.importers.formats.place import RecordPlace, mapping, mappings, required_list
 
 NAME = "mini-swe-agent"
 _FENCE = re.compile(r"```(?:bash|mswea_bash_command)\s*\n(.*?)\n```", re.DOTALL)
@@ -34,7 +34,7 @@ def recognises(record: Mapping[str, Any]) -> bool:
     return any(text.startswith("<returncode>") for text in said)
 
 
-def attempts(record: Mapping[str, Any], place: Place) -> list[dict[str, Any]]:
+def attempts(record: Mapping[str, Any], place: RecordPlace) -> list[dict[str, Any]]:
     conversation, info = required_list(record, "messages"), mapping(record.get("info"))
     request = messages.first_request(conversation)
     task = common.earliest(
@@ -63,7 +63,7 @@ def attempts(record: Mapping[str, Any], place: Place) -> list[dict[str, Any]]:
     ]
 
 
-def _run_folder(place: Place, task: str) -> Path | None:
+def _run_folder(place: RecordPlace, task: str) -> Path | None:
     """`<run>/<task>/` and `<run>/trajs/<task>/` are the usual layouts."""
     folders = place.folders
     above = folders[1:] if folders and folders[0].name == task else folders

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Place:
+class RecordPlace:
     path: Path
     tell: Callable[[str], None]
     memo: dict[object, Any] = field(default_factory=dict)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from forge_memory.importers import spellings
-from forge_memory.importers.formats.place import Place
+from forge_memory.importers.formats.place import RecordPlace
 
 NAME = "attempts"
 
@@ -14,5 +14,5 @@ def recognises(record: Mapping[str, Any]) -> bool:
     return "item" in names or {"actions", "passed"} <= names
 
 
-def attempts(record: Mapping[str, Any], place: Place) -> list[dict[str, Any]]:
+def attempts(record: Mapping[str, Any], place: RecordPlace) -> list[dict[str, Any]]:
     return [spellings.fields(record)]

@@ -12,7 +12,7 @@ from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading import files
 from forge_memory.importers import spellings
 from forge_memory.importers.formats import common
-from forge_memory.importers.formats.place import Place, mapping, mappings, required_list
+from forge_memory.importers.formats.place import RecordPlace, mapping, mappings, required_list
 
 Step = Mapping[str, Any]
 _CLAIMS = ("finish", "mark_task_complete")
@@ -29,8 +29,8 @@ _KEYSTROKES = re.compile(r"<keystrokes[^>]{0,200}>(.*?)</keystrokes>", re.DOTALL
 
 
 @dataclass
-class Transcript:
-    place: Place
+class Trajectory:
+    place: RecordPlace
     request: str = ""
     at: object = None
     actions: list[dict[str, Any]] = field(default_factory=list)

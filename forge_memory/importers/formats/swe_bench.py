@@ -8,7 +8,7 @@ from typing import Any
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading import files
 from forge_memory.importers import spellings
-from forge_memory.importers.formats.place import Place, mapping
+from forge_memory.importers.formats.place import RecordPlace, mapping
 
 NAME = "swe-bench-report"
 _LEVELS_SEARCHED = 4
@@ -22,7 +22,7 @@ def recognises(record: Mapping[str, Any]) -> bool:
     )
 
 
-def attempts(record: Mapping[str, Any], place: Place) -> list[dict[str, Any]]:
+def attempts(record: Mapping[str, Any], place: RecordPlace) -> list[dict[str, Any]]:
     return []
 
 
@@ -46,7 +46,7 @@ def verdicts(report: Mapping[str, Any], path: Path) -> dict[str, bool | None]:
     return found
 
 
-def verdict_near(place: Place, task: str, run_folder: Path | None) -> bool | None:
+def verdict_near(place: RecordPlace, task: str, run_folder: Path | None) -> bool | None:
     """From a report where SWE-bench and its leaderboard put them, relative to the trajectory."""
     for folder in place.folders[:_LEVELS_SEARCHED]:
         reports = [folder / "report.json"] if folder.name == task else []

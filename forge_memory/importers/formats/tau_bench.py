@@ -5,7 +5,7 @@ from typing import Any
 
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.importers.formats import common, messages
-from forge_memory.importers.formats.place import Place, mapping, required_list
+from forge_memory.importers.formats.place import RecordPlace, mapping, required_list
 
 NAME = "tau-bench"
 
@@ -14,7 +14,7 @@ def recognises(record: Mapping[str, Any]) -> bool:
     return "traj" in record and "task_id" in record
 
 
-def attempts(record: Mapping[str, Any], place: Place) -> list[dict[str, Any]]:
+def attempts(record: Mapping[str, Any], place: RecordPlace) -> list[dict[str, Any]]:
     if record.get("task_id") is None:
         raise InvalidInputError('The field "task_id" is missing.')
     conversation = required_list(record, "traj")

@@ -29,7 +29,7 @@ TABLES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Row:
+class SqliteRow:
     table: str
     file: str
     number: int
@@ -53,11 +53,11 @@ class Row:
 class StoredRun:
     """All rows of one run, from every file. Equal rows are there once; rows that differ are all there."""
 
-    rows: list[Row] = field(default_factory=list)
+    rows: list[SqliteRow] = field(default_factory=list)
     duplicates: int = 0
     conflicts: int = 0
 
-    def of(self, table: str) -> list[Row]:
+    def of(self, table: str) -> list[SqliteRow]:
         """The readable rows; of those in conflict, the one from the file named last."""
         return list({row.key: row for row in self.rows if row.table == table and not row.fault}.values())
 
@@ -73,7 +73,7 @@ def parts_of(path: Path) -> list[Path]:
     return [path.resolve(), *(each for each in beside if each.exists())]
 
 
-class Database:
+class SqliteFile:
     def __init__(self, path: Path, scratch: Path) -> None:
         self.name = str(path)
         scratch.mkdir()
@@ -104,7 +104,7 @@ class Database:
         with self._translated():
             return {id for (id,) in self._connection.execute(query)}
 
-    def rows(self, table: str, run: object) -> Iterator[Row]:
+    def rows(self, table: str, run: object) -> Iterator[SqliteRow]:
         seen: Counter[str] = Counter()
         with self._translated():
             cursor = self._connection.execute(
@@ -118,7 +118,7 @@ class Database:
                 content, key = digest(table, values), digest(table, [values.get(c) for c in TABLES[table][2]])
                 seen.update([content, key])
                 at, fault = _checked(table, values)
-                yield Row(
+                yield SqliteRow(
                     table=table,
                     file=self.name,
                     number=number,
@@ -140,7 +140,7 @@ class Database:
             ) from error
 
 
-def read_run(databases: Sequence[Database], run: object, tables: Sequence[str] = (*TABLES,)) -> StoredRun:
+def read_run(databases: Sequence[SqliteFile], run: object, tables: Sequence[str] = (*TABLES,)) -> StoredRun:
     stored = StoredRun()
     ids, keys = set(), set()
     for row in (row for table in tables for database in databases for row in database.rows(table, run)):

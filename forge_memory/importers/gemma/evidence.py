@@ -31,7 +31,7 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "'": "'", '"': '"', "\\": "\\"}
 
 
 @dataclass(frozen=True)
-class Judgement:
+class LoggedVerdict:
     passed: bool
     verified: bool
 
@@ -46,7 +46,7 @@ class Try:
     logged: bool = True
     actions: list[dict[str, Any]] = field(default_factory=list)
     output: str = ""
-    judgements: list[Judgement] = field(default_factory=list)
+    judgements: list[LoggedVerdict] = field(default_factory=list)
     judged_at: datetime | None = None
     lesson: str = ""
     remarks: list[str] = field(default_factory=list)
@@ -101,19 +101,19 @@ def result_of(written: str) -> tuple[bool | None, str]:
     return True if said.startswith("APPLIED") else None, said
 
 
-def judge(rule: str, passed: bool, evaluation: Mapping[str, Any], applied: bool | None) -> Judgement:
+def judge(rule: str, passed: bool, evaluation: Mapping[str, Any], applied: bool | None) -> LoggedVerdict:
     """The logged verdict stands, but is unverified where the evaluator's substring tests may have erred."""
     health, check = words(evaluation.get("health")), words(evaluation.get("rule_check"))
     scanned = re.search(r"= (PASS|FAIL|UNKNOWN)\b", check)
     finding = scanned[1] if scanned else None
     if passed:
         suspect = "pass" in rule.lower() or "UNHEALTHY" in health or finding in ("FAIL", "UNKNOWN")
-        return Judgement(True, not (suspect or applied is False))
+        return LoggedVerdict(True, not (suspect or applied is False))
     could_not_check = finding == "UNKNOWN" or "error" in check.lower().partition("output:")[2]
     could_not_run = "passed" in evaluation and not health
     # The first evaluator failed a good fix for any error in the journal.
     only_journal = all(spellings.is_true(evaluation.get(key)) for key in ("health_ok", "rule_ok"))
-    return Judgement(False, not (could_not_check or could_not_run or only_journal))
+    return LoggedVerdict(False, not (could_not_check or could_not_run or only_journal))
 
 
 def output_of(passed: bool, evaluation: Mapping[str, Any]) -> str:

@@ -9,15 +9,15 @@ from dream.model import CUT
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.importers import spellings
 from forge_memory.importers.gemma import evidence
-from forge_memory.importers.gemma.databases import Row, StoredRun
+from forge_memory.importers.gemma.databases import SqliteRow, StoredRun
 from forge_memory.importers.gemma.evidence import Try
-from forge_memory.importers.gemma.logs import Heading
+from forge_memory.importers.gemma.logs import RunHeading
 
 PAIRING_LIMIT = timedelta(seconds=5)
 _REFLECTION_COLUMN = 500
 
 
-def pair(headings: Iterable[Heading], starts: Mapping[str, datetime]) -> dict[str, str]:
+def pair(headings: Iterable[RunHeading], starts: Mapping[str, datetime]) -> dict[str, str]:
     """The database's run for each logged run that has one. It starts just after its log does."""
     candidates: list[tuple[int, timedelta, str, str]] = []
     for heading in headings:
@@ -39,12 +39,12 @@ def pair(headings: Iterable[Heading], starts: Mapping[str, datetime]) -> dict[st
     return pairs
 
 
-def join(logged: list[Try], stored: StoredRun, started_at: datetime) -> tuple[list[Try], list[Row]]:
+def join(logged: list[Try], stored: StoredRun, started_at: datetime) -> tuple[list[Try], list[SqliteRow]]:
     """The run's attempts, each with its lessons, and the lessons that belong to no known attempt."""
     by_rule: dict[str, list[Try]] = defaultdict(list)
     for each in logged:
         by_rule[each.rule or ""].append(each)
-    rows: dict[str, list[Row]] = defaultdict(list)
+    rows: dict[str, list[SqliteRow]] = defaultdict(list)
     for row in stored.of("attempts"):
         if row.rule:
             rows[row.rule].append(row)
@@ -63,7 +63,7 @@ def join(logged: list[Try], stored: StoredRun, started_at: datetime) -> tuple[li
     return sorted((each for tries in by_rule.values() for each in tries), key=lambda each: each.at), homeless
 
 
-def _duration(item: Row | None) -> timedelta:
+def _duration(item: SqliteRow | None) -> timedelta:
     try:
         seconds = spellings.number(item.values.get("wall_time_s"), "wall_time_s") if item else None
     except InvalidInputError:
@@ -71,7 +71,9 @@ def _duration(item: Row | None) -> timedelta:
     return timedelta(seconds=min(max(seconds or 0, 0.001), 86_400))
 
 
-def _add_rows(tries: list[Try], rule: str, rows: list[Row], item: Row | None, ended: datetime) -> None:
+def _add_rows(
+    tries: list[Try], rule: str, rows: list[SqliteRow], item: SqliteRow | None, ended: datetime
+) -> None:
     """Complete the logged attempts from their rows, and add those that only the database knows."""
     unmatched = list(tries)
 
@@ -102,7 +104,7 @@ def _add_rows(tries: list[Try], rule: str, rows: list[Row], item: Row | None, en
         add(1, False)
 
 
-def _best_lesson(logged: str, row: Row) -> str:
+def _best_lesson(logged: str, row: SqliteRow) -> str:
     """Without a DISTILLED line the row's lesson is only a lower-cased fragment of the reflection."""
     written = row.text("reflection")
     tagged = logged or evidence.lesson_in(written, _REFLECTION_COLUMN)
@@ -112,7 +114,7 @@ def _best_lesson(logged: str, row: Row) -> str:
     return tagged or own or evidence.marked_if_cut(written, _REFLECTION_COLUMN)
 
 
-def _place(row: Row, tries: list[Try]) -> bool:
+def _place(row: SqliteRow, tries: list[Try]) -> bool:
     """Put a lesson, which is uncut, on the attempt that it came from."""
     text = evidence.tidy(row.text("lesson"))
     for each in tries:

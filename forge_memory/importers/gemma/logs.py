@@ -27,7 +27,7 @@ _NAMES_THE_LAST_TRY = frozenset(
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class LogEvent:
     kind: str
     at: datetime
     agent: str
@@ -35,7 +35,7 @@ class Event:
 
 
 @dataclass(kw_only=True)
-class Heading:
+class RunHeading:
     """What is kept in memory of every logged run, to pair it."""
 
     key: str
@@ -49,7 +49,7 @@ class Heading:
 
 @dataclass(kw_only=True)
 class LoggedRun:
-    heading: Heading
+    heading: RunHeading
     tries: list[Try] = field(default_factory=list)
     owners: list[Try | str | None] = field(default_factory=list)
     """For each record, the attempt or else the rule that it is about."""
@@ -62,7 +62,7 @@ def is_event(value: object) -> bool:
     return isinstance(value, Mapping) and "event_type" in value and "timestamp" in value
 
 
-def event_of(record: Record | Unreadable) -> Event:
+def event_of(record: Record | Unreadable) -> LogEvent:
     if isinstance(record, Unreadable):
         raise InvalidInputError(record.cause)
     if not is_event(record.value) or not evidence.rule_id(record.value["event_type"]):
@@ -71,7 +71,7 @@ def event_of(record: Record | Unreadable) -> Event:
     if at is None:
         raise InvalidInputError("its timestamp is empty")
     data = data if isinstance(data, Mapping) else {}
-    event = Event(words(record.value["event_type"]), at, words(record.value.get("agent")), data)
+    event = LogEvent(words(record.value["event_type"]), at, words(record.value.get("agent")), data)
     if event.kind in ("evaluation", "post_deferred_evaluation"):
         spellings.boolean(data.get("passed"), "passed")
     return event
@@ -80,7 +80,7 @@ def event_of(record: Record | Unreadable) -> Event:
 def read_runs(path: Path) -> Iterator[LoggedRun]:
     """Every record of the file belongs to exactly one of these, in order."""
     starts: Counter[str] = Counter()
-    reader = _Reader(Heading(key="", name="", started_at=None))
+    reader = _RunReader(RunHeading(key="", name="", started_at=None))
     for record in files.records(path):
         try:
             event = event_of(record)
@@ -93,14 +93,14 @@ def read_runs(path: Path) -> Iterator[LoggedRun]:
             name = evidence.rule_id(event.data.get("run_id")) or f"{event.at:%Y%m%d-%H%M%S}"
             start = digest(name, event.at.isoformat())
             starts[start] += 1
-            reader = _Reader(Heading(key=digest(start, starts[start]), name=name, started_at=event.at))
+            reader = _RunReader(RunHeading(key=digest(start, starts[start]), name=name, started_at=event.at))
         reader.take(event)
     if reader.run.owners:
         yield reader.finished()
 
 
-class _Reader:
-    def __init__(self, heading: Heading) -> None:
+class _RunReader:
+    def __init__(self, heading: RunHeading) -> None:
         self.run = LoggedRun(heading=heading)
         self._current: Try | None = None
         self._latest: dict[str, Try] = {}
@@ -112,7 +112,7 @@ class _Reader:
         self.run.tries = [each for each in self.run.tries if each.rule]
         return self.run
 
-    def take(self, event: Event) -> None:
+    def take(self, event: LogEvent) -> None:
         rule = evidence.rule_id(event.data.get("rule_id"))
         if rule:
             title, category = self.run.rules.get(rule, ("", ""))
@@ -135,19 +135,19 @@ class _Reader:
         self._note_on_run(event)
         self.run.owners.append(about or rule)
 
-    def _begin(self, event: Event, rule: str | None) -> None:
+    def _begin(self, event: LogEvent, rule: str | None) -> None:
         number = words(event.data.get("attempt"))
         self._current = Try(rule=None, number=int(number) if number.isdecimal() else 0, at=event.at)
         self._unanswered, self._response = [], ""
         self.run.tries.append(self._current)
         self._name_current(event, rule)
 
-    def _begins_unannounced(self, event: Event) -> bool:
+    def _begins_unannounced(self, event: LogEvent) -> bool:
         """The oldest logs have no `attempt_start`, and in any log that line may be the unreadable one."""
         is_work = event.kind == "evaluation" or (event.kind == "tool_call" and event.agent == "worker")
         return is_work and (self._current is None or bool(self._current.judgements))
 
-    def _name_current(self, event: Event, rule: str | None) -> None:
+    def _name_current(self, event: LogEvent, rule: str | None) -> None:
         current = self._current
         if current is None or current.rule is not None:
             return
@@ -160,11 +160,11 @@ class _Reader:
             earlier = self._latest.get(rule)
             current.rule, current.number = rule, current.number or (earlier.number + 1 if earlier else 1)
             if current.passed and "pass" in rule.lower():
-                current.judgements[-1] = evidence.Judgement(True, verified=False)
+                current.judgements[-1] = evidence.LoggedVerdict(True, verified=False)
             self._latest[rule] = current
             self.run.rules.setdefault(rule, ("", ""))
 
-    def _apply(self, event: Event, about: Try) -> None:
+    def _apply(self, event: LogEvent, about: Try) -> None:
         data, by_worker = event.data, event.agent in ("worker", "")
         match event.kind:
             case "tool_call" if by_worker and len(about.actions) < MOST_ACTIONS:
@@ -202,7 +202,7 @@ class _Reader:
                 del self._unanswered[position]
                 return
 
-    def _judge(self, event: Event, about: Try, passed: bool | None) -> None:
+    def _judge(self, event: LogEvent, about: Try, passed: bool | None) -> None:
         if passed is None:
             return
         evaluation = event.data if event.kind == "evaluation" else {}
@@ -213,7 +213,7 @@ class _Reader:
         about.output = about.output or evidence.output_of(passed, evaluation)
         about.judged_at = event.at
 
-    def _note_on_run(self, event: Event) -> None:
+    def _note_on_run(self, event: LogEvent) -> None:
         heading = self.run.heading
         if event.kind == "run_complete":
             heading.ended_at = event.at

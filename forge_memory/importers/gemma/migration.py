@@ -20,7 +20,7 @@ from forge_memory.importers.gemma import evidence, logs, translation
 from forge_memory.importers.gemma.databases import StoredRun, read_run
 from forge_memory.importers.gemma.destination import Destination
 from forge_memory.importers.gemma.logs import LoggedRun
-from forge_memory.importers.gemma.source import Source, checksums, migration_id
+from forge_memory.importers.gemma.source import MigrationSource, checksums, migration_id
 from forge_memory.importers.gemma.translation import SET_ASIDE, Translated
 from forge_memory.importers.problems import Problems
 from forge_memory.postgres.context import Skill
@@ -31,7 +31,7 @@ OUTCOMES = ("attempts", "passed", "failed", "without_verdict", "unverified")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class MigrationRequest:
     databases: Sequence[Path]
     logs: Sequence[Path]
     environment: Mapping[str, str]
@@ -39,11 +39,13 @@ class Request:
     source_skill: str | None = None
 
 
-def migrate(request: Request, open_skill: Callable[[], Skill] | None, problems: Problems) -> dict[str, Any]:
+def migrate(
+    request: MigrationRequest, open_skill: Callable[[], Skill] | None, problems: Problems
+) -> dict[str, Any]:
     """With no skill to open, it is a dry run."""
     sums = checksums(request.databases, request.logs)
     with ExitStack() as stack:
-        source = Source(stack, request.databases, request.logs)
+        source = MigrationSource(stack, request.databases, request.logs)
         if not source.databases and not any(each.key for found in source.headings.values() for each in found):
             raise InvalidInputError("The logs hold no gemma-forge events, and no database was named.")
         wanted = _chosen_skill(set(source.skills.values()), request)
@@ -77,7 +79,7 @@ def migrate(request: Request, open_skill: Callable[[], Skill] | None, problems: 
     }
 
 
-def _chosen_skill(found: set[str], request: Request) -> str | None:
+def _chosen_skill(found: set[str], request: MigrationRequest) -> str | None:
     """The first databases held every skill in one file."""
 
     def plain(name: str) -> str:
@@ -100,7 +102,7 @@ def _chosen_skill(found: set[str], request: Request) -> str | None:
 class _Migration:
     def __init__(
         self,
-        source: Source,
+        source: MigrationSource,
         destination: Destination | None,
         environment: str,
         skill: str | None,

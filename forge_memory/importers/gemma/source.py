@@ -12,8 +12,8 @@ from dream.model import NEVER, digest
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading import files
 from forge_memory.importers.gemma import joining, logs
-from forge_memory.importers.gemma.databases import TABLES, Database, checksum, parts_of, read_run
-from forge_memory.importers.gemma.logs import Heading, LoggedRun
+from forge_memory.importers.gemma.databases import TABLES, SqliteFile, checksum, parts_of, read_run
+from forge_memory.importers.gemma.logs import LoggedRun, RunHeading
 
 
 def logs_in(paths: Sequence[Path]) -> list[Path]:
@@ -41,17 +41,17 @@ def migration_id(sums: Mapping[str, str]) -> str:
     return f"M-{digest(sorted(set(sums.values())))}"
 
 
-class Source:
+class MigrationSource:
     """Holds one run in memory at a time: what the survey found of each log waits in a scratch file."""
 
     def __init__(self, stack: ExitStack, databases: Sequence[Path], log_files: Sequence[Path]) -> None:
         self._scratch = Path(stack.enter_context(TemporaryDirectory(prefix="forge-memory-")))
         self.databases = [
-            stack.enter_context(closing(Database(path, self._scratch / f"database-{number}")))
+            stack.enter_context(closing(SqliteFile(path, self._scratch / f"database-{number}")))
             for number, path in enumerate({path.resolve(): path for path in databases}.values())
         ]
         self.counts = {table: sum(each.counts[table] for each in self.databases) for table in TABLES}
-        self.headings: dict[Path, list[Heading]] = {}
+        self.headings: dict[Path, list[RunHeading]] = {}
         self.tips: dict[str, str] = {}
         self.skills: dict[Any, str] = {}
         self._names: dict[tuple[str, int], tuple[datetime, str]] = {}

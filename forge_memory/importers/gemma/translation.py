@@ -16,10 +16,10 @@ from forge_memory.core.errors import InvalidInputError
 from forge_memory.importers import spellings
 from forge_memory.importers.drafts import Draft
 from forge_memory.importers.gemma import evidence, joining
-from forge_memory.importers.gemma.databases import Row, StoredRun
+from forge_memory.importers.gemma.databases import SqliteRow, StoredRun
 from forge_memory.importers.gemma.evidence import Try
-from forge_memory.importers.gemma.logs import Heading, LoggedRun
-from forge_memory.importers.gemma.source import Source
+from forge_memory.importers.gemma.logs import LoggedRun, RunHeading
+from forge_memory.importers.gemma.source import MigrationSource
 from forge_memory.postgres.episodes import AttemptRow, Verdict
 from forge_memory.postgres.events import BanRow, EventRow
 
@@ -51,7 +51,7 @@ class Translated:
 
 
 def facts_of(
-    database_run: str | None, started_at: datetime, stored: StoredRun, log: Heading | None
+    database_run: str | None, started_at: datetime, stored: StoredRun, log: RunHeading | None
 ) -> RunFacts:
     labels = {"harness": evidence.HARNESS, "database_run": database_run}
     ended_at, target = log.ended_at if log else None, None
@@ -79,7 +79,7 @@ def target_of(config: object) -> str | None:
 
 
 def translate(
-    source: Source,
+    source: MigrationSource,
     run: str | None,
     facts: RunFacts,
     environment: str,
@@ -111,7 +111,7 @@ def translate(
     return result
 
 
-def _item(source: Source, rule: str) -> model.Item:
+def _item(source: MigrationSource, rule: str) -> model.Item:
     title, category = source.names(rule)
     return inputs.item(rule, title, None, category)
 
@@ -168,7 +168,7 @@ def note_of(lesson: str, item: model.Item | None, environment: str, at: datetime
     )
 
 
-def row_event(row: Row, run: str | None, owner: Mapping[str, Any]) -> EventRow:
+def row_event(row: SqliteRow, run: str | None, owner: Mapping[str, Any]) -> EventRow:
     return EventRow(
         id=f"E-{row.id}",
         run=run,

@@ -1,0 +1,60 @@
+"""import and verdicts."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from forge_memory.cli.options import (
+    environment_option,
+    json_option,
+    open_skill,
+    skill_option,
+)
+from forge_memory.cli.output import listed, notice, outcomes, show
+
+_INPUT = click.Path(exists=True, allow_dash=True, path_type=Path)
+
+
+@click.command("import")
+@click.argument("paths", nargs=-1, required=True, type=_INPUT, metavar="PATH...")
+@skill_option
+@environment_option
+@json_option
+def import_(paths: tuple[Path, ...], skill: str | None, environment: dict[str, str], as_json: bool) -> None:
+    """Import attempts from files, folders or stdin (-). Importing twice adds nothing.
+
+    Detects attempts JSONL, gemma-forge logs, Harbor and ATIF, mini-swe-agent, tau-bench, OpenAI messages and
+    exports. Exits with 1 if a record was rejected; all others are stored.
+    """
+    from forge_memory.core import inputs
+    from forge_memory.importers.importing import Import
+
+    job = Import(lambda: open_skill(skill, create=True), inputs.key_values(environment), notice)
+    report = job.run(paths)
+    show(report, as_json, f"Read {outcomes(report)}. New: {report['added']['attempts']}.{_rejected(report)}")
+    sys.exit(1 if report["rejected"] else 0)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=_INPUT, metavar="FILE...")
+@skill_option
+@click.option("--run", help="The run, for verdicts that name only an item.")
+@json_option
+def verdicts(paths: tuple[Path, ...], skill: str | None, run: str | None, as_json: bool) -> None:
+    """Give stored attempts their verdicts, from JSON lines, CSV, SWE-bench reports or Harbor results."""
+    from forge_memory.importers.verdicts import apply
+
+    report = apply(open_skill(skill), paths, run, notice)
+    counts = listed({key: report[key] for key in ("added", "unchanged", "without_verdict", "not_imported")})
+    show(report, as_json, f"Verdicts: {counts}.{_rejected(report)}")
+    sys.exit(1 if report["rejected"] else 0)
+
+
+def _rejected(report: Mapping[str, Any]) -> str:
+    return f" Rejected: {report['rejected']}." if report["rejected"] else ""
+
+
+COMMANDS = (import_, verdicts)
