@@ -8,15 +8,15 @@ from typing import NamedTuple
 from dream.model import Attempt, Item, Lesson, Note
 
 
-class Heading(NamedTuple):
+class AttemptHeader(NamedTuple):
     attempt: str
     item: str
     run: str
-    has_tick: bool
+    has_summary: bool
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Tick:
+class AttemptSummary:
     """A judged attempt without its text, so that all of history is cheap to read."""
 
     attempt: str
@@ -46,7 +46,7 @@ class StepRun:
     missing: str | None = None
 
 
-class Pass(NamedTuple):
+class PassedAttempt(NamedTuple):
     attempt: str
     at: datetime
     item: str
@@ -61,14 +61,14 @@ class Window(NamedTuple):
     category: str | None
     environment: str | None
 
-    def shows(self, each: Pass) -> bool:
+    def shows(self, each: PassedAttempt) -> bool:
         return self.category in (None, each.category) and self.environment in (None, each.environment)
 
 
 class Archive:
     """The past as plain data, unchanging for the length of a dream. As it stands, there is none."""
 
-    def headings(self, items: Collection[str]) -> Iterable[Heading]:
+    def headings(self, items: Collection[str]) -> Iterable[AttemptHeader]:
         """Of every attempt on these items, whether it counts or not, in order."""
         return ()
 
@@ -88,22 +88,24 @@ class Archive:
 
     # The rest is what earlier dreams returned.
 
-    def timeline(self) -> Iterable[Tick]:
+    def timeline(self) -> Iterable[AttemptSummary]:
         return ()
 
-    def recent_ticks(self, targets: Collection[str], count: int) -> Iterable[Tick]:
+    def recent_summaries(self, targets: Collection[str], count: int) -> Iterable[AttemptSummary]:
         """The latest on each target."""
         return ()
 
     def errors_in(self, attempts: Collection[str]) -> Collection[str]:
-        """Those of these attempts' ticks."""
+        """Those of these attempts' summaries."""
         return ()
 
     def holding(self, key_sets: Collection[tuple[str, ...]]) -> Iterable[str]:
         """The judged attempts that have all the keys of any one set."""
         return ()
 
-    def recent_passes(self, windows: Collection[Window], count: int, but: Collection[str]) -> Iterable[Pass]:
+    def recent_passes(
+        self, windows: Collection[Window], count: int, but: Collection[str]
+    ) -> Iterable[PassedAttempt]:
         """On shared items: the latest in each window, once each, leaving some attempts out."""
         return ()
 

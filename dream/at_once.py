@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from itertools import pairwise
 
 from dream.archive import Archive, StepRun
-from dream.batch import Batch, Scope, Stage
+from dream.batch import Batch, DreamScope, Stage
 from dream.decide import run_stages
 from dream.model import VERSION, Lesson
 from dream.traces.steps import Trace
@@ -19,7 +19,7 @@ def with_pending(
     """`filed` has each lesson with its keys. `void` are pending attempts that no longer count."""
     # What an earlier release derived stays as it is until the next dream.
     current = {id: each for id, each in filed.items() if each[0].reasoning == VERSION}
-    batch = Batch(_AtHand(current), Scope(), is_whole=False)
+    batch = Batch(_AtHand(current), DreamScope(), is_whole=False)
     batch.traces = {each.attempt.id: each for each in pending}
     batch.replaced = {*batch.traces, *void}
     judged = (each for each in pending if each.attempt.passed is not None)

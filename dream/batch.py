@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from dream.archive import Archive, StepRun, Tick
+from dream.archive import Archive, AttemptSummary, StepRun
 from dream.filing import is_linkable
 from dream.model import GONE, VERSION, Lesson
 from dream.traces.steps import Trace, trace
@@ -13,7 +13,7 @@ Counts = dict[str, int]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scope:
+class DreamScope:
     """What has changed since the last dream."""
 
     attempts: Mapping[str, str] = field(default_factory=dict)
@@ -37,7 +37,7 @@ class Stage:
 
 
 class Batch:
-    def __init__(self, archive: Archive, scope: Scope, *, is_whole: bool = True) -> None:
+    def __init__(self, archive: Archive, scope: DreamScope, *, is_whole: bool = True) -> None:
         self.archive, self.scope = archive, scope
         self.is_whole = is_whole
         """False if the archive holds only part of the past."""
@@ -48,9 +48,9 @@ class Batch:
         """For an attempt, the one before it on its item."""
         self.next: dict[str, Trace] = {}
         """For a failure, the attempt after it, where that is not among the traces."""
-        self.had_ticks = False
+        self.had_summaries = False
         self.excused: set[str] = set()
-        self.ticks: list[Tick] = []
+        self.summaries: list[AttemptSummary] = []
         self.runs: list[StepRun] = []
         self.stored: dict[str, Lesson] = {}
         self.lessons: dict[str, Lesson] = {}

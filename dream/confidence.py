@@ -25,7 +25,7 @@ _PRIORS: Mapping[Kind, tuple[float, float]] = {
 _LATEST_TRIALS = 80
 _FADE = 0.95
 _OWN_FADE = 0.6
-_PADDED_PASS = 0.3
+_PASS_WITH_EXTRA_STEPS = 0.3
 _NEVER_CERTAIN = 0.95
 _ELSEWHERE_CAP = 3.0
 _MISSING_STEP = 0.08
@@ -67,13 +67,13 @@ def confidence(factors: Iterable[Factor]) -> float:
 
 def factors_of(lesson: Lesson, situation: Situation) -> list[Factor]:
     here, is_pooled = situation.environment, lesson.kind in ("pitfall", "requirement")
-    telling = _telling(lesson, situation)
-    own = [] if is_pooled else [each for each in telling if each.item == situation.item]
+    informative = _informative(lesson, situation)
+    own = [] if is_pooled else [each for each in informative if each.item == situation.item]
     has_passed = any(trial.passed for trial in own)
     closeness = {} if has_passed or is_pooled else situation.closeness
-    rate = pass_rate(lesson, here, closeness, situation.item if own else None, telling)
-    others = _record(lesson, telling, own)
-    found = [Factor("record", rate, f"{others}; recent trials here count most" if telling else others)]
+    rate = pass_rate(lesson, here, closeness, situation.item if own else None, informative)
+    others = _record(lesson, informative, own)
+    found = [Factor("record", rate, f"{others}; recent trials here count most" if informative else others)]
     if situation.nearness < 1 and not has_passed:
         found.insert(0, Factor("task", situation.nearness, "how surely it applies to this task"))
     if (share := _untried_from_elsewhere(lesson, here)) < 1:
@@ -97,13 +97,13 @@ def factors_of(lesson: Lesson, situation: Situation) -> list[Factor]:
 
 def _untried_from_elsewhere(lesson: Lesson, environment: str) -> float:
     """With no pass to go by, what counts is where it was written."""
-    if any(each.passes for each in lesson.standings) or lesson.scopes:
+    if any(each.passes for each in lesson.stats) or lesson.scopes:
         return 1.0
     written = {e.environment for e in lesson.examples} | {s.environment for s in lesson.sources if s.name}
     return 1.0 if "{}" in written else max(relevance(each, environment, lesson) for each in written)
 
 
-def _telling(lesson: Lesson, situation: Situation) -> Sequence[Trial]:
+def _informative(lesson: Lesson, situation: Situation) -> Sequence[Trial]:
     """Its trials, but for the failures that have another explanation."""
     lacking = situation.required.difference(*lesson.patterns) if lesson.patterns else frozenset()
     if lacking:
@@ -140,15 +140,15 @@ def _health(breakage: Breakage, lesson: Lesson, environment: str) -> float:
     return _MISSING_STEP if breakage.missing else max(_FAILING_STEP**breakage.failures, _MISSING_STEP)
 
 
-def _record(lesson: Lesson, telling: Sequence[Trial], own: Sequence[Trial]) -> str:
-    passes = sum(each.passed for each in telling) - sum(each.passed for each in own)
-    trials, where = len(telling) - len(own), " on other tasks" if own else ""
+def _record(lesson: Lesson, informative: Sequence[Trial], own: Sequence[Trial]) -> str:
+    passes = sum(each.passed for each in informative) - sum(each.passed for each in own)
+    trials, where = len(informative) - len(own), " on other tasks" if own else ""
     if lesson.kind == "pitfall":
         return f"it was the way out {passes} of the {trials} times that the error was met"
     if lesson.kind == "requirement":
         return f"{trials} times, an attempt failed without it and another passed with it"
     said = f"it passed {passes} of {trials} times{where}" if trials else f"it has not been tried{where}"
-    explained = len(lesson.trials) - len(telling)
+    explained = len(lesson.trials) - len(informative)
     return f"{said}, apart from {explained} failures with another cause" if explained else said
 
 
@@ -179,9 +179,9 @@ def _tally(latest_first: Sequence[Trial], closeness: Mapping[str, float]) -> tup
     passed, tried, fade = 0.0, 0.0, 1.0
     for trial in latest_first:
         near = closeness.get(trial.item, 0.0)
-        weight = _weight(trial) * fade * (0.7 + 0.5 * near if trial.kin else near**2)
+        weight = _weight(trial) * fade * (0.7 + 0.5 * near if trial.similar_task else near**2)
         passed, tried = passed + weight * trial.passed, tried + weight
-        fade *= _FADE if trial.kin else 1.0
+        fade *= _FADE if trial.similar_task else 1.0
     return passed, tried
 
 
@@ -210,11 +210,11 @@ def solvable(own: Sequence[Trace], lessons: Iterable[Lesson]) -> float:
         return 1.0
     let_downs = set()
     for lesson in lessons:
-        proven = {each.environment for each in lesson.standings if each.passes >= max(2, 2 * each.failures)}
+        proven = {each.environment for each in lesson.stats if each.passes >= max(2, 2 * each.failures)}
         tried = lesson.trials_on.get(judged[0].item.key, ()) if lesson.patterns else ()
         let_downs |= {each.attempt for each in tried if lesson.place(each.environment) in proven}
     return max(1 / (1 + _WRONG_GUESS * len(judged) + _LET_DOWN * len(let_downs)), _LEAST_SOLVABLE)
 
 
 def _weight(trial: Trial) -> float:
-    return trial.weight * (_PADDED_PASS if trial.padded and trial.passed else 1.0)
+    return trial.weight * (_PASS_WITH_EXTRA_STEPS if trial.had_extra_steps and trial.passed else 1.0)

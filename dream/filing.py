@@ -27,7 +27,7 @@ def filing_keys(lesson: Lesson) -> set[str]:
     keys |= {holder_key(key) for step in held_steps(lesson) for key in step_keys(step)}
     keys |= {holder_key(key) for pattern in lesson.patterns for key in pattern[:_MOST_STEPS]}
     if lesson.kind == "pitfall" and len(lesson.sources_on) > 1:
-        keys |= {key for each in lesson.standings for key in pitfall_keys(each.environment)}
+        keys |= {key for each in lesson.stats for key in pitfall_keys(each.environment)}
     marks = {
         INCIDENTS: lesson.kind == "incident",
         RULES: lesson.scopes,

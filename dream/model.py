@@ -1,10 +1,10 @@
-"""The records that the dream pass reads and writes."""
+"""The records that the dream pass reads and writes. A field's `alias` is its name in stored JSON."""
 
 import functools
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -178,9 +178,9 @@ class Trial:
     at: datetime
     passed: bool
     verified: bool = True
-    padded: bool = False
+    had_extra_steps: bool = field(default=False, metadata={"alias": "padded"})
     """The attempt also changed other things, so a pass may be theirs."""
-    kin: bool = True
+    similar_task: bool = field(default=True, metadata={"alias": "kin"})
     """The item is of the kind that the lesson was learned on."""
     match: Match = "exact"
     spelling: str = ""
@@ -205,7 +205,7 @@ class Trial:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Standing:
+class EnvironmentStats:
     """A lesson's record in one environment, with the posterior mean and 90% interval of its pass rate."""
 
     environment: str
@@ -250,13 +250,13 @@ class Scope:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, order=True)
-class Link:
+class LessonLink:
     kind: Literal["SIMILAR_TO", "CONFLICTS_WITH"]
     to: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Kept:
+class KeptStep:
     """A step, as a source keeps it."""
 
     text: str
@@ -286,7 +286,7 @@ class Source:
     """The reflections that explain a pass, a piece of advice, or an error."""
     first_hand: bool = False
     summary: str = ""
-    steps: tuple[Kept, ...] = ()
+    steps: tuple[KeptStep, ...] = ()
     scripts: tuple[tuple[int, str], ...] = ()
     """Actions as they ran, where that is more than their steps joined."""
     pattern: tuple[str, ...] = ()
@@ -296,7 +296,7 @@ class Source:
     lacked: tuple[str, ...] = ()
     """The steps that the nearest earlier failure went without."""
     own_values: tuple[str, ...] = ()
-    frame: tuple[str, ...] = ()
+    shared_terms: tuple[str, ...] = field(default=(), metadata={"alias": "frame"})
     shown: tuple[str, ...] = ()
     """The lessons that the attempt was shown. For a requirement, the one that it is a step of."""
     merit: float = 1.0
@@ -336,12 +336,12 @@ class Lesson:
     """The looks that no pass has yet gone without, and that may be needed."""
     parted: tuple[str, ...] = ()
     """The spellings that fail where another passes."""
-    frame: tuple[str, ...] = ()
+    shared_terms: tuple[str, ...] = field(default=(), metadata={"alias": "frame"})
     """The words that its items have in common, apart from their own names. For a pitfall, its error's."""
     errors: tuple[str, ...] = ()
     facts: tuple[str, ...] | None = None
     """The facts that tell its environments apart. None: nothing does."""
-    standings: tuple[Standing, ...] = ()
+    stats: tuple[EnvironmentStats, ...] = field(default=(), metadata={"alias": "standings"})
     separating_facts: tuple[str, ...] = ()
     travels_across: tuple[str, ...] = ()
     travels: bool = False
@@ -355,7 +355,7 @@ class Lesson:
     """A person reverted the dream that superseded it."""
     copy_of: tuple[str, ...] = ()
     """The retired lessons that it was learned from following."""
-    links: tuple[Link, ...] = ()
+    links: tuple[LessonLink, ...] = ()
     merged_into: str | None = None
     reason: str = ""
     rewordings: tuple[tuple[str, str, str], ...] = ()

@@ -1,6 +1,6 @@
 """The rows that a dream keeps of an attempt. They hold digests and no text."""
 
-from dream.archive import StepRun, Tick
+from dream.archive import AttemptSummary, StepRun
 from dream.memos import memoized
 from dream.model import Attempt, digest
 from dream.text.error_lines import errors_of, gist, is_plain_no, sounds_outside
@@ -18,11 +18,11 @@ def category_key(category: str | None) -> str:
     return _key(category)
 
 
-def tick(trace: Trace) -> Tick:
+def summary_of(trace: Trace) -> AttemptSummary:
     attempt = trace.attempt
     # A command that is gone stays gone. That is news about the steps, and no outage to wait out.
     is_explained = attempt.passed or any(step.missing for step in trace.steps)
-    return Tick(
+    return AttemptSummary(
         attempt=attempt.id,
         item=attempt.item.key,
         target=_key(attempt.target or attempt.environment),

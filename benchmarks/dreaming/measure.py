@@ -13,7 +13,7 @@ from benchmarks.dreaming.loading import load
 from benchmarks.dreaming.workload import Workload
 from benchmarks.scratch import scratch_memory
 from forge_memory import DreamReport, Memory
-from forge_memory.engine.dreaming import exclusive_pass
+from forge_memory.engine.transaction import dream_transaction
 from forge_memory.postgres.dreams import claim_pending
 
 Figures = dict[str, Any]
@@ -87,7 +87,7 @@ def _apart(memory: Memory, *, graph: bool = False, keep: bool = True) -> Figures
 
 
 def _rolled_back(memory: Memory) -> DreamReport:
-    with exclusive_pass(memory._skill) as this:
+    with dream_transaction(memory._skill) as this:
         report = this.run("dream", claim_pending(this.connection, this.id))
         this.connection.rollback()
     return report

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain, takewhile
 
 from dream.actions import programs
-from dream.actions.operation import Token
+from dream.actions.operation import StepToken
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _FLAG = re.compile(r"--?[A-Za-z][^\s=]*(?:=|\Z)")
@@ -15,7 +15,7 @@ _LOGIC = {"!", "(", "-not", "-or"}
 _FIND_ACTS = re.compile(r"-(exec.*|ok.*|delete|f?print.*|prune|ls|quit)")
 _FILTERS = ("--include", "--exclude", "--filter")
 
-Flag = list[Token]
+Flag = list[StepToken]
 """Its name, and its value if it has one."""
 
 
@@ -27,7 +27,7 @@ class Command:
     program: str = ""
     path: str = ""
     subcommand: str = ""
-    tokens: list[Token] = field(default_factory=list)
+    tokens: list[StepToken] = field(default_factory=list)
     options: set[str] = field(default_factory=set)
     modifiers: list[str] = field(default_factory=list)
     values: dict[int, str] = field(default_factory=dict)
@@ -55,18 +55,18 @@ def parse_command(words: Sequence[str]) -> Command:
     _name_program(command)
     own, handed_on = _split(command)
     _find_values(command)
-    command.tokens += [Token(word) for word in (command.program, command.subcommand) if word]
+    command.tokens += [StepToken(word) for word in (command.program, command.subcommand) if word]
     if _is_in_order(command):
         places = range(command.start + 1, len(words))
-        command.tokens += [Token(words[at], at in command.values) for at in places]
+        command.tokens += [StepToken(words[at], at in command.values) for at in places]
         return command
     command.tokens += _sorted(own, command.program)
     if handed_on:
-        command.tokens += [Token("hands on"), *_sorted(handed_on, "")]
+        command.tokens += [StepToken("hands on"), *_sorted(handed_on, "")]
     for at in command.operands:
         if _FLAG.match(words[at]):
-            command.tokens.append(Token("--"))
-        command.tokens.append(Token(_plain_path(words[at]), at in command.values))
+            command.tokens.append(StepToken("--"))
+        command.tokens.append(StepToken(_plain_path(words[at]), at in command.values))
     return command
 
 
@@ -77,7 +77,7 @@ def _unwrap(command: Command) -> list[Flag]:
         wrapper = words[at].rpartition("/")[2]
         if _ASSIGNMENT.match(words[at]):
             name, _, value = words[at].partition("=")
-            settings.append([Token(f"{name}="), Token(value, True)])
+            settings.append([StepToken(f"{name}="), StepToken(value, True)])
             command.options.add(name)
             command.values[at] = name
         elif wrapper in programs.WRAPPERS and at + 1 < len(words) and words[at + 1] not in ("-v", "-V", "-l"):
@@ -86,7 +86,7 @@ def _unwrap(command: Command) -> list[Flag]:
                 at += 1
                 if len(words[at]) == 2 and words[at][1] in programs.WRAPPERS[wrapper]:
                     at += 1
-                    settings.append([Token(f"{wrapper} {words[at - 1]}"), Token(words[at], True)])
+                    settings.append([StepToken(f"{wrapper} {words[at - 1]}"), StepToken(words[at], True)])
                     command.values[at] = ""
             if wrapper == "timeout":
                 at += 1
@@ -150,16 +150,16 @@ def _read_flag(command: Command, at: int, program: str, flags: list[Flag]) -> in
     words = command.words
     if words[at].startswith("--") and "=" in words[at]:
         name, _, value = words[at].partition("=")
-        flags.append([Token(name), Token(_plain_path(value), True)])
+        flags.append([StepToken(name), StepToken(_plain_path(value), True)])
         command.values[at] = name
         return at
     names, attached = _run_together(words[at], program)
-    flags += [[Token(name)] for name in names]
+    flags += [[StepToken(name)] for name in names]
     if attached:
-        flags[-1].append(Token(_plain_path(attached), True))
+        flags[-1].append(StepToken(_plain_path(attached), True))
     elif at + 1 < len(words) and not _FLAG.match(words[at + 1]) and programs.takes_value(program, names[-1]):
         at += 1
-        flags[-1].append(Token(_plain_path(words[at]), True))
+        flags[-1].append(StepToken(_plain_path(words[at]), True))
         command.values[at] = names[-1]
     return at
 
@@ -199,7 +199,7 @@ def _is_in_order(command: Command) -> bool:
     return command.program in programs.IN_ORDER or has_choice or not _LOGIC.isdisjoint(command.words)
 
 
-def _sorted(flags: list[Flag], program: str) -> list[Token]:
+def _sorted(flags: list[Flag], program: str) -> list[StepToken]:
     """By name alone, so that a flag given twice keeps its order, as filters do among themselves.
 
     `find` acts where its action stands.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from dream.actions.effects import tool_only_reads
-from dream.actions.operation import Operation, Token, Value
+from dream.actions.operation import Operation, StepToken, Value
 from dream.actions.sql import is_sql, literals, read_sql
 from dream.model import PLACEHOLDER
 
@@ -45,7 +45,7 @@ def call_operation(tool: str, arguments: Any, text: str) -> Operation:
     edits = not read_only and _EDITING_TOOL.search(tool)
     return Operation(
         text=text,
-        tokens=(Token(tool), *_tokens(arguments, verb)),
+        tokens=(StepToken(tool), *_tokens(arguments, verb)),
         program=tool,
         subcommand=queries[0].program if queries else verb,
         options=frozenset(named),
@@ -61,12 +61,12 @@ def call_operation(tool: str, arguments: Any, text: str) -> Operation:
 def read_plain(text: str) -> tuple[Operation, ...]:
     """Prose, another language, a cut script: one piece that is its own key, and is taken to act."""
     if found := _BRACKETED.fullmatch(text):
-        tokens = (Token(found[1]), Token(found[2], True))
+        tokens = (StepToken(found[1]), StepToken(found[2], True))
         return (
             Operation(text=text, tokens=tokens, program=found[1], values=(Value(*found.span(2), "field"),)),
         )
     words = text.split()
-    return (Operation(text=text, tokens=(Token(" ".join(words)),), program="".join(words[:1])),)
+    return (Operation(text=text, tokens=(StepToken(" ".join(words)),), program="".join(words[:1])),)
 
 
 def read_bracketed(text: str) -> tuple[Operation, ...] | None:
@@ -74,24 +74,27 @@ def read_bracketed(text: str) -> tuple[Operation, ...] | None:
     return read_plain(text) if _BRACKETED.fullmatch(text) else None
 
 
-def _tokens(arguments: Any, verb: str) -> Iterator[Token]:
+def _tokens(arguments: Any, verb: str) -> Iterator[StepToken]:
     stack = [arguments] if arguments else []
     while stack:
         each = stack.pop()
-        if isinstance(each, Token):
+        if isinstance(each, StepToken):
             yield each
         elif isinstance(each, dict):
-            stack += [Token("}"), *(x for key in sorted(each, reverse=True) for x in (each[key], Token(key)))]
+            stack += [
+                StepToken("}"),
+                *(x for key in sorted(each, reverse=True) for x in (each[key], StepToken(key))),
+            ]
         elif isinstance(each, list):
-            stack += [Token("]"), *reversed(each), Token("[")]
+            stack += [StepToken("]"), *reversed(each), StepToken("[")]
         elif isinstance(each, str) and (query := read_sql(each)):
             yield from query[0].tokens
         elif isinstance(each, str):
-            yield Token(each, each != verb)
+            yield StepToken(each, each != verb)
         elif each is None or isinstance(each, bool):
-            yield Token(f"constant {each}")
+            yield StepToken(f"constant {each}")
         else:
-            yield from (Token("number"), Token(str(each), True))
+            yield from (StepToken("number"), StepToken(str(each), True))
 
 
 def _fields(text: str, start: int) -> Iterator[Value]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from dream.actions.arguments import Command
-from dream.actions.operation import Token
+from dream.actions.operation import StepToken
 
 _SUBSTITUTION = re.compile(r"s([/|#,@])((?:(?!\1).){1,500})\1((?:(?!\1).){0,500})\1g?")
 _BY_LINE_NUMBER = re.compile(
@@ -17,7 +17,7 @@ _PRINTERS = ("echo", "printf", "cat")
 
 def edit_of(
     commands: Sequence[Command], redirects: Sequence[tuple[str, str]], fed: str
-) -> tuple[list[str], tuple[Token, ...]]:
+) -> tuple[list[str], tuple[StepToken, ...]]:
     """The files that it edits other than by redirection, and its effect where that is plain."""
     edited = [file for command in commands for file in _edited(command)]
     if not commands or len({*edited, *(file for _, file in redirects)}) != 1:
@@ -32,7 +32,7 @@ def edit_of(
         return edited, ()
     mode, file = redirects[0] if redirects else (">>" if "-a" in commands[-1].options else ">", edited[0])
     content = " ".join([*said, fed]).replace("\\n", " ").split()
-    return edited, (Token(mode), Token(file, True), Token(" ".join(content), True))
+    return edited, (StepToken(mode), StepToken(file, True), StepToken(" ".join(content), True))
 
 
 def is_by_line_number(step: str) -> bool:
@@ -49,11 +49,11 @@ def _edited(command: Command) -> list[str]:
     return files[1:] if command.options.isdisjoint(("-e", "-f", "--expression")) else files
 
 
-def _substitution(expression: str, file: str) -> tuple[Token, ...]:
+def _substitution(expression: str, file: str) -> tuple[StepToken, ...]:
     """Words that stand on both sides only say where to look."""
     if not (found := _SUBSTITUTION.fullmatch(expression)):
         return ()
     old, new = found[2].removeprefix("^").removesuffix("$").split(), found[3].split()
     gone, come = ([word for word in one if word not in other] for one, other in ((old, new), (new, old)))
-    changed = (Token(" ".join(gone), True), Token(" ".join(come), True))
-    return (Token("s"), Token(file, True), *changed) if gone and come else ()
+    changed = (StepToken(" ".join(gone), True), StepToken(" ".join(come), True))
+    return (StepToken("s"), StepToken(file, True), *changed) if gone and come else ()

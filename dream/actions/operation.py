@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from dream.model import PLACEHOLDER
 
 
-class Token(NamedTuple):
+class StepToken(NamedTuple):
     """One word of an operation's canonical form. Only a value can ever be a slot."""
 
     text: str
@@ -37,7 +37,7 @@ class Operation:
     """As it ran. The operations inside one `bash -c` all have its whole text."""
     inner: str = ""
     """For one of those, its own."""
-    tokens: tuple[Token, ...]
+    tokens: tuple[StepToken, ...]
     """The same for every spelling."""
     program: str
     path: str = ""
@@ -51,7 +51,7 @@ class Operation:
     """In a shell, each program that it runs, with its arguments."""
     outline: str = PLACEHOLDER
     """For other users' eyes: programs and flags, with a placeholder for every value."""
-    effect: tuple[Token, ...] = ()
+    effect: tuple[StepToken, ...] = ()
     """What it leaves in a file, where that is known, by whatever means."""
     values: tuple[Value, ...] = ()
     writes: tuple[str, ...] = ()
@@ -79,5 +79,5 @@ Reader = Callable[[str], tuple[Operation, ...] | None]
 """None if the text is not in the reader's language."""
 
 
-def with_values(tokens: Iterable[Token], change: Callable[[str], str]) -> list[str]:
+def with_values(tokens: Iterable[StepToken], change: Callable[[str], str]) -> list[str]:
     return [change(token.text) if token.is_value else token.text for token in tokens]

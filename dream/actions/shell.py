@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
-from dream.actions.operation import Operation, Token
+from dream.actions.operation import Operation, StepToken
 from dream.actions.programs import SHELLS
 from dream.actions.statement import operation_of
 from dream.actions.syntax import Script, links_of, parts_of, span_of
@@ -38,7 +38,7 @@ def read_shell(text: str, depth: int = 0) -> tuple[Operation, ...] | None:
 
 def _in_background(script: Script, statement: Node) -> Operation:
     found = operation_of(script, [statement])
-    return replace(found, text=f"{found.text} &", tokens=(*found.tokens, Token("&")), hides_status=True)
+    return replace(found, text=f"{found.text} &", tokens=(*found.tokens, StepToken("&")), hides_status=True)
 
 
 def _chain(script: Script, links: list[list[Node]], depth: int) -> list[Operation]:
@@ -47,7 +47,7 @@ def _chain(script: Script, links: list[list[Node]], depth: int) -> list[Operatio
         operation = operation_of(script, link)
         if found:
             operation = replace(operation, joint=" && ")
-        if _sets_the_scene(operation) or (link is not links[-1] and _guards(link, operation)):
+        if _is_setup(operation) or (link is not links[-1] and _guards(link, operation)):
             operation = replace(operation, bound=True)
         found += _inside_shell(script, link, operation, depth) or [operation]
     if len(found) == 1:
@@ -60,7 +60,7 @@ def _chain(script: Script, links: list[list[Node]], depth: int) -> list[Operatio
     ]
 
 
-def _sets_the_scene(operation: Operation) -> bool:
+def _is_setup(operation: Operation) -> bool:
     """`set -e` is no part of an approach, but the script is another without it."""
     return operation.program == "set" and operation.read_only
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from dream.actions.operation import Operation, Token, Value
+from dream.actions.operation import Operation, StepToken, Value
 
 _SQL = re.compile(
     r"\s*(?:(SELECT|WITH|SHOW|DESCRIBE|DESC|EXPLAIN|PRAGMA|INSERT|UPDATE|DELETE|CREATE|ALTER|DROP)\s"
@@ -22,9 +22,9 @@ def read_sql(text: str) -> tuple[Operation, ...] | None:
         return None
     values, tokens, done = list(literals(text, 0, len(text))), [], 0
     for each in values:
-        tokens += [Token(_code(text[done : each.start])), Token(text[each.start : each.end], True)]
+        tokens += [StepToken(_code(text[done : each.start])), StepToken(text[each.start : each.end], True)]
         done = each.end
-    tokens.append(Token(_code(text[done:]).rstrip("; ")))
+    tokens.append(StepToken(_code(text[done:]).rstrip("; ")))
     return (
         Operation(
             text=text,

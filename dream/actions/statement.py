@@ -8,7 +8,7 @@ from tree_sitter import Node
 from dream.actions.arguments import Command, parse_command
 from dream.actions.edits import edit_of
 from dream.actions.effects import browses, only_reads
-from dream.actions.operation import Operation, Token, Value
+from dream.actions.operation import Operation, StepToken, Value
 from dream.actions.syntax import Script, parts_of, span_of, walk
 from dream.model import PLACEHOLDER
 
@@ -37,7 +37,7 @@ def operation_of(script: Script, pieces: Sequence[Node]) -> Operation:
     acting = [each for each in commands if each.program != "cd"] or commands
     read_only = not (writes or _sets_state(nodes)) and all(only_reads(each.line, fed) for each in acting)
     tokens, values = _canonical(script, pieces, by_node)
-    expanded = [Token(f"expands {count}")] if (count := script.expansions(nodes)) else []
+    expanded = [StepToken(f"expands {count}")] if (count := script.expansions(nodes)) else []
     return Operation(
         text=script.text[pieces[0].start_byte : pieces[-1].end_byte],
         tokens=(*tokens, *expanded),
@@ -76,8 +76,8 @@ def _hides_status(pieces: Sequence[Node], nodes: Sequence[Node], commands: Seque
 
 def _canonical(
     script: Script, pieces: Sequence[Node], commands: Mapping[int, Command]
-) -> tuple[list[Token], list[Value]]:
-    tokens: list[Token] = []
+) -> tuple[list[StepToken], list[Value]]:
+    tokens: list[StepToken] = []
     values: list[Value] = []
     stack = list(reversed(pieces))
     while _ends_in_pager(stack, commands):
@@ -89,18 +89,18 @@ def _canonical(
             values += _values(script, node, commands[node.id])
             stack += [child for child in node.children if child.type.endswith("_redirect")]
         elif node.type in _WORDS:
-            tokens.append(Token(script.word(node).removeprefix("./"), True))
+            tokens.append(StepToken(script.word(node).removeprefix("./"), True))
             values.append(Value(*span_of(node)))
         elif node.type == "variable_name":
             # A script's own variable is often named after what it holds.
-            tokens += [Token("$"), Token(script.text_of(node), True)]
+            tokens += [StepToken("$"), StepToken(script.text_of(node), True)]
             values.append(Value(*span_of(node), "variable"))
         elif node.type == "file_redirect" and script.only_reroutes(node):
             continue
         elif node.children:
             stack += reversed(node.children)
         elif node.type not in _LAYOUT:
-            tokens.append(Token(f"syntax {script.text_of(node)}"))
+            tokens.append(StepToken(f"syntax {script.text_of(node)}"))
     return tokens, values
 
 

@@ -48,17 +48,17 @@ class Swap:
         return joint.join(word.capitalize() for word in WORD.findall(self.new))
 
 
-class Place(NamedTuple):
+class Occurrence(NamedTuple):
     start: int
     end: int
     swap: Swap
     new: str
 
 
-def places(swaps: Iterable[Swap], text: str) -> list[Place]:
+def places(swaps: Iterable[Swap], text: str) -> list[Occurrence]:
     """Each whole name in the text, however it is joined: `a_b`, `a.b` and `AB` are one name."""
     found = [
-        Place(start, end, swap, new)
+        Occurrence(start, end, swap, new)
         for swap in swaps
         for start, end in _places(_squash(swap.old), text)
         if (new := swap.spelled_like(text[start:end]))
@@ -69,7 +69,7 @@ def places(swaps: Iterable[Swap], text: str) -> list[Place]:
     )
 
 
-def apart(candidates: Iterable[Place], text: str) -> list[Place]:
+def apart(candidates: Iterable[Occurrence], text: str) -> list[Occurrence]:
     """Of places in order, those that overlap no earlier one."""
     found, done = [], 0
     for each in candidates:

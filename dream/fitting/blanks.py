@@ -17,7 +17,7 @@ _IN_A_URL = re.compile(r"(?<=[a-z]s/)\d{3,}(?=[/?]|$)")
 """As in `/orders/55123/refund`."""
 _SERIAL = re.compile(r"(?:#|#?[A-Z]{1,5}[-_]?|[a-z]+_[a-z_]*)\d{4,}|\d{6,}")
 """As `A-1001`, `#W2378156` and `ann_lee_4821`."""
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 Blank = tuple[int, int, str]
 """Where a placeholder goes, and as what."""
@@ -50,7 +50,7 @@ class Owners:
     def _is_theirs(self, said: str, value: Value) -> bool:
         is_given = value.kind == "field" and (
             mentions(self.theirs.lower(), said.lower())
-            or any(each.search(said) for each in (_DATE, _ADDRESS, _RECORD))
+            or any(each.search(said) for each in (DATE, _ADDRESS, _RECORD))
             or may_name_a_record(said, value)
         )
         return (is_given or said in self.own_values) and not self._is_settled(said)

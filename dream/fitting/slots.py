@@ -14,7 +14,7 @@ from dream.actions.effects import is_known_program
 from dream.actions.operation import Value
 from dream.actions.reader import read
 from dream.actions.sql import is_sql
-from dream.fitting.adapt import Place, Swap, apart, occurs, places, reworded, spliced, swaps_between
+from dream.fitting.adapt import Occurrence, Swap, apart, occurs, places, reworded, spliced, swaps_between
 from dream.fitting.blanks import Owners, mentions
 from dream.memos import memoized
 from dream.model import Example, Item
@@ -82,7 +82,7 @@ class _Spot:
     """A name in which the two tasks differ, inside one of a step's values."""
 
     step: str
-    place: Place
+    place: Occurrence
     value: Value
 
     @property

@@ -51,9 +51,9 @@ def change_between(before: Lesson | None, after: Lesson) -> Change | None:
     return Change(what="credited", why=_record(after), lesson=after, new_version=False)
 
 
-def departed(lesson: Lesson, heir: str | None, keys: tuple[str, ...] = ()) -> Lesson:
+def tombstone_of(lesson: Lesson, heir: str | None, keys: tuple[str, ...] = ()) -> Lesson:
     """What is left of a lesson that nothing supports, or that another has taken in."""
-    husk = Lesson(
+    tombstone = Lesson(
         id=lesson.id,
         kind=lesson.kind,
         since=lesson.since,
@@ -62,15 +62,15 @@ def departed(lesson: Lesson, heir: str | None, keys: tuple[str, ...] = ()) -> Le
         examples=lesson.examples[:1],
     )
     if heir:
-        return replace(husk, state="merged", merged_into=heir, reason=f"it is now {heir}")
+        return replace(tombstone, state="merged", merged_into=heir, reason=f"it is now {heir}")
     # It keeps its names, so that what people said of it holds if its evidence comes back.
-    return replace(husk, state="withdrawn", reason=NO_EVIDENCE, keys=keys, aliases=lesson.aliases)
+    return replace(tombstone, state="withdrawn", reason=NO_EVIDENCE, keys=keys, aliases=lesson.aliases)
 
 
 def unproven(lesson: Lesson) -> Lesson:
     """Its sources stay, and wait for more evidence."""
-    husk = replace(departed(lesson, None), sources=lesson.sources)
-    return replace(husk, state="held", reason=lesson.reason) if lesson.state == "held" else husk
+    tombstone = replace(tombstone_of(lesson, None), sources=lesson.sources)
+    return replace(tombstone, state="held", reason=lesson.reason) if lesson.state == "held" else tombstone
 
 
 def _origin(lesson: Lesson) -> str:

@@ -7,7 +7,7 @@ from itertools import groupby
 from dream.lessons.finding import LONGEST_TEXT
 from dream.lessons.procedures import joined
 from dream.memos import memoized
-from dream.model import Example, Kept, Lesson, Source
+from dream.model import Example, KeptStep, Lesson, Source
 from dream.text.words import overlap, shorten, term_set, words
 from dream.traces.steps import steps_in
 
@@ -60,7 +60,7 @@ def example_of(lesson: Lesson, source: Source) -> Example:
     )
 
 
-def entries(steps: Sequence[Kept], source: Source) -> tuple[str, ...]:
+def entries(steps: Sequence[KeptStep], source: Source) -> tuple[str, ...]:
     """One for each action: exactly as it ran if whole, else its chosen statements."""
     scripts, sizes = dict(source.scripts), Counter(each.action for each in source.steps)
     found = []

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dream.model import Kind, Source
-from dream.text.names import ID_LIKE, frame_of
+from dream.text.names import ID_LIKE, general_terms
 from dream.text.words import words
 from dream.traces.steps import Step, Trace
 
 LONGEST_TEXT = 500
 
 
-class Finding(NamedTuple):
+class Candidate(NamedTuple):
     kind: Kind
     user: str | None
     source: Source
@@ -31,8 +31,8 @@ def source_of(trace: Trace, name: str, keys: Sequence[str]) -> Source:
     )
 
 
-def frame_in(trace: Trace) -> tuple[str, ...]:
-    return tuple(sorted(frame_of(trace.attempt.item, " ".join(step.text for step in trace.core))))
+def general_terms_in(trace: Trace) -> tuple[str, ...]:
+    return tuple(sorted(general_terms(trace.attempt.item, " ".join(step.text for step in trace.core))))
 
 
 def own_values_in(trace: Trace, steps: Sequence[Step]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from dream.lessons.finding import Finding
+from dream.lessons.finding import Candidate
 from dream.lessons.pitfalls import pitfall_key
 from dream.lessons.procedures import procedure_key
 from dream.model import GONE, VERSION, Kind, Lesson, Source, digest
@@ -22,10 +22,10 @@ class Group:
 
 
 def group_by_keys(
-    stored: Sequence[Lesson], staying: Mapping[str, list[Source]], found: Sequence[Finding]
+    stored: Sequence[Lesson], staying: Mapping[str, list[Source]], found: Sequence[Candidate]
 ) -> list[Group]:
     """Sources that share a key, or are joined by others that do."""
-    members = [Finding(each.kind, each.user, source) for each in stored for source in staying[each.id]]
+    members = [Candidate(each.kind, each.user, source) for each in stored for source in staying[each.id]]
     members += (each for each in found if each.kind != "advice")
     parent: dict[str, str] = {}
 
@@ -45,7 +45,7 @@ def group_by_keys(
 
 
 def group_advice(
-    stored: Sequence[Lesson], staying: Mapping[str, list[Source]], found: Sequence[Finding]
+    stored: Sequence[Lesson], staying: Mapping[str, list[Source]], found: Sequence[Candidate]
 ) -> list[Group]:
     """A like B and B like C does not make A like C: a text joins only a group that it is like throughout."""
     groups: list[Group] = []

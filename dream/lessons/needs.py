@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
-from dream.model import Kept, Lesson, Source, Trial, digest
+from dream.model import KeptStep, Lesson, Source, Trial, digest
 from dream.traces.steps import only_key, steps_in
 
 _LONGEST = 6
@@ -57,7 +57,7 @@ def _kept_its_fix(source: Source) -> bool:
     return bool(acting) and _main(acting).key not in source.lacked and not source.explored
 
 
-def _main(steps: Sequence[Kept]) -> Kept:
+def _main(steps: Sequence[KeptStep]) -> KeptStep:
     return max(steps, key=lambda each: len(each.text.split()))
 
 
@@ -103,7 +103,7 @@ def _need(lesson: Lesson, source: Source, key: str, known_by: str, around: Set[s
             name=f"L-{name}",
             keys=(name,),
             summary="before" if source.steps.index(step) < source.steps.index(fix) else "after",
-            steps=(Kept(text=_alone(step.text, known_by), key=known_by),),
+            steps=(KeptStep(text=_alone(step.text, known_by), key=known_by),),
             pattern=(known_by,),
             effects=(_without_ids(source, fix.key) or fix.key,),
             own_values=source.own_values,

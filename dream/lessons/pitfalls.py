@@ -6,8 +6,8 @@ from dataclasses import replace
 from dream.actions.reader import read
 from dream.fitting.adapt import spliced
 from dream.fitting.blanks import blank
-from dream.lessons.finding import LONGEST_TEXT, Finding, is_named, own_values_in, source_of
-from dream.model import Kept, Source, digest
+from dream.lessons.finding import LONGEST_TEXT, Candidate, is_named, own_values_in, source_of
+from dream.model import KeptStep, Source, digest
 from dream.text.names import names_of
 from dream.text.words import shorten, words
 from dream.traces.signatures import is_own_mistake, signature
@@ -21,7 +21,7 @@ def pitfall_key(user: str | None, error_words: Sequence[str]) -> str:
     return digest("pitfall", user, list(error_words))
 
 
-def pitfall_findings(trace: Trace) -> Iterator[Finding]:
+def pitfall_findings(trace: Trace) -> Iterator[Candidate]:
     """One for each error: from where the attempt first got past it, or else where it last met it."""
     found: dict[object, Source] = {}
     for at, step in enumerate(trace.steps):
@@ -33,7 +33,7 @@ def pitfall_findings(trace: Trace) -> Iterator[Finding]:
         topic = step.missing or error_words
         if error_words and not (topic in found and found[topic].pattern):
             found[topic] = _source(trace, at, error_words)
-    return (Finding("pitfall", trace.attempt.item.user, source) for source in found.values())
+    return (Candidate("pitfall", trace.attempt.item.user, source) for source in found.values())
 
 
 def _error_words(trace: Trace, step: Step) -> tuple[str, ...]:
@@ -58,10 +58,10 @@ def _source(trace: Trace, at: int, error_words: tuple[str, ...]) -> Source:
         source_of(trace, f"L-{key}", [key, *same_lack]),
         category=item.category,
         texts=(step.error,),
-        frame=error_words,
+        shared_terms=error_words,
         summary=_in_one_line(step.text),
         steps=tuple(
-            Kept(text=s.text, key=s.operation.program, action=s.action, joint=s.operation.joint)
+            KeptStep(text=s.text, key=s.operation.program, action=s.action, joint=s.operation.joint)
             for s in way.steps
         ),
         exact=tuple(each.exact for each in way.steps),

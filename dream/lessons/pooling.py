@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from dream.actions.reader import read
 from dream.fitting.adapt import spliced
-from dream.fitting.blanks import blank, may_name_a_record, names_a_record, records_in, without_records
+from dream.fitting.blanks import DATE, blank, may_name_a_record, names_a_record, records_in, without_records
 from dream.lessons.changes import unproven
 from dream.lessons.examples import entries
 from dream.model import PLACEHOLDER, Example, Lesson, Source, Trial
@@ -23,7 +23,6 @@ _TRAVELS_FROM = 3
 """A way out that this many environments agree on has nothing to do with any of them."""
 _LONGEST_ACTION = 80
 _NUMBERED = re.compile(r"(?=.*\d\d)[\w#-]{4,}")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def as_pitfall(lesson: Lesson) -> Lesson:
@@ -48,7 +47,7 @@ def as_pitfall(lesson: Lesson) -> Lesson:
         lesson,
         examples=(example, *(each for _, each in local)),
         errors=best.texts,
-        frame=tuple(sorted(set(best.frame))),
+        shared_terms=tuple(sorted(set(best.shared_terms))),
         needed=best.lacked,
         travels=agreeing >= _TRAVELS_FROM or (bool(best.lacked) and len(by_place) >= _TRAVELS_FROM),
         trials=_trials(lesson.sources, got_past),
@@ -110,7 +109,7 @@ def _general(step: str, source: Source, others: Sequence[Source], varying: Set[s
     for value in {each for operation in read(step) for each in operation.values}:
         text = step[value.start : value.end]
         holders = {each.item for each in others if _holds(each, text)}
-        is_shared = len(holders) >= max(2, tasks / 2) and not _DATE.search(text)
+        is_shared = len(holders) >= max(2, tasks / 2) and not DATE.search(text)
         # What the error itself names is the advice, such as one of the values that it allows.
         is_named = len(text) > 2 and text in source.texts[0] if source.texts else False
         may_vary = tasks > 1 and value.kind != "first word" and not is_named

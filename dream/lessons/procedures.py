@@ -7,13 +7,13 @@ from itertools import groupby, pairwise
 
 from dream.actions.effects import code_acts
 from dream.actions.reader import action_text
-from dream.lessons.finding import LONGEST_TEXT, Finding, frame_in, own_values_in, source_of
+from dream.lessons.finding import LONGEST_TEXT, Candidate, general_terms_in, own_values_in, source_of
 from dream.model import (
     PLACEHOLDER,
     UNVERIFIED_WEIGHT,
     Example,
     Item,
-    Kept,
+    KeptStep,
     Lesson,
     Reflection,
     digest,
@@ -32,7 +32,7 @@ def procedure_key(user: str | None, keys: Sequence[str]) -> str:
 
 def procedure_findings(
     trace: Trace, failures: Sequence[Trace], said: Sequence[Reflection]
-) -> Iterator[Finding]:
+) -> Iterator[Candidate]:
     attempt, core, user = trace.attempt, trace.core, trace.attempt.item.user
     pattern = tuple(dict.fromkeys(step.template for step in core))
     exact = tuple(dict.fromkeys(step.exact for step in core))
@@ -41,7 +41,7 @@ def procedure_findings(
     gaps = ([each.key for each in steps if each.key not in one.keys] for one in failures if one.steps)
     keys = [procedure_key(user, pattern), procedure_key(user, exact)]
     merit = (1.0 if attempt.verified else UNVERIFIED_WEIGHT) * (attempt.score or 1.0)
-    yield Finding(
+    yield Candidate(
         "procedure",
         user,
         replace(
@@ -58,7 +58,7 @@ def procedure_findings(
             spelling=spelling_of(core),
             lacked=min((tuple(gap) for gap in gaps if gap), key=len, default=()),
             own_values=own_values,
-            frame=frame_in(trace),
+            shared_terms=general_terms_in(trace),
             shown=attempt.shown,
             merit=merit * (0.1 if any(is_incomplete(step.text) for step in core) else 1.0),
             abridged=len(steps) < len(trace.steps),
@@ -69,18 +69,18 @@ def procedure_findings(
         yield from _shape(trace)
 
 
-def _shape(trace: Trace) -> Iterator[Finding]:
+def _shape(trace: Trace) -> Iterator[Candidate]:
     """What other users may learn from a private pass: its programs and flags."""
     if all(step.operation.outline.startswith(PLACEHOLDER) for step in trace.core):
         return
     shapes = tuple(dict.fromkeys(step.shape for step in trace.core))
     key = digest("shape", shapes)
-    outlines = (Kept(text=s.operation.outline, key=s.shape, action=at) for at, s in enumerate(trace.core))
+    outlines = (KeptStep(text=s.operation.outline, key=s.shape, action=at) for at, s in enumerate(trace.core))
     source = replace(source_of(trace, f"L-{key}", [key]), steps=tuple(outlines), pattern=shapes)
-    yield Finding("shape", None, source)
+    yield Candidate("shape", None, source)
 
 
-def _kept(trace: Trace, own_values: Sequence[str]) -> list[Kept]:
+def _kept(trace: Trace, own_values: Sequence[str]) -> list[KeptStep]:
     """The core, what it cannot do without, and the looks that may turn out to be needed."""
     sure = {*trace.core, *_check(trace)}
     for value in () if trace.explored else own_values:
@@ -91,7 +91,7 @@ def _kept(trace: Trace, own_values: Sequence[str]) -> list[Kept]:
     sure.update(step for step in ran if step.operation.bound and step.action in actions)
     looks = {step.exact: step for step in ran if step.operation.read_only and not trace.explored}
     return [
-        Kept(
+        KeptStep(
             text=step.text,
             key=step.template,
             action=step.action,
@@ -111,7 +111,7 @@ def _check(trace: Trace) -> list[Step]:
     return [last] if any(step.failed and step.exact == last.exact for step in trace.steps) else []
 
 
-def _scripts(trace: Trace, steps: Sequence[Kept]) -> tuple[tuple[int, str], ...]:
+def _scripts(trace: Trace, steps: Sequence[KeptStep]) -> tuple[tuple[int, str], ...]:
     scripts = []
     for index, group in groupby(steps, lambda each: each.action):
         kept, text = list(group), action_text(trace.attempt.actions[index])
@@ -120,7 +120,7 @@ def _scripts(trace: Trace, steps: Sequence[Kept]) -> tuple[tuple[int, str], ...]
     return tuple(scripts)
 
 
-def joined(steps: Sequence[Kept]) -> str:
+def joined(steps: Sequence[KeptStep]) -> str:
     """The steps of one action. Those inside one `bash -c` all have its text."""
     text = steps[0].text
     for before, step in pairwise(steps):

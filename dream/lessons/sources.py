@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dream.lessons.finding import Finding, frame_in, source_of
+from dream.lessons.finding import Candidate, general_terms_in, source_of
 from dream.lessons.pitfalls import pitfall_findings
 from dream.lessons.procedures import procedure_findings
 from dream.memos import memoized
@@ -13,7 +13,7 @@ from dream.traces.steps import Trace
 
 
 @memoized(4096)
-def findings(trace: Trace, failures: tuple[Trace, ...], previous: Trace | None) -> tuple[Finding, ...]:
+def findings(trace: Trace, failures: tuple[Trace, ...], previous: Trace | None) -> tuple[Candidate, ...]:
     """`failures` came before it on its item, and `previous` just before it."""
     found = list(pitfall_findings(trace))
     if trace.attempt.passed and trace.core:
@@ -22,7 +22,7 @@ def findings(trace: Trace, failures: tuple[Trace, ...], previous: Trace | None) 
 
 
 @memoized(4096)
-def advice(trace: Trace, spent: tuple[Reflection, ...]) -> tuple[Finding, ...]:
+def advice(trace: Trace, spent: tuple[Reflection, ...]) -> tuple[Candidate, ...]:
     """The reflections that explain no pass."""
     user, found = trace.attempt.item.user, []
     explains_a_pass = trace.attempt.passed is None or (trace.attempt.passed and trace.core)
@@ -32,9 +32,9 @@ def advice(trace: Trace, spent: tuple[Reflection, ...]) -> tuple[Finding, ...]:
                 source_of(trace, advice_id(each.text, user), advice_keys(text, user)),
                 reflection=each.id,
                 texts=(text,),
-                frame=frame_in(trace),
+                shared_terms=general_terms_in(trace),
             )
-            found.append(Finding("advice", user, source))
+            found.append(Candidate("advice", user, source))
     return tuple(found)
 
 

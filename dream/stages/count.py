@@ -8,16 +8,16 @@ from dataclasses import replace
 
 from dream.batch import Batch, Counts
 from dream.memos import memoized
-from dream.model import Item, Lesson, Standing, Trial, facts_of
+from dream.model import EnvironmentStats, Item, Lesson, Trial, facts_of
 from dream.text.names import terms_of
 
 _GRID = 400
-_KIN_SHARE = 0.75
+_SIMILAR_SHARE = 0.75
 
 
 def count(batch: Batch) -> Counts:
     lessons = batch.opened()
-    strangers = {key for each in lessons if each.frame for key in each.items - each.quoted_items}
+    strangers = {key for each in lessons if each.shared_terms for key in each.items - each.quoted_items}
     items = {each.key: each for each in batch.archive.items(strangers)} if strangers else {}
     items |= {each.attempt.item.key: each.attempt.item for each in batch.traces.values()}
     for lesson in lessons:
@@ -31,39 +31,41 @@ def count(batch: Batch) -> Counts:
 
 def _counted(lesson: Lesson, items: Mapping[str, Item]) -> Lesson:
     every = sorted(lesson.trials + lesson.uncounted, key=lambda each: (each.at, each.attempt))
-    every = [_with_kin(each, lesson, items) for each in every]
+    every = [_with_similarity(each, lesson, items) for each in every]
     lead: dict[str, int] = defaultdict(int)
     for trial in every:
-        if trial.kin and not trial.padded and not _strayed(trial, lesson):
+        if trial.similar_task and not trial.had_extra_steps and not _strayed(trial, lesson):
             lead[lesson.place(trial.environment)] += 1 if trial.passed else -1
     counted: list[Trial] = []
     rest: list[Trial] = []
     for trial in every:
         # A pass that also did other things speaks for the lesson only where it is known to work alone.
-        is_borrowed = trial.padded and trial.passed and lead[lesson.place(trial.environment)] <= 0
+        is_borrowed = trial.had_extra_steps and trial.passed and lead[lesson.place(trial.environment)] <= 0
         (rest if _strayed(trial, lesson) or (is_borrowed and lesson.kind != "taught") else counted).append(
             trial
         )
-    standings = standings_of(lesson, counted)
-    separating, travels = _facts(standings)
+    stats = stats_of(lesson, counted)
+    separating, travels = _facts(stats)
     return replace(
         lesson,
         trials=tuple(counted),
         uncounted=tuple(rest),
-        standings=standings,
+        stats=stats,
         separating_facts=separating,
         travels_across=travels,
     )
 
 
-def _with_kin(trial: Trial, lesson: Lesson, items: Mapping[str, Item]) -> Trial:
-    if trial.item in lesson.sources_on or not lesson.frame:
-        kin = True
+def _with_similarity(trial: Trial, lesson: Lesson, items: Mapping[str, Item]) -> Trial:
+    if trial.item in lesson.sources_on or not lesson.shared_terms:
+        similar_task = True
     elif trial.item in items:
-        kin = len(terms_of(items[trial.item]).intersection(lesson.frame)) >= _KIN_SHARE * len(lesson.frame)
+        similar_task = len(
+            terms_of(items[trial.item]).intersection(lesson.shared_terms)
+        ) >= _SIMILAR_SHARE * len(lesson.shared_terms)
     else:
         return trial
-    return trial if trial.kin == kin else replace(trial, kin=kin)
+    return trial if trial.similar_task == similar_task else replace(trial, similar_task=similar_task)
 
 
 def _strayed(trial: Trial, lesson: Lesson) -> bool:
@@ -75,21 +77,21 @@ def _strayed(trial: Trial, lesson: Lesson) -> bool:
     return trial.spelling in lesson.parted or not (trial.broke or set(trial.looks).issuperset(lesson.needed))
 
 
-def standings_of(lesson: Lesson, trials: Sequence[Trial]) -> tuple[Standing, ...]:
+def stats_of(lesson: Lesson, trials: Sequence[Trial]) -> tuple[EnvironmentStats, ...]:
     by_place: dict[str, list[Trial]] = defaultdict(list)
     for trial in trials:
         by_place[lesson.place(trial.environment)].append(trial)
-    return tuple(_standing(place, here) for place, here in sorted(by_place.items()))
+    return tuple(_stats_in(place, here) for place, here in sorted(by_place.items()))
 
 
-def _standing(place: str, trials: Sequence[Trial]) -> Standing:
+def _stats_in(place: str, trials: Sequence[Trial]) -> EnvironmentStats:
     passes = sum(trial.passed for trial in trials)
     failures = len(trials) - passes
     mean, low, high = posterior(
         round(sum(trial.weight for trial in trials if trial.passed), 2),
         round(sum(trial.weight for trial in trials if not trial.passed), 2),
     )
-    return Standing(
+    return EnvironmentStats(
         environment=place,
         passes=passes,
         failures=failures,
@@ -101,10 +103,10 @@ def _standing(place: str, trials: Sequence[Trial]) -> Standing:
     )
 
 
-def _facts(standings: Sequence[Standing]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _facts(stats: Sequence[EnvironmentStats]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Those whose values split where it holds from where it fails, and those that it holds across."""
-    holds = [facts_of(each.environment) for each in standings if each.verdict == "holds"]
-    fails = [facts_of(each.environment) for each in standings if each.verdict == "fails"]
+    holds = [facts_of(each.environment) for each in stats if each.verdict == "holds"]
+    fails = [facts_of(each.environment) for each in stats if each.verdict == "fails"]
     separating, travels = [], []
     for fact in sorted({fact for facts in holds for fact in facts}):
         good = {facts[fact] for facts in holds if fact in facts}

@@ -143,7 +143,7 @@ def _trial(lesson: Lesson, trace: Trace, parts: Mapping[str, frozenset[str]]) ->
         trial,
         match=match,
         spelling=spelling_of(steps),
-        padded=bool(others) and not is_source,
+        had_extra_steps=bool(others) and not is_source,
         beside=() if attempt.passed else tuple(sorted(others)[:_MOST_OTHERS]),
         broke=any(step.failed or step.skipped for step in steps),
         looks=_looks(trace, steps),
@@ -170,4 +170,4 @@ def _once_each(lesson: Lesson, trials: list[Trial]) -> tuple[Trial, ...]:
 
 
 def _looseness(trial: Trial) -> tuple[bool, bool, bool]:
-    return trial.match == "part", trial.match == "effect", trial.padded
+    return trial.match == "part", trial.match == "effect", trial.had_extra_steps

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dream.batch import Batch, Counts
-from dream.lessons.changes import departed
-from dream.lessons.finding import Finding
+from dream.lessons.changes import tombstone_of
+from dream.lessons.finding import Candidate
 from dream.lessons.identity import Group, group_advice, group_by_keys, keys_of, name_groups
 from dream.lessons.sources import advice, findings, led_to
 from dream.model import Lesson
@@ -34,11 +34,11 @@ def distil(batch: Batch) -> Counts:
         batch.reopen(lesson)
     for lesson in stored:
         if heirs.get(lesson.id) != lesson.id and lesson.state != "forgotten":
-            batch.reopen(departed(lesson, heirs.get(lesson.id), keys_of(lesson)))
+            batch.reopen(tombstone_of(lesson, heirs.get(lesson.id), keys_of(lesson)))
     return {"sources": len(found), "lessons": len(lessons)}
 
 
-def _findings(batch: Batch) -> Iterator[Finding]:
+def _findings(batch: Batch) -> Iterator[Candidate]:
     previous = {id: each for id, each in batch.previous.items() if each.attempt.id not in batch.excused}
     following = batch.next | {each.attempt.id: batch.traces[id] for id, each in previous.items()}
     failed: dict[tuple[str, str, str], list[Trace]] = defaultdict(list)
@@ -53,7 +53,7 @@ def _findings(batch: Batch) -> Iterator[Finding]:
             failed[attempt.episode].append(each)
 
 
-def _affected(batch: Batch, found: list[Finding]) -> list[Lesson]:
+def _affected(batch: Batch, found: list[Candidate]) -> list[Lesson]:
     """The lessons that lose a source, or may gain one."""
     names = {each.source.name for each in found}
     keys = {key for each in found if each.kind != "advice" for key in each.source.keys}

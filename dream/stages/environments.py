@@ -15,9 +15,9 @@ _ELSEWHERE = 0.1
 def environments(batch: Batch) -> Counts:
     lessons, with_incidental = batch.opened(), 0
     for lesson in lessons:
-        telling, incidental = _facts(lesson)
+        informative, incidental = _facts(lesson)
         with_incidental += bool(incidental)
-        batch.put(replace(lesson, facts=telling))
+        batch.put(replace(lesson, facts=informative))
     return {"lessons": len(lessons), "with a fact that differs in every run": with_incidental}
 
 

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import timedelta
 
-from dream.archive import Tick
+from dream.archive import AttemptSummary
 from dream.batch import Batch, Counts
 from dream.filing import INCIDENTS
-from dream.lessons.changes import departed
+from dream.lessons.changes import tombstone_of
 from dream.model import GONE, VERSION, Attempt, Example, Lesson, Source, digest
 from dream.rows import OUTSIDE
 from dream.stages.read import read_around
@@ -17,7 +17,7 @@ from dream.text.words import shorten
 
 FEWEST_ITEMS = 5
 RECENT = 64
-"""How many of a target's latest ticks `is_quiet` needs."""
+"""How many of a target's latest summaries `is_quiet` needs."""
 
 _LONGEST_PAUSE = timedelta(hours=3)
 _MOST_ATTEMPTS_BETWEEN = 3
@@ -42,28 +42,28 @@ def incidents(batch: Batch) -> Counts:
     heirs = {each.attempt: incident_id(one[0].attempt) for one in found for each in one}
     for note in stored.values():
         batch.reopen(
-            departed(note, next((heirs[s.attempt] for s in note.sources if s.attempt in heirs), None))
+            tombstone_of(note, next((heirs[s.attempt] for s in note.sources if s.attempt in heirs), None))
         )
     return {"incidents": len(found), "attempts excused": len(now)}
 
 
 def _find(batch: Batch, known: list[Incident]) -> list[Incident]:
     archive = batch.archive
-    added = [each for each in batch.ticks if each.attempt in batch.scope.attempts]
-    if not (batch.scope.items or batch.had_ticks) and is_quiet(
+    added = [each for each in batch.summaries if each.attempt in batch.scope.attempts]
+    if not (batch.scope.items or batch.had_summaries) and is_quiet(
         added,
-        archive.recent_ticks({each.target for each in added}, RECENT),
+        archive.recent_summaries({each.target for each in added}, RECENT),
         archive.errors_in([each.attempt for incident in known for each in incident]),
     ):
         return known
     earlier = (each for each in archive.timeline() if each.attempt not in batch.replaced)
-    found = find_incidents([*earlier, *batch.ticks])
+    found = find_incidents([*earlier, *batch.summaries])
     return [tuple(Source(attempt=e.attempt, item=e.item, at=e.at) for e in incident) for incident in found]
 
 
-def find_incidents(ticks: Iterable[Tick]) -> list[tuple[Tick, ...]]:
+def find_incidents(summaries: Iterable[AttemptSummary]) -> list[tuple[AttemptSummary, ...]]:
     """Each incident's failures, in order."""
-    timelines = _by_target(ticks)
+    timelines = _by_target(summaries)
     bursts: dict[str, list[tuple[str, list[int]]]] = defaultdict(list)
     seen: Counter[str] = Counter()
     scattered: dict[str, list[str]] = defaultdict(list)
@@ -87,8 +87,10 @@ def find_incidents(ticks: Iterable[Tick]) -> list[tuple[Tick, ...]]:
     ]
 
 
-def is_quiet(added: Iterable[Tick], recent: Iterable[Tick], in_incidents: Collection[str]) -> bool:
-    """Whether it is plain from the latest ticks alone that the added ones leave every incident as it is.
+def is_quiet(
+    added: Iterable[AttemptSummary], recent: Iterable[AttemptSummary], in_incidents: Collection[str]
+) -> bool:
+    """Whether it is plain from the latest summaries alone that the added ones leave every incident as it is.
 
     They do if they come last, make no burst, and cannot make a usual error of one that is `in_incidents`.
     """
@@ -106,14 +108,14 @@ def is_quiet(added: Iterable[Tick], recent: Iterable[Tick], in_incidents: Collec
     return True
 
 
-def _by_target(ticks: Iterable[Tick]) -> dict[str, list[Tick]]:
-    timelines: dict[str, list[Tick]] = defaultdict(list)
-    for each in sorted(ticks, key=lambda each: (each.at, each.attempt)):
+def _by_target(summaries: Iterable[AttemptSummary]) -> dict[str, list[AttemptSummary]]:
+    timelines: dict[str, list[AttemptSummary]] = defaultdict(list)
+    for each in sorted(summaries, key=lambda each: (each.at, each.attempt)):
         timelines[each.target].append(each)
     return timelines
 
 
-def _stretches(timeline: Sequence[Tick]) -> Iterator[tuple[str, list[int]]]:
+def _stretches(timeline: Sequence[AttemptSummary]) -> Iterator[tuple[str, list[int]]]:
     open_stretches: dict[str, list[int]] = {}
     for index, each in enumerate(timeline):
         for error in each.errors:
@@ -127,7 +129,7 @@ def _stretches(timeline: Sequence[Tick]) -> Iterator[tuple[str, list[int]]]:
     yield from open_stretches.items()
 
 
-def _is_burst(error: str, stretch: list[int], timeline: Sequence[Tick]) -> bool:
+def _is_burst(error: str, stretch: list[int], timeline: Sequence[AttemptSummary]) -> bool:
     failures = [timeline[index] for index in stretch]
     if len({each.item for each in failures}) < FEWEST_ITEMS:
         return False

@@ -7,7 +7,7 @@ from typing import Literal
 
 from dream.batch import Batch, Counts
 from dream.filing import content_of, is_linkable, link_keys
-from dream.model import Lesson, Link
+from dream.model import Lesson, LessonLink
 from dream.text.words import exact_tokens, negations, opposed, overlap, term_set
 
 CROWD = 32
@@ -35,8 +35,8 @@ def link(batch: Batch) -> Counts:
     outcomes = {id: _outcomes(lessons[id]) for id in {id for pair in pairs for id in pair}}
     for one, other in pairs:
         if kind := _relation(lessons[one], lessons[other], outcomes[one], outcomes[other]):
-            links[one].append(Link(kind=kind, to=other))
-            links[other].append(Link(kind=kind, to=one))
+            links[one].append(LessonLink(kind=kind, to=other))
+            links[other].append(LessonLink(kind=kind, to=one))
     for id, lesson in lessons.items():
         if (found := tuple(sorted(links[id]))) != lesson.links:
             batch.put(replace(lesson, links=found))
@@ -57,8 +57,8 @@ def _reading_alike(batch: Batch) -> Iterator[set[str]]:
 
 
 def _outcomes(lesson: Lesson) -> Outcomes:
-    trials = [each for each in lesson.trials if lesson.patterns and each.kin]
-    passed = {(each.item, each.environment) for each in trials if each.passed and not each.padded}
+    trials = [each for each in lesson.trials if lesson.patterns and each.similar_task]
+    passed = {(each.item, each.environment) for each in trials if each.passed and not each.had_extra_steps}
     return passed, {(each.item, each.environment) for each in trials if not each.passed} - passed
 
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
-from dream.archive import Heading
+from dream.archive import AttemptHeader
 from dream.batch import Batch, Counts
-from dream.rows import tick
+from dream.rows import summary_of
 from dream.traces.steps import Trace
 
 
@@ -17,13 +17,13 @@ def read(batch: Batch) -> Counts:
 
 def read_around(batch: Batch, attempts: Mapping[str, str], whole: Collection[str] = ()) -> None:
     """An attempt counts with its item's others in the run, and a pass learns from the failure before it."""
-    lines: dict[str, list[Heading]] = defaultdict(list)
+    lines: dict[str, list[AttemptHeader]] = defaultdict(list)
     whole = set(whole)
     for heading in batch.archive.headings({*attempts.values(), *whole}) if attempts or whole else ():
         lines[heading.item].append(heading)
     wanted: set[str] = set()
     for item, line in lines.items():
-        batch.had_ticks |= any(each.has_tick and each.attempt in batch.scope.attempts for each in line)
+        batch.had_summaries |= any(each.has_summary and each.attempt in batch.scope.attempts for each in line)
         near = [each for each in line if each.attempt in attempts or _is_judged(batch, each)]
         changed = (at for at, each in enumerate(near) if each.attempt in attempts)
         runs = {each.run for at in changed for each in near[max(at - 1, 0) : at + 2]}
@@ -32,14 +32,14 @@ def read_around(batch: Batch, attempts: Mapping[str, str], whole: Collection[str
     batch.replaced |= wanted
     traces = batch.parse(sorted(wanted))
     batch.traces.update((each.attempt.id, each) for each in traces)
-    batch.ticks += (tick(each) for each in traces if each.attempt.passed is not None)
+    batch.summaries += (summary_of(each) for each in traces if each.attempt.passed is not None)
     judged = ([each.attempt for each in line if _is_judged(batch, each)] for line in lines.values())
     _pair(batch, traces, {one: two for line in judged for one, two in pairwise(line)})
 
 
-def _is_judged(batch: Batch, heading: Heading) -> bool:
+def _is_judged(batch: Batch, heading: AttemptHeader) -> bool:
     if heading.attempt not in batch.replaced:
-        return heading.has_tick
+        return heading.has_summary
     found = batch.traces.get(heading.attempt)
     return found is not None and found.attempt.passed is not None
 

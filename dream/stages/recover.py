@@ -43,7 +43,7 @@ def _as_run(lesson: Lesson) -> Lesson:
         needed=needed,
         suspected=tuple(key for key in _suspected_looks(lesson.sources, trials) if key not in needed),
         parted=_parted(trials),
-        frame=_frame(lesson),
+        shared_terms=_shared_terms(lesson),
         shared_text="",
     )
     general = [each for each in lesson.sources[:_SAMPLE] if lesson.kind == "procedure" and _is_general(each)]
@@ -117,8 +117,8 @@ def _parted(trials: Sequence[Trial]) -> tuple[str, ...]:
     return tuple(sorted(each for each in failures if min(failures[each], others_lead[each]) >= enough[each]))
 
 
-def _frame(lesson: Lesson) -> tuple[str, ...]:
-    counts = Counter(term for sources in lesson.sources_on.values() for term in sources[-1].frame)
+def _shared_terms(lesson: Lesson) -> tuple[str, ...]:
+    counts = Counter(term for sources in lesson.sources_on.values() for term in sources[-1].shared_terms)
     return tuple(
         sorted(term for term, count in counts.items() if count >= _SHARED_BY * len(lesson.sources_on))
     )
@@ -132,7 +132,7 @@ def _is_general(source: Source) -> bool:
     names = term_set(source.summary) & term_set(
         " ".join(v[:2000] for s in steps for v in s.operation.arguments)
     )
-    return all(term_set(text).isdisjoint(names.difference(source.frame)) for text in source.texts)
+    return all(term_set(text).isdisjoint(names.difference(source.shared_terms)) for text in source.texts)
 
 
 def _reworded(lesson: Lesson) -> Lesson:

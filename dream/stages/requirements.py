@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dream.archive import Pass, Window
+from dream.archive import PassedAttempt, Window
 from dream.batch import Batch, Counts
-from dream.lessons.changes import departed, unproven
+from dream.lessons.changes import tombstone_of, unproven
 from dream.lessons.needs import needs_of
 from dream.model import GONE, VERSION, Lesson, Scope, Source, environment_of, facts_of
 from dream.rows import attempt_keys, category_key
@@ -54,7 +54,7 @@ def _gathered(batch: Batch) -> list[Lesson]:
             state = "live" if lesson.state in GONE else lesson.state
             found.append(with_facts(replace(lesson, since=now[0].at, sources=now, state=state, trials=())))
         elif stored[id].state not in GONE or before:
-            found.append(departed(stored[id], None))
+            found.append(tombstone_of(stored[id], None))
     return found
 
 
@@ -64,7 +64,7 @@ def covers(scope: Scope, environment: str, category: str | None) -> bool:
     return same_place and scope.category in (None, category)
 
 
-def _recent_passes(batch: Batch, lessons: Sequence[Lesson]) -> list[Pass]:
+def _recent_passes(batch: Batch, lessons: Sequence[Lesson]) -> list[PassedAttempt]:
     """The latest of all, of each category in question, and of that category where its sources are."""
     windows = {Window(None, None)}
     for lesson in lessons:
@@ -76,7 +76,9 @@ def _recent_passes(batch: Batch, lessons: Sequence[Lesson]) -> list[Pass]:
         each = trace.attempt
         if each.passed and each.item.user is None:
             kind = category_key(each.item.category)
-            found.append(Pass(each.id, each.at, each.item.key, each.environment, kind, attempt_keys(trace)))
+            found.append(
+                PassedAttempt(each.id, each.at, each.item.key, each.environment, kind, attempt_keys(trace))
+            )
     found.sort(key=lambda each: (each.at, each.attempt))
     seen = {
         each.attempt for window in windows for each in list(filter(window.shows, found))[-_RECENT_PASSES:]
@@ -84,7 +86,7 @@ def _recent_passes(batch: Batch, lessons: Sequence[Lesson]) -> list[Pass]:
     return [each for each in found if each.attempt in seen]
 
 
-def _scopes(lesson: Lesson, passes: Sequence[Pass]) -> tuple[Scope, ...]:
+def _scopes(lesson: Lesson, passes: Sequence[PassedAttempt]) -> tuple[Scope, ...]:
     """The widest that hold. None is wider than what its sources differ in."""
     scopes: list[Scope] = []
     named = sorted({each.category for each in lesson.sources if each.category})
@@ -103,7 +105,7 @@ def _common_to(environments: Sequence[str]) -> str:
     return environment_of(dict(set.intersection(*(set(facts_of(each).items()) for each in environments))))
 
 
-def _holds(scope: Scope, sources: Sequence[Source], passes: Sequence[Pass]) -> bool:
+def _holds(scope: Scope, sources: Sequence[Source], passes: Sequence[PassedAttempt]) -> bool:
     here = [each for each in sources if covers(scope, each.environment, each.category)]
     failed, fixes = len({each.item for each in here}), len({each.effects for each in here})
     # One kind of fix may speak for its category, but not for every task there is.
@@ -117,12 +119,12 @@ def _holds(scope: Scope, sources: Sequence[Source], passes: Sequence[Pass]) -> b
     return len(latest) - exceptions >= _FEWEST_TASKS and exceptions <= allowed
 
 
-def _of_kind(scope: Scope, passes: Sequence[Pass]) -> list[Pass]:
+def _of_kind(scope: Scope, passes: Sequence[PassedAttempt]) -> list[PassedAttempt]:
     kind = scope.category and category_key(scope.category)
     return [each for each in passes if kind in (None, each.category)]
 
 
-def _refuted_in(lesson: Lesson, scopes: Sequence[Scope], passes: Sequence[Pass]) -> tuple[str, ...]:
+def _refuted_in(lesson: Lesson, scopes: Sequence[Scope], passes: Sequence[PassedAttempt]) -> tuple[str, ...]:
     """The environments in which such tasks are known to pass without it."""
     without: dict[str, list[bool]] = defaultdict(list)
     for scope in {replace(each, environment="{}") for each in scopes}:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from dream.batch import Batch, Counts
-from dream.lessons.changes import NO_EVIDENCE, departed
+from dream.lessons.changes import NO_EVIDENCE, tombstone_of
 from dream.lessons.notes import stated_lesson
 from dream.model import VERSION, Lesson, Note
 
@@ -57,7 +57,7 @@ def _state(batch: Batch, id: str, stated: Lesson | None) -> None:
     elif stated:
         batch.reopen(stated)
     elif stored and stored.kind in _STATED and stored.state != "forgotten":
-        batch.reopen(departed(stored, None))
+        batch.reopen(tombstone_of(stored, None))
 
 
 def _ruled(lesson: Lesson, notes: Sequence[Note], held: Collection[str]) -> Lesson:
@@ -107,7 +107,9 @@ def _copies_of(original: Lesson, lessons: Collection[Lesson]) -> list[Lesson]:
     ]
     found, names = [], {original.id, *original.aliases}
     for lesson, trial in sorted(heirs, key=lambda pair: pair[1].at):
-        if lesson.id != original.id and (not trial.padded or names.intersection(lesson.sources[0].shown)):
+        if lesson.id != original.id and (
+            not trial.had_extra_steps or names.intersection(lesson.sources[0].shown)
+        ):
             found.append(lesson)
             names |= {lesson.id, *lesson.aliases}
     return found

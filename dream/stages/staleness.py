@@ -118,7 +118,7 @@ def _breakages(lesson: Lesson, lines: Lines) -> tuple[Breakage, ...]:
                     missing=streak[-1].missing == key,
                     at=streak[-1].at,
                 )
-                found[environment] = max(found.get(environment, breakage), breakage, key=_gravity)
+                found[environment] = max(found.get(environment, breakage), breakage, key=_severity)
     return tuple(sorted(found.values(), key=lambda each: (each.at, each.environment))[-_MOST_BREAKAGES:])
 
 
@@ -128,7 +128,7 @@ def _failing_keys(lesson: Lesson) -> set[str]:
     return {key for text in failing for step in steps_in((text,)) for key in step_keys(step)}
 
 
-def _gravity(breakage: Breakage) -> tuple[bool, int]:
+def _severity(breakage: Breakage) -> tuple[bool, int]:
     return breakage.missing, breakage.failures
 
 

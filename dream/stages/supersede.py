@@ -19,7 +19,7 @@ def supersede(batch: Batch) -> Counts:
         id: [each for each in lesson.superseded if each.by not in batch.open and _stands(each, id, batch)]
         for id, lesson in lessons.items()
     }
-    records = {id: Record(lesson) for id, lesson in lessons.items()}
+    records = {id: TrackRecord(lesson) for id, lesson in lessons.items()}
     for one, other in batch.meetings(lessons):
         found[one] += supersessions(records[one], lessons[other])
         found[other] += supersessions(records[other], lessons[one])
@@ -40,7 +40,7 @@ def _stands(supersession: Supersession, id: str, batch: Batch) -> bool:
     return id not in batch.open or (supersession.by not in batch.lessons and not batch.is_whole)
 
 
-class Record:
+class TrackRecord:
     """A lesson's trials on its own kind of item, by place, read when first wanted."""
 
     def __init__(self, lesson: Lesson) -> None:
@@ -52,7 +52,7 @@ class Record:
     def trials(self) -> dict[str, list[Trial]]:
         if self._trials is None:
             self._trials = defaultdict(list)
-            for trial in filter(_speaks, self.lesson.trials):
+            for trial in filter(_is_informative, self.lesson.trials):
                 self._trials[self.lesson.place(trial.environment)].append(trial)
         return self._trials
 
@@ -62,8 +62,8 @@ class Record:
         return self._slumps[place]
 
 
-def _speaks(trial: Trial) -> bool:
-    return trial.kin and not (trial.padded and trial.passed)
+def _is_informative(trial: Trial) -> bool:
+    return trial.similar_task and not (trial.had_extra_steps and trial.passed)
 
 
 def _slump(trials: list[Trial]) -> list[Trial]:
@@ -76,7 +76,7 @@ def _slump(trials: list[Trial]) -> list[Trial]:
     return [trial for trial in trials[start:] if not trial.passed] if worst >= 1.75 else []
 
 
-def supersessions(old: Record, new: Lesson) -> list[Supersession]:
+def supersessions(old: TrackRecord, new: Lesson) -> list[Supersession]:
     """Where `new` replaces `old`. It depends on the two alone, and never holds both ways."""
     lesson = old.lesson
     if new.kind not in ("procedure", "taught") or new.state in ("retired", "held") or not new.patterns:
@@ -89,13 +89,17 @@ def supersessions(old: Record, new: Lesson) -> list[Supersession]:
     found = []
     for place in old.trials:
         if is_shorter or old.slump(place):
-            rival = [each for each in new.trials if _speaks(each) and lesson.place(each.environment) == place]
+            rival = [
+                each
+                for each in new.trials
+                if _is_informative(each) and lesson.place(each.environment) == place
+            ]
             if not _slump(rival):
                 found.append(_outdone(old, new, place, rival) or _longer(old, new, place, rival * is_shorter))
     return list(filter(None, found))
 
 
-def _outdone(old: Record, new: Lesson, place: str, rival: list[Trial]) -> Supersession | None:
+def _outdone(old: TrackRecord, new: Lesson, place: str, rival: list[Trial]) -> Supersession | None:
     failures = old.slump(place)
     failed_on = {trial.item for trial in failures}
     rescued = failed_on.intersection(trial.item for trial in rival if trial.passed)
@@ -115,12 +119,12 @@ def _outdone(old: Record, new: Lesson, place: str, rival: list[Trial]) -> Supers
 
 def _same_job(old: Lesson, new: Lesson) -> bool:
     """Failing on another kind of task, where it was served by mistake, is no reason to replace a lesson."""
-    one, other = set(old.frame), set(new.frame)
+    one, other = set(old.shared_terms), set(new.shared_terms)
     same_words = len(one & other) >= 0.9 * min(len(one), len(other))
     return same_words or not old.sources_on.keys().isdisjoint(new.sources_on)
 
 
-def _longer(old: Record, new: Lesson, place: str, rival: list[Trial]) -> Supersession | None:
+def _longer(old: TrackRecord, new: Lesson, place: str, rival: list[Trial]) -> Supersession | None:
     """One easy task that passed with fewer steps says nothing of its neighbours."""
     solved = {trial.item for trial in old.trials[place] if trial.passed}
     same_tasks = [trial for trial in rival if trial.item in solved]
@@ -138,7 +142,7 @@ def _with_supersessions(lesson: Lesson, found: Iterable[Supersession]) -> Lesson
     superseded, state = tuple(sorted(found)), lesson.state
     if state in ("live", "superseded"):
         replaced_in = {each.environment for each in superseded}
-        standing = any(each.passes and each.environment not in replaced_in for each in lesson.standings)
+        standing = any(each.passes and each.environment not in replaced_in for each in lesson.stats)
         state = "superseded" if superseded and not standing else "live"
     same = (superseded, state) == (lesson.superseded, lesson.state)
     return lesson if same else replace(lesson, superseded=superseded, state=state)

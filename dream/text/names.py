@@ -36,6 +36,6 @@ def slotted(value: str, names: frozenset[str]) -> str:
     return _SLOT_RUN.sub(_SLOT, WORD.sub(lambda word: _SLOT if word[0].lower() in names else word[0], value))
 
 
-def frame_of(item: Item, procedure: str) -> frozenset[str]:
+def general_terms(item: Item, procedure: str) -> frozenset[str]:
     """The item's terms that are not names used in the procedure."""
     return terms_of(item) - {stem(name) for name in names_of(item).intersection(words(procedure))}

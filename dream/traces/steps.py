@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from dream.actions.operation import Operation, Token, with_values
+from dream.actions.operation import Operation, StepToken, with_values
 from dream.actions.reader import operations_of
 from dream.memos import memoized
 from dream.model import PLACEHOLDER, Action, Attempt, digest
@@ -160,13 +160,13 @@ def part_key(part: str) -> str:
 
 
 @memoized(20_000)
-def _without_ids(tokens: tuple[Token, ...]) -> str:
+def _without_ids(tokens: tuple[StepToken, ...]) -> str:
     return digest(with_values(tokens, lambda value: PLACEHOLDER if ID_LIKE.fullmatch(value) else value))
 
 
 @memoized(20_000)
 def _keys(
-    tokens: tuple[Token, ...], effect: tuple[Token, ...], names: frozenset[str]
+    tokens: tuple[StepToken, ...], effect: tuple[StepToken, ...], names: frozenset[str]
 ) -> tuple[str, str, str, str]:
     written = with_values(tokens, str)
     slots = with_values(tokens, lambda value: slotted(value, names)) if names else written

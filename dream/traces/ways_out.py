@@ -122,7 +122,7 @@ def _does_the_job(step: Step, failed: Step) -> bool:
         return step.acts and same_object and (not new.is_call or _bears(step, failed))
     if failed.missing in (old.program, old.path):
         shared = {*old.arguments, old.subcommand} & {*new.arguments, new.subcommand}
-        return any(len(word) > 1 for word in shared) or _is_kin(old.program, new.verb)
+        return any(len(word) > 1 for word in shared) or _is_related(old.program, new.verb)
     return same_object or (new.program == old.program and new.read_only == old.read_only)
 
 
@@ -130,7 +130,7 @@ def _is_chore(step: Step) -> bool:
     return step.operation.program in _TIDIES or bool(step.operation.writes) or _sets_up(step)
 
 
-def _is_kin(program: str, verb: str) -> bool:
+def _is_related(program: str, verb: str) -> bool:
     """As `python3` is to `python`, `python -m pip` to `pip`, and `docker compose` to `docker-compose`."""
     name = program.rstrip("0123456789.")
     return name in (verb.replace(" ", "-"), *(word.rstrip("0123456789.") for word in verb.split()))
@@ -156,11 +156,11 @@ def _with_variant(trace: Trace, failed: Step, between: Sequence[Step], variant: 
     added = set(words(new.text)) - set(words(old.text))
     # The look that showed what to put right is what helps on a task with other names.
     shown = (s for s in between if s.operation.read_only and not s.failed)
-    telling = [s for s in shown if not added.isdisjoint(words(trace.attempt.actions[s.action].output))][-1:]
+    revealing = [s for s in shown if not added.isdisjoint(words(trace.attempt.actions[s.action].output))][-1:]
     helping = [each for each in _changes(trace, between) if _prepares(each, failed, added)][:_MOST_STEPS]
     change = sorted(new.options - old.options) if new.program == old.program else []
     key = digest("instead", _verb(trace, variant, failed), change, "sudo" in new.modifiers)
-    return WayOut((*(each for each in between if each in telling or each in helping), variant), key)
+    return WayOut((*(each for each in between if each in revealing or each in helping), variant), key)
 
 
 def _prepares(step: Step, failed: Step, added: set[str]) -> bool:
@@ -172,7 +172,7 @@ def _prepares(step: Step, failed: Step, added: set[str]) -> bool:
 
 def _changes(trace: Trace, between: Sequence[Step]) -> list[Step]:
     acting = {step.exact: step for step in between if step.acts and _travels(trace, step)}
-    return [step for step in acting.values() if not (trace.explored and _is_own_affair(trace, step))]
+    return [step for step in acting.values() if not (trace.explored and _is_task_specific(trace, step))]
 
 
 def _bears(step: Step, failed: Step) -> bool:
@@ -191,7 +191,7 @@ def _travels(trace: Trace, step: Step) -> bool:
     return len(step.text) <= _LONGEST_STEP and not is_own_edit
 
 
-def _is_own_affair(trace: Trace, step: Step) -> bool:
+def _is_task_specific(trace: Trace, step: Step) -> bool:
     """It runs a script that the attempt wrote, or takes back an edit. No other task has either."""
     written = {file.rpartition("/")[2] for each in trace.steps for file in each.operation.writes}
     return _runner(step) in written or step.operation.verb in _UNDOES

@@ -114,7 +114,7 @@ def restore(
     from forge_memory.postgres.erasure_files import backup_folder
 
     settings = Settings.from_environment()
-    request = restoring.Request(
+    request = restoring.RestoreOptions(
         source=source or backup_folder(settings),
         skill=skill,
         new_name=new_name,

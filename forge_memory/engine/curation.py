@@ -81,7 +81,7 @@ def search(
     ]
 
 
-def _summary(lesson: model.Lesson, version: lessons.Entry | None = None) -> Lesson:
+def _summary(lesson: model.Lesson, version: lessons.JournalEntry | None = None) -> Lesson:
     """The lesson apart from any item."""
     text, procedure = (version.text, version.procedure) if version else (lesson.text, list(lesson.procedure))
     is_current = lesson.examples and (text, tuple(procedure)) == (lesson.text, lesson.procedure)

@@ -80,7 +80,7 @@ def _lesson(connection: Connection, id: str) -> Explanation | None:
         procedure=list(lesson.procedure),
         evidence=[
             replace(Evidence(**asdict(each)), environment=dict(model.facts_of(each.environment)))
-            for each in lesson.standings
+            for each in lesson.stats
         ],
         scopes=[
             Scope(environment=dict(model.facts_of(each.environment)), category=each.category)

@@ -3,15 +3,16 @@
 from dataclasses import replace
 
 from dream import model
-from dream.batch import Scope
+from dream.batch import DreamScope
 from dream.decide import changes_of
 from dream.indexing import lesson_keys
 from dream.lessons.identity import keys_of
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError, NotFoundError
 from forge_memory.core.records import Receipt
-from forge_memory.engine.dreaming import Pass, exclusive_pass, update_graph
+from forge_memory.engine.dreaming import update_graph
 from forge_memory.engine.explain import current_lesson
+from forge_memory.engine.transaction import DreamTransaction, dream_transaction
 from forge_memory.facts.search.cache import indexes_of
 from forge_memory.postgres import erasure, erasure_files, erasure_list, indexes, lessons, packets
 from forge_memory.postgres.connections import Connection
@@ -28,7 +29,7 @@ def forget(skill: Skill, subject: dict[str, str], *, dry_run: bool) -> Receipt:
         raise InvalidInputError(
             "Name one thing to forget: user=, item=, attempt= or lesson= (or a user's item)."
         )
-    with exclusive_pass(skill, erasing=True) as this:
+    with dream_transaction(skill, erasing=True) as this:
         facts = control.erase_user(this.connection, subject["user"]) if subject.keys() == {"user"} else {}
         doomed = doomed_by(this.connection, subject)
         receipt = erase(this, doomed)
@@ -74,7 +75,7 @@ def doomed_by(connection: Connection, subject: dict[str, str]) -> Doomed:
     )
 
 
-def erase(this: Pass, doomed: Doomed) -> Receipt:
+def erase(this: DreamTransaction, doomed: Doomed) -> Receipt:
     connection = this.connection
     attempts = erasure.attempts_within(connection, doomed)
     items = {*doomed.items, *attempts.values()}
@@ -85,7 +86,9 @@ def erase(this: Pass, doomed: Doomed) -> Receipt:
     packets.forget_early_lessons(connection, doomed.lessons)
     removed = erasure.delete(connection, doomed, attempts, quoting)
 
-    batch = this.decide(Scope(items=items, lessons=quoting.union(each.id for each in near), erased=quoting))
+    batch = this.decide(
+        DreamScope(items=items, lessons=quoting.union(each.id for each in near), erased=quoting)
+    )
     changes = {change.lesson.id: change for change in changes_of(batch)}
     for old in before:
         now = batch.lessons.get(old.id, old)

@@ -203,7 +203,7 @@ class Ledger:
         self._touched.add(thread)
         self._unfiled.add(thread)
 
-    def save(self) -> list[projection.Row]:
+    def save(self) -> list[projection.FactRow]:
         """Store the new entries, and the facts that changed. Returns those."""
         log.append(self.connection, self.user, self._new)
         known = self._touched & self._stored
@@ -232,7 +232,7 @@ class Ledger:
         projection.store(self.connection, self.user, self.version, changed)
         return changed
 
-    def _changed(self, thread: str, old: dict[str, projection.Row]) -> Iterator[projection.Row]:
+    def _changed(self, thread: str, old: dict[str, projection.FactRow]) -> Iterator[projection.FactRow]:
         """The rows to store, with the vectors that still serve. Takes the thread's facts out of `old`."""
         facts = self.facts(thread)
         for fact in facts:
@@ -243,7 +243,7 @@ class Ledger:
                 vector = (
                     before.vector if live and before and document(before.fact) == document(fact) else None
                 )
-                yield projection.Row(fact, keys_of(fact), vector, due)
+                yield projection.FactRow(fact, keys_of(fact), vector, due)
 
     def _dated(self, entry: Entry) -> Entry:
         if entry.at != UNDATED:

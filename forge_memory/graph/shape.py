@@ -11,7 +11,7 @@ from forge_memory.graph.graphiti import EntityEdge, EntityNode, EpisodeType, Epi
 from forge_memory.graph.ids import lesson_uuid, skill_uuid, uuid_of, version_uuid
 from forge_memory.graph.marker import Marker
 from forge_memory.graph.timeline import LessonVersion
-from forge_memory.postgres.graph_feed import StoredAttempt, StoredLesson
+from forge_memory.postgres.graph_feed import FeedAttempt, FeedLesson
 
 Role = dict[str, bool | None]
 """What an attempt was to a lesson."""
@@ -25,7 +25,7 @@ class Surroundings:
 
     lessons: frozenset[str]
     items: Mapping[str, Item]
-    attempts: Mapping[str, StoredAttempt]
+    attempts: Mapping[str, FeedAttempt]
 
 
 class Subgraph:
@@ -49,7 +49,7 @@ class Subgraph:
         attributes = {"id": item.id, "key": item.key, "title": item.title, "category": item.category}
         return self.add_entity(uuid_of(self.skill, "Item", item.key), "Item", item.id, item.title, attributes)
 
-    def add_lesson(self, stored: StoredLesson, vector: list[float]) -> None:
+    def add_lesson(self, stored: FeedLesson, vector: list[float]) -> None:
         lesson, example = stored.lesson, stored.lesson.examples[0]
         attributes = {
             "id": lesson.id,
@@ -64,8 +64,8 @@ class Subgraph:
             "matters": list(example.matters),
             "aliases": list(lesson.aliases),
             "separating_facts": list(lesson.separating_facts),
-            "passes": sum(each.passes for each in lesson.standings),
-            "failures": sum(each.failures for each in lesson.standings),
+            "passes": sum(each.passes for each in lesson.stats),
+            "failures": sum(each.failures for each in lesson.stats),
             "error": example.error,
             "action": example.action,
             "required_in": [_scope(each) for each in lesson.scopes],
@@ -99,18 +99,18 @@ class Subgraph:
             )
         )
 
-    def add_relations(self, stored: StoredLesson, around: Surroundings) -> None:
+    def add_relations(self, stored: FeedLesson, around: Surroundings) -> None:
         self._add_standings(stored)
         self._add_items(stored, around.items)
         self._add_other_lessons(stored, around.lessons)
         self._add_attempts(stored, around)
 
-    def _add_standings(self, stored: StoredLesson) -> None:
-        for standing in stored.lesson.standings:
+    def _add_standings(self, stored: FeedLesson) -> None:
+        for standing in stored.lesson.stats:
             record = asdict(standing) | {"environment": describe(standing.environment)}
             self._relate(stored, "EVIDENCE_IN", self._environment(standing.environment), record)
 
-    def _add_items(self, stored: StoredLesson, items: Mapping[str, Item]) -> None:
+    def _add_items(self, stored: FeedLesson, items: Mapping[str, Item]) -> None:
         for key in sorted(stored.lesson.quoted_items & items.keys()):
             self._relate(stored, "LEARNED_ON", self.add_item(items[key]), {})
         outcomes = Counter((trial.item, trial.passed) for trial in stored.lesson.trials)
@@ -118,7 +118,7 @@ class Subgraph:
             record = {"passes": outcomes[key, True], "failures": outcomes[key, False]}
             self._relate(stored, "TRIED_ON", self.add_item(items[key]), record)
 
-    def _add_other_lessons(self, stored: StoredLesson, present: frozenset[str]) -> None:
+    def _add_other_lessons(self, stored: FeedLesson, present: frozenset[str]) -> None:
         lesson = stored.lesson
         for each in lesson.superseded:
             if each.by in present:
@@ -132,7 +132,7 @@ class Subgraph:
         if lesson.merged_into and lesson.merged_into in present:
             self._relate(stored, "MERGED_INTO", lesson_uuid(self.skill, lesson.merged_into), {})
 
-    def _add_attempts(self, stored: StoredLesson, around: Surroundings) -> None:
+    def _add_attempts(self, stored: FeedLesson, around: Surroundings) -> None:
         lesson, own = stored.lesson, lesson_uuid(self.skill, stored.lesson.id)
         sources = {source.attempt for source in lesson.sources}
         outcomes = {trial.attempt: trial.passed for trial in lesson.trials}
@@ -151,10 +151,10 @@ class Subgraph:
         uuid = uuid_of(self.skill, "Environment", environment)
         return self.add_entity(uuid, "Environment", describe(environment), "", {"facts": facts})
 
-    def _episode_uuid(self, attempt: StoredAttempt) -> str:
+    def _episode_uuid(self, attempt: FeedAttempt) -> str:
         return uuid_of(self.skill, "attempt", attempt.id, attempt.seq)
 
-    def _episode(self, attempt: StoredAttempt, item: Item) -> EpisodicNode:
+    def _episode(self, attempt: FeedAttempt, item: Item) -> EpisodicNode:
         """No verdict or reflection: those can change or be erased while its lessons stay the same."""
         uuid = self._episode_uuid(attempt)
         if uuid not in self.episodes:
@@ -197,7 +197,7 @@ class Subgraph:
 
     def _relate(
         self,
-        owner: StoredLesson,
+        owner: FeedLesson,
         name: str,
         other: str,
         attributes: Mapping[str, object],

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from forge_memory.postgres.lessons import Entry
+from forge_memory.postgres.lessons import JournalEntry
 
 _NEVER_TRUE = ("withdrawn", "held", "forgotten")
 _ONCE_TRUE = ("superseded", "retired")
@@ -12,7 +12,7 @@ _ONCE_TRUE = ("superseded", "retired")
 
 @dataclass(frozen=True, kw_only=True)
 class LessonVersion:
-    entry: Entry
+    entry: JournalEntry
     valid_at: datetime
     invalid_at: datetime | None = None
     expired_at: datetime | None = None
@@ -21,7 +21,7 @@ class LessonVersion:
         return self.valid_at <= moment and (self.invalid_at is None or moment < self.invalid_at)
 
 
-def timeline(entries: Sequence[Entry], since: datetime) -> list[LessonVersion]:
+def timeline(entries: Sequence[JournalEntry], since: datetime) -> list[LessonVersion]:
     """The versions that can be searched, from the entries that began one. No two are true at once.
 
     `since` is the time of the lesson's first evidence.
@@ -47,7 +47,7 @@ def timeline(entries: Sequence[Entry], since: datetime) -> list[LessonVersion]:
     return versions
 
 
-def _closed(version: LessonVersion, end: datetime, by: Entry) -> LessonVersion:
+def _closed(version: LessonVersion, end: datetime, by: JournalEntry) -> LessonVersion:
     """Late evidence can date an entry before its forerunner, which then was never true."""
     end = max(version.valid_at, min(end, version.invalid_at or end))
     return replace(

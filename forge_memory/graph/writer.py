@@ -19,7 +19,7 @@ from forge_memory.graph.shape import Role, Subgraph, Surroundings
 from forge_memory.graph.timeline import LessonVersion, timeline
 from forge_memory.postgres import graph_feed
 from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.graph_feed import StoredLesson
+from forge_memory.postgres.graph_feed import FeedLesson
 
 FindVectors = Callable[[Mapping[str, str]], dict[str, list[float]]]
 """From documents, by the uuid of what needs each, to their vectors by document."""
@@ -72,7 +72,7 @@ def replace_lessons(
     connection: Connection,
     skill: str,
     embedder: Embedder,
-    batch: Sequence[StoredLesson],
+    batch: Sequence[FeedLesson],
 ) -> None:
     """Make the graph say of these lessons what Postgres says now. They are in the journal's order."""
     ids = [stored.lesson.id for stored in batch]
@@ -88,7 +88,7 @@ def replace_lessons(
 def subgraph_of(
     connection: Connection,
     skill: str,
-    batch: Sequence[StoredLesson],
+    batch: Sequence[FeedLesson],
     find_vectors: FindVectors,
     held: Mapping[str, Role] | None = None,
 ) -> Subgraph:
@@ -116,14 +116,14 @@ def subgraph_of(
     return subgraph
 
 
-def _pointed_to(stored: StoredLesson) -> list[str]:
+def _pointed_to(stored: FeedLesson) -> list[str]:
     lesson = stored.lesson
     heirs = [lesson.merged_into] if lesson.merged_into else []
     return [*heirs, *(link.to for link in lesson.links), *(each.by for each in lesson.superseded)]
 
 
 def _surroundings(
-    connection: Connection, batch: Sequence[StoredLesson], neighbours: Collection[str]
+    connection: Connection, batch: Sequence[FeedLesson], neighbours: Collection[str]
 ) -> Surroundings:
     lessons = [stored.lesson for stored in batch]
     attempts = graph_feed.attempts(
@@ -144,7 +144,7 @@ def _document(version: LessonVersion) -> str:
 
 
 def _vectors(
-    skill: str, lessons: Sequence[StoredLesson], versions: Sequence[LessonVersion], find: FindVectors
+    skill: str, lessons: Sequence[FeedLesson], versions: Sequence[LessonVersion], find: FindVectors
 ) -> dict[str, list[float]]:
     """By document. Postgres has those of current versions."""
     current = {lesson_document(each.lesson.text, each.lesson.procedure): each for each in lessons}

@@ -6,14 +6,14 @@ from typing import Any, LiteralString
 
 from psycopg.types.json import Jsonb
 
-from dream.archive import Archive, Heading, Pass, StepRun, Tick, Window
+from dream.archive import Archive, AttemptHeader, AttemptSummary, PassedAttempt, StepRun, Window
 from dream.model import Attempt, Item, Lesson, Note
 from dream.stages.staleness import MENDED_AFTER
 from forge_memory.postgres import history, lessons
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.evidence import environment_key
 
-_TICK = "attempt_id, item_key, target, at, passed, category, approach, errors"
+_SUMMARY = "attempt_id, item_key, target, at, passed, category, approach, errors"
 _LATEST_FAILURES = 60
 
 _PASSES = """
@@ -47,10 +47,10 @@ class PostgresArchive(Archive):
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def headings(self, items: Collection[str]) -> Iterable[Heading]:
+    def headings(self, items: Collection[str]) -> Iterable[AttemptHeader]:
         query = """SELECT id, item_key, run_id, EXISTS (SELECT FROM ticks WHERE attempt_id = id)
                    FROM attempts WHERE item_key = ANY(%s) ORDER BY at, id COLLATE "C\""""
-        return map(Heading._make, self._rows(query, list(items)))
+        return map(AttemptHeader._make, self._rows(query, list(items)))
 
     def attempts(self, ids: Collection[str]) -> Iterable[Attempt]:
         return history.dreamt(self._connection, ids)
@@ -75,13 +75,13 @@ class PostgresArchive(Archive):
             holds[lesson].add(what)
         return holds
 
-    def timeline(self) -> Iterable[Tick]:
-        return self._ticks(f"SELECT {_TICK} FROM ticks")
+    def timeline(self) -> Iterable[AttemptSummary]:
+        return self._summaries(f"SELECT {_SUMMARY} FROM ticks")
 
-    def recent_ticks(self, targets: Collection[str], count: int) -> Iterable[Tick]:
-        return self._ticks(
+    def recent_summaries(self, targets: Collection[str], count: int) -> Iterable[AttemptSummary]:
+        return self._summaries(
             f"""SELECT recent.* FROM unnest(%s::text[]) wanted, LATERAL (
-                    SELECT {_TICK} FROM ticks WHERE target = wanted
+                    SELECT {_SUMMARY} FROM ticks WHERE target = wanted
                     ORDER BY at DESC, attempt_id COLLATE "C" DESC LIMIT %s) recent""",
             list(targets),
             count,
@@ -101,7 +101,9 @@ class PostgresArchive(Archive):
         self._connection.execute("SET LOCAL enable_seqscan = DEFAULT")
         return [id for (id,) in found]
 
-    def recent_passes(self, windows: Collection[Window], count: int, but: Collection[str]) -> Iterable[Pass]:
+    def recent_passes(
+        self, windows: Collection[Window], count: int, but: Collection[str]
+    ) -> Iterable[PassedAttempt]:
         within = "AND category = kind AND (place IS NULL OR a.environment = place)"
         query = f"""({_PASSES.format(condition="")})
                     UNION SELECT latest.* FROM unnest(%(kinds)s::text[], %(places)s::text[]) w (kind, place),
@@ -109,7 +111,7 @@ class PostgresArchive(Archive):
         narrow = [each for each in windows if each.category]
         values: dict[str, object] = {"count": count, "but": list(but)}
         values |= {"kinds": [each.category for each in narrow], "places": [e.environment for e in narrow]}
-        return map(Pass._make, self._connection.execute(query, values, prepare=False))
+        return map(PassedAttempt._make, self._connection.execute(query, values, prepare=False))
 
     def runs(self, programs: Collection[str], but: Collection[str]) -> Iterable[StepRun]:
         values = {"programs": list(programs), "but": list(but), "most": _LATEST_FAILURES}
@@ -170,9 +172,11 @@ class PostgresArchive(Archive):
             for row in self._connection.execute(query, values, prepare=False)
         ]
 
-    def _ticks(self, query: LiteralString, *values: object) -> Iterable[Tick]:
+    def _summaries(self, query: LiteralString, *values: object) -> Iterable[AttemptSummary]:
         return (
-            Tick(attempt=a, item=i, target=t, at=at, passed=p, category=c, approach=how, errors=tuple(errors))
+            AttemptSummary(
+                attempt=a, item=i, target=t, at=at, passed=p, category=c, approach=how, errors=tuple(errors)
+            )
             for a, i, t, at, p, c, how, errors in self._rows(query, *values)
         )
 

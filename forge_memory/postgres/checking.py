@@ -92,7 +92,7 @@ def refill_supersessions(connection: Connection) -> None:
     connection.execute(f"UPDATE journal SET why = why WHERE position IN ({_UNLIKE_THEIR_ROW})")
 
 
-def unticked_items(connection: Connection) -> list[str]:
+def items_missing_summaries(connection: Connection) -> list[str]:
     """Items with a dreamt pass or failure that the timeline of incidents lacks."""
     return column(
         connection,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from dream.batch import Scope
+from dream.batch import DreamScope
 from dream.model import Change
 from forge_memory.core.errors import InvalidInputError, NotFoundError
 from forge_memory.postgres import lessons
@@ -34,7 +34,7 @@ def begin(connection: Connection, *, erasing: bool = False) -> tuple[str, dateti
     return f"D-{row.number}", row.at
 
 
-def claim_pending(connection: Connection, dream: str, only: Scope | None = None) -> Scope:
+def claim_pending(connection: Connection, dream: str, only: DreamScope | None = None) -> DreamScope:
     """Take in exactly the evidence that this snapshot sees. What commits later waits for the next pass."""
     rows = connection.execute(
         """DELETE FROM pending WHERE %s OR item_key = ANY(%s) OR lesson_id = ANY(%s)
@@ -51,10 +51,10 @@ def claim_pending(connection: Connection, dream: str, only: Scope | None = None)
     ):
         connection.execute(claim, [dream, list(ids)], prepare=False)
     items = {row.item_key for row in rows if row.item_key and not row.attempt_id}
-    return Scope(attempts=attempts, items=items, lessons=stated)
+    return DreamScope(attempts=attempts, items=items, lessons=stated)
 
 
-def widen_if_outdated(connection: Connection, dream: str, scope: Scope, version: int) -> Scope:
+def widen_if_outdated(connection: Connection, dream: str, scope: DreamScope, version: int) -> DreamScope:
     """Everything, if what is stored was derived by other reasoning than today's."""
     stored = one(
         connection,
@@ -75,13 +75,13 @@ def widen_if_outdated(connection: Connection, dream: str, scope: Scope, version:
     return scope
 
 
-def set_held(connection: Connection, dream: str, held: bool) -> Scope:
+def set_held(connection: Connection, dream: str, held: bool) -> DreamScope:
     """Set a dream's evidence aside, or let it count again. The scope is empty if it already is so."""
     found = find(connection, dream)
     if found.cause not in REVERTIBLE:
         raise InvalidInputError(f"{dream} was a {found.cause}, which cannot be reverted or released.")
     if found.held == held:
-        return Scope()
+        return DreamScope()
     if held:
         connection.execute("UPDATE dreams SET reverted_at = now(), released_at = NULL WHERE id = %s", [dream])
     else:
@@ -91,7 +91,7 @@ def set_held(connection: Connection, dream: str, held: bool) -> Scope:
                    UNION SELECT attempt_id FROM reflections WHERE dream_id = %(dream)s)"""
     changed = """SELECT lesson_id FROM journal WHERE dream_id = %(dream)s
                  UNION SELECT lesson_id FROM notes WHERE dream_id = %(dream)s"""
-    return Scope(
+    return DreamScope(
         items=column(connection, items, {"dream": dream}),
         lessons=column(connection, changed, {"dream": dream}),
     )

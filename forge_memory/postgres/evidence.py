@@ -1,4 +1,4 @@
-"""The rows of evidence: lessons' sources and trials, and attempts' ticks and steps."""
+"""The rows of evidence: lessons' sources and trials, and attempts' summaries (`ticks`) and steps."""
 
 import functools
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, LiteralString
 
-from dream.archive import StepRun, Tick
+from dream.archive import AttemptSummary, StepRun
 from dream.memos import memoized
 from dream.model import VERSION, Kind, Lesson, Source, Trial, digest
 from forge_memory.postgres.connections import Connection
@@ -92,10 +92,10 @@ def write(connection: Connection, changed: Iterable[tuple[Lesson | None, Lesson]
 def replace_attempt_rows(
     connection: Connection,
     void: Collection[str],
-    ticks: Sequence[tuple[Tick, list[str]]],
+    summaries: Sequence[tuple[AttemptSummary, list[str]]],
     runs: Sequence[StepRun],
 ) -> None:
-    """`void` are the attempts whose earlier rows go. Each tick comes with its attempt's keys."""
+    """`void` are the attempts whose earlier rows go. Each summary comes with its attempt's keys."""
     for table in ("ticks", "steps"):
         _delete(connection, table, "attempt_id", [(id,) for id in void])
     with connection.cursor().copy(
@@ -103,7 +103,7 @@ def replace_attempt_rows(
            FROM STDIN (FORMAT BINARY)"""
     ) as copy:
         copy.set_types(["text", "text", "text", "timestamptz", "bool", "text", "text", "text[]", "text[]"])
-        for t, keys in ticks:
+        for t, keys in summaries:
             copy.write_row(
                 (t.attempt, t.item, t.target, t.at, t.passed, t.category, t.approach, [*t.errors], keys)
             )
@@ -126,7 +126,9 @@ def _trials(lesson: Lesson) -> Iterator[tuple[tuple[str, str, str], tuple[Trial,
 
 def _encode(row: Source | Trial) -> str:
     return str(
-        codec(Source if isinstance(row, Source) else Trial).dump_json(row, exclude_defaults=True).decode()
+        codec(Source if isinstance(row, Source) else Trial)
+        .dump_json(row, by_alias=True, exclude_defaults=True)
+        .decode()
     )
 
 

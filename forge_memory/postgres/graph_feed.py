@@ -9,7 +9,7 @@ from typing import Any
 from dream.model import Action, Item, Lesson
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one
-from forge_memory.postgres.lessons import Entry, whole
+from forge_memory.postgres.lessons import JournalEntry, whole
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,7 @@ class Head:
 
 
 @dataclass(frozen=True, kw_only=True)
-class StoredLesson:
+class FeedLesson:
     lesson: Lesson
     version: int
     position: int
@@ -33,7 +33,7 @@ class StoredLesson:
 
 
 @dataclass(frozen=True, kw_only=True)
-class StoredAttempt:
+class FeedAttempt:
     """The parts of an attempt that never change. `seq` tells it from an erased one with the same id."""
 
     id: str
@@ -92,7 +92,7 @@ def positions(connection: Connection, lessons: Collection[str]) -> dict[str, int
     return dict(rows.fetchall())
 
 
-def lessons(connection: Connection, ids: Collection[str]) -> list[StoredLesson]:
+def lessons(connection: Connection, ids: Collection[str]) -> list[FeedLesson]:
     """In the order of their last changes."""
     rows = connection.execute(
         """SELECT kind, body::text, version, position, embedding::real[] AS vector, created_at, changed_at
@@ -103,7 +103,7 @@ def lessons(connection: Connection, ids: Collection[str]) -> list[StoredLesson]:
         [list(ids)],
     ).fetchall()
     return [
-        StoredLesson(
+        FeedLesson(
             lesson=lesson,
             version=row.version,
             position=row.position,
@@ -115,7 +115,7 @@ def lessons(connection: Connection, ids: Collection[str]) -> list[StoredLesson]:
     ]
 
 
-def versions(connection: Connection, lessons: Collection[str]) -> dict[str, list[Entry]]:
+def versions(connection: Connection, lessons: Collection[str]) -> dict[str, list[JournalEntry]]:
     return _by_lesson(
         connection.execute(
             """SELECT * FROM journal WHERE lesson_id = ANY(%s) AND new_version AND user_id IS NULL
@@ -125,7 +125,7 @@ def versions(connection: Connection, lessons: Collection[str]) -> dict[str, list
     )
 
 
-def versions_known_at(connection: Connection, moment: datetime) -> list[tuple[datetime, list[Entry]]]:
+def versions_known_at(connection: Connection, moment: datetime) -> list[tuple[datetime, list[JournalEntry]]]:
     """For each lesson, the time of its first evidence and the versions that had been concluded by then."""
     known = _by_lesson(
         connection.execute(
@@ -147,20 +147,20 @@ def items(connection: Connection, keys: Collection[str]) -> dict[str, Item]:
     return {row.key: Item(**row._asdict()) for row in rows}
 
 
-def attempts(connection: Connection, ids: Collection[str]) -> dict[str, StoredAttempt]:
+def attempts(connection: Connection, ids: Collection[str]) -> dict[str, FeedAttempt]:
     rows = connection.execute(
         """SELECT id, seq, item_key AS item, run_id AS run, environment, actions, at, recorded_at
            FROM attempts WHERE id = ANY(%s) AND user_id IS NULL""",
         [list(ids)],
     )
     return {
-        row.id: StoredAttempt(**row._asdict() | {"actions": tuple(Action(**each) for each in row.actions)})
+        row.id: FeedAttempt(**row._asdict() | {"actions": tuple(Action(**each) for each in row.actions)})
         for row in rows
     }
 
 
-def _by_lesson(rows: Iterable[Any]) -> dict[str, list[Entry]]:
+def _by_lesson(rows: Iterable[Any]) -> dict[str, list[JournalEntry]]:
     entries = defaultdict(list)
     for row in rows:
-        entries[row.lesson_id].append(Entry(**row._asdict()))
+        entries[row.lesson_id].append(JournalEntry(**row._asdict()))
     return dict(entries)

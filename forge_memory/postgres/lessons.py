@@ -16,7 +16,7 @@ JOURNAL: LiteralString = "journal j LEFT JOIN supersessions USING (position)"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
+class JournalEntry:
     """One change to one lesson. `valid_at` is when it became true, and `at` when it was concluded."""
 
     position: int
@@ -42,7 +42,7 @@ def encode(lesson: Lesson) -> str:
     body = replace(
         lesson, kind=_KNOWN_BEFORE.get(lesson.kind, lesson.kind), sources=(), trials=(), uncounted=()
     )
-    return str(evidence.codec(Lesson).dump_json(body, exclude_defaults=True).decode())
+    return str(evidence.codec(Lesson).dump_json(body, by_alias=True, exclude_defaults=True).decode())
 
 
 def decode(body: str) -> Lesson:
@@ -50,7 +50,7 @@ def decode(body: str) -> Lesson:
     lesson: Lesson = evidence.codec(Lesson).validate_json(body)
     if lesson.reasoning:
         return lesson
-    seen = [each.environment for each in lesson.standings] + [each.environment for each in lesson.examples]
+    seen = [each.environment for each in lesson.stats] + [each.environment for each in lesson.examples]
     return replace(lesson, facts=tuple(sorted({name for each in seen for name in facts_of(each)})))
 
 
@@ -156,16 +156,16 @@ def served_early(connection: Connection, id: str) -> tuple[bool, str | None]:
     return row is not None, row.attempt_id if row else None
 
 
-def journal_of(connection: Connection, lessons: Collection[str]) -> list[Entry]:
+def journal_of(connection: Connection, lessons: Collection[str]) -> list[JournalEntry]:
     rows = connection.execute(
         f"SELECT * FROM {JOURNAL} WHERE lesson_id = ANY(%s) ORDER BY position", [list(lessons)]
     )
-    return [Entry(**row._asdict()) for row in rows]
+    return [JournalEntry(**row._asdict()) for row in rows]
 
 
-def journal_of_dream(connection: Connection, dream: str) -> list[Entry]:
+def journal_of_dream(connection: Connection, dream: str) -> list[JournalEntry]:
     rows = connection.execute(f"SELECT * FROM {JOURNAL} WHERE dream_id = %s ORDER BY position", [dream])
-    return [Entry(**row._asdict()) for row in rows]
+    return [JournalEntry(**row._asdict()) for row in rows]
 
 
 def unworded(connection: Connection, limit: int) -> list[Lesson]:

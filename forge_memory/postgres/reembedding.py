@@ -5,18 +5,17 @@ from dataclasses import dataclass
 from typing import Any, LiteralString
 
 from psycopg.types.json import Jsonb
-from pydantic import TypeAdapter
 
 from dream.indexing import item_document, lesson_document
 from forge_memory.core.errors import ConflictError
-from forge_memory.core.fact_records import Fact, document
+from forge_memory.core.fact_records import document
 from forge_memory.core.vectors import Vectors
 from forge_memory.postgres import lessons
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import one
+from forge_memory.postgres.facts.projection import FACT
 from forge_memory.postgres.history import ITEM_COLUMNS, item_of
 
-_FACT = TypeAdapter(Fact)
 _OVERTAKEN = "Another `forge-memory reembed` has taken this skill over. Let that one finish."
 
 
@@ -63,7 +62,7 @@ KINDS = (
         after="""SELECT ARRAY[user_id, id] AS place, body::text FROM facts
                  WHERE embedding IS NOT NULL AND (user_id, id) > (%s, %s) ORDER BY user_id, id""",
         update="UPDATE facts SET embedding = %b WHERE user_id = %s AND id = %s",
-        document=lambda row: document(_FACT.validate_json(row.body)),
+        document=lambda row: document(FACT.validate_json(row.body)),
     ),
 )
 

@@ -50,14 +50,6 @@ def create_skill(url: str, name: str) -> bool:
     return False
 
 
-def downgrade_skill(url: str, name: str, revision: str) -> None:
-    skill = skill_name(name)
-    with translated(), upgrades.transaction(url) as (connection, outer):
-        bootstrap.lock_bootstrap(connection)
-        bootstrap.require_skill(connection, skill)
-        upgrades.migrate(connection, outer, skill, revision, down=True)
-
-
 def list_skills(url: str) -> list[str]:
     """The skills that this credential can reach."""
     with translated():

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from dream.confidence import Factor, Situation, confidence, factors_of, worst_breakage
 from dream.lessons.pooling import pitfall_in
@@ -93,8 +93,21 @@ def _requirement(question: Question, lesson: Lesson) -> Advised[Requirement]:
     return Advised(lesson, lesson.examples[0], factors, served)
 
 
+class MetHere(NamedTuple):
+    """A pitfall as it was met in this environment, and the tasks that met it."""
+
+    lesson: Lesson
+    example: Example
+    tasks: set[str]
+
+
+def met_here(question: Question, lessons: Sequence[Lesson]) -> list[MetHere]:
+    live = (lesson for lesson in lessons if lesson.kind == "pitfall" and lesson.state == "live")
+    return [met for lesson in live if (met := _met_here(question, lesson))]
+
+
 def pitfalls(
-    question: Question, lessons: Sequence[Lesson], chosen: Sequence[Offer], close: Mapping[str, float]
+    question: Question, met: Sequence[MetHere], chosen: Sequence[Offer], close: Mapping[str, float]
 ) -> list[Advised[Pitfall]]:
     """The commonest first. An agent that has a likely lesson needs only those on that lesson's path."""
     followed = [each for each in chosen if each.fit.example.procedure and not each.lesson.errors]
@@ -102,11 +115,8 @@ def pitfalls(
     path = [step for each in followed for step in steps_in(each.fit.example.procedure)]
     answered = {each.lesson.id for each in chosen}
     ranked = []
-    for lesson in lessons:
-        if lesson.kind != "pitfall" or lesson.state != "live" or lesson.id in answered:
-            continue
-        example, tasks = _met_here(question, lesson)
-        if example is None:
+    for lesson, example, tasks in met:
+        if lesson.id in answered:
             continue
         near = sum(close.get(task, 0.0) >= _NEAR for task in tasks)
         is_common = len(tasks) >= _FEWEST_TASKS
@@ -119,15 +129,13 @@ def pitfalls(
     return [_pitfall(question, *each[2:]) for each in ranked[:_MOST_PITFALLS]]
 
 
-def ways_round(question: Question, lessons: Sequence[Lesson]) -> frozenset[str]:
+def ways_round(met: Sequence[MetHere]) -> frozenset[str]:
     """What is gone from here, and has a way out that takes the same arguments."""
-    found = set()
-    for lesson in lessons:
-        if lesson.kind == "pitfall" and lesson.state == "live" and lesson.needed:
-            example, _ = _met_here(question, lesson)
-            if example and example.procedure and _does_the_same(lesson, example):
-                found.add(lesson.needed[1])
-    return frozenset(found)
+    return frozenset(
+        lesson.needed[1]
+        for lesson, example, _ in met
+        if lesson.needed and example.procedure and _does_the_same(lesson, example)
+    )
 
 
 def _does_the_same(lesson: Lesson, example: Example) -> bool:
@@ -145,9 +153,7 @@ def _is_needed(lesson: Lesson, path: Sequence[Step]) -> bool:
     return any(part_key(part) in lesson.needed[1:] for step in path for part in step.parts)
 
 
-def _met_here(question: Question, lesson: Lesson) -> tuple[Example | None, set[str]]:
-    """The error as it was met in this environment, and the tasks that met it."""
-
+def _met_here(question: Question, lesson: Lesson) -> MetHere | None:
     def fits(place: str) -> bool:
         return not differences(place, question.environment)
 
@@ -155,14 +161,15 @@ def _met_here(question: Question, lesson: Lesson) -> tuple[Example | None, set[s
     categories = {each.category for each in lesson.sources}
     is_confined = len(categories) == 1 and None not in categories and len(lesson.sources_on) >= _SETTLED_BY
     if is_confined and category not in (None, *categories):
-        return None, set()
+        return None
     if any(relevance(each, question.environment, lesson) == 1 for each in lesson.mended_in):
-        return None, set()
+        return None
     example = pitfall_in(lesson, fits)
     if lesson.travels:
-        return example or lesson.examples[0], set(lesson.sources_on)
-    places = {each.environment for each in lesson.standings if fits(each.environment)}
-    return example, {trial.item for trial in lesson.trials if lesson.place(trial.environment) in places}
+        return MetHere(lesson, example or lesson.examples[0], set(lesson.sources_on))
+    places = {each.environment for each in lesson.stats if fits(each.environment)}
+    tasks = {trial.item for trial in lesson.trials if lesson.place(trial.environment) in places}
+    return MetHere(lesson, example, tasks) if example else None
 
 
 def _bears(lesson: Lesson, example: Example, path: Sequence[Step], *, is_guided: bool, is_near: bool) -> bool:

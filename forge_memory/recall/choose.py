@@ -56,7 +56,7 @@ def _is_own_fix(question: Question, item: str | None, lesson: Lesson) -> bool:
     """Whether it passed by itself when it was last tried on this task here, and no step has broken since."""
     tried = lesson.trials_on.get(item or "", ()) if lesson.patterns else ()
     here = [each for each in tried if relevance(each.environment, question.environment, lesson) == 1]
-    is_verified = bool(here) and here[-1].passed and here[-1].verified and not here[-1].padded
+    is_verified = bool(here) and here[-1].passed and here[-1].verified and not here[-1].had_extra_steps
     return is_verified and not worst_breakage(lesson, question.environment)
 
 

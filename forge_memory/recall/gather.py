@@ -10,7 +10,7 @@ from dream.lessons.pitfalls import pitfall_key
 from dream.lessons.sources import advice, findings
 from dream.memos import memoized
 from dream.model import Item, Lesson, item_key
-from dream.rows import OUTSIDE, tick
+from dream.rows import OUTSIDE, summary_of
 from dream.stages.incidents import find_incidents
 from dream.text.error_lines import error_lines
 from dream.traces.signatures import error_in, signature
@@ -148,7 +148,7 @@ def _vectors(
     return own, unit(own + vector_of("\n".join(error_lines(question.error))[:_EMBEDDED]))
 
 
-_tick = memoized(4096)(tick)
+_summary = memoized(4096)(summary_of)
 
 
 def _traces(connection: Connection, rows: list[Any], cache: RecallCache) -> list[Trace]:
@@ -163,10 +163,10 @@ def _in_unread_incidents(connection: Connection, pending: list[Trace], cache: Re
     suspects = [
         each.attempt.id
         for each in pending
-        if each.attempt.passed is False and any(error[0] == OUTSIDE for error in _tick(each).errors)
+        if each.attempt.passed is False and any(error[0] == OUTSIDE for error in _summary(each).errors)
     ]
     if not suspects:
         return set()
     around = _traces(connection, neighbours.attempts_around(connection, suspects), cache)
-    ticks = [_tick(each) for each in around if each.attempt.passed is not None]
-    return {each.attempt for incident in find_incidents(ticks) for each in incident}
+    summaries = [_summary(each) for each in around if each.attempt.passed is not None]
+    return {each.attempt for incident in find_incidents(summaries) for each in incident}

@@ -55,7 +55,7 @@ def closeness(question: Question, neighbour: Neighbour) -> float:
     if item is None:
         return max(0.9 * ramp(cosine, 0.3, 0.8), asked)
     alike = max(ramp(cosine, 0.35, 0.95), ramp(_dice(terms_of(item), terms_of(other)), 0.25, 1.0))
-    return max(0.85 * alike * _kinship(item, other), asked)
+    return max(0.85 * alike * _similarity(item, other), asked)
 
 
 def text_match(question: Question, lesson: Lesson, cosine: float) -> float:
@@ -84,11 +84,11 @@ def fit(question: Question, lesson: Lesson, example: Example, other: Item | None
     taken_out = term_set(" ".join(swap.old for swap in made.swaps))
     put_in = term_set(" ".join(swap.new for swap in made.swaps))
     rest, other_rest = terms_of(item) - put_in - taken_out, terms_of(other) - taken_out - put_in
-    alike = ramp(_dice(rest, other_rest), 0.3, 1.0) ** 2 * _kinship(item, other)
+    alike = ramp(_dice(rest, other_rest), 0.3, 1.0) ** 2 * _similarity(item, other)
     # The longer the procedure and the more that is swapped, the likelier that something else differs.
     alike *= len(rest) / (len(rest) + 0.1 * max(len(put_in) - 1, 0) + 1e-9) / (1 + len(steps) / 5000)
     by_id = (
-        _SAME_ID_BUT_FOR_NAMES * _kinship(item, other) if _ids_agree(item, other, put_in, taken_out) else 0
+        _SAME_ID_BUT_FOR_NAMES * _similarity(item, other) if _ids_agree(item, other, put_in, taken_out) else 0
     )
     nearness = max(_SAME_BUT_FOR_NAMES * alike, 0.6 * close, by_id) * for_blanks
     return Fit(
@@ -118,7 +118,7 @@ def _unfilled(lesson: Lesson, item: Item, other: Item, steps: str) -> float:
     return 0.7 if varies else 1.0
 
 
-def _kinship(item: Item, other: Item) -> float:
+def _similarity(item: Item, other: Item) -> float:
     apart = item.category and other.category and item.category != other.category
     contrary = opposed(terms_of(item), terms_of(other)) or negations(item.title) != negations(other.title)
     return (0.6 if apart else 1.0) * (0.3 if contrary else 1.0)

@@ -75,7 +75,7 @@ def _may_be_offered(question: Question, lesson: Lesson) -> bool:
     """What answers an error is offered only on that error."""
     asked = [text for text in (question.error, question.query) if text]
     if lesson.kind == "pitfall":
-        wordings = {lesson.frame, *(each.frame for each in lesson.sources)} if asked else ()
+        wordings = {lesson.shared_terms, *(each.shared_terms for each in lesson.sources)} if asked else ()
         return any(quotes(text, frozenset(each)) for text in asked for each in wordings)
     if lesson.errors:
         return any(shows(error, text) for error in lesson.errors for text in asked)
@@ -132,9 +132,9 @@ def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Map
     best = _agreed(fits) if fits else fit(question, lesson, lesson.examples[0], None, 0.0)
     if best.nearness == 1:
         return best
-    share = _frame_share(question, lesson)
+    share = _term_share(question, lesson)
     nearness = best.nearness * (1.0 if share is None else share)
-    if share == 1 and len(lesson.frame) >= 3 and best.agreeing == _EXAMPLES_TRIED:
+    if share == 1 and len(lesson.shared_terms) >= 3 and best.agreeing == _EXAMPLES_TRIED:
         nearness += (1 - nearness) * ramp(nearness, 0.5, 1.0)
     share = 1.0 if share is None else share
     # A learned lesson's items say more about where it applies than its wording does.
@@ -173,12 +173,12 @@ def _agreed(fits: list[Fit]) -> Fit:
     )
 
 
-def _frame_share(question: Question, lesson: Lesson) -> float | None:
+def _term_share(question: Question, lesson: Lesson) -> float | None:
     """Whether the item has the words that the lesson's items share. None if they are too few to tell."""
     few = len(lesson.sources_on) < 3
-    if question.item is None or question.query or not lesson.frame or few:
+    if question.item is None or question.query or not lesson.shared_terms or few:
         return None
-    share = len(terms_of(question.item).intersection(lesson.frame)) / len(lesson.frame)
+    share = len(terms_of(question.item).intersection(lesson.shared_terms)) / len(lesson.shared_terms)
     return max(share**3, 0.15)
 
 

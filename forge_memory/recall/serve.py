@@ -9,10 +9,11 @@ from dream.confidence import Situation
 from dream.model import digest, is_incomplete
 from dream.stages.environments import differences
 from forge_memory.core import inputs
+from forge_memory.core.errors import UnavailableError
 from forge_memory.core.explanations import Factor
 from forge_memory.core.records import Lesson, Packet
 from forge_memory.postgres import episodes, neighbours, packets
-from forge_memory.recall.briefing import is_spelled_out, pitfalls, requirements, ways_round
+from forge_memory.recall.briefing import is_spelled_out, met_here, pitfalls, requirements, ways_round
 from forge_memory.recall.choose import choose
 from forge_memory.recall.customary import approach_of, customary_steps
 from forge_memory.recall.dead_ends import dead_ends
@@ -25,9 +26,11 @@ from forge_memory.recall.question import Question
 if TYPE_CHECKING:
     from forge_memory.postgres.context import Skill
 
+_TRIES = 100
+
 
 @dataclass(frozen=True, kw_only=True)
-class _Answer:
+class _Recalled:
     packet: Packet
     grounds: dict[str, list[str]] = field(default_factory=dict)
     """The attempts that each lesson, and the dead ends, were taken from."""
@@ -43,15 +46,16 @@ def recall(
 ) -> Packet:
     limit, max_tokens = inputs.count(limit, "limit"), inputs.count(max_tokens, "max_tokens")
     id, withheld = inputs.id_or_new(None, "P"), _is_withheld(question, holdout)
-    empty = _Answer(packet=Packet(id=id, text="", tokens=0, lessons=[], dead_ends=[], withheld=withheld))
+    empty = _Recalled(packet=Packet(id=id, text="", tokens=0, lessons=[], dead_ends=[], withheld=withheld))
     is_asked = not withheld and (question.item is not None or question.extra_words)
-    while True:
+    for _ in range(_TRIES):
         answer = _answer(skill, question, id, limit, max_tokens) if is_asked else empty
         if _log(skill, question, answer, holdout):
             return answer.packet
+    raise UnavailableError(f"An erasure overtook this recall {_TRIES} times running. Try again.")
 
 
-def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens: int) -> _Answer:
+def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens: int) -> _Recalled:
     with skill.database.transaction(user=question.user, snapshot=True, by_index=True) as connection:
         opening = neighbours.opening(connection, question.item.key if question.item else None)
         skill.note_erasures(opening.erasures)
@@ -63,18 +67,19 @@ def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens:
     customary = customary_steps(known, [*gathered.own, *gathered.fresh])
     has_failed = bool(question.error) or any(each.attempt.passed is False for each in gathered.own[-1:])
     required = requirements(question, known, has_failed=has_failed)
+    met = met_here(question, known)
     situation = Situation(
         environment=question.environment,
         item=gathered.item,
         closeness=close,
         required=frozenset(key for each in required for s in each.lesson.sources[:1] for key in s.pattern),
-        ways_round=ways_round(question, known),
+        ways_round=ways_round(met),
     )
     current = without_outdated(known, question.environment, customary)
     weighed = offers(question, gathered, current, situation, customary, limit)
     chosen = choose(question, gathered.item, _not_barred(weighed, known), limit, customary)
     required = [each for each in required if not is_spelled_out(each.lesson, chosen)]
-    warned = pitfalls(question, known, chosen, close)
+    warned = pitfalls(question, met, chosen, close)
     advised = [step for each in chosen for step in each.fit.example.procedure]
     advised += [step for each in required for step in each.lesson.procedure]
     answered = [each.lesson for each in warned] + [each.lesson for each in chosen]
@@ -89,7 +94,7 @@ def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens:
         [each.served for each in warned],
     )
 
-    answer = _Answer(packet=packet, erasures=opening.erasures, is_item_stored=question.item == opening.item)
+    answer = _Recalled(packet=packet, erasures=opening.erasures, is_item_stored=question.item == opening.item)
     answer.grounds["dead_ends"] = [id for each, ids in failed if each in packet.dead_ends for id in ids]
     pending, served = {each.attempt.id for each in gathered.fresh}, packets.ids_in(packet)
     parts = [(each.lesson, each.example, each.factors) for each in required]
@@ -127,7 +132,7 @@ def _not_barred(weighed: list[Offer], known: list[model.Lesson]) -> list[Offer]:
     ]
 
 
-def _log(skill: "Skill", question: Question, answer: _Answer, holdout: float) -> bool:
+def _log(skill: "Skill", question: Question, answer: _Recalled, holdout: float) -> bool:
     """False, with nothing logged, if something was erased since the answer was read: it may be in there."""
     with skill.database.transaction(user=question.user, by_index=True) as connection:
         erasures = packets.wait_for_erasure(connection)
@@ -166,7 +171,7 @@ def served_kind(lesson: model.Lesson) -> str:
 
 def _served(offer: Offer, question: Question) -> Lesson:
     example = offer.fit.example
-    passed_in = {each.environment for each in offer.lesson.standings if each.passes}
+    passed_in = {each.environment for each in offer.lesson.stats if each.passes}
     return Lesson(
         id=offer.lesson.id,
         kind=served_kind(offer.lesson),

@@ -11,7 +11,7 @@ from pathlib import Path
 from dream.decide import STAGES
 from forge_memory.core.folder_locks import locked
 from forge_memory.core.settings import Settings
-from forge_memory.engine.dreaming import NO_DREAM
+from forge_memory.engine.transaction import NO_DREAM
 from forge_memory.workers import setup
 
 _FLOW = "dream_flow"

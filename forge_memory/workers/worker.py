@@ -23,6 +23,9 @@ _processes.set_forkserver_preload(["forge_memory.workers.execution"])
 class DreamWorker(BaseWorker[BaseJobConfiguration, Any, BaseWorkerResult]):
     type = POOL_TYPE
 
+    def log(self, message: str) -> None:
+        self._logger.info(message)
+
     async def run(
         self,
         flow_run: FlowRun,
@@ -63,7 +66,7 @@ def work(postgres_url: str, pool: str, *, name: str | None, limit: int, poll: fl
 
 
 async def _until_signalled(worker: DreamWorker) -> None:
-    working = asyncio.create_task(worker.start(printer=worker._logger.info))
+    working = asyncio.create_task(worker.start(printer=worker.log))
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, working.cancel)
     try:

@@ -17,7 +17,8 @@ from forge_memory.admin.health.verifying import verify
 from forge_memory.facts.upkeep import set_retention
 from forge_memory.postgres import reembedding, schema, snapshots, upgrades
 from forge_memory.postgres.connections import connect
-from forge_memory.postgres.skills import downgrade_skill, drop_skill, list_skills, skill_url
+from forge_memory.postgres.skills import drop_skill, list_skills, skill_url
+from tests.postgres.helpers import downgrade_skill
 from tests.server.story import NEEDED, WAY_OUT, new_task, stumble
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")

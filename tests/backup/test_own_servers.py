@@ -13,10 +13,11 @@ import pytest
 from forge_memory import AccessError, Memory, UnavailableError
 from forge_memory.admin.health.verifying import verify
 from forge_memory.core.settings import Settings
-from forge_memory.postgres.skills import downgrade_skill, drop_skill, skill_url
+from forge_memory.postgres.skills import drop_skill, skill_url
 from forge_memory.server.tokens import Tokens
 from forge_memory.stack.models.downloads import model_folder
 from forge_memory.stack.postgres_server import PROGRAMS, PostgresServer
+from tests.postgres.helpers import downgrade_skill
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 

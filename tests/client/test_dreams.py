@@ -6,7 +6,7 @@ from dream import batch
 from dream.model import VERSION
 from dream.traces.steps import trace
 from forge_memory import NotFoundError
-from forge_memory.engine import dreaming
+from forge_memory.engine import transaction
 from forge_memory.postgres import indexes
 from tests.client.helpers import attempt, dump, procedures, recall
 
@@ -36,9 +36,9 @@ def test_a_dream_that_dies_at_its_last_write_leaves_no_trace(memory, postgres_ur
 
 
 def test_a_write_that_commits_during_a_dream_is_left_for_the_next(memory, monkeypatch):
-    first, run_stages = attempt(memory, "t", ["fix"]), dreaming.run_stages
+    first, run_stages = attempt(memory, "t", ["fix"]), transaction.run_stages
     with monkeypatch.context() as patch:
-        patch.setattr(dreaming, "run_stages", lambda *given: first.verdict(False) or run_stages(*given))
+        patch.setattr(transaction, "run_stages", lambda *given: first.verdict(False) or run_stages(*given))
         assert [each.what for each in memory.dream().changes] == ["created"]
     assert [each.what for each in memory.dream().changes] == ["withdrawn"]
 
@@ -52,7 +52,7 @@ def test_a_dream_reads_only_what_new_evidence_touches(memory, monkeypatch):
     monkeypatch.setattr(batch, "trace", lambda each: read.append(each) or trace(each))
     memory.dream()
     assert [each.item.id for each in read] == ["ant", "ant"]
-    monkeypatch.setattr(dreaming, "VERSION", VERSION + 1)
+    monkeypatch.setattr(transaction, "VERSION", VERSION + 1)
     assert memory.dream().changes == []
     assert {each.item.id for each in read} == {"ant", "bee", "cow"}
 
@@ -67,7 +67,7 @@ def test_a_dream_reads_no_more_of_a_long_history_than_of_a_short_one(memory, mon
         attempt(memory, "t", ["fix"])
         read.clear()
         with monkeypatch.context() as patch:
-            patch.delattr(dreaming.PostgresArchive, "timeline")
+            patch.delattr(transaction.PostgresArchive, "timeline")
             (change,) = memory.dream().changes
         counts.append(len(read))
     assert counts == [3, 3]
@@ -80,8 +80,8 @@ def test_one_more_task_that_meets_an_error_loads_no_lesson_of_the_others(memory,
         attempt(memory, name, [stumble, f"only-for-{name[::-1]}"])
     memory.dream()
     attempt(memory, "dog", [stumble], None)
-    batches, changes_of = [], dreaming.changes_of
-    monkeypatch.setattr(dreaming, "changes_of", lambda each: batches.append(each) or changes_of(each))
+    batches, changes_of = [], transaction.changes_of
+    monkeypatch.setattr(transaction, "changes_of", lambda each: batches.append(each) or changes_of(each))
     memory.dream()
     assert [each.kind for each in batches[0].stored.values()] == ["pitfall"]
 

@@ -11,6 +11,7 @@ import pytest
 from forge_memory.postgres import bootstrap, skills
 from tests.client.test_endpoints import endpoint  # noqa: F401
 from tests.compatibility import sample
+from tests.postgres.helpers import downgrade_skill
 
 # Evaluates each line that it reads, and answers with the value or the error.
 HARNESS = """
@@ -47,7 +48,7 @@ class Stored:
     def load(self, skill):
         """Make the skill just as that version left it."""
         skills.create_skill(self._url, skill)
-        skills.downgrade_skill(self._url, skill, "base")
+        downgrade_skill(self._url, skill, "base")
         text = gzip.decompress((self._folder / "skill.sql.gz").read_bytes()).decode()
         with psycopg.connect(self._url) as connection:
             bootstrap.run(

@@ -17,6 +17,7 @@ from tests.outage.conftest import going_on, home, line, plain  # noqa: F401
 from tests.outage.helpers import assert_stored_once, every_write, left, rows, spool_of
 from tests.postgres.helpers import command
 from tests.server.conftest import server  # noqa: F401
+from tests.server.story import NEEDED, stumble
 
 SPOOL = Path(__file__).with_name("spools") / "1"
 LESSON = "L-a8bdad10b51962aa"
@@ -106,3 +107,18 @@ def test_a_release_replays_the_spool_that_this_version_writes(going_on, line, pl
     line.become("open")
     assert released("len(list(Memory(skill, on_outage='continue', timeout=60).attempts()))") == 1
     assert_stored_once(plain, *written)
+
+
+@pytest.mark.filterwarnings("ignore:The graph was not updated")
+def test_a_lessons_fields_keep_their_stored_spelling(memory):
+    stumble(memory)
+    memory.run().item("chore-0").record(["poetry add lark@1.2", NEEDED, "reboot"], False)
+    memory.run().item("unlike", "Translate a banner").record(["chmod 755 launch", NEEDED], False)
+    memory.dream()
+    with memory._skill.database.transaction(all_users=True) as connection:
+        stored = {
+            table: {name for (name,) in connection.execute(f"SELECT json_object_keys(body) FROM {table}")}
+            for table in ("lessons", "sources", "trials")
+        }
+    assert {"frame", "standings"} <= stored["lessons"] and "frame" in stored["sources"]
+    assert {"padded", "kin"} <= stored["trials"]

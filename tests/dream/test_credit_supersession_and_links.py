@@ -10,7 +10,7 @@ OLD, NEW = {"os": "12", "arch": "arm"}, {"os": "13", "arch": "arm"}
 
 
 def record_of(lesson):
-    return [(each.passes, each.failures) for each in lesson.standings]
+    return [(each.passes, each.failures) for each in lesson.stats]
 
 
 def test_credit_goes_only_to_attempts_that_followed_the_lesson(world):
@@ -53,7 +53,7 @@ def test_advice_without_steps_is_credited_from_being_shown(world):
 def test_an_unverified_pass_weighs_less(world):
     world.record("a", ["one"], True)
     world.record("b", ["other"], True, verified=False)
-    assert world.with_step("other").standings[0].mean < world.with_step("one").standings[0].mean
+    assert world.with_step("other").stats[0].mean < world.with_step("one").stats[0].mean
 
 
 @pytest.mark.parametrize("passes", [0, 1, 9, 5000])

@@ -99,7 +99,7 @@ def test_a_step_that_only_reads_stays_and_is_marked_when_failures_lack_it(world)
     example = lesson.examples[0]
     assert example.procedure == ("whoami", "sed -i s/a/b/ f")
     assert example.recovered == example.matters == ("whoami",)
-    assert lesson.standings[0].failures == 0
+    assert lesson.stats[0].failures == 0
 
 
 def test_one_flaky_pass_does_not_drop_a_needed_step(world):
@@ -134,7 +134,7 @@ def test_a_way_out_inside_a_failed_attempt_is_a_lesson(world):
     world.record("t", [broke, {"command": "pip install --user lxml", "ok": True}, "run-it"], False)
     (pitfall,) = world.present()
     assert (pitfall.kind, pitfall.procedure) == ("pitfall", ("pip install --user lxml",))
-    assert pitfall.standings[0].passes == 1
+    assert pitfall.stats[0].passes == 1
 
 
 def test_a_step_matters_on_every_task_if_a_failure_on_one_lacked_it(world):

@@ -72,7 +72,7 @@ def test_an_incident_found_later_takes_its_failures_back(world):
     world.record("a", ["sync-all"], True)
     for name in NAMES[:3]:
         world.record(name, ["sync-all"], False, output="No space left on device")
-    assert world.with_step("sync-all").standings[0].failures == 3
+    assert world.with_step("sync-all").stats[0].failures == 3
     for name in NAMES[3:]:
         world.record(name, ["other"], False, output="No space left on device")
-    assert world.with_step("sync-all").standings[0].failures == 0
+    assert world.with_step("sync-all").stats[0].failures == 0

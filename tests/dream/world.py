@@ -3,8 +3,8 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from dream.archive import Archive, Heading, Pass
-from dream.batch import Batch, Scope
+from dream.archive import Archive, AttemptHeader, PassedAttempt
+from dream.batch import Batch, DreamScope
 from dream.decide import changes_of, run_stages
 from dream.filing import filing_keys
 from dream.lessons.examples import examples_on
@@ -47,7 +47,7 @@ class World(Archive):
     def __init__(self):
         self.recorded, self.void = {}, set()
         self.pending_attempts, self.pending_items, self.pending_lessons = set(), set(), set()
-        self.stored, self.filing, self.ticks, self.tick_keys, self.step_runs = {}, {}, {}, {}, []
+        self.stored, self.filing, self.summaries, self.summary_keys, self.step_runs = {}, {}, {}, {}, []
         self.count = 0
 
     def record(self, on, actions, passed, *, run=None, reflection=None, output="", env=None, **fields):
@@ -96,7 +96,7 @@ class World(Archive):
         return list(self.attempts(self.recorded))
 
     def dream(self):
-        scope = Scope(
+        scope = DreamScope(
             attempts={id: self.recorded[id].item.key for id in sorted(self.pending_attempts)},
             items=sorted(self.pending_items),
             lessons=sorted(self.pending_lessons),
@@ -108,9 +108,9 @@ class World(Archive):
         changes = changes_of(batch)
         self.stored |= batch.lessons
         self.filing |= {change.lesson.id: filing_keys(change.lesson) for change in changes}
-        self.ticks = {id: tick for id, tick in self.ticks.items() if id not in batch.replaced}
-        self.ticks |= {tick.attempt: tick for tick in batch.ticks}
-        self.tick_keys |= {t.attempt: set(attempt_keys(batch.traces[t.attempt])) for t in batch.ticks}
+        self.summaries = {id: summary for id, summary in self.summaries.items() if id not in batch.replaced}
+        self.summaries |= {summary.attempt: summary for summary in batch.summaries}
+        self.summary_keys |= {t.attempt: set(attempt_keys(batch.traces[t.attempt])) for t in batch.summaries}
         self.step_runs = [run for run in self.step_runs if run.attempt not in batch.replaced] + batch.runs
         return changes
 
@@ -129,7 +129,11 @@ class World(Archive):
 
     def headings(self, items):
         in_order = sorted(self.recorded.values(), key=lambda each: each.order)
-        return [Heading(e.id, e.item.key, e.run, e.id in self.ticks) for e in in_order if e.item.key in items]
+        return [
+            AttemptHeader(e.id, e.item.key, e.run, e.id in self.summaries)
+            for e in in_order
+            if e.item.key in items
+        ]
 
     def attempts(self, ids):
         return [self.recorded[id] for id in ids if id in self.recorded and id not in self.void]
@@ -138,22 +142,26 @@ class World(Archive):
         return {each.item.key: each.item for each in self.recorded.values() if each.item.key in keys}.values()
 
     def timeline(self):
-        return self.ticks.values()
+        return self.summaries.values()
 
-    def recent_ticks(self, targets, count):
-        in_order = self._ticks_in_order()
-        return [tick for target in targets for tick in [t for t in in_order if t.target == target][-count:]]
+    def recent_summaries(self, targets, count):
+        in_order = self._summaries_in_order()
+        return [
+            summary for target in targets for summary in [t for t in in_order if t.target == target][-count:]
+        ]
 
     def errors_in(self, attempts):
-        return {error for id in attempts if id in self.ticks for error in self.ticks[id].errors}
+        return {error for id in attempts if id in self.summaries for error in self.summaries[id].errors}
 
     def holding(self, key_sets):
-        return [id for id in self.ticks if any(map(self.tick_keys[id].issuperset, key_sets))]
+        return [id for id in self.summaries if any(map(self.summary_keys[id].issuperset, key_sets))]
 
     def recent_passes(self, windows, count, but):
         passes = [
-            Pass(t.attempt, t.at, t.item, attempt.environment, t.category, self.tick_keys[t.attempt])
-            for t in self._ticks_in_order()
+            PassedAttempt(
+                t.attempt, t.at, t.item, attempt.environment, t.category, self.summary_keys[t.attempt]
+            )
+            for t in self._summaries_in_order()
             if t.passed and t.attempt not in but and (attempt := self.recorded[t.attempt]).item.user is None
         ]
         lines = [list(filter(window.shows, passes)) for window in windows]
@@ -178,5 +186,5 @@ class World(Archive):
     def requirements(self):
         return [id for id, e in self.stored.items() if e.kind == "requirement" and e.sources]
 
-    def _ticks_in_order(self):
-        return sorted(self.ticks.values(), key=lambda tick: (tick.at, tick.attempt))
+    def _summaries_in_order(self):
+        return sorted(self.summaries.values(), key=lambda summary: (summary.at, summary.attempt))

@@ -10,7 +10,8 @@ from forge_memory import InvalidInputError, Memory, NotFoundError
 from forge_memory.cli.main import cli
 from forge_memory.facts import upkeep
 from forge_memory.postgres.connections import connect
-from forge_memory.postgres.skills import create_skill, downgrade_skill, drop_skill, skill_url
+from forge_memory.postgres.skills import create_skill, drop_skill, skill_url
+from tests.postgres.helpers import downgrade_skill
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forge_memory.graph.timeline import timeline
-from forge_memory.postgres.lessons import Entry
+from forge_memory.postgres.lessons import JournalEntry
 
 
 def day(number):
@@ -14,7 +14,7 @@ def day(number):
 def versions(*steps):
     """Each step is a state, the day on which it became true, and a text."""
     entries = [
-        Entry(
+        JournalEntry(
             position=number,
             dream_id=f"D-{number}",
             lesson_id="L-1",

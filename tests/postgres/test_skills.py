@@ -18,6 +18,7 @@ from forge_memory import (
 from forge_memory.core.names import skill_name
 from forge_memory.postgres import connections, skills
 from tests.client.helpers import attempt, dump, procedures, recall
+from tests.postgres.helpers import downgrade_skill
 
 
 @pytest.fixture
@@ -112,7 +113,7 @@ def test_the_owner_has_no_power_beyond_its_tables(memory, admin):
 
 def test_migrations_go_down_and_up(memory, postgres_url):
     tables = dump(postgres_url, memory.skill).keys()
-    skills.downgrade_skill(postgres_url, memory.skill, "base")
+    downgrade_skill(postgres_url, memory.skill, "base")
     assert dump(postgres_url, memory.skill) == {"alembic_version": []}
     again = Memory(memory.skill)
     assert dump(postgres_url, memory.skill).keys() == tables

@@ -24,7 +24,7 @@ _UNREADABLE = (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError, R
 
 
 @dataclass(frozen=True)
-class Archive:
+class BackupFile:
     path: Path
     header: dict[str, Any]
     skill: str
@@ -56,7 +56,7 @@ def name_of(skill: str, at: datetime) -> str:
     return f"{skill}.{at.astimezone(UTC):%Y%m%dT%H%M%S.%f}Z.jsonl.gz"
 
 
-def opened(path: Path) -> Archive:
+def opened(path: Path) -> BackupFile:
     """Reads only the header."""
     try:
         with gzip.open(path) as file:
@@ -65,7 +65,7 @@ def opened(path: Path) -> Archive:
             taken = Taken(
                 datetime.fromisoformat(header["at"]).astimezone(UTC), str(header["backup"]["instance"])
             )
-            return Archive(path, header, skill_name(header["skill"]), taken)
+            return BackupFile(path, header, skill_name(header["skill"]), taken)
     except gzip.BadGzipFile:
         pass
     except (FileNotFoundError, PermissionError) as error:
@@ -87,7 +87,7 @@ def named_in(folder: Path) -> dict[str, list[Path]]:
     return found
 
 
-def ours(folder: Path, skill: str) -> Iterator[Archive]:
+def ours(folder: Path, skill: str) -> Iterator[BackupFile]:
     """Those that still have the name that they were written under. No other file is ever deleted."""
     for path in named_in(folder).get(skill, []):
         if path.is_symlink() or not path.is_file():

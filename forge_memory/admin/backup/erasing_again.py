@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 
 from forge_memory.admin.backup.rotation import Taken
 from forge_memory.core.errors import NotFoundError
-from forge_memory.engine.dreaming import Pass
 from forge_memory.engine.forgetting import doomed_by, erase
+from forge_memory.engine.transaction import DreamTransaction
 from forge_memory.facts.erasing import erase_facts, erase_statements
 from forge_memory.facts.ledger import Ledger
 from forge_memory.postgres import dreams, erasure_list
@@ -47,7 +47,7 @@ def erase_again(skill: Skill, connection: Connection, erasures: Collection[Erasu
     for doomed in [*users, *([_together(rest)] if rest else [])]:
         if doomed.user:
             control.erase_user(connection, doomed.user)
-        erase(Pass(skill, connection, *dreams.begin(connection)), doomed)
+        erase(DreamTransaction(skill, connection, *dreams.begin(connection)), doomed)
     _erase_facts(skill, connection, digests[FACT])
     erasure_list.store(connection, erasures)
 

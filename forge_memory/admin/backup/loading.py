@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from forge_memory.admin.backup.archives import Archive
+from forge_memory.admin.backup.archives import BackupFile
 from forge_memory.core.errors import ForgeMemoryError, InvalidInputError
 from forge_memory.postgres import schema, snapshots
 from forge_memory.postgres.restoring import Site
@@ -16,7 +16,7 @@ _BATCH = 500
 _BATCH_CHARACTERS = 4_000_000
 
 
-def load(site: Site, archive: Archive) -> dict[str, int]:
+def load(site: Site, archive: BackupFile) -> dict[str, int]:
     """The site is empty. Returns the rows of each table."""
     connection = site.connection
     site.move_to(archive.header["schema"])

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from forge_memory.admin.backup import archives, loading
-from forge_memory.admin.backup.archives import Archive
+from forge_memory.admin.backup.archives import BackupFile
 from forge_memory.admin.backup.erasing_again import erase_again, later_than
 from forge_memory.core.errors import (
     ConflictError,
@@ -29,7 +29,7 @@ from forge_memory.stack.models.embedding import embedder_for
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class RestoreOptions:
     source: Path
     """A backup, or a folder from which each skill's newest is taken."""
     skill: str | None = None
@@ -54,7 +54,7 @@ class Restored:
     dry_run: bool = False
 
 
-def restore(settings: Settings, request: Request) -> Iterator[Restored]:
+def restore(settings: Settings, request: RestoreOptions) -> Iterator[Restored]:
     chosen = _chosen(request)
     for archive in chosen:
         archive.require_whole()
@@ -66,7 +66,7 @@ def restore(settings: Settings, request: Request) -> Iterator[Restored]:
         yield job.rehearse() if request.dry_run else job.run()
 
 
-def _chosen(request: Request) -> list[Archive]:
+def _chosen(request: RestoreOptions) -> list[BackupFile]:
     only = request.skill and skill_name(request.skill)
     if request.source.is_dir():
         newest = {skill: paths[-1] for skill, paths in archives.named_in(request.source).items()}
@@ -86,7 +86,7 @@ def _chosen(request: Request) -> list[Archive]:
     return chosen
 
 
-def _require_embedder(archive: Archive, settings: Settings) -> None:
+def _require_embedder(archive: BackupFile, settings: Settings) -> None:
     theirs, ours = archive.header["settings"]["embedder"], embedder_for(settings).name
     if theirs not in (None, ours):
         raise VersionError(
@@ -99,7 +99,7 @@ class _Job:
     """Making one changes nothing."""
 
     def __init__(
-        self, settings: Settings, url: str, request: Request, archive: Archive, present: list[str]
+        self, settings: Settings, url: str, request: RestoreOptions, archive: BackupFile, present: list[str]
     ) -> None:
         self._settings, self._url, self._request, self._archive = settings, url, request, archive
         self._name = skill_name(request.new_name or archive.skill)

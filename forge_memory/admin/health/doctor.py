@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
-from forge_memory.admin.health.findings import Finding, judged, version_of
+from forge_memory.admin.health.findings import Diagnosis, judged, version_of
 from forge_memory.admin.health.servers import check_neo4j, check_postgres
 from forge_memory.core.errors import ForgeMemoryError
 from forge_memory.core.settings import Settings
@@ -20,7 +20,7 @@ _GRAPHITI = (0, 31)
 _LITTLE_SPACE, _NO_SPACE = 2_000_000_000, 200_000_000
 
 
-def examine(settings: Settings) -> list[Finding]:
+def examine(settings: Settings) -> list[Diagnosis]:
     checks = {
         "versions": _versions,
         "embedder": _embedder,
@@ -30,19 +30,21 @@ def examine(settings: Settings) -> list[Finding]:
         "postgres": check_postgres,
         "neo4j": check_neo4j,
     }
-    findings: list[Finding] = []
+    findings: list[Diagnosis] = []
     for name, check in checks.items():
         try:
             findings.extend(check(settings))
         except ForgeMemoryError as error:
-            findings.append(Finding(name, "problem", "it could not be checked", str(error)))
+            findings.append(Diagnosis(name, "problem", "it could not be checked", str(error)))
         except OSError as error:
-            findings.append(Finding(name, "problem", str(error), "Check its owner and FORGE_MEMORY_HOME."))
+            findings.append(Diagnosis(name, "problem", str(error), "Check its owner and FORGE_MEMORY_HOME."))
     return findings
 
 
-def _versions(_: Settings) -> Iterator[Finding]:
-    yield Finding("forge-memory", "ok", f"{_installed('forge-memory')} on Python {platform.python_version()}")
+def _versions(_: Settings) -> Iterator[Diagnosis]:
+    yield Diagnosis(
+        "forge-memory", "ok", f"{_installed('forge-memory')} on Python {platform.python_version()}"
+    )
     graphiti, wanted = _installed("graphiti-core"), "{}.{}".format(*_GRAPHITI)
     yield judged("graphiti", version_of(graphiti) == _GRAPHITI, graphiti, f"Install graphiti-core {wanted}.")
 
@@ -54,7 +56,7 @@ def _installed(package: str) -> str:
         return "not installed"
 
 
-def _embedder(settings: Settings) -> Iterator[Finding]:
+def _embedder(settings: Settings) -> Iterator[Diagnosis]:
     """An endpoint is not called, and its URL, which may hold a key, is not shown."""
     if settings.embedder:
         found = f"the endpoint's {settings.embedder.model}"
@@ -63,18 +65,18 @@ def _embedder(settings: Settings) -> Iterator[Finding]:
     yield _model("embedder", embedding_model(), settings)
 
 
-def _reranker(settings: Settings) -> Iterator[Finding]:
+def _reranker(settings: Settings) -> Iterator[Diagnosis]:
     if settings.rerank:
         yield _model("reranker", RERANKER, settings)
 
 
-def _model(check: str, model: Model, settings: Settings) -> Finding:
+def _model(check: str, model: Model, settings: Settings) -> Diagnosis:
     name, is_there = model.repository, model.is_in(settings.home)
     advice = "Its first use fetches it. Without a network, use `forge-memory up --from`."
     return judged(check, is_there, f"{name} is {'' if is_there else 'not '}installed", advice, "warning")
 
 
-def _files(settings: Settings) -> Iterator[Finding]:
+def _files(settings: Settings) -> Iterator[Diagnosis]:
     home, backups = settings.home, backup_folder(settings)
     for check, folder in (("home", home), ("backup folder", backups)):
         nearest = _nearest(folder)
@@ -91,12 +93,12 @@ def _files(settings: Settings) -> Iterator[Finding]:
     ]
     for path in exposed:
         found = f"{path} is open to other users ({stat.S_IMODE(path.stat().st_mode):o})"
-        yield Finding("permissions", "problem", found, f"Run: chmod go= {shlex.quote(str(path))}")
+        yield Diagnosis("permissions", "problem", found, f"Run: chmod go= {shlex.quote(str(path))}")
     if not exposed:
-        yield Finding("permissions", "ok", "passwords, data and backups are their owner's alone")
+        yield Diagnosis("permissions", "ok", "passwords, data and backups are their owner's alone")
 
 
-def _disk(settings: Settings) -> Iterator[Finding]:
+def _disk(settings: Settings) -> Iterator[Diagnosis]:
     folders = map(_nearest, (backup_folder(settings), settings.home))
     for folder in {each.stat().st_dev: each for each in folders}.values():
         free = shutil.disk_usage(folder).free

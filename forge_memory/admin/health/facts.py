@@ -56,7 +56,7 @@ def check_facts(connection: Connection, embed: Embed | None, seen: Counter[str])
 
 def _entry(row: Any) -> Entry | None:
     try:
-        entry = log._ENTRY.validate_json(row.body)
+        entry = log.ENTRY.validate_json(row.body)
     except ValueError:
         return None
     return entry if (entry.id, entry.position, entry.thread, entry.op) == row[:4] else None
@@ -66,12 +66,12 @@ def _fault(row: Any, fact: Fact | None, version: int, now: datetime) -> str | No
     if fact is None:
         return "the log has no such fact"
     try:
-        stored = projection._FACT.validate_json(row.body)
+        stored = projection.FACT.validate_json(row.body)
     except ValueError:
         return "its row cannot be read"
     if stored != fact:
         return f"it differs from what the log gives in: {unequal(asdict(stored), asdict(fact))}"
-    if (row.thread, row.waiting, row.filed) != (fact.thread, projection._waits(fact), keys_of(fact)):
+    if (row.thread, row.waiting, row.filed) != (fact.thread, projection.waits(fact), keys_of(fact)):
         return "it is filed wrongly"
     if row.version > version:
         return "it lies beyond its user's version"

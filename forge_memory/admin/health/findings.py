@@ -8,15 +8,15 @@ Status = Literal["ok", "warning", "problem"]
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     check: str
     status: Status
     found: str
     advice: str | None = None
 
 
-def judged(check: str, is_fine: object, found: str, advice: str, otherwise: Status = "problem") -> Finding:
-    return Finding(check, "ok", found) if is_fine else Finding(check, otherwise, found, advice)
+def judged(check: str, is_fine: object, found: str, advice: str, otherwise: Status = "problem") -> Diagnosis:
+    return Diagnosis(check, "ok", found) if is_fine else Diagnosis(check, otherwise, found, advice)
 
 
 def version_of(text: str) -> tuple[int, ...]:

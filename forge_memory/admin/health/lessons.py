@@ -6,7 +6,7 @@ from typing import Any
 
 from dream.indexing import item_document, item_terms, lesson_document, lesson_keys
 from dream.model import VERSION, Item, Lesson
-from dream.stages.count import standings_of
+from dream.stages.count import stats_of
 from forge_memory.admin.health.vectors import Embed, Stored, wrong_vectors
 from forge_memory.core.differences import Difference, of_keys, unequal
 from forge_memory.postgres import checking, lessons
@@ -26,7 +26,7 @@ def check_lessons(connection: Connection, embed: Embed | None, seen: Counter[str
                 continue
             if gone := sorted(evidence[row.id] & absent):
                 yield Difference("lesson", row.id, f"{len(gone)} of its attempts are gone, such as {gone[0]}")
-            elif lesson.reasoning == VERSION and standings_of(lesson, lesson.trials) != lesson.standings:
+            elif lesson.reasoning == VERSION and stats_of(lesson, lesson.trials) != lesson.stats:
                 yield Difference("lesson", row.id, "its counts are not those of its trials")
             elif lesson.reasoning == VERSION and lesson.is_servable and len(lesson.sources_on) != row.tasks:
                 yield Difference("lesson", row.id, "its sources are not those that it was made from")
@@ -54,7 +54,7 @@ def check_items(connection: Connection, embed: Embed | None, seen: Counter[str])
             else:
                 vectors.append(Stored(item.key, item_document(item), row.vector))
         yield from wrong_vectors("item", vectors, embed)
-    for key in checking.unticked_items(connection):
+    for key in checking.items_missing_summaries(connection):
         yield Difference("item", key, "the timeline of incidents lacks some of its attempts")
     for id in checking.unqueued(connection):
         yield Difference("evidence", id, "no dream has read it, and it is not queued for one")

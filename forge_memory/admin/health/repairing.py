@@ -5,14 +5,14 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from dream.batch import Scope
+from dream.batch import DreamScope
 from dream.decide import changes_of
 from dream.indexing import item_document, item_terms
 from dream.model import VERSION, Change, Example, Lesson
 from forge_memory.admin.health.lessons import item_of, readable
 from forge_memory.admin.health.verifying import verify
 from forge_memory.core.differences import LOST, Difference
-from forge_memory.engine.dreaming import Pass, exclusive_pass
+from forge_memory.engine.transaction import DreamTransaction, dream_transaction
 from forge_memory.facts import upkeep
 from forge_memory.postgres import checking, indexes
 from forge_memory.postgres.context import Skill
@@ -26,7 +26,7 @@ def repair(skill: Skill, *, graph: bool = True, vectors: bool = False) -> list[D
     found = verify(skill, graph=False, vectors=vectors).damage
     parts = {each.part for each in found}
     if parts & {"lesson", "item", "evidence", "index"}:
-        with exclusive_pass(skill) as this:
+        with dream_transaction(skill) as this:
             checking.queue_again(this.connection)
             checking.refill_supersessions(this.connection)
             items = {each.subject for each in found if each.part == "item"}
@@ -48,7 +48,7 @@ def repair(skill: Skill, *, graph: bool = True, vectors: bool = False) -> list[D
     return [each for each in found if each.part not in LOST]
 
 
-def _index_items(this: Pass, keys: Collection[str]) -> None:
+def _index_items(this: DreamTransaction, keys: Collection[str]) -> None:
     items = [item_of(row) for rows in checking.item_rows(this.connection) for row in rows if row.key in keys]
     for item in items:
         indexes.index_item(
@@ -56,7 +56,7 @@ def _index_items(this: Pass, keys: Collection[str]) -> None:
         )
 
 
-def _derive_lessons(this: Pass, ids: set[str], items: set[str]) -> None:
+def _derive_lessons(this: DreamTransaction, ids: set[str], items: set[str]) -> None:
     if not (ids or items):
         return
     connection = this.connection
@@ -72,7 +72,7 @@ def _derive_lessons(this: Pass, ids: set[str], items: set[str]) -> None:
         checking.stand_in(connection, lesson)
     # A pass finds a lesson by its keys, which may be what was damaged.
     indexes.refile(connection, "lesson_keys", {lesson.id: {lesson.id} for lesson in before})
-    batch = this.decide(Scope(items=items, lessons=ids))
+    batch = this.decide(DreamScope(items=items, lessons=ids))
     changes = {change.lesson.id: change for change in changes_of(batch)}
     for lesson in batch.load(ids):
         # A new version writes its keys and its vector again, and tells every cache.

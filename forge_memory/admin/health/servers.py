@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from forge_memory.admin.backup import archives
-from forge_memory.admin.health.findings import Finding, Status, judged, version_of
+from forge_memory.admin.health.findings import Diagnosis, Status, judged, version_of
 from forge_memory.core.errors import ForgeMemoryError
 from forge_memory.core.settings import Settings
 from forge_memory.postgres import inspecting, schema, skills
@@ -28,7 +28,7 @@ _IF_OFF: dict[str, tuple[Status, str]] = {
 }
 
 
-def check_postgres(settings: Settings) -> Iterator[Finding]:
+def check_postgres(settings: Settings) -> Iterator[Diagnosis]:
     local = PostgresServer(settings.home)
     url = settings.postgres_url or _url_if_running(local)
     if url is None:
@@ -60,9 +60,9 @@ def check_postgres(settings: Settings) -> Iterator[Finding]:
                 "warning",
             )
         faults = inspecting.wrong_rights(connection)
-        yield from (Finding("rights", "problem", what, f"Run in psql: {mend};") for what, mend in faults)
+        yield from (Diagnosis("rights", "problem", what, f"Run in psql: {mend};") for what, mend in faults)
         if not faults:
-            yield Finding(
+            yield Diagnosis(
                 "rights", "ok", f"{server.role} {'may' if server.creates else 'may not'} create skills"
             )
         names = skills.list_skills(url)
@@ -70,12 +70,12 @@ def check_postgres(settings: Settings) -> Iterator[Finding]:
     yield from _backups(settings, names)
 
 
-def check_neo4j(settings: Settings) -> Iterator[Finding]:
+def check_neo4j(settings: Settings) -> Iterator[Diagnosis]:
     from forge_memory.graph.connection import server_version
 
     local = Neo4jServer(settings.home)
     if settings.postgres_url and not settings.neo4j_url:
-        yield Finding("neo4j", "warning", "none is configured", "Set FORGE_MEMORY_NEO4J_URL for `search`.")
+        yield Diagnosis("neo4j", "warning", "none is configured", "Set FORGE_MEMORY_NEO4J_URL for `search`.")
         return
     url = settings.neo4j_url or _url_if_running(local)
     if url is None:
@@ -98,9 +98,9 @@ def _url_if_running(server: LocalServer) -> str | None:
     return address.replace("://", f"://{server.user}:{server.password()}@", 1)
 
 
-def _stopped(server: LocalServer, status: Status, advice: str | None) -> Iterator[Finding]:
+def _stopped(server: LocalServer, status: Status, advice: str | None) -> Iterator[Diagnosis]:
     state = "stopped" if server.is_installed() else "not installed"
-    yield Finding(server.name, status, f"the local server is {state}; it starts when it is needed", advice)
+    yield Diagnosis(server.name, status, f"the local server is {state}; it starts when it is needed", advice)
     if port := server.port():
         is_free = ports.is_free(port)
         yield judged(
@@ -112,25 +112,25 @@ def _stopped(server: LocalServer, status: Status, advice: str | None) -> Iterato
         )
 
 
-def _durability(connection: Connection) -> Iterator[Finding]:
+def _durability(connection: Connection) -> Iterator[Diagnosis]:
     off = [name for name in _IF_OFF if inspecting.setting(connection, name) == "off"]
     for name in off:
         status, risk = _IF_OFF[name]
         mend = f"Run in psql: ALTER SYSTEM SET {name} = on; SELECT pg_reload_conf();"
-        yield Finding("durability", status, f"{name} is off: {risk}", mend)
+        yield Diagnosis("durability", status, f"{name} is off: {risk}", mend)
     if not off:
-        yield Finding("durability", "ok", f"{', '.join(_IF_OFF)} are on")
+        yield Diagnosis("durability", "ok", f"{', '.join(_IF_OFF)} are on")
 
 
-def _skill(connection: Connection, settings: Settings, name: str) -> Finding:
+def _skill(connection: Connection, settings: Settings, name: str) -> Diagnosis:
     check, known, ours = f"skill {name}", schema.revisions(), embedder_for(settings).name
     try:
         revision, embedder = inspecting.skill_state(connection, name)
     except ForgeMemoryError as error:
-        return Finding(check, "problem", "it cannot be read", str(error))
+        return Diagnosis(check, "problem", "it cannot be read", str(error))
     if revision != known[-1]:
         advice = "Run `forge-memory upgrade`." if revision in known else "Upgrade Forge Memory."
-        return Finding(check, "problem", f"format {revision}, where this version uses {known[-1]}", advice)
+        return Diagnosis(check, "problem", f"format {revision}, where this version uses {known[-1]}", advice)
     return judged(
         check,
         embedder in (None, ours),
@@ -139,7 +139,7 @@ def _skill(connection: Connection, settings: Settings, name: str) -> Finding:
     )
 
 
-def _backups(settings: Settings, names: list[str]) -> Iterator[Finding]:
+def _backups(settings: Settings, names: list[str]) -> Iterator[Diagnosis]:
     folder, since = backup_folder(settings), datetime.now(UTC) - _STALE
     held = archives.named_in(folder)
     stale = [

@@ -7,7 +7,7 @@ from forge_memory.facts.english.lexicon import DETERMINERS, NAMED_RELATIONS, PRE
 from forge_memory.facts.english.values import (
     NAME,
     UNTYPED,
-    Value,
+    ParsedValue,
     Words,
     content,
     is_meaningful,
@@ -26,7 +26,7 @@ _TIMES = frozenset(["day", "clock"])
 
 @dataclass(frozen=True, kw_only=True)
 class Frame:
-    value: Value
+    value: ParsedValue
     subject: frozenset[str] = frozenset()
     """Empty for a pronoun, which may stand for anything."""
     anchors: frozenset[str] = frozenset()
@@ -92,7 +92,7 @@ def copula(subject: Words, rest: Words) -> Frame:
     stative = len(rest) == 1 and opener.endswith("ed") and value.types <= UNTYPED and not _is_name(subject)
     stative = stative and not frame.mine and any(map(type_of, subject))
     if (nouns & lexicon.STATUS or stative) and not value.types & lexicon.FIGURES:
-        return replace(frame, value=Value(content(rest), frozenset(["state"])), single=True)
+        return replace(frame, value=ParsedValue(content(rest), frozenset(["state"])), single=True)
     attribute = bool(nouns & lexicon.ATTRIBUTES) and not value.types & lexicon.FIGURES
     if attribute or (frame.relation in NAMED_RELATIONS and not value.types & _TIMES):
         return replace(frame, value=named_value(rest), single=True)
@@ -257,7 +257,7 @@ def _with_relation(frame: Frame, relation: str) -> Frame:
     return replace(frame, relation=relation, subject=frame.subject - ME | noun, anchors=frame.anchors | noun)
 
 
-def _about(subject: Words, value: Value) -> Frame:
+def _about(subject: Words, value: ParsedValue) -> Frame:
     words = [word for word in subject if word.lower() not in lexicon.EMPHATIC]
     mine = any(word.lower() in lexicon.SELF for word in words)
     owner: Words = ()

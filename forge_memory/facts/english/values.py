@@ -23,7 +23,7 @@ _AM_OR_PM = re.compile(r"(?i)(?<=\d) ?([ap])\.?m\b\.?")
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)")
 
 
-class Value(NamedTuple):
+class ParsedValue(NamedTuple):
     terms: frozenset[str]
     types: frozenset[str]
     qualifiers: frozenset[str] = frozenset()
@@ -61,11 +61,11 @@ def type_of(word: str) -> str | None:
     return next((name for name, shape in _SHAPES.items() if shape.fullmatch(lower)), None)
 
 
-def named_value(words: Words) -> Value:
-    return Value(content(words), NAME)
+def named_value(words: Words) -> ParsedValue:
+    return ParsedValue(content(words), NAME)
 
 
-def value_of(words: Words) -> Value:
+def value_of(words: Words) -> ParsedValue:
     """Where some words are numbers, days or the like, those are the value, and the others say of what."""
     typed: dict[int, str] = {}
     units: dict[int, str] = {}
@@ -89,12 +89,12 @@ def value_of(words: Words) -> Value:
     kept = [word for at, word in enumerate(words) if at not in period and is_meaningful(word)]
     # In "nightly backups" or "a red bike", the word of a class only describes the value.
     if not typed or (len(kept) > len(typed) + len(units) and not set(typed.values()) & lexicon.FIGURES):
-        return Value(content(kept), NAME if any(not word.islower() for word in kept) else WORD)
+        return ParsedValue(content(kept), NAME if any(not word.islower() for word in kept) else WORD)
     types = set(typed.values())
     if "day" in types and any(words[at].isalpha() and "day" not in words[at].lower() for at in typed):
         types.discard("number")  # The 3 of "March 3".
     money = any(words[at][0] in "$€£¥" for at in typed)
-    return Value(
+    return ParsedValue(
         terms=content([words[at] for at in (*typed, *units) if words[at].lower() not in lexicon.DOLLARS]),
         types=frozenset(types),
         qualifiers=content([word for at, word in enumerate(words) if at not in {*typed, *units, *period}]),

@@ -9,7 +9,16 @@ from forge_memory.core.fact_entries import Entry
 from forge_memory.core.fact_records import BELIEVED, Fact
 from forge_memory.facts.english import lexicon
 from forge_memory.facts.english.frames import ME, Frame
-from forge_memory.facts.english.values import NAME, UNTYPED, WORD, Value, content, tokens, type_of, value_of
+from forge_memory.facts.english.values import (
+    NAME,
+    UNTYPED,
+    WORD,
+    ParsedValue,
+    content,
+    tokens,
+    type_of,
+    value_of,
+)
 from forge_memory.facts.english.wording import Reading, gist_digest, read
 from forge_memory.facts.matching import resembling
 from forge_memory.facts.matching.likeness import sketch
@@ -162,7 +171,7 @@ def _aptness(entry: Entry, reading: Reading, new: Frame, fact: Fact, old: Frame)
     return bool(named), differs, entry.source in fact.sources, fact.confidence, fact.position
 
 
-def _comparable(new: Value, old: Value) -> bool:
+def _comparable(new: ParsedValue, old: ParsedValue) -> bool:
     """$20 a month and $200 a year can both hold. A unit or a period that is left out is taken as meant."""
     return all(not a or not b or a == b for a, b in ((new.units, old.units), (new.period, old.period)))
 

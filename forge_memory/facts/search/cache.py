@@ -76,7 +76,7 @@ class IndexCache:
             finally:
                 self._weigh(user, held)
 
-    def written(self, user: str, before: Stamp, version: int, rows: Sequence[projection.Row]) -> None:
+    def written(self, user: str, before: Stamp, version: int, rows: Sequence[projection.FactRow]) -> None:
         """Take in this process's own committed write, which saves reading it back."""
         held = self._held(user)
         with held.lock:

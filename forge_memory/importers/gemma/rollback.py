@@ -5,8 +5,9 @@ from typing import Any
 
 from dream.model import digest
 from forge_memory.core.errors import ConflictError, InvalidInputError, NotFoundError
-from forge_memory.engine.dreaming import exclusive_pass, update_graph
+from forge_memory.engine.dreaming import update_graph
 from forge_memory.engine.forgetting import erase
+from forge_memory.engine.transaction import dream_transaction
 from forge_memory.importers.gemma.source import migration_id
 from forge_memory.postgres import erasure, migrated
 from forge_memory.postgres.context import Skill
@@ -14,7 +15,7 @@ from forge_memory.postgres.context import Skill
 
 def roll_back(skill: Skill, id: str | None, sums: Mapping[str, str], *, dry_run: bool) -> dict[str, Any]:
     """The migration is named by its id or by its files, or else is the only one."""
-    with exclusive_pass(skill, erasing=True) as this:
+    with dream_transaction(skill, erasing=True) as this:
         connection = this.connection
         id = _chosen(migrated.listing(connection), id, sums)
         if later := migrated.resting_on(connection, id):

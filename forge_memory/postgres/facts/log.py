@@ -12,7 +12,7 @@ from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one
 from forge_memory.postgres.facts.lookup import rows_by
 
-_ENTRY = TypeAdapter(Entry)
+ENTRY = TypeAdapter(Entry)
 _RULES = TypeAdapter(list[RetentionRule])
 
 
@@ -131,12 +131,12 @@ def of_batch(connection: Connection, batch: str) -> dict[str, list[str]]:
 
 def _read(connection: Connection, condition: LiteralString, parameters: Sequence[object]) -> list[Entry]:
     query = f"SELECT body::text FROM fact_log WHERE user_id = %s AND {condition} ORDER BY position"
-    return [_ENTRY.validate_json(body) for body in column(connection, query, parameters)]
+    return [ENTRY.validate_json(body) for body in column(connection, query, parameters)]
 
 
 def _each(connection: Connection, field: LiteralString, user: str, wanted: Collection[str]) -> list[Entry]:
     query = f"SELECT body::text FROM {rows_by('fact_log', field)} ORDER BY position"
-    return [_ENTRY.validate_json(body) for body in column(connection, query, [list({*wanted}), user])]
+    return [ENTRY.validate_json(body) for body in column(connection, query, [list({*wanted}), user])]
 
 
 def _rules(rules: Sequence[RetentionRule]) -> str:
@@ -144,4 +144,4 @@ def _rules(rules: Sequence[RetentionRule]) -> str:
 
 
 def _body(entry: Entry) -> str:
-    return _ENTRY.dump_json(entry, exclude_defaults=True).decode()
+    return ENTRY.dump_json(entry, exclude_defaults=True).decode()

@@ -14,10 +14,10 @@ from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column
 from forge_memory.postgres.facts.lookup import rows_by
 
-_FACT = TypeAdapter(Fact)
+FACT = TypeAdapter(Fact)
 
 
-class Row(NamedTuple):
+class FactRow(NamedTuple):
     fact: Fact
     filed: list[str]
     vector: Vectors | None
@@ -35,20 +35,20 @@ def packed_since(connection: Connection, user: str, version: int) -> dict[str, b
     )
 
 
-def whole(connection: Connection, user: str) -> list[Row]:
+def whole(connection: Connection, user: str) -> list[FactRow]:
     return by_id(connection, user, column(connection, "SELECT id FROM facts WHERE user_id = %s", [user]))
 
 
 def facts(connection: Connection, user: str, ids: Collection[str]) -> list[Fact]:
     query = f"SELECT body::text FROM {rows_by('facts', 'id')}"
-    return [_FACT.validate_json(body) for body in column(connection, query, [list(ids), user])]
+    return [FACT.validate_json(body) for body in column(connection, query, [list(ids), user])]
 
 
-def by_id(connection: Connection, user: str, ids: Collection[str]) -> list[Row]:
+def by_id(connection: Connection, user: str, ids: Collection[str]) -> list[FactRow]:
     return _read(connection, "id", user, ids)
 
 
-def of_threads(connection: Connection, user: str, threads: Collection[str]) -> list[Row]:
+def of_threads(connection: Connection, user: str, threads: Collection[str]) -> list[FactRow]:
     return _read(connection, "thread", user, threads)
 
 
@@ -70,7 +70,7 @@ def due_threads(
 def waiting(connection: Connection, user: str | None) -> list[Fact]:
     """Proposals and open disputes, of one user or of all."""
     query: LiteralString = "SELECT body::text FROM facts WHERE waiting AND user_id = coalesce(%s, user_id)"
-    return [_FACT.validate_json(body) for body in column(connection, query, [user])]
+    return [FACT.validate_json(body) for body in column(connection, query, [user])]
 
 
 def connected(connection: Connection, user: str) -> list[Fact]:
@@ -80,13 +80,13 @@ def connected(connection: Connection, user: str) -> list[Fact]:
             SELECT thread FROM fact_log WHERE user_id = %(user)s AND (
                 op = 'link' OR json_array_length(body->'entities') > 0
                 OR id IN (SELECT body->>'value' FROM fact_log WHERE user_id = %(user)s AND op = 'link')))"""
-    facts = [_FACT.validate_json(body) for body in column(connection, query, {"user": user})]
+    facts = [FACT.validate_json(body) for body in column(connection, query, {"user": user})]
     return sorted(facts, key=lambda fact: fact.position)
 
 
-def store(connection: Connection, user: str, version: int, changed: Iterable[Row]) -> None:
+def store(connection: Connection, user: str, version: int, changed: Iterable[FactRow]) -> None:
     rows = [
-        (user, fact.id, version, fact.thread, _waits(fact), filed, _body(fact), vector, due, packed)
+        (user, fact.id, version, fact.thread, waits(fact), filed, _body(fact), vector, due, packed)
         for fact, filed, vector, due, packed in changed
     ]
     upsert: LiteralString = """
@@ -111,20 +111,22 @@ def delete(connection: Connection, user: str, ids: Collection[str] | None = None
         )
 
 
-def _waits(fact: Fact) -> bool:
+def waits(fact: Fact) -> bool:
     open_dispute = fact.state == "disputed" and not (fact.superseded_by or fact.archived_at)
     return open_dispute or fact.state == "proposed"
 
 
 def _body(fact: Fact) -> str:
-    return _FACT.dump_json(fact, exclude_defaults=True).decode()
+    return FACT.dump_json(fact, exclude_defaults=True).decode()
 
 
-def _read(connection: Connection, field: LiteralString, user: str, wanted: Collection[str]) -> list[Row]:
+def _read(connection: Connection, field: LiteralString, user: str, wanted: Collection[str]) -> list[FactRow]:
     query = f"SELECT body::text, filed, vector_send(embedding), due FROM {rows_by('facts', field)}"
     # pgvector sends four bytes of header, then big-endian floats.
     rows = [
-        Row(_FACT.validate_json(body), filed, sent and np.frombuffer(sent, ">f4", offset=4).astype("f4"), due)
+        FactRow(
+            FACT.validate_json(body), filed, sent and np.frombuffer(sent, ">f4", offset=4).astype("f4"), due
+        )
         for body, filed, sent, due in connection.execute(query, [list(wanted), user], binary=True)
     ]
     return sorted(rows, key=lambda row: row.fact.position)

@@ -65,7 +65,7 @@ def detail(memory: Scoped, id: Id) -> Row:
         "abridged": bool(example and example.abridged),
         "evidence": [
             asdict(each) | {"environment": facts_of(each.environment)}
-            for each in lesson.standings
+            for each in lesson.stats
             if each.environment not in hidden
         ],
         "separating_facts": () if hidden else lesson.separating_facts,

@@ -1,0 +1,80 @@
+"""A dream's transaction: decide, and publish the journal and the projection together."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from dream import model
+from dream.batch import Batch, DreamScope
+from dream.decide import Runner, changes_of, run_stages
+from dream.indexing import lesson_document, lesson_keys
+from dream.model import VERSION
+from dream.rows import attempt_keys
+from forge_memory.core.records import Change, DreamReport
+from forge_memory.postgres import dreams, evidence, indexes
+from forge_memory.postgres.archive import PostgresArchive
+from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.context import Skill
+
+NO_DREAM = "D-0"
+"""The id of a pass that found nothing to do, or only tried. It is not stored; reverting it is a no-op."""
+
+
+@dataclass(frozen=True)
+class DreamTransaction:
+    """The skill's only pass, for as long as its transaction lasts."""
+
+    skill: Skill
+    connection: Connection
+    id: str
+    at: datetime
+
+    def decide(self, scope: DreamScope, runner: Runner | None = None) -> Batch:
+        scope = dreams.widen_if_outdated(self.connection, self.id, scope, VERSION)
+        batch = Batch(PostgresArchive(self.connection), scope)
+        return run_stages(batch, self.skill.stages, runner) if scope else batch
+
+    def publish(self, cause: str, batch: Batch, changes: Sequence[model.Change]) -> DreamReport:
+        connection, attempts = self.connection, len(batch.scope.attempts)
+        dreams.publish(connection, self.id, self.at, cause, attempts, changes, VERSION)
+        final = batch.lessons | {each.lesson.id: each.lesson for each in changes}
+        pairs = ((batch.stored.get(id), lesson) for id, lesson in final.items())
+        evidence.write(connection, (pair for pair in pairs if pair[0] is not pair[1]))
+        summaries = [(each, attempt_keys(batch.traces[each.attempt])) for each in batch.summaries]
+        evidence.replace_attempt_rows(connection, batch.replaced, summaries, batch.runs)
+        # A neighbour that only gained or lost a link stays where it is filed.
+        moved = (each.lesson for each in changes if each.what != "linked" or each.lesson.id in batch.open)
+        indexes.refile(connection, "lesson_keys", {lesson.id: lesson_keys(lesson) for lesson in moved})
+        rewritten = [each.lesson for each in changes if each.new_version]
+        findable = [each for each in rewritten if each.is_servable and each.user is None]
+        vectors = self.skill.embed([lesson_document(each.text, each.procedure) for each in findable])
+        by_id = {each.id: vector for each, vector in zip(findable, vectors, strict=True)}
+        indexes.set_lesson_vectors(connection, by_id, [each.id for each in rewritten])
+        return DreamReport(id=self.id, attempts=attempts, changes=reported(changes))
+
+    def run(self, cause: str, scope: DreamScope, runner: Runner | None = None) -> DreamReport:
+        batch = self.decide(scope, runner)
+        if not batch.scope:
+            return DreamReport(id=NO_DREAM, attempts=0, changes=[])
+        return self.publish(cause, batch, changes_of(batch))
+
+
+@contextlib.contextmanager
+def dream_transaction(skill: Skill, *, erasing: bool = False) -> Iterator[DreamTransaction]:
+    with skill.database.transaction(all_users=True, snapshot=True) as connection:
+        yield DreamTransaction(skill, connection, *dreams.begin(connection, erasing=erasing))
+
+
+def reported(changes: Sequence[model.Change]) -> list[Change]:
+    return [
+        Change(
+            lesson=change.lesson.id,
+            what=change.what,
+            why=change.why,
+            text=change.lesson.text,
+            successor=change.supersession.by if change.supersession else None,
+            successor_reason=change.supersession.reason if change.supersession else None,
+        )
+        for change in changes
+    ]
