@@ -7,6 +7,7 @@ import click
 from forge_memory.capture.records import CaptureReport, Difference, Proposal
 from forge_memory.cli.options import dry_run_option, json_option, open_memory, skill_option
 from forge_memory.cli.output import notice, print_json, print_text
+from forge_memory.core.settings import Settings
 
 
 @click.command()
@@ -41,7 +42,6 @@ def capture(
     FILE is plain text, a ChatGPT or Claude export (zipped or not), or OpenAI messages. - is stdin.
     """
     from forge_memory.capture import capturing, reading
-    from forge_memory.core.settings import Settings
 
     transcript = reading.read_file(file)
     report = capturing.capture(

@@ -15,7 +15,7 @@ from forge_memory.core.records import narrate_dream
 @dry_run_option
 @json_option
 def dream(skill: str | None, dry_run: bool, as_json: bool) -> None:
-    """Run the dream pass as a Prefect flow, and print what changed."""
+    """Run a dream as a Prefect flow, and print what changed."""
     from forge_memory.engine.dreaming import stored_report
     from forge_memory.workers.flow_runner import run_dream_flow
 
@@ -37,7 +37,7 @@ def dreams() -> None:
 @skill_option
 @json_option
 def list_(skill: str | None, as_json: bool) -> None:
-    """List every pass, oldest first."""
+    """List every dream, oldest first."""
     from forge_memory.postgres.dreams import listing
 
     with open_skill(skill).database.transaction(all_users=True) as connection:

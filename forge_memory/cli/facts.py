@@ -39,7 +39,9 @@ _statement = _options(
     click.option("--reliability", type=float, help="Of the source, from 0 to 1."),
     click.option("--confidence", type=float, help="Of the statement, from 0 to 1."),
     click.option("--importance", type=float, help="From 0 to 1."),
-    click.option("--basis", type=click.Choice(["observation", "claim", "inference"])),
+    click.option(
+        "--basis", type=click.Choice(["observation", "claim", "inference"]), help="How it is known."
+    ),
     click.option("--kind", help="Sets how fast it fades: identity, job, price, deadline, event and others."),
     click.option("--at", metavar="TIME", help="When it was learned (ISO 8601)."),
     click.option("--valid-from", metavar="TIME", help="When it became true."),
@@ -116,7 +118,7 @@ def context(query: str, skill: str | None, user: str | None, as_json: bool, **op
 
 
 @facts.command("list")
-@click.option("--state", type=click.Choice(STATES))
+@click.option("--state", type=click.Choice(STATES), help="Only facts in this state.")
 @click.option("--limit", type=int, help="The most facts to list.")
 @_common
 def list_(state: str | None, limit: int | None, skill: str | None, user: str | None, as_json: bool) -> None:

@@ -2,16 +2,14 @@
 
 import json
 import os
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 import click
 
 from forge_memory.cli.options import json_option
 from forge_memory.cli.output import notice, print_json, print_table
 from forge_memory.core.errors import ForgeMemoryError, InvalidInputError, NotFoundError
-
-if TYPE_CHECKING:
-    from forge_memory.core.settings import Settings
+from forge_memory.core.settings import Settings
 
 
 @click.command()
@@ -26,7 +24,6 @@ if TYPE_CHECKING:
 def cypher(query: str | None, skill: str | None, as_json: bool) -> None:
     """Run a read-only Cypher query on the graph. With no query, open Neo4j's own shell."""
     from forge_memory.core.names import skill_name
-    from forge_memory.core.settings import Settings
     from forge_memory.graph.connection import graph_session
     from forge_memory.graph.query import read_rows
 
@@ -49,7 +46,7 @@ def cypher(query: str | None, skill: str | None, as_json: bool) -> None:
         print_table(columns, [[_cell(row[column]) for column in columns] for row in rows])
 
 
-def _bring_up_to_date(settings: "Settings", only: str | None) -> None:
+def _bring_up_to_date(settings: Settings, only: str | None) -> None:
     from forge_memory.engine.opening import open_skill
     from forge_memory.graph.sync import sync
     from forge_memory.postgres.skills import list_skills
@@ -70,7 +67,7 @@ def _bring_up_to_date(settings: "Settings", only: str | None) -> None:
             notice(f"Warning: The graph of {name!r} may be out of date. {error}")
 
 
-def _open_shell(settings: "Settings", skill: str | None) -> NoReturn:
+def _open_shell(settings: Settings, skill: str | None) -> NoReturn:
     from forge_memory.stack.local import neo4j_url
     from forge_memory.stack.shell import cypher_shell
 

@@ -7,6 +7,7 @@ import click
 
 from forge_memory.cli.options import json_option, open_skill, skill_option
 from forge_memory.cli.output import notice, print_json, print_table, print_text
+from forge_memory.core.settings import Settings
 
 if TYPE_CHECKING:
     from forge_memory.core.differences import Report
@@ -24,7 +25,7 @@ _vectors_option = click.option("--vectors", is_flag=True, help="Also embed every
 @_vectors_option
 @json_option
 def verify(skill: str | None, graph: bool, vectors: bool, as_json: bool) -> None:
-    """Compare a skill's journal, projection and graph. Safe while it is in use.
+    """Compare a skill's journal, lessons, facts and graph. Safe while it is in use.
 
     Exits with 1 on damage, and with 3 if the graph is only behind or cannot be reached.
     """
@@ -56,7 +57,6 @@ def doctor(as_json: bool) -> None:
     Exits with 1 on a problem, but not on a warning.
     """
     from forge_memory.admin.health.doctor import examine
-    from forge_memory.core.settings import Settings
 
     findings = examine(Settings.from_environment())
     is_fine = all(each.status != "problem" for each in findings)

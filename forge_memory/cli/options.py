@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.settings import Settings
 
 if TYPE_CHECKING:
     from forge_memory import Memory
@@ -38,18 +39,20 @@ def open_memory(skill: str | None, *, create: bool = False) -> "Memory":
 
 def open_skill(skill: str | None, *, create: bool = False) -> "Skill":
     """For an operator's commands, which work below the client."""
-    from forge_memory.core.settings import Settings
     from forge_memory.engine import opening
 
     return opening.open_skill(skill or _only_skill(), Settings.from_environment(), create=create)
 
 
-def _only_skill() -> str:
-    from forge_memory.core.settings import Settings
+def skill_names() -> list[str]:
     from forge_memory.postgres.skills import list_skills
     from forge_memory.stack.local import postgres_url
 
-    skills = list_skills(postgres_url(Settings.from_environment()))
+    return list_skills(postgres_url(Settings.from_environment()))
+
+
+def _only_skill() -> str:
+    skills = skill_names()
     if len(skills) != 1:
         known = f" There are: {', '.join(skills[:20])}." if skills else ""
         raise InvalidInputError(f"Name a skill with --skill.{known}")

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from forge_memory.cli.options import json_option
+from forge_memory.cli.options import json_option, skill_names
 from forge_memory.cli.output import notice, print_json, print_text, show
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.settings import Settings
@@ -37,10 +37,7 @@ def create(name: str, as_json: bool) -> None:
 @json_option
 def list_(as_json: bool) -> None:
     """List the skills that this credential can reach."""
-    from forge_memory.postgres.skills import list_skills
-    from forge_memory.stack.local import postgres_url
-
-    names = list_skills(postgres_url(Settings.from_environment()))
+    names = skill_names()
     if as_json:
         print_json(names)
     elif names:

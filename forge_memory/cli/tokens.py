@@ -1,13 +1,12 @@
 """token create, list, revoke and link."""
 
-from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 import click
 
-from forge_memory.cli.options import json_option
+from forge_memory.cli.options import json_option, skill_names
 from forge_memory.cli.output import notice, print_json, print_table, show
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.settings import Settings
@@ -47,7 +46,7 @@ def create(
     made, secret = _tokens().create(skills or None, role=role, user=user, name=name, days=days)
     show({**asdict(made), "token": secret}, as_json, secret)
     notice(f"Created {made.id}, {made.role} for {_reach(made)}. Keep the token: it is not shown again.")
-    for missing in _missing(made.skills or ()):
+    for missing in sorted({*(made.skills or ())}.difference(skill_names())):
         notice(
             f"There is no skill {missing!r} yet. The Python client and MCP create it. For other REST clients "
             f"and the extension, run `forge-memory skill create {missing}`."
@@ -91,13 +90,6 @@ def _tokens() -> "Tokens":
     from forge_memory.stack.local import postgres_url
 
     return Tokens(postgres_url(Settings.from_environment()))
-
-
-def _missing(skills: Iterable[str]) -> list[str]:
-    from forge_memory.postgres.skills import list_skills
-    from forge_memory.stack.local import postgres_url
-
-    return sorted({*skills} - {*list_skills(postgres_url(Settings.from_environment()))})
 
 
 def _reach(token: "Token") -> str:

@@ -31,6 +31,12 @@ def fill_every_table(command, memory, history):
         attempt.verdict(True, score=0.1)
         attempt.reflect("Clear the cache first.")
         disk.recall()
+        dns = run.item("dns", "Restart the resolver")
+        dns.record(["touch /etc/resolver/stamp", "systemctl restart resolver"], passed=True)
+        memory.dream()
+        for _ in range(3):
+            with memory.run({"os": "rocky"}) as later:
+                later.item("dns").record(["systemctl restart resolver"], passed=True)
         run.item("mail", "Send my mail", user="ann").record(
             [{"tool": "send", "args": {"n": 1e300}}], passed=True
         )

@@ -24,7 +24,7 @@ from forge_memory import InvalidInputError, Memory
 from forge_memory.capture import reading
 from forge_memory.core import inputs
 from forge_memory.core.masking import mask
-from forge_memory.core.reading import files
+from forge_memory.core.reading import files, lines
 from forge_memory.hooks import entry
 from tests.fuzz import samples
 from tests.fuzz.targets import TARGETS, written
@@ -161,7 +161,7 @@ def test_a_file_s_reader_rejects(tmp_path, case):
 
 
 def test_a_line_with_no_end(monkeypatch):
-    monkeypatch.setattr(files, "LONGEST_SKIPPED", 100 * MB)
+    monkeypatch.setattr(lines, "LONGEST_SKIPPED", 100 * MB)
     assert "nothing after it is read" in capped(lambda: next(files.records(Path("/dev/zero"))).cause)
 
 
