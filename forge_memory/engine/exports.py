@@ -23,8 +23,6 @@ from forge_memory.stack.local import postgres_url
 
 FORMAT = "forge-memory-export"
 VERSION = 1
-_BATCH = 500
-_BATCH_CHARACTERS = 4_000_000
 
 
 def is_header(record: Mapping[str, Any]) -> bool:
@@ -140,7 +138,8 @@ def _load(
     stated = None
     lines = ((record.line, _object(name, record)) for record in records)
     for table, group in itertools.groupby(lines, key=lambda each: each[1].get("table")):
-        for line, batch in _batches(group):
+        for numbered in snapshots.batches(group):
+            line, batch = numbered[0][0], [record for _, record in numbered]
             if (
                 stated is None
                 and table is None
@@ -162,17 +161,6 @@ def _load(
     if stated is None or {table: count for table, count in stated.items() if count} != counts:
         raise InvalidInputError(f"{name} is cut short, or has lost or gained rows. Nothing was restored.")
     return dict(counts)
-
-
-def _batches(lines: Iterator[tuple[int, dict[str, Any]]]) -> Iterator[tuple[int, list[dict[str, Any]]]]:
-    for first, record in lines:
-        batch, size = [record], 0
-        for _, more in lines:
-            batch.append(more)
-            size += len(str(more))
-            if len(batch) == _BATCH or size > _BATCH_CHARACTERS:
-                break
-        yield first, batch
 
 
 def _object(name: str, record: Record | Unreadable) -> dict[str, Any]:

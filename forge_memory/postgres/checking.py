@@ -8,6 +8,7 @@ from forge_memory.postgres import evidence, lessons
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import column, one
 from forge_memory.postgres.episodes import TELLS_OF_STEPS, UNJUDGED
+from forge_memory.postgres.history import ITEM_COLUMNS
 
 _AT_ONCE = 200
 
@@ -63,7 +64,7 @@ def item_rows(connection: Connection) -> Iterator[list[Any]]:
     """Each item that is marked as findable, with its index rows."""
     return _batches(
         connection,
-        """SELECT key, id, user_id AS "user", title, description, category,
+        f"""SELECT {ITEM_COLUMNS},
                   ARRAY(SELECT t.key FROM item_terms t WHERE item_key = i.key) AS terms,
                   (SELECT embedding::real[] FROM item_vectors WHERE item_key = i.key) AS vector
            FROM items i WHERE indexed""",

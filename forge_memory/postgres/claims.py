@@ -4,10 +4,10 @@ Each is an open transaction on a connection of its own, so that it also works th
 """
 
 import contextlib
-import time
 from collections.abc import Iterator, Sequence
 from uuid import UUID
 
+from forge_memory.core.polling import poll
 from forge_memory.postgres.connections import Connection, connect, pooled, translated
 from forge_memory.postgres.database import column, one
 
@@ -41,8 +41,7 @@ def if_free(url: str, name: str) -> Iterator[bool]:
 def waited_for(url: str, name: str) -> Iterator[None]:
     with _own_connection(url) as connection:
         # A statement that waited for the lock would keep a snapshot, and so hold vacuum back.
-        while not _take(connection, name):
-            time.sleep(_RETRY_SECONDS)
+        poll(lambda: _take(connection, name), every=_RETRY_SECONDS)
         yield
 
 

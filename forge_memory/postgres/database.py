@@ -9,7 +9,7 @@ from psycopg import sql
 from psycopg.pq import TransactionStatus
 
 from forge_memory.core.errors import AccessError, NotFoundError, VersionError
-from forge_memory.core.names import role_name
+from forge_memory.core.names import ADMIN_ROLE, role_name
 from forge_memory.postgres import connections, schema, skills
 from forge_memory.postgres.connections import Connection, translated
 
@@ -116,7 +116,7 @@ def _inspect(url: str, skill: str) -> tuple[str, str, str] | None:
         owner = one(
             connection, "SELECT pg_get_userbyid(nspowner) FROM pg_namespace WHERE nspname = %s", [skill]
         )
-        if owner is None or owner[0] != skills.ADMIN_ROLE:
+        if owner is None or owner[0] != ADMIN_ROLE:
             return None
         try:
             read = sql.SQL("SELECT version_num FROM {}").format(sql.Identifier(skill, "alembic_version"))

@@ -7,8 +7,7 @@ from urllib.parse import quote, urlencode
 from psycopg import sql
 
 from forge_memory.core.errors import ConflictError
-from forge_memory.core.names import ADMIN_ROLE as ADMIN_ROLE
-from forge_memory.core.names import role_name, skill_name
+from forge_memory.core.names import ADMIN_ROLE, role_name, skill_name
 from forge_memory.postgres import bootstrap, upgrades
 from forge_memory.postgres.bootstrap import connect_if_present as connect_if_present
 from forge_memory.postgres.bootstrap import run, value

@@ -3,10 +3,10 @@
 import contextlib
 import graphlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 from psycopg import sql
@@ -17,6 +17,9 @@ from forge_memory.postgres import bootstrap
 from forge_memory.postgres.connections import Connection, connect, translated
 from forge_memory.postgres.database import column, one
 
+_Row = TypeVar("_Row")
+_BATCH = 500
+_BATCH_CHARACTERS = 4_000_000
 NOT_AS_ROWS = {
     "alembic_version": "the header's schema",
     "skill": "the header's settings; a restored skill is a new instance",
@@ -139,6 +142,19 @@ def restored_from(connection: Connection) -> str | None:
 def is_empty(connection: Connection, found: Mapping[str, Table]) -> bool:
     query = sql.SQL("SELECT 1 AS found FROM {} LIMIT 1")
     return not any(connection.execute(query.format(sql.Identifier(name))).fetchone() for name in found)
+
+
+def batches(rows: Iterable[_Row]) -> Iterator[list[_Row]]:
+    """As many at a time as one statement should insert."""
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += len(str(row))
+        if len(batch) == _BATCH or size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def insert(connection: Connection, table: Table, given: Sequence[Mapping[str, Any]]) -> None:

@@ -105,7 +105,9 @@ def test_a_release_replays_the_spool_that_this_version_writes(going_on, line, pl
         written = every_write(memory)
     assert left(skill) == (10, 0)
     line.become("open")
+    command("upgrade", "--skill", skill, "--to", "0006")
     assert released("len(list(Memory(skill, on_outage='continue', timeout=60).attempts()))") == 1
+    command("upgrade", "--skill", skill)
     assert_stored_once(plain, *written)
 
 

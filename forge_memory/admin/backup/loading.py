@@ -4,16 +4,13 @@ import hashlib
 import itertools
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 from forge_memory.admin.backup.archives import BackupFile
 from forge_memory.core.errors import ForgeMemoryError, InvalidInputError
 from forge_memory.postgres import schema, snapshots
 from forge_memory.postgres.restoring import Site
-
-_BATCH = 500
-_BATCH_CHARACTERS = 4_000_000
 
 
 def load(site: Site, archive: BackupFile) -> dict[str, int]:
@@ -26,7 +23,7 @@ def load(site: Site, archive: BackupFile) -> dict[str, int]:
     for name, group in itertools.groupby(archive.rows(), key=lambda each: each[0]):
         if name not in tables:
             raise InvalidInputError(f"{archive.path} has the table {name}, which its format has not.")
-        for batch in _batches(row for _, row in group):
+        for batch in snapshots.batches(row for _, row in group):
             if name not in counts:
                 columns = list(json.loads(batch[0]))
                 snapshots.require_columns(tables[name], columns)
@@ -48,16 +45,3 @@ def load(site: Site, archive: BackupFile) -> dict[str, int]:
 def _sum_of(rows: Iterable[str]) -> int:
     """In any order, since another server may sort text otherwise."""
     return sum(int.from_bytes(hashlib.sha256(row.encode()).digest()) for row in rows)
-
-
-def _batches(rows: Iterable[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
-    size = 0
-    for row in rows:
-        batch.append(row)
-        size += len(row)
-        if len(batch) == _BATCH or size > _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

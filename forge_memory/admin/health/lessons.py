@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dream.indexing import item_document, item_terms, lesson_document, lesson_keys
-from dream.model import VERSION, Item, Lesson
+from dream.model import VERSION, Lesson
 from dream.stages.count import stats_of
 from forge_memory.admin.health.vectors import Embed, Stored, wrong_vectors
 from forge_memory.core.differences import Difference, of_keys, unequal
 from forge_memory.postgres import checking, lessons
 from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.history import item_of
 
 
 def check_lessons(connection: Connection, embed: Embed | None, seen: Counter[str]) -> Iterator[Difference]:
@@ -77,17 +78,6 @@ def _whole(connection: Connection, rows: Sequence[Any]) -> dict[str, Lesson]:
         apart = (_whole(connection, [row]) for row in rows if len(rows) > 1)
         return {id: lesson for each in apart for id, lesson in each.items()}
     return {row.id: lesson for row, lesson in zip(rows, found, strict=True) if lesson.id == row.id}
-
-
-def item_of(row: Any) -> Item:
-    return Item(
-        key=row.key,
-        id=row.id,
-        user=row.user,
-        title=row.title,
-        description=row.description,
-        category=row.category,
-    )
 
 
 def _against_journal(row: Any, lesson: Lesson | None) -> Iterator[Difference]:

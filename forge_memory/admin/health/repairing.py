@@ -9,13 +9,14 @@ from dream.batch import DreamScope
 from dream.decide import changes_of
 from dream.indexing import item_document, item_terms
 from dream.model import VERSION, Change, Example, Lesson
-from forge_memory.admin.health.lessons import item_of, readable
+from forge_memory.admin.health.lessons import readable
 from forge_memory.admin.health.verifying import verify
 from forge_memory.core.differences import LOST, Difference
 from forge_memory.engine.transaction import DreamTransaction, dream_transaction
 from forge_memory.facts import upkeep
 from forge_memory.postgres import checking, indexes
 from forge_memory.postgres.context import Skill
+from forge_memory.postgres.history import item_of
 from forge_memory.stack.local import has_graph
 
 _WHY = "derived again by a repair"
