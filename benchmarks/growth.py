@@ -82,7 +82,7 @@ def of_attempts(items: int, runs: int) -> dict[str, object]:
         sizes.append(dict(rows(_SIZES, memory.skill)))
         for number in range(runs):
             work(memory, items, number, output_words=125)
-            memory._consolidate()
+            memory.dream(graph=False)
             if number in (0, runs - 1):
                 sizes.append(dict(rows(_SIZES, memory.skill)))
     empty, first, last = sizes

@@ -41,7 +41,7 @@ def _prepare(root: Path, memory: Memory, attempts: int, files: int) -> None:
         for number in range(attempts):
             prompt, failure, path = _task(number)
             run.item(number, f"{prompt} | {failure}").record([f"sed -i 's/old/new_{number}/' {path}"], True)
-    memory._consolidate()
+    memory.dream(graph=False)
 
 
 def _round(root: Path, number: int) -> list[tuple[str, str, dict[str, Any]]]:

@@ -40,7 +40,7 @@ def forge_memory(seen: Sequence[Rule], unseen: Sequence[Rule], *, described: boo
         with memory.run() as run:
             for rule in seen:
                 item(run, rule).record([rule.script], passed=True)
-        memory._consolidate()
+        memory.dream(graph=False)
         with memory.run() as run:
             packets = [item(run, rule).recall(limit=3, max_tokens=_BUDGET) for rule in unseen]
     served = [

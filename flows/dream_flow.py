@@ -6,15 +6,19 @@ from prefect import State, flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed
 
-from forge_memory import Memory
+from forge_memory.core.settings import Settings
+from forge_memory.engine import dreaming, rewording
+from forge_memory.engine.opening import open_skill
+from forge_memory.facts import upkeep
+from forge_memory.postgres.context import Skill
 from forge_memory.workers.setup import errors_scrubbed
 
 
 @task(cache_policy=NO_CACHE, persist_result=False)
 def consolidate(skill: str) -> str:
     """Decide what the new evidence teaches, and publish it. Returns the dream's id."""
-    with errors_scrubbed(), Memory(skill, create=False) as memory:
-        return memory._consolidate(runner=run_stage).id
+    with errors_scrubbed():
+        return dreaming.consolidate(_opened(skill), runner=run_stage).id
 
 
 def run_stage(name: str, call: Callable[[], Mapping[str, int]]) -> None:
@@ -42,23 +46,23 @@ def run_stage(name: str, call: Callable[[], Mapping[str, int]]) -> None:
 @task(cache_policy=NO_CACHE, persist_result=False)
 def reword(skill: str) -> int:
     """Have the LLM reword lessons, if one is configured."""
-    with errors_scrubbed(), Memory(skill, create=False) as memory:
-        return memory._reword()
+    with errors_scrubbed():
+        return rewording.reword(_opened(skill))
 
 
 @task(name="tend-facts", cache_policy=NO_CACHE, persist_result=False)
 def tend_facts(skill: str) -> int:
     """Archive the facts that have faded or expired, and apply the retention rules. Returns how many."""
-    with errors_scrubbed(), Memory(skill, create=False) as memory:
-        done = memory._tend_facts()
+    with errors_scrubbed():
+        done = upkeep.tend(_opened(skill))
     return done.archived + done.erased
 
 
 @task(name="update-graph", cache_policy=NO_CACHE, persist_result=False)
 def update_graph(skill: str) -> bool:
     """Apply the journal to Neo4j. False, with a warning, if it cannot be reached."""
-    with errors_scrubbed(), Memory(skill, create=False) as memory:
-        return memory._update_graph()
+    with errors_scrubbed():
+        return dreaming.update_graph(_opened(skill))
 
 
 @flow(name="forge-memory-dream", flow_run_name="dream-{skill}", persist_result=False)
@@ -69,3 +73,7 @@ def dream_flow(skill: str) -> str:
     tend_facts(skill)
     update_graph(skill)
     return dream_id
+
+
+def _opened(skill: str) -> Skill:
+    return open_skill(skill, Settings.from_environment(), create=False)

@@ -28,6 +28,7 @@ from forge_memory.core.records import (
     Receipt,
     Requirement,
 )
+from forge_memory.core.settings import Embedder, Endpoint, Settings
 
 if TYPE_CHECKING:
     from forge_memory.admin.metrics import MetricsCollector
@@ -46,6 +47,8 @@ __all__ = [
     "ConflictError",
     "DeadEnd",
     "DreamReport",
+    "Embedder",
+    "Endpoint",
     "Explanation",
     "Fact",
     "FactContext",
@@ -64,6 +67,7 @@ __all__ = [
     "Receipt",
     "Requirement",
     "Run",
+    "Settings",
     "UnavailableError",
     "VersionError",
     "add_masker",

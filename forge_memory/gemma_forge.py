@@ -20,6 +20,8 @@ from forge_memory.client.runs import Item
 from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.records import AttemptRecord, Packet
+from forge_memory.core.settings import Settings
+from forge_memory.engine.opening import open_skill
 from forge_memory.importers import spellings
 from forge_memory.importers.gemma import evidence, standing, translation
 from forge_memory.importers.gemma.evidence import words
@@ -81,6 +83,7 @@ class ForgeMemoryStore:
     ) -> None:
         """`pool` is accepted and not used: Forge Memory has its own connections."""
         self.memory = Memory(skill)
+        self._database = open_skill(skill, Settings.from_environment()).database
         self._facts = inputs.key_values(environment)
         self._environment = model.environment_of(self._facts)
         self._loaded: dict[int, tuple[str, str]] = {}
@@ -134,7 +137,7 @@ class ForgeMemoryStore:
         """Also dreams, so that the next run starts with what this one taught."""
         self.memory.run(id=run_id).close()
         self._keep("runs", run_id, None, {"id": run_id, "summary": summary}, "end")
-        self.memory._consolidate()
+        self.memory.dream(graph=False)
 
     def save_item_outcome(
         self,
@@ -263,7 +266,7 @@ class ForgeMemoryStore:
         )
 
     def _transaction(self) -> contextlib.AbstractContextManager[Connection]:
-        return self.memory._skill.database.transaction()
+        return self._database.transaction()
 
     def _item(self, run_id: str, item_id: str, title: str = "", category: str = "") -> Item:
         run = self.memory.run(id=run_id, labels={"harness": evidence.HARNESS})

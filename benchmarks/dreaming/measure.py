@@ -13,6 +13,7 @@ from benchmarks.dreaming.loading import load
 from benchmarks.dreaming.workload import Workload
 from benchmarks.scratch import scratch_memory
 from forge_memory import DreamReport, Memory
+from forge_memory.engine.dreaming import consolidate, update_graph
 from forge_memory.engine.transaction import dream_transaction
 from forge_memory.postgres.dreams import claim_pending
 
@@ -111,7 +112,7 @@ def _dream(skill: str, graph: bool, keep: bool) -> Figures:
             return vectors
 
         memory._skill.embed = timed_embed  # type: ignore[method-assign]
-        figures = _timed(lambda: reports.append(memory._consolidate() if keep else _rolled_back(memory)))
+        figures = _timed(lambda: reports.append(consolidate(memory._skill) if keep else _rolled_back(memory)))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         return figures | {
             "attempts": reports[0].attempts,
@@ -119,7 +120,7 @@ def _dream(skill: str, graph: bool, keep: bool) -> Figures:
             "embedded": sum(count for count, _ in embedding),
             "embedding_cpu_seconds": sum(seconds for _, seconds in embedding),
             "peak_mb": peak // 10**6,
-            "graph": _timed(memory._update_graph) if graph else None,
+            "graph": _timed(lambda: update_graph(memory._skill)) if graph else None,
         }
 
 

@@ -27,8 +27,9 @@ from benchmarks.facts.synthetic import Corpus
 from benchmarks.scratch import scratch_memory
 from forge_memory import Memory
 from forge_memory.core.vectors import Vectors
+from forge_memory.facts.reading import on_view
 from forge_memory.facts.search.cache import indexes_of
-from forge_memory.facts.search.searching import View
+from forge_memory.facts.search.searching import Query, View
 from forge_memory.postgres.facts import projection
 
 BASE, LARGE = "base-user", "large-user"
@@ -134,8 +135,7 @@ def time_calls(sizes: Sizes, small_skill: str, big_skill: str) -> dict[str, Any]
 
 def share_found(memory: Memory, user: str, questions: Sequence[str]) -> float:
     """Of the first ten by every fact's own stored vector, how many the search returns."""
-    facts = memory.facts(user)
-    ids = facts._view(lambda view: [*view.index.ids])
+    ids = on_view(memory._skill, user, lambda view: [*view.index.ids])
     stored: dict[str, Vectors | None] = {}
     with memory._skill.database.transaction(user=user) as connection:
         for start in range(0, len(ids), _READ_AT_ONCE):
@@ -144,11 +144,11 @@ def share_found(memory: Memory, user: str, questions: Sequence[str]) -> float:
     vectors = np.array([stored[id] for id in ids])
 
     def share(question: str, view: View) -> float:
-        query = facts._query(question, None, None, False, 10)
+        query = Query(text=question, vector=memory._skill.embed([question])[0], limit=10)
         exact = {fact.id for fact in view.search(replace(query, cosines=vectors @ query.vector))}
         return len(exact & {fact.id for fact in view.search(query)}) / len(exact)
 
-    return round(fmean(facts._view(partial(share, question)) for question in questions), 4)
+    return round(fmean(on_view(memory._skill, user, partial(share, question)) for question in questions), 4)
 
 
 def _peak_bytes() -> int:

@@ -16,6 +16,7 @@ from forge_memory.core.settings import Settings
 from forge_memory.core.tokens import count_tokens
 from forge_memory.core.vectors import Vectors
 from forge_memory.facts.search.cache import indexes_of
+from forge_memory.facts.upkeep import tend
 from forge_memory.stack.models.embedding import embedder_for
 
 LIMIT = 5
@@ -55,7 +56,7 @@ class Product:
         )
 
     def tend(self) -> None:
-        self._memory._tend_facts()
+        tend(self._memory._skill)
 
     def search(self, user: str, question: str, valid_at: datetime | None = None) -> list[Hit]:
         found = self._memory.facts(user).search(question, valid_at=valid_at, limit=LIMIT)

@@ -10,6 +10,9 @@ from benchmarks.faults.ledger import Ledger
 from benchmarks.scratch import scratch_memory
 from forge_memory import Memory, Run
 from forge_memory.admin.health.verifying import verify
+from forge_memory.engine.dreaming import consolidate, update_graph
+from forge_memory.engine.rewording import reword
+from forge_memory.facts.upkeep import tend
 from forge_memory.postgres import lessons
 from forge_memory.spool.files import spools_under
 
@@ -28,8 +31,8 @@ def problems(memory: Memory, ledger: Ledger) -> list[str]:
     """Dreams once more, with nothing in the way, and then checks everything."""
     found = list(against_ledger(memory, ledger))
     _dream_to_the_end(memory)
-    memory._tend_facts()
-    memory._update_graph()
+    tend(memory._skill)
+    update_graph(memory._skill)
     found += against_undisturbed_dream(memory)
     report = verify(memory._skill, graph=True)
     found += (f"differs: {each!r}" for each in (*report.damage, *report.lag))
@@ -98,8 +101,8 @@ def conclusions(memory: Memory) -> Counter[tuple[object, ...]]:
 
 
 def _dream_to_the_end(memory: Memory) -> None:
-    memory._consolidate()
-    while memory._reword():
+    consolidate(memory._skill)
+    while reword(memory._skill):
         pass
 
 

@@ -105,15 +105,15 @@ class Round:
         return struck
 
     def kill_neo4j(self) -> bool:
-        dreamer = self._dream_up_to("_update_graph")
+        dreamer = self._dream_up_to("update_graph")
         wire = Tripwire(self.dice.randint(4, max(self._lengths["bolt"], 4)), lambda: kill(self.rig.neo4j))
         self.rig.for_graph.requests = wire
-        dreamer.order(["_update_graph"])
+        dreamer.order(["update_graph"])
         dreamer.finish()
         struck = wire.disarm()
         self._lengths["bolt"] = self._lengths["bolt"] * 3 // 2 if struck else wire.count
         _burst(*self.writers[:2])
-        self._dreamer_at_work(DREAM_STEPS).finish()
+        self._dreamer_at_work([*DREAM_STEPS]).finish()
         self.rig.neo4j.url()
         return struck
 
@@ -148,12 +148,12 @@ class Round:
         _burst(*self.dice.sample(self.writers, 2))
         _finish(*self.dreamers)
         for dreamer in self.dreamers:
-            dreamer.order(DREAM_STEPS)
+            dreamer.order([*DREAM_STEPS])
         _finish(*self.dreamers)
         return True
 
     def crowd(self) -> bool:
-        dreamer = self._dreamer_at_work(DREAM_STEPS)
+        dreamer = self._dreamer_at_work([*DREAM_STEPS])
         _burst(*self.writers)
         dreamer.finish()
         return True
@@ -181,7 +181,7 @@ class Round:
             self.writers[number] = self._writer(number)
         return struck
 
-    def _dreamer_at_work(self, steps: Sequence[str] = DREAM_STEPS[:3]) -> Worker:
+    def _dreamer_at_work(self, steps: Sequence[str] = tuple(DREAM_STEPS)[:3]) -> Worker:
         _finish(*self.dreamers)
         self.dreamers[0].order(steps)
         return self.dreamers[0]
@@ -189,8 +189,8 @@ class Round:
     def _dream_up_to(self, step: str) -> Worker:
         _burst(self.dice.choice(self.writers))
         _finish(*self.dreamers)
-        if step in ("_reword", "_update_graph"):
-            self._dreamer_at_work(DREAM_STEPS[:1]).finish()
+        if step in ("reword", "update_graph"):
+            self._dreamer_at_work(tuple(DREAM_STEPS)[:1]).finish()
         return self.dreamers[0]
 
     def _spools(self) -> list[Spool]:
@@ -220,10 +220,10 @@ FAULTS: dict[str, tuple[Fault, int]] = {
     "kill -9 of a writer, as it replays": (Round.kill_replaying_writer, 50),
     "connection cut after a commit, before its reply": (Round.cut_after_commit, 380),
     "Postgres hangs": (Round.hang_postgres, 10),
-    "kill -9 of a dream, as it consolidates": (partial(Round.kill_dream, step="_consolidate"), 120),
-    "kill -9 of a dream, as it rewords": (partial(Round.kill_dream, step="_reword"), 25),
-    "kill -9 of a dream, in the upkeep of facts": (partial(Round.kill_dream, step="_tend_facts"), 40),
-    "kill -9 of a dream, as it updates the graph": (partial(Round.kill_dream, step="_update_graph"), 30),
+    "kill -9 of a dream, as it consolidates": (partial(Round.kill_dream, step="consolidate"), 120),
+    "kill -9 of a dream, as it rewords": (partial(Round.kill_dream, step="reword"), 25),
+    "kill -9 of a dream, in the upkeep of facts": (partial(Round.kill_dream, step="tend_facts"), 40),
+    "kill -9 of a dream, as it updates the graph": (partial(Round.kill_dream, step="update_graph"), 30),
     "kill -9 of Postgres": (Round.kill_postgres, 30),
     "kill -9 of Neo4j": (Round.kill_neo4j, 3),
     "full disk under Postgres": (Round.fill_postgres_disk, 12),

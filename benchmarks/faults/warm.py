@@ -6,7 +6,7 @@ import os
 
 import openai.resources.chat  # noqa: F401
 
-import forge_memory.client.outage.memory
+import forge_memory.client.backends.spooling
 import forge_memory.graph.sync
 import forge_memory.graph.writer  # noqa: F401
 from forge_memory.core.settings import Settings

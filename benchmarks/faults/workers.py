@@ -15,11 +15,20 @@ from typing import Any, TypeVar
 
 from benchmarks.faults.ledger import Pen
 from forge_memory import Memory, Run, UnavailableError
+from forge_memory.engine.dreaming import consolidate, update_graph
+from forge_memory.engine.rewording import reword
+from forge_memory.facts.upkeep import tend
+from forge_memory.postgres.context import Skill
 
 _T = TypeVar("_T")
 
 THREADS = 4
-DREAM_STEPS = ("_consolidate", "_reword", "_tend_facts", "_update_graph")
+DREAM_STEPS: dict[str, Callable[[Skill], object]] = {
+    "consolidate": consolidate,
+    "reword": reword,
+    "tend_facts": tend,
+    "update_graph": update_graph,
+}
 TIMEOUT = 3.0
 _SERVICES = [f"{kind}{number}" for kind in ("cache", "queue", "proxy", "store") for number in range(10)]
 _FIXES = ("systemctl restart {}", "chown -R app /srv/{}", "rm -f /run/{}.lock", "{}ctl migrate")
@@ -133,7 +142,7 @@ def dream(orders: Connection, settings: Mapping[str, str], skill: str) -> None:
     while steps := orders.recv():
         try:
             for step in steps:
-                getattr(memory, step)()
+                DREAM_STEPS[step](memory._skill)
         except Exception:
             orders.send(traceback.format_exc())
         else:

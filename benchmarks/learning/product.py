@@ -61,4 +61,4 @@ class ForgeMemory(Learner):
         self._open_run.close()
         if self._dreams:
             # The dream without its graph step: recall never reads the graph.
-            self._memory._consolidate()
+            self._memory.dream(graph=False)

@@ -35,7 +35,7 @@ class ForgeMemory:
         self._recorded += 1
         if self._recorded % DREAM_EVERY == 0:
             # The dream without its graph step: recall never reads the graph.
-            self._memory._consolidate()
+            self._memory.dream(graph=False)
 
     def _item(self, task: Task) -> Item:
         return self._run.item(task.id, task.title, description=task.description, environment=task.environment)

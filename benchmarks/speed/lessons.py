@@ -112,7 +112,7 @@ def learn(memory: Memory, families: range) -> None:
         report = Import(lambda: memory._skill, {}, print).run([path])
     if report["rejected"]:
         raise RuntimeError(f"The import rejected attempts: {report['problems']}")
-    memory._consolidate()
+    memory.dream(graph=False)
 
 
 def tasks(families: int, seed: str) -> Iterator[Task]:

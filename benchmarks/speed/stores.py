@@ -25,9 +25,7 @@ def tell(news: str) -> None:
 
 
 def opened(name: str, embedder: Embedder) -> Memory:
-    memory = Memory(PREFIX + name)
-    memory._skill._embedder = embedder
-    return memory
+    return Memory(PREFIX + name, embedder=embedder)
 
 
 def value(memory: Memory, query: Any) -> Any:

@@ -42,7 +42,7 @@ class Embedder:
         if shorten := self._shorten:
             return np.array([self._once(shorten(text)) for text in texts], "f4").reshape(-1, DIMENSIONS)
         start = time.perf_counter()
-        vectors = self._model.embed(texts)
+        vectors: Vectors = self._model.embed(texts)
         self.seconds += time.perf_counter() - start
         return vectors
 

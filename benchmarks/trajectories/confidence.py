@@ -57,7 +57,7 @@ def _forecasts(attempts: Sequence[AttemptRecord], held_out: str) -> list[Forecas
             memory.run(id=each.run).item(each.item, each.title).record(
                 each.actions, each.passed, output=each.output
             )
-        memory._consolidate()
+        memory.dream(graph=False)
         for each in (each for each in attempts if each.run == held_out):
             lessons = memory.run(id=held_out).item(each.item, each.title).recall(max_tokens=4000).lessons
             first = lessons[0] if lessons else None

@@ -41,7 +41,7 @@ def pairs(texts: Sequence[str]) -> tuple[int, list[list[str]], list[list[str]]]:
     with scratch_memory("merges") as memory, memory.run() as run:
         for number, text in enumerate(dict.fromkeys(texts)):
             run.item("reflections" + str(number)).record([], passed=False).reflect(text)
-        lessons = [memory.why(change.lesson) for change in memory._consolidate().changes]
+        lessons = [memory.why(change.lesson) for change in memory.dream(graph=False).changes]
     written = {lesson.id: [each.reflections[0] for each in lesson.attempts] for lesson in lessons}
 
     def linked() -> Iterator[list[str]]:

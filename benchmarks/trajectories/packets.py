@@ -16,7 +16,7 @@ def measure(data: Path) -> dict[str, dict[str, float]]:
     folder = data / "mini-swe-agent"
     with scratch_memory("swe") as memory:
         passes = [each for each in imported(memory, folder) if each.passed]
-        memory._consolidate()
+        memory.dream(graph=False)
         solved = sorted({each.item for each in passes})
         packets = {
             budget: [memory.run().item(id).recall(max_tokens=budget) for id in solved]

@@ -11,10 +11,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from forge_memory.core.deadlines import deadline
-from forge_memory.core.errors import ForgeMemoryError, UnavailableError
+from forge_memory.core.errors import ERRORS, ForgeMemoryError, UnavailableError
 from forge_memory.core.names import skill_name
 from forge_memory.core.observing import tallies
-from forge_memory.core.observing.calls import ERRORS, OutageEvent
+from forge_memory.core.observing.calls import OutageEvent
 from forge_memory.core.observing.events import cause, event
 from forge_memory.core.settings import Settings
 from forge_memory.postgres import gauges
@@ -38,7 +38,7 @@ _COUNTERS = {
 }
 # Prometheus sees no increase in a series that begins at 1.
 _FROM_ZERO: list[tallies.Key] = [
-    *(("failed_writes", error) for error in ERRORS),
+    *(("failed_writes", error) for error in (*ERRORS, "internal")),
     *(("outage_events", each) for each in get_args(OutageEvent)),
 ]
 _GAUGES = {

@@ -65,17 +65,17 @@ def replay_(
     skill: str | None, name: str | None, refused: bool, url: str | None, token: str | None, as_json: bool
 ) -> None:
     """Store the writes that wait. Exits with 1 if any is left."""
-    from forge_memory.client.outage.replay import replay
-    from forge_memory.client.outage.stores import store_for
+    from forge_memory.client.backends.replay import replay
+    from forge_memory.client.backends.stores import store_for
 
     outcomes: Counter[str] = Counter(replayed=0, refused=0, erased=0)
     chosen = [each for each in _spools(skill, name) if name or each.about().is_server == bool(url)]
     for each_skill in sorted({each.skill for each in chosen}):
-        with closing(store_for(each_skill, url, token, create=True)) as store:
-            memory = store.reach(_TIMEOUT)
+        with closing(store_for(each_skill, Settings.from_environment(), url, token, create=True)) as store:
+            backend = store.reach(_TIMEOUT)
             for each in chosen if name else [*store.adopted(), store.spool]:
                 with each.replaying():
-                    outcomes.update(replay(store, memory, each, refused=refused))
+                    outcomes.update(replay(store, backend, each, refused=refused))
     show(outcomes, as_json, ", ".join(f"{count} {what}" for what, count in outcomes.items()) + ".")
     left = _spools(skill, name)
     for each in left:

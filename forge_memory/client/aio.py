@@ -8,11 +8,13 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Itera
 from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
+from forge_memory.client.backends.choosing import OnOutage, validate_outage_options
 from forge_memory.client.facts import Facts
-from forge_memory.client.memory import Memory, OnOutage, goes_on
+from forge_memory.client.memory import BaseMemory, Memory
 from forge_memory.client.runs import Attempt, Item, Run
 from forge_memory.core.names import skill_name
 from forge_memory.core.records import AttemptRecord
+from forge_memory.core.settings import Embedder, Settings
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
@@ -42,18 +44,12 @@ class Handle(Generic[_T]):
         return self._ready().__await__()
 
 
-def _bound(handle: Handle[Any], method: Callable[..., _R]) -> Callable[..., _R]:
-    """Looked up by name, because a remote object overrides it."""
-    found: Callable[..., _R] = getattr(handle._get(), method.__name__)
-    return found
-
-
 def threaded(
     method: Callable[Concatenate[_T, _P], _R],
 ) -> Callable[Concatenate[Handle[_T], _P], Coroutine[Any, Any, _R]]:
     @functools.wraps(method)
     async def call(self: Handle[_T], /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        return await asyncio.to_thread(lambda: _bound(self, method)(*args, **kwargs))
+        return await asyncio.to_thread(lambda: method(self._get(), *args, **kwargs))
 
     return call
 
@@ -65,7 +61,7 @@ def deferred(
 
     @functools.wraps(method)
     def call(self: Handle[_T], /, *args: _P.args, **kwargs: _P.kwargs) -> _H:
-        return handle(lambda: _bound(self, method)(*args, **kwargs))
+        return handle(lambda: method(self._get(), *args, **kwargs))
 
     return call
 
@@ -75,7 +71,7 @@ def _awaited(
 ) -> Callable[Concatenate[Handle[_T], _P], Coroutine[Any, Any, _H]]:
     @functools.wraps(method)
     async def call(self: Handle[_T], /, *args: _P.args, **kwargs: _P.kwargs) -> _H:
-        return await handle(lambda: _bound(self, method)(*args, **kwargs))
+        return await handle(lambda: method(self._get(), *args, **kwargs))
 
     return call
 
@@ -150,7 +146,7 @@ class AsyncFacts(Handle[Facts]):
     forget = threaded(Facts.forget)
 
 
-class AsyncMemory(Handle[Memory]):
+class AsyncMemory(Handle[BaseMemory]):
     """`Memory`, with `await`. It connects on first use."""
 
     def __init__(
@@ -162,11 +158,14 @@ class AsyncMemory(Handle[Memory]):
         token: str | None = None,
         on_outage: OnOutage = "raise",
         timeout: float | None = None,
+        settings: Settings | None = None,
+        embedder: Embedder | None = None,
     ) -> None:
         self._name = None if skill is None else skill_name(skill)
-        goes_on(on_outage, timeout)
+        validate_outage_options(on_outage, timeout)
+        options: dict[str, Any] = {"create": create, "url": url, "token": token, "on_outage": on_outage}
         super().__init__(
-            lambda: Memory(skill, create=create, url=url, token=token, on_outage=on_outage, timeout=timeout)
+            lambda: Memory(skill, timeout=timeout, settings=settings, embedder=embedder, **options)
         )
 
     @property

@@ -1,98 +1,30 @@
-"""The client."""
+"""The client. Each method makes a request, and hands it to the backend."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
-from typing import Any, Literal, Self, cast
+from typing import Self, cast
 
-from dream.decide import Runner
-from dream.model import Scope
+from forge_memory.client.backends.base import Backend, call
+from forge_memory.client.backends.choosing import OnOutage, backend_for
+from forge_memory.client.backends.local import LocalBackend
 from forge_memory.client.facts import Facts
-from forge_memory.client.runs import LONGEST_QUERY, ActionInput, Attempt, Run
-from forge_memory.core import inputs, nested_inputs
-from forge_memory.core.errors import InvalidInputError, NotFoundError
+from forge_memory.client.runs import ActionInput, Attempt, Run
 from forge_memory.core.explanations import Explanation
-from forge_memory.core.fact_records import Fact, Publication, Upkeep
-from forge_memory.core.observing.calls import observed
-from forge_memory.core.records import (
-    NO_PACKET,
-    AttemptRecord,
-    DreamReport,
-    Lesson,
-    LiftReport,
-    Packet,
-    Receipt,
-)
-from forge_memory.core.settings import Settings
-from forge_memory.engine import attempts as _history
-from forge_memory.engine import curation, dreaming, explain, forgetting, lift, rewording, sharing
-from forge_memory.engine.opening import open_skill
-from forge_memory.facts import upkeep
-from forge_memory.facts.search.cache import indexes_of
-from forge_memory.postgres import episodes, history
+from forge_memory.core.fact_records import Fact, Publication
+from forge_memory.core.records import AttemptRecord, DreamReport, Lesson, LiftReport, Packet, Receipt
+from forge_memory.core.settings import Embedder, Settings
+from forge_memory.engine.requests import facts, lessons, runs
+from forge_memory.engine.requests.base import Answer, Request
 from forge_memory.postgres.context import Skill
-from forge_memory.recall.question import Question
-from forge_memory.recall.serve import recall
-from forge_memory.spool.erasing import subject_of, with_spooled
-
-OnOutage = Literal["raise", "continue"]
-DEFAULT_TIMEOUT = 5.0
-_LONGEST_TIMEOUT = 3_600
 
 
-class Memory:
-    """One skill's memory. Safe to share between threads, and to use after a fork.
+class BaseMemory:
+    """The methods of `Memory`, over any backend."""
 
-    With no settings it starts the local stack. It creates the skill if need be, unless `create` is false.
-    With a `url` and a `token` it speaks to that server instead, and `skill` defaults to the token's only one.
-    With `on_outage="continue"`, a write that cannot be stored within `timeout` seconds waits in a spool
-    on this machine, and such a recall returns an empty packet that says why.
-    """
-
-    def __new__(
-        cls,
-        *_: object,
-        url: str | None = None,
-        on_outage: object = "raise",
-        timeout: object = None,
-        **__: object,
-    ) -> "Memory":
-        if cls is not Memory:
-            return super().__new__(cls)
-        if goes_on(on_outage, timeout):
-            from forge_memory.client.outage.memory import SpoolingMemory
-
-            return super().__new__(SpoolingMemory)
-        if url is None:
-            return super().__new__(cls)
-        from forge_memory.client.remote.memory import RemoteMemory
-
-        return super().__new__(RemoteMemory)
-
-    def __init__(
-        self,
-        skill: str | None = None,
-        *,
-        create: bool = True,
-        url: str | None = None,
-        token: str | None = None,
-        on_outage: OnOutage = "raise",
-        timeout: float | None = None,
-    ) -> None:
-        if url is not None:
-            raise InvalidInputError("A subclass of Memory cannot take a url. Wrap Memory(url=...) instead.")
-        if goes_on(on_outage, timeout):
-            raise InvalidInputError(
-                'A subclass of Memory cannot take on_outage. Wrap Memory(on_outage="continue") instead.'
-            )
-        require_destination(skill, url, token)
-        self._skill = open_skill(cast(str, skill), Settings.from_environment(), create=create)
-        self.skill = self._skill.name
-
-    @staticmethod
-    def _over(skill: Skill) -> "Memory":
-        memory = object.__new__(Memory)
-        memory._skill, memory.skill = skill, skill.name
-        return memory
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self.skill = backend.skill
 
     def run(
         self,
@@ -103,38 +35,56 @@ class Memory:
         labels: Mapping[str, str] | None = None,
         holdout: float = 0.0,
     ) -> Run:
-        """Start a run, or join the one with this id. `holdout` is the share of items that get no memory."""
-        wanted = episodes.RunRow(
-            id=inputs.id_or_new(id, "run"),
-            environment=inputs.environment(environment),
-            target=inputs.optional_identifier(target, "target"),
-            labels=inputs.key_values(labels, "labels"),
-            holdout=inputs.fraction(holdout, "holdout") or 0.0,
-        )
-        return Run(self._skill, wanted)
+        """Start a run, or join one.
+
+        Args:
+            environment: What decides whether a step works, such as `{"os": "rocky-9"}`.
+            id: Joins the run that has it, if there is one.
+            target: The machine or service that is worked on, to tell its outages from failures.
+            labels: For your own records. They change nothing.
+            holdout: The share of items that get no memory, so that `report` can measure lift.
+
+        Returns:
+            The run.
+
+        Raises:
+            ConflictError: The run exists with another environment, target or holdout.
+        """
+        given = {"environment": environment, "id": id, "target": target, "labels": labels, "holdout": holdout}
+        return Run(self._backend, runs.StartRun.of(given))
 
     def attempt(self, id: str) -> Attempt:
-        """A recorded attempt, to give it a verdict or a reflection."""
-        own_id = inputs.identifier(id, "An attempt's id")
-        with self._skill.database.transaction(all_users=True) as connection:
-            if not history.rows_by_id(connection, [own_id]):
-                raise NotFoundError(
-                    f"There is no attempt {id!r} in the skill {self.skill!r}. Record it first."
-                )
-        return Attempt(self._skill, own_id)
+        """Find a recorded attempt.
+
+        Args:
+            id: The attempt's.
+
+        Returns:
+            The attempt, to give it a verdict or a reflection.
+
+        Raises:
+            NotFoundError: There is no such attempt.
+        """
+        request = runs.GetAttempt.of({"id": id})
+        self._backend.execute(request)
+        return Attempt(self._backend, request.id)
 
     def attempts(
         self, *, item: str | int | None = None, run: str | None = None, user: str | None = None
     ) -> Iterator[AttemptRecord]:
-        """Every attempt that matches, with or without a verdict, in the order of recording."""
-        return _history.attempts(
-            self._skill,
-            inputs.optional_identifier(item, "item"),
-            inputs.optional_identifier(run, "run"),
-            inputs.optional_identifier(user, "user"),
-        )
+        """Read attempts, with or without a verdict.
 
-    @observed("recall")
+        Args:
+            item, run, user: Only those that have this id.
+
+        Returns:
+            The attempts, in the order of recording. They are read a page at a time.
+
+        Raises:
+            InvalidInputError: An id is empty or too long.
+        """
+        return self._pages(runs.ListAttempts.of({"item": item, "run": run, "user": user}))
+
     def recall(
         self,
         query: str,
@@ -145,42 +95,99 @@ class Memory:
         limit: int = 4,
         max_tokens: int = 600,
     ) -> Packet:
-        """A packet outside any run. No environment means any."""
-        question = Question(
-            item=None,
-            environment=inputs.environment(environment),
-            query=inputs.text(query, "query", LONGEST_QUERY),
-            error=inputs.output(error, "error", LONGEST_QUERY),
-            user=inputs.optional_identifier(user, "user"),
-        )
-        return recall(self._skill, question, limit=limit, max_tokens=max_tokens)
+        """Ask what worked, outside any run.
+
+        Args:
+            query: The task, in words.
+            environment: Where it is to be done. By default, anywhere.
+            error: An error that the agent has just met.
+            user: Adds this user's private lessons.
+            limit: The most lessons to serve.
+            max_tokens: The most tokens in the packet's text.
+
+        Returns:
+            The packet. Its text is empty when nothing applies.
+
+        Raises:
+            InvalidInputError: A count is negative.
+        """
+        asked = {"query": query, "environment": environment, "error": error, "user": user}
+        return self._call(runs.Recall, **asked, limit=limit, max_tokens=max_tokens)
 
     def facts(self, user: str | None = None, *, agent: str | None = None, gate: bool = False) -> Facts:
-        """One user's facts or, with no user, the skill's own. With `gate`, writes wait for approval."""
-        return Facts(self._skill, user, agent=agent, gate=gate)
+        """Reach one user's facts.
+
+        Args:
+            user: With none, the skill's own facts.
+            agent: Who writes, for the audit log.
+            gate: Make writes wait for a person's approval.
+
+        Returns:
+            The handle on those facts.
+
+        Raises:
+            InvalidInputError: A name is empty or too long.
+        """
+        handle = facts.FactsHandle.of({"user": user, "agent": agent, "gate": gate})
+        return Facts(self._backend, handle)
 
     def inbox(self, *, user: str | None = None) -> list[Fact]:
-        """Proposed and disputed facts that wait for a person, oldest first: of every user, or of one."""
-        return upkeep.inbox(self._skill, inputs.optional_identifier(user, "user"))
+        """List the proposed and disputed facts that wait for a person.
 
-    def dream(self, *, dry_run: bool = False) -> DreamReport:
-        """Turn what is new into lessons, and bring the graph up to date. A dry run changes nothing."""
-        report = self._consolidate(dry_run=dry_run)
-        if not dry_run:
-            self._reword()
-            self._tend_facts()
-            self._update_graph()
-        return report
+        Args:
+            user: Only this user's.
+
+        Returns:
+            The facts, oldest first.
+
+        Raises:
+            AccessError: The token is bound to another user.
+        """
+        return self._call(facts.Inbox, user=user)
+
+    def dream(self, *, dry_run: bool = False, graph: bool = True) -> DreamReport:
+        """Turn what is new into lessons, tend the facts, and bring the graph up to date.
+
+        Args:
+            dry_run: Only say what would change.
+            graph: False leaves Neo4j alone. The graph catches up at a later dream or search.
+
+        Returns:
+            What changed, and why.
+
+        Raises:
+            UnavailableError: Postgres cannot be reached. If only Neo4j cannot, there is a warning.
+        """
+        return self._call(lessons.Dream, dry_run=bool(dry_run), graph=graph)
 
     def revert(self, dream_id: str) -> DreamReport:
-        """Undo a dream. Its attempts stay, but teach nothing until `release`."""
-        return dreaming.revert(self._skill, inputs.identifier(dream_id, "A dream's id"))
+        """Undo a dream. Its attempts stay, but teach nothing until `release`.
+
+        Args:
+            dream_id: From its report.
+
+        Returns:
+            What changed.
+
+        Raises:
+            NotFoundError: There is no such dream.
+        """
+        return self._call(lessons.Revert, id=dream_id)
 
     def release(self, dream_id: str) -> DreamReport:
-        """Let a reverted dream's evidence count again."""
-        return dreaming.release(self._skill, inputs.identifier(dream_id, "A dream's id"))
+        """Let a reverted dream's attempts count again.
 
-    @observed("search")
+        Args:
+            dream_id: From its report.
+
+        Returns:
+            What changed.
+
+        Raises:
+            NotFoundError: There is no such dream.
+        """
+        return self._call(lessons.Release, id=dream_id)
+
     def search(
         self,
         query: str,
@@ -189,23 +196,38 @@ class Memory:
         known_at: datetime | str | None = None,
         limit: int = 10,
     ) -> list[Lesson]:
-        """Shared lessons, through the graph: those true at `valid_at`, as believed at `known_at`."""
-        return curation.search(
-            self._skill,
-            inputs.text(query, "query", LONGEST_QUERY),
-            inputs.moment(valid_at, "valid_at"),
-            inputs.moment(known_at, "known_at"),
-            inputs.count(limit, "limit"),
+        """Find shared lessons through the graph, by words and by meaning.
+
+        Args:
+            query: What to look for.
+            valid_at: Those that held at this time.
+            known_at: As it was believed at this time.
+            limit: The most to return.
+
+        Returns:
+            The lessons, best first.
+
+        Raises:
+            UnavailableError: Neo4j cannot be reached.
+        """
+        return self._call(
+            lessons.SearchLessons, query=query, valid_at=valid_at, known_at=known_at, limit=limit
         )
 
-    @observed("why")
     def why(self, id: str) -> Explanation:
-        """Explain a lesson or a packet, down to the attempts."""
-        if inputs.identifier(id, "The id") == NO_PACKET:
-            return Explanation(id=id, kind="packet", state="empty", reason="memory was unavailable")
-        return explain.explain(self._skill, inputs.identifier(id, "The id"))
+        """Explain a lesson or a packet, down to the attempts.
 
-    @observed("teach")
+        Args:
+            id: The lesson's or the packet's.
+
+        Returns:
+            The explanation. `str()` tells it in words.
+
+        Raises:
+            NotFoundError: Nothing has that id.
+        """
+        return self._call(lessons.Why, id=id)
+
     def teach(
         self,
         text: str,
@@ -216,25 +238,53 @@ class Memory:
         category: str | None = None,
         always: bool | None = None,
     ) -> Lesson:
-        """Add a lesson on a person's word. It is served at once, and credited like any other.
+        """Add a lesson on a person's word. It is served at once, and credited as any other is.
 
-        With `always` it is a rule, served to every task of the skill, or of the `environment` and `category`.
-        Left out, `always` is true if there is a category, or the text says "always", "never" or "every".
+        Args:
+            text: The advice.
+            procedure: Its steps, given as for `Item.record`.
+            environment: Where it holds. By default, anywhere.
+            id: Makes a retry safe.
+            category: For a rule: only items of this category.
+            always: Makes it a rule, served to every task of its environment and category. Left out, it is
+                true if there is a category, or the text says "always", "never" or "every".
+
+        Returns:
+            The lesson.
+
+        Raises:
+            ConflictError: The id is stored with other content.
         """
-        said, steps = inputs.required_text(text, "A lesson's text"), nested_inputs.actions(procedure or ())
-        scope = Scope(environment=inputs.environment(environment), category=inputs.category_of(category))
-        return curation.teach(self._skill, said, steps, scope, inputs.flag(always, "always"), id)
+        scope = {"environment": environment, "category": category, "always": always}
+        return self._call(lessons.Teach, text=text, procedure=procedure, id=id, **scope)
 
     def retire(self, lesson_id: str, reason: str = "", *, id: str | None = None) -> None:
-        """Stop serving a lesson, whatever evidence comes later. Its history stays."""
-        why = inputs.text(reason, "reason") or "a person retired it"
-        curation.retire(self._skill, inputs.identifier(lesson_id, "A lesson's id"), why, id)
+        """Stop serving a lesson, whatever evidence comes later. Its history stays.
+
+        Args:
+            lesson_id: The lesson.
+            reason: Shown by `why`.
+            id: Makes a retry safe.
+
+        Raises:
+            NotFoundError: There is no such lesson.
+        """
+        self._call(lessons.Retire, lesson=lesson_id, reason=reason, id=id)
 
     def report(self, *, run: str | None = None) -> LiftReport:
-        """Pass rate of items served against items withheld, over the runs that had a holdout."""
-        return lift.report(self._skill, inputs.optional_identifier(run, "run"))
+        """Compare the items that got memory with those that a holdout kept from it.
 
-    @observed("forget")
+        Args:
+            run: Only this run. By default, all that had a holdout.
+
+        Returns:
+            Both pass rates, and their difference with its interval.
+
+        Raises:
+            InvalidInputError: The id is empty or too long.
+        """
+        return self._call(runs.Report, run=run)
+
     def forget(
         self,
         *,
@@ -244,33 +294,68 @@ class Memory:
         lesson: str | None = None,
         dry_run: bool = False,
     ) -> Receipt:
-        """Erase one thing from every table and the graph, and derive again what rested on it."""
-        subject = subject_of(user=user, item=item, attempt=attempt, lesson=lesson)
-        return with_spooled(
-            self._skill.settings.home,
-            self.skill,
-            subject,
-            lambda: forgetting.forget(self._skill, subject, dry_run=dry_run),
-        )
+        """Erase one thing from every table and the graph, and derive again what rested on it.
+
+        Args:
+            user, item, attempt, lesson: The id of the one thing. A user and an item name that user's item.
+            dry_run: Only count what would go.
+
+        Returns:
+            The receipt.
+
+        Raises:
+            InvalidInputError: Nothing is named, or several things are.
+            NotFoundError: There is no such lesson.
+        """
+        subject = {"user": user, "item": item, "attempt": attempt, "lesson": lesson}
+        return self._call(lessons.Forget, **subject, dry_run=bool(dry_run))
 
     def publish(self, id: str) -> Publication:
-        """Offer a copy of one live lesson, or one current fact that has no user, to other skills."""
-        return sharing.publish(self._skill, inputs.identifier(id, "The id"))
+        """Offer other skills a copy of a lesson or a fact, as it reads now.
+
+        Args:
+            id: A live lesson, or a current fact that has no user.
+
+        Returns:
+            The copy.
+
+        Raises:
+            NotFoundError: No shared lesson or fact has that id.
+        """
+        return self._call(lessons.Publish, id=id)
 
     def withdraw(self, id: str) -> None:
-        sharing.withdraw(self._skill, inputs.identifier(id, "The id"))
+        """Take a publication back.
+
+        Args:
+            id: The lesson's or the fact's.
+
+        Raises:
+            NotFoundError: This skill has not published it.
+        """
+        self._call(lessons.Withdraw, id=id)
 
     def published(
         self, query: str = "", *, skills: Iterable[str] | None = None, limit: int = 10
     ) -> list[Publication]:
-        """What these skills, or all, have published. Nothing else reads it, and each call is audited."""
-        asked = inputs.text(query, "query", LONGEST_QUERY)
-        return sharing.published(self._skill, asked, skills, inputs.count(limit, "limit"))
+        """Read what skills have published. Nothing else reads it, and each call is audited.
+
+        Args:
+            query: With none, the newest come first.
+            skills: By default, all.
+            limit: The most to return.
+
+        Returns:
+            The publications that share the most words with the query.
+
+        Raises:
+            AccessError: The token does not reach one of the skills.
+        """
+        return self._call(lessons.SearchPublications, query=query, skills=skills, limit=limit)
 
     def close(self) -> None:
-        """Free the caches. Connections belong to the process, and idle ones close by themselves."""
-        self._skill.clear_caches()
-        indexes_of(self._skill).clear()
+        """Free the caches. Spooled writes get `timeout` seconds to arrive, or wait for a later process."""
+        self._backend.close()
 
     def __enter__(self) -> Self:
         return self
@@ -278,38 +363,53 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    # The steps of a dream, which the Prefect flow runs as tasks.
+    def _call(self, kind: type[Request[Answer]], /, **given: object) -> Answer:
+        return call(self._backend, kind, given)
 
-    @observed("dream")
-    def _consolidate(self, *, dry_run: bool = False, runner: Runner | None = None) -> DreamReport:
-        return dreaming.consolidate(self._skill, dry_run=dry_run, runner=runner)
-
-    def _reword(self) -> int:
-        return rewording.reword(self._skill)
-
-    def _tend_facts(self) -> Upkeep:
-        return upkeep.tend(self._skill)
-
-    def _update_graph(self) -> bool:
-        return dreaming.update_graph(self._skill)
+    def _pages(self, request: runs.ListAttempts) -> Iterator[AttemptRecord]:
+        after: int | None = 0
+        while after is not None:
+            page = self._backend.execute(replace(request, after=after))
+            yield from page.attempts
+            after = page.next
 
 
-def goes_on(on_outage: object, timeout: Any) -> bool:
-    """Whether calls are to go on through an outage."""
-    if on_outage not in ("raise", "continue"):
-        raise InvalidInputError(f'on_outage must be "raise" or "continue", not {str(on_outage)[:40]!r}.')
-    if timeout is not None and on_outage == "raise":
-        raise InvalidInputError('timeout says when a call goes on without memory. Give on_outage="continue".')
-    is_number = isinstance(timeout, int | float) and not isinstance(timeout, bool)
-    if timeout is not None and not (is_number and 0 < timeout <= _LONGEST_TIMEOUT):
-        raise InvalidInputError(
-            f"timeout must be seconds, above 0 and up to {_LONGEST_TIMEOUT}, not {str(timeout)[:40]!r}."
-        )
-    return on_outage == "continue"
+class Memory(BaseMemory):
+    """One skill's memory. Safe to share between threads, and to use after a fork.
 
+    Any call raises `InvalidInputError` for an argument that cannot be used, `UnavailableError` if the store
+    cannot be reached, and `AccessError` if the token may not make it.
 
-def require_destination(skill: str | None, url: str | None, token: str | None) -> None:
-    if url is None and token is not None:
-        raise InvalidInputError("A token is for a server. Give its url too.")
-    if url is None and skill is None:
-        raise InvalidInputError('Name a skill, as in Memory("stig"), or give a url and a token.')
+    Args:
+        skill: Its name. With a `url`, it defaults to the token's only skill.
+        create: Create the skill if it does not exist.
+        url, token: A server to speak to, in place of Postgres.
+        on_outage: With "continue", a write that cannot be stored in time waits in a spool on this machine,
+            and such a recall returns an empty packet that says why.
+        timeout: The seconds after which a call goes on without the store. By default 5.
+        settings: In place of the environment's. With none in either, the local stack is started.
+        embedder: A model of your own, in place of the one in the settings.
+
+    Raises:
+        NotFoundError: There is no such skill, and `create` is false.
+        VersionError: The skill has a newer format, or vectors of another model.
+    """
+
+    def __init__(
+        self,
+        skill: str | None = None,
+        *,
+        create: bool = True,
+        url: str | None = None,
+        token: str | None = None,
+        on_outage: OnOutage = "raise",
+        timeout: float | None = None,
+        settings: Settings | None = None,
+        embedder: Embedder | None = None,
+    ) -> None:
+        super().__init__(backend_for(skill, create, url, token, on_outage, timeout, settings, embedder))
+
+    @property
+    def _skill(self) -> Skill:
+        """For tests and benchmarks that look inside a local skill."""
+        return cast(LocalBackend, self._backend).opened

@@ -1,34 +1,26 @@
 """The handles that a harness holds: a run, an item in it, and an attempt at that."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 from datetime import datetime
 from types import TracebackType
 from typing import Any, Self
 
-from dream import model
-from forge_memory.core import inputs, nested_inputs
-from forge_memory.core.errors import ConflictError, ForgeMemoryError, InvalidInputError
-from forge_memory.core.names import first_verdict_id, reflection_id
-from forge_memory.core.observing.calls import observed
+from forge_memory.client.backends.base import Backend, call
+from forge_memory.core.errors import ForgeMemoryError
 from forge_memory.core.records import Packet
-from forge_memory.postgres import episodes
-from forge_memory.postgres.context import Skill
-from forge_memory.recall.question import Question
-from forge_memory.recall.serve import recall
+from forge_memory.engine.requests import runs
+from forge_memory.engine.requests.base import Answer
 
 ActionInput = str | Mapping[str, Any]
-LONGEST_QUERY = 4_000
 
 
 class Attempt:
-    """One try at an item. Get it from `Item.record` or `Memory.attempt`."""
+    """One try at an item, with its `id`. Get it from `Item.record` or `Memory.attempt`."""
 
-    def __init__(self, skill: Skill, id: str) -> None:
-        self._skill = skill
+    def __init__(self, backend: Backend, id: str, item: runs.Task | None = None) -> None:
+        self._backend, self._item = backend, item
         self.id = id
 
-    @observed("verdict")
     def verdict(
         self,
         passed: bool | None = None,
@@ -38,46 +30,62 @@ class Attempt:
         verified: bool = True,
         id: str | None = None,
     ) -> None:
-        """Say how it went. The latest verdict stands, and all are kept. An unverified one weighs less."""
-        outcome = inputs.flag(passed, "passed")
-        if (outcome is None) != bool(inputs.flag(void, "void")):
-            raise InvalidInputError("Give passed=True, passed=False or void=True, and only one of them.")
-        verdict = _verdict(inputs.id_or_new(id, "V"), outcome, score, verified)
-        with self._skill.database.transaction(all_users=True, by_index=True) as connection:
-            episodes.add_verdict(connection, self.id, verdict)
+        """Say how the attempt went. The latest verdict stands, and all are kept.
 
-    @observed("reflect")
+        Args:
+            passed: Whether it solved the item.
+            void: In place of `passed`: it counts for nothing, as when the verifier broke.
+            score: From 0 to 1.
+            verified: False if only the agent says so, which weighs less.
+            id: Makes a retry safe.
+
+        Raises:
+            ConflictError: The id is stored with other content.
+        """
+        self._call(runs.GiveVerdict, passed=passed, void=void, score=score, verified=verified, id=id)
+
     def reflect(self, text: str, *, id: str | None = None) -> None:
-        """Keep what the agent wrote about this attempt. The same text twice is kept once."""
-        written = inputs.required_text(text, "A reflection")
-        own_id = reflection_id(self.id, written) if id is None else inputs.identifier(id, "id")
-        with self._skill.database.transaction(all_users=True, by_index=True) as connection:
-            episodes.add_reflection(connection, self.id, own_id, written)
+        """Keep what the agent wrote about this attempt.
+
+        Args:
+            text: The reflection. The same text twice is kept once.
+            id: Makes a retry safe.
+
+        Raises:
+            ConflictError: The id is stored with other content.
+        """
+        self._call(runs.Reflect, text=text, id=id)
+
+    def _call(self, kind: type[runs.OnAttempt], /, **given: object) -> None:
+        call(self._backend, kind, given | {"attempt": self.id}, item=self._item)
 
 
 class Item:
-    """One task in a run. Get it from `Run.item`."""
+    """One task in a run, with its `id`. Get it from `Run.item`."""
 
-    def __init__(self, skill: Skill, run: episodes.RunRow, item: model.Item, environment: str) -> None:
-        self._skill, self._run, self._item, self._environment = skill, run, item, environment
-        self.id = item.id
+    def __init__(self, backend: Backend, run: str, task: runs.Task, context: Mapping[str, object]) -> None:
+        self._backend, self._run, self._task, self._context = backend, run, task, context
+        self.id = task.id
 
-    @observed("recall")
     def recall(
         self, query: str | None = None, *, error: str | None = None, limit: int = 4, max_tokens: int = 600
     ) -> Packet:
-        """What worked here and on like items, and what failed. `query` and `error` add to its words."""
-        question = Question(
-            item=self._item,
-            run=self._run.id,
-            user=self._item.user,
-            environment=self._environment,
-            query=inputs.text(query, "query", LONGEST_QUERY),
-            error=inputs.output(error, "error", LONGEST_QUERY),
-        )
-        return recall(self._skill, question, limit=limit, max_tokens=max_tokens, holdout=self._run.holdout)
+        """Ask what worked on this item and on similar ones, and what failed.
 
-    @observed("record")
+        Args:
+            query: Words to search by, besides the item's own.
+            error: An error that the agent has just met.
+            limit: The most lessons to serve.
+            max_tokens: The most tokens in the packet's text.
+
+        Returns:
+            The packet. Its text is empty when nothing applies.
+
+        Raises:
+            InvalidInputError: A count is negative.
+        """
+        return self._call(runs.RecallForItem, query=query, error=error, limit=limit, max_tokens=max_tokens)
+
     def record(
         self,
         actions: Iterable[ActionInput] | ActionInput,
@@ -90,47 +98,43 @@ class Item:
         packet: Packet | str | None = None,
         id: str | None = None,
     ) -> Attempt:
-        """Store an attempt, durably. With `passed=None` it counts for nothing until its verdict comes."""
-        own_id, outcome = inputs.id_or_new(id, "A"), inputs.flag(passed, "passed")
-        if outcome is None and score is not None:
-            raise InvalidInputError("A score is part of a verdict. Give passed too, or give both later.")
-        verdict = _verdict(first_verdict_id(own_id), outcome, score, verified)
-        steps, said, when = nested_inputs.actions(actions), inputs.output(output), inputs.moment(at, "at")
-        content = [self._item.key, self._run.id, self._environment, said, str(when), asdict(verdict)]
-        row = episodes.AttemptRow(
-            id=own_id,
-            run=self._run.id,
-            item=self._item,
-            environment=self._environment,
-            target=self._run.target,
-            actions=steps,
-            output=said,
-            at=when,
-            packet=inputs.optional_identifier(packet.id if isinstance(packet, Packet) else packet, "packet"),
-            fingerprint=model.digest(content, [asdict(step) for step in steps]),
+        """Store an attempt, durably, with its secrets masked.
+
+        Args:
+            actions: In order. Each is a command, or a mapping with `command`, or with `tool` and `args`.
+                A mapping may add `ok`, `output` and `read_only`.
+            passed: The verdict. Leave it out to give it later.
+            output: What the verifier printed.
+            score: From 0 to 1. It needs `passed`.
+            verified: False if only the agent says so, which weighs less.
+            at: When it happened: a datetime, ISO 8601 text or Unix seconds. By default, now.
+            packet: The packet that the agent was given. By default, the item's last in this run.
+            id: Makes a retry safe.
+
+        Returns:
+            The attempt, to give it a verdict or a reflection.
+
+        Raises:
+            ConflictError: The id is stored with other content.
+            NotFoundError: There is no such packet.
+        """
+        served = packet.id if isinstance(packet, Packet) else packet
+        verdict = {"passed": passed, "score": score, "verified": verified}
+        stored = self._call(
+            runs.Record, actions=actions, output=output, at=at, packet=served, id=id, **verdict
         )
-        with self._skill.database.transaction(user=self._item.user, by_index=True) as connection:
-            self._skill.store_attempted(connection, self._item)
-            if episodes.add_attempt(connection, row, judged=outcome is not None) and outcome is not None:
-                episodes.add_verdict(connection, own_id, verdict)
-        return Attempt(self._skill, own_id)
+        return Attempt(self._backend, stored.id, self._task)
+
+    def _call(self, kind: type[runs.OnItem[Answer]], /, **given: object) -> Answer:
+        return call(self._backend, kind, given | {"run": self._run, "item": self._task}, **self._context)
 
 
 class Run:
-    """A pass over tasks. Get it from `Memory.run`. What it records counts even if it is never closed."""
+    """One go through some tasks, with its `id`. Get it from `Memory.run`. Use it with `with`, or close it."""
 
-    def __init__(self, skill: Skill, wanted: episodes.RunRow) -> None:
-        self._skill = skill
-        with skill.database.transaction() as connection:
-            self._row = episodes.open_run(connection, wanted)
-        for field in ("environment", "target", "holdout"):
-            given, stored = getattr(wanted, field), getattr(self._row, field)
-            if given not in (stored, None, 0, "{}"):
-                raise ConflictError(
-                    f"The run {wanted.id!r} has the {field} {stored}, not {given}. "
-                    f"Leave {field} out to join it, or give a new id."
-                )
-        self.id = wanted.id
+    def __init__(self, backend: Backend, start: runs.StartRun) -> None:
+        self._backend, self._context = backend, {"start": start, "row": backend.execute(start).row}
+        self.id = start.id
 
     def item(
         self,
@@ -142,14 +146,33 @@ class Run:
         environment: Mapping[str, str] | None = None,
         user: str | None = None,
     ) -> Item:
-        """A task, by an id that is the same in every run. With a `user`, it is private to that user."""
-        facts = {**model.facts_of(self._row.environment), **inputs.key_values(environment)}
-        item = inputs.item(id, title, description, category, user)
-        return Item(self._skill, self._row, item, model.environment_of(facts))
+        """Name a task. Nothing is stored until it is recalled for or attempted.
+
+        Args:
+            id: The same in every run.
+            title: The task in a line. Similar tasks are found by it.
+            description: The task at length.
+            category: A group of tasks, which rules and requirements can apply to.
+            environment: Added to the run's.
+            user: Makes the item, and what it teaches, private to this user.
+
+        Returns:
+            The item, to recall for and to record attempts at.
+
+        Raises:
+            InvalidInputError: The id is empty or too long.
+        """
+        names = {"id": id, "title": title, "description": description, "category": category}
+        task = runs.Task.of(names | {"environment": environment, "user": user})
+        return Item(self._backend, self.id, task, self._context)
 
     def close(self) -> None:
-        with self._skill.database.transaction() as connection:
-            episodes.close_run(connection, self.id)
+        """End the run, so that a server or a worker dreams. Its attempts count even if it is never closed.
+
+        Raises:
+            UnavailableError: The store cannot be reached.
+        """
+        call(self._backend, runs.CloseRun, {"id": self.id}, **self._context)
 
     def __enter__(self) -> Self:
         return self
@@ -163,12 +186,3 @@ class Run:
             # The harness's own error is the one worth seeing.
             if error is None:
                 raise
-
-
-def _verdict(id: str, passed: bool | None, score: object, verified: object) -> episodes.Verdict:
-    return episodes.Verdict(
-        id=id,
-        passed=passed,
-        score=inputs.fraction(score, "score"),
-        verified=inputs.flag(verified, "verified") is not False,
-    )

@@ -27,3 +27,18 @@ class UnavailableError(ForgeMemoryError):
 
 class VersionError(ForgeMemoryError):
     """What is stored was made by another version or another embedding model."""
+
+
+ERRORS: dict[str, type[ForgeMemoryError]] = {
+    "invalid_input": InvalidInputError,
+    "not_found": NotFoundError,
+    "conflict": ConflictError,
+    "access": AccessError,
+    "unavailable": UnavailableError,
+    "version": VersionError,
+}
+"""By the kind that REST, metrics and logs call each. Any other error is of the kind "internal"."""
+
+
+def kind_of(error: Exception) -> str:
+    return next((kind for kind, type_ in ERRORS.items() if isinstance(error, type_)), "internal")

@@ -1,36 +1,77 @@
 """Settings, read from FORGE_MEMORY_* environment variables."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Protocol
 
 from forge_memory.core.errors import InvalidInputError
 
 
 @dataclass(frozen=True, kw_only=True)
 class Endpoint:
-    """An OpenAI-compatible endpoint that the user configured."""
+    """An OpenAI-compatible endpoint: its base `url`, the `model` to ask for, and any `key`."""
 
     url: str
     model: str
-    key: str = field(repr=False)
+    key: str = field(default="unused", repr=False)  # Local servers ignore it, but the client insists on one.
+
+
+class Embedder(Protocol):
+    """A model of your own that turns texts into vectors. Every client of the skill must use the same one."""
+
+    @property
+    def name(self) -> str:
+        """Stored with the skill, since two models' vectors cannot be compared."""
+
+    def embed(self, texts: Sequence[str]) -> Any:
+        """Turn texts into vectors.
+
+        Args:
+            texts: One or more.
+
+        Returns:
+            An array, or a list of lists, with a row of one length for each text.
+
+        Raises:
+            Exception: Any error reaches the caller as `UnavailableError`.
+        """
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    home: Path
+    """Where a client keeps things, and which models it uses. Each field has a FORGE_MEMORY_* variable."""
+
+    home: Path = Path("~/.forge-memory")
+    """The folder for the local stack, the models and the spools."""
     postgres_url: str | None = field(default=None, repr=False)
+    """With none, the local stack is started."""
     neo4j_url: str | None = field(default=None, repr=False)
-    embedder: Endpoint | None = None
+    embedder: Endpoint | Embedder | None = None
+    """With none, a small model runs in this process."""
     llm: Endpoint | None = None
+    """Rewords lessons, and reads transcripts for capture."""
     fallback_llms: tuple[Endpoint, ...] = ()
     """Those that capture tries, in order, where `llm` fails."""
     rerank: bool = False
+    """Have a second model reorder the best facts of a search."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "home", Path(self.home).expanduser().absolute())
 
     @classmethod
     def from_environment(cls) -> "Settings":
+        """Read the FORGE_MEMORY_* variables.
+
+        Returns:
+            The settings that a client has when it is given none.
+
+        Raises:
+            InvalidInputError: A variable has a value that it cannot have.
+        """
         return cls(
-            home=Path(_setting("HOME") or "~/.forge-memory").expanduser().absolute(),
+            home=Path(_setting("HOME") or cls.home),
             postgres_url=_setting("POSTGRES_URL"),
             neo4j_url=_setting("NEO4J_URL"),
             embedder=_endpoint("EMBEDDER", default_model="text-embedding-3-small"),
@@ -75,7 +116,6 @@ def _endpoint(name: str, *, default_model: str) -> Endpoint | None:
     url = _setting(f"{name}_URL")
     if url is None:
         return None
-    # Local servers ignore the key, but the client insists on one.
     return Endpoint(
-        url=url, model=_setting(f"{name}_MODEL") or default_model, key=_setting(f"{name}_KEY") or "unused"
+        url=url, model=_setting(f"{name}_MODEL") or default_model, key=_setting(f"{name}_KEY") or Endpoint.key
     )

@@ -1,7 +1,6 @@
-"""The vectors that stand for texts, and what makes them."""
+"""The vectors that stand for texts."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,15 +8,6 @@ from numpy.typing import NDArray
 Vectors = NDArray[np.float32]
 
 DIMENSIONS = 384
-
-
-class Embedder(Protocol):
-    @property
-    def name(self) -> str:
-        """Stored beside the vectors, since two models' vectors cannot be compared."""
-
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        """One unit row for each text."""
 
 
 def unit(rows: Any) -> Vectors:

@@ -1,26 +1,10 @@
 """Attempts as callers see them."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from dream.model import facts_of
 from forge_memory.core.records import AttemptRecord
-from forge_memory.postgres import history
-from forge_memory.postgres.context import Skill
-
-_PAGE = 500
-
-
-def attempts(skill: Skill, item: str | None, run: str | None, user: str | None) -> Iterator[AttemptRecord]:
-    after = 0
-    while True:
-        with skill.database.transaction(user=user, all_users=user is None) as connection:
-            rows = history.page(connection, item=item, run=run, after=after, size=_PAGE)
-        yield from (record_of(row) for row in rows if user in (None, row.user_id))
-        if len(rows) < _PAGE:
-            return
-        after = rows[-1].seq
 
 
 def record_of(row: Any) -> AttemptRecord:

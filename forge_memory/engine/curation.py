@@ -1,14 +1,10 @@
 """A person's word on lessons, and finding lessons to give it about."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from dream import model
-from dream.actions.reader import action_text
 from dream.confidence import at_its_last_pass, confidence
-from dream.lessons.notes import sounds_like_a_rule, stated_id
 from forge_memory.core import inputs
-from forge_memory.core.backdating import written_at
 from forge_memory.core.errors import NotFoundError
 from forge_memory.core.records import Lesson
 from forge_memory.engine.dreaming import take_notes
@@ -18,26 +14,7 @@ from forge_memory.postgres.context import Skill
 from forge_memory.recall.serve import served_kind
 
 
-def teach(
-    skill: Skill,
-    text: str,
-    procedure: Sequence[model.Action],
-    scope: model.Scope,
-    always: bool | None,
-    id: str | None,
-) -> Lesson:
-    steps = tuple(map(action_text, procedure))
-    note = model.Note(
-        id=inputs.id_or_new(id, "N"),
-        kind="taught",
-        lesson=stated_id(text, steps),
-        text=text,
-        procedure=steps,
-        environment=scope.environment,
-        category=scope.category,
-        always=(scope.category is not None or sounds_like_a_rule(text)) if always is None else always,
-        at=written_at() or datetime.now(UTC),
-    )
+def teach(skill: Skill, note: model.Note) -> Lesson:
     take_notes(skill, "teach", [note])
     with skill.database.transaction() as connection:
         return _summary(lessons.by_id(connection, [note.lesson])[0])

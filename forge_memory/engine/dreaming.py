@@ -7,6 +7,7 @@ from dream import model
 from dream.batch import DreamScope
 from dream.decide import Runner, changes_of
 from forge_memory.core.errors import AccessError, UnavailableError
+from forge_memory.core.observing.calls import observing
 from forge_memory.core.records import Change, DreamReport
 from forge_memory.engine.transaction import NO_DREAM, dream_transaction, reported
 from forge_memory.postgres import dreams, episodes, lessons
@@ -14,7 +15,7 @@ from forge_memory.postgres.context import Skill
 
 
 def consolidate(skill: Skill, *, dry_run: bool = False, runner: Runner | None = None) -> DreamReport:
-    with dream_transaction(skill) as this:
+    with observing("dream", skill.name), dream_transaction(skill) as this:
         scope = dreams.claim_pending(this.connection, this.id)
         if not dry_run:
             return this.run("dream", scope, runner)

@@ -8,7 +8,7 @@ from dream.decide import changes_of
 from dream.indexing import lesson_keys
 from dream.lessons.identity import keys_of
 from forge_memory.core import inputs
-from forge_memory.core.errors import InvalidInputError, NotFoundError
+from forge_memory.core.errors import NotFoundError
 from forge_memory.core.records import Receipt
 from forge_memory.engine.dreaming import update_graph
 from forge_memory.engine.explain import current_lesson
@@ -25,10 +25,6 @@ _ERASED = "what it rested on was erased"
 
 
 def forget(skill: Skill, subject: dict[str, str], *, dry_run: bool) -> Receipt:
-    if len(subject) != 1 and subject.keys() != {"user", "item"}:
-        raise InvalidInputError(
-            "Name one thing to forget: user=, item=, attempt= or lesson= (or a user's item)."
-        )
     with dream_transaction(skill, erasing=True) as this:
         facts = control.erase_user(this.connection, subject["user"]) if subject.keys() == {"user"} else {}
         doomed = doomed_by(this.connection, subject)

@@ -6,7 +6,6 @@ from datetime import datetime
 from dream.confidence import at_its_last_pass, confidence
 from forge_memory.core.errors import InvalidInputError, NotFoundError
 from forge_memory.core.fact_records import Publication
-from forge_memory.core.names import skill_name
 from forge_memory.core.terms import search_terms
 from forge_memory.facts.beliefs.decay import state_at
 from forge_memory.facts.ledger import Ledger, writing
@@ -54,8 +53,7 @@ def withdraw(skill: Skill, id: str) -> None:
 
 def published(skill: Skill, query: str, skills: Iterable[str] | None, limit: int) -> list[Publication]:
     """Those that share the most words with the query; with none, the newest."""
-    given = [skills] if isinstance(skills, str) else skills
-    names = None if given is None else sorted(map(skill_name, given))
+    names = None if skills is None else sorted(skills)
     with skill.database.transaction() as connection:
         found = publications.read(connection, names)
         control.audit(connection, "", "read published", " ".join(names or ["every skill"]))

@@ -5,15 +5,17 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from datetime import date, datetime, timedelta
-from typing import TypedDict
+from datetime import UTC, date, datetime, timedelta
+from typing import Any, Literal, Self, TypedDict
 
 from dream.model import MASK, digest
-from forge_memory.core import inputs, nested_inputs
+from forge_memory.core import inputs, kinds, nested_inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.fact_entries import UNDATED, Entry
+from forge_memory.core.fact_records import Fact
 from forge_memory.core.masking import names_a_secret
 from forge_memory.core.terms import fold, tidy
+from forge_memory.core.values import Kind, Value, argument
 from forge_memory.facts.beliefs.evidence import DEFAULT_RELIABILITY
 from forge_memory.facts.english import wording
 from forge_memory.facts.english.values import content, tokens
@@ -48,53 +50,109 @@ class Fields(TypedDict, total=False):
     agent: str | None
 
 
-FIELDS = ("text", *Fields.__annotations__)
+def _labels(value: object, what: str) -> tuple[str, ...]:
+    given = () if value is None else [value] if isinstance(value, str) else value
+    if isinstance(given, Mapping | bytes) or not isinstance(given, Iterable):
+        raise InvalidInputError(f"{what} must be a list of names, not {type(value).__name__}.")
+    drawn = list(itertools.islice(given, _MOST_LABELS_DRAWN + 1))
+    if len(drawn) > _MOST_LABELS_DRAWN:
+        raise InvalidInputError(
+            f"A fact can have at most {MOST_LABELS} {what}, not over {_MOST_LABELS_DRAWN:,}."
+        )
+    found = tuple(dict.fromkeys(inputs.identifier(each, f"Each of {what}").strip() for each in drawn))
+    if len(found) > MOST_LABELS:
+        raise InvalidInputError(f"A fact can have at most {MOST_LABELS} {what}, not {len(found)}.")
+    return found
+
+
+def _label(value: object, what: str) -> str | None:
+    name = inputs.optional_identifier(value, what)
+    return name and inputs.text(name.strip(), what)
+
+
+def _basis(value: object, what: str) -> str:
+    basis = (_label(value, what) or "claim").lower()
+    if basis not in DEFAULT_RELIABILITY:
+        raise InvalidInputError(f"basis must be observation, claim or inference, not {basis[:40]!r}.")
+    return basis
+
+
+def _value(value: object, _: str) -> str | None:
+    if isinstance(value, date):
+        value = value.isoformat()
+    elif not isinstance(value, str | None):
+        plain = nested_inputs.data(value, "value")
+        value = plain if isinstance(plain, str) else json.dumps(plain, sort_keys=True, ensure_ascii=False)
+        value = re.sub(r"^(-?\d+)\.0$", r"\1", value)
+    return inputs.text(value, "value", inputs.LONGEST_TITLE).strip() or None
+
+
+VALUE = Kind(_value, Any)
+_LABEL = kinds.OPTIONAL_NAME._replace(clean=_label)
+_LOWER_LABEL = _LABEL._replace(clean=lambda given, what: (_label(given, what) or "").lower() or None)
+_LABELS = Kind(_labels, list[str] | None)
+
+
+class Statement(Value):
+    noun = "A fact"
+    text: str = argument(kinds.TEXT)
+    id: str | None = argument(kinds.OPTIONAL_NAME, None)
+    key: str | None = argument(_LABEL, None, "Statements about the same thing share a key.")
+    value: str | None = argument(VALUE, None)
+    source: str | None = argument(_LABEL, None)
+    basis: str = argument(Kind(_basis, Literal["observation", "claim", "inference"] | None), None)
+    kind: str | None = argument(_LOWER_LABEL, None)
+    importance: float | None = argument(kinds.FRACTION, None)
+    confidence: float | None = argument(kinds.FRACTION, None)
+    reliability: float | None = argument(kinds.FRACTION, None)
+    at: datetime | None = argument(kinds.MOMENT, None)
+    valid_from: datetime | None = argument(kinds.MOMENT, None)
+    valid_until: datetime | None = argument(kinds.MOMENT, None)
+    expires_at: datetime | None = argument(kinds.MOMENT, None)
+    tags: tuple[str, ...] = argument(_LABELS, None)
+    entities: tuple[str, ...] = argument(_LABELS, None)
+    session: str | None = argument(_LABEL, None)
+    agent: str | None = argument(_LABEL, None)
+
+    def checked(self) -> Self:
+        if self.valid_from and self.valid_until and self.valid_until <= self.valid_from:
+            raise InvalidInputError(
+                f"valid_until ({self.valid_until.isoformat()}) must come after "
+                f"valid_from ({self.valid_from.isoformat()})."
+            )
+        if self.key and self.value and names_a_secret(self.key):
+            return replace(self, text=self.text.replace(self.value, MASK), value=MASK)
+        return self
+
+    def entry(self) -> Entry:
+        given: dict[str, Any] = {name: getattr(self, name) for name in FIELDS} | {
+            "id": "",
+            "at": self.at or UNDATED,
+        }
+        fingerprint = digest({name: str(value) for name, value in given.items() if value is not None})
+        given["id"] = inputs.id_or_new(self.id, "F")
+        return worded(Entry(**given, fingerprint=fingerprint))
+
+
+FIELDS = tuple(Statement.arguments)
 
 
 def statement(given: object) -> Entry:
-    if not isinstance(given, Mapping):
-        raise InvalidInputError(
-            f'A fact must be a mapping such as {{"text": ...}}, not {type(given).__name__}.'
-        )
-    if unknown := sorted(map(str, given.keys() - FIELDS)):
-        raise InvalidInputError(f"A fact has no field {unknown[0]!r}. Known: {', '.join(FIELDS)}.")
-    text, key, value = (
-        inputs.text(given.get("text"), "text"),
-        _name(given, "key"),
-        _value(given.get("value")),
-    )
-    if key and value and names_a_secret(key):
-        text, value = text.replace(value, MASK), MASK
-    basis = (_name(given, "basis") or "claim").lower()
-    if basis not in DEFAULT_RELIABILITY:
-        raise InvalidInputError(f"basis must be observation, claim or inference, not {basis[:40]!r}.")
-    entry = Entry(
-        id="",
-        text=text,
-        key=key,
-        value=value,
-        basis=basis,
-        kind=(_name(given, "kind") or "").lower() or None,
-        source=_name(given, "source"),
-        session=_name(given, "session"),
-        agent=_name(given, "agent"),
-        importance=inputs.fraction(given.get("importance"), "importance"),
-        confidence=inputs.fraction(given.get("confidence"), "confidence"),
-        reliability=inputs.fraction(given.get("reliability"), "reliability"),
-        at=inputs.moment(given.get("at"), "at") or UNDATED,
-        valid_from=inputs.moment(given.get("valid_from"), "valid_from"),
-        valid_until=inputs.moment(given.get("valid_until"), "valid_until"),
-        expires_at=inputs.moment(given.get("expires_at"), "expires_at"),
-        tags=labels(given.get("tags"), "tags"),
-        entities=labels(given.get("entities"), "entities"),
-    )
-    if entry.valid_from and entry.valid_until and entry.valid_until <= entry.valid_from:
-        raise InvalidInputError(
-            f"valid_until ({entry.valid_until.isoformat()}) must come after "
-            f"valid_from ({entry.valid_from.isoformat()})."
-        )
-    stated = {name: str(getattr(entry, name)) for name in FIELDS if getattr(entry, name) is not None}
-    return worded(replace(entry, id=inputs.id_or_new(given.get("id"), "F"), fingerprint=digest(stated)))
+    return Statement.of(given).entry()
+
+
+def batch(facts: object, _: str) -> tuple[Statement, ...]:
+    if isinstance(facts, str | bytes | Mapping) or not isinstance(facts, Iterable):
+        raise InvalidInputError('facts must be a list of mappings such as {"text": ...}.')
+    statements = []
+    for number, given in enumerate(facts):
+        if number == LARGEST_BATCH:
+            raise InvalidInputError(f"A batch can hold {LARGEST_BATCH:,} facts. Send it in parts.")
+        try:
+            statements.append(Statement.of(given))
+        except InvalidInputError as error:
+            raise InvalidInputError(f"facts[{number}]: {error} Nothing was stored.") from None
+    return tuple(statements)
 
 
 def worded(entry: Entry) -> Entry:
@@ -122,39 +180,19 @@ def noise(entry: Entry) -> str | None:
     return None if entry.key else wording.noise(entry.text)
 
 
+def refusal(entry: Entry, user: str | None) -> Fact | None:
+    """What noise comes back as."""
+    return unstored(entry, user, "rejected", reason) if (reason := noise(entry)) else None
+
+
+def unstored(entry: Entry, user: str | None, state: str, reason: str) -> Fact:
+    times: dict[str, Any] = dict.fromkeys(("created_at", "updated_at", "affirmed_at"), datetime.now(UTC))
+    return Fact(id="", text=entry.text, state=state, reason=reason, user=user, **times)
+
+
 def require_past(entry: Entry, now: datetime) -> None:
     if entry.at > now + CLOCK_SKEW:
         raise InvalidInputError(
             f"at ({entry.at.isoformat()}) is in the future, for {entry.text[:40]!r}. It says when a fact was "
             "learned: use valid_from for when it will hold, or check the clock."
         )
-
-
-def labels(value: object, what: str) -> tuple[str, ...]:
-    given = () if value is None else [value] if isinstance(value, str) else value
-    if isinstance(given, Mapping | bytes) or not isinstance(given, Iterable):
-        raise InvalidInputError(f"{what} must be a list of names, not {type(value).__name__}.")
-    drawn = list(itertools.islice(given, _MOST_LABELS_DRAWN + 1))
-    if len(drawn) > _MOST_LABELS_DRAWN:
-        raise InvalidInputError(
-            f"A fact can have at most {MOST_LABELS} {what}, not over {_MOST_LABELS_DRAWN:,}."
-        )
-    found = tuple(dict.fromkeys(inputs.identifier(each, f"Each of {what}").strip() for each in drawn))
-    if len(found) > MOST_LABELS:
-        raise InvalidInputError(f"A fact can have at most {MOST_LABELS} {what}, not {len(found)}.")
-    return found
-
-
-def _name(given: Mapping[str, object], field: str) -> str | None:
-    name = inputs.optional_identifier(given.get(field), field)
-    return name and inputs.text(name.strip(), field)
-
-
-def _value(value: object) -> str | None:
-    if isinstance(value, date):
-        value = value.isoformat()
-    elif not isinstance(value, str | None):
-        plain = nested_inputs.data(value, "value")
-        value = plain if isinstance(plain, str) else json.dumps(plain, sort_keys=True, ensure_ascii=False)
-        value = re.sub(r"^(-?\d+)\.0$", r"\1", value)
-    return inputs.text(value, "value", inputs.LONGEST_TITLE).strip() or None

@@ -4,13 +4,12 @@ import contextlib
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from dream.memos import clear_memos
 from dream.model import digest
 from forge_memory.core import inputs
-from forge_memory.core.backdating import written_at
 from forge_memory.core.errors import ConflictError, NotFoundError
 from forge_memory.core.fact_entries import UNDATED, Entry
 from forge_memory.core.fact_records import BELIEVED, Fact, document
@@ -37,10 +36,12 @@ _MOST_SHARING = 20
 
 
 @contextlib.contextmanager
-def writing(skill: Skill, user: str, entries: int = 1) -> Iterator["Ledger"]:
+def writing(
+    skill: Skill, user: str, entries: int = 1, written_at: datetime | None = None
+) -> Iterator["Ledger"]:
     """Commits on leaving; on an error nothing is stored."""
     with skill.database.transaction(user=user, by_index=True) as connection:
-        ledger = Ledger(skill, connection, user, entries)
+        ledger = Ledger(skill, connection, user, entries, written_at)
         yield ledger
         rows = ledger.save()
         erased = erasure_list.of_this_transaction(connection) if ledger.deleted else []
@@ -55,7 +56,14 @@ def writing(skill: Skill, user: str, entries: int = 1) -> Iterator["Ledger"]:
 class Ledger:
     """Holds the user's lock from when it is made until its transaction ends."""
 
-    def __init__(self, skill: Skill, connection: Connection, user: str, entries: int = 1) -> None:
+    def __init__(
+        self,
+        skill: Skill,
+        connection: Connection,
+        user: str,
+        entries: int = 1,
+        written_at: datetime | None = None,
+    ) -> None:
         self.connection = connection
         self.user = user
         self.before, self.rules = log.lock(connection, user, max(entries, 1))
@@ -63,7 +71,7 @@ class Ledger:
         self.version = self.before.version + max(entries, 1)
         self.deleted = False
         self._skill = skill
-        self._delay = self.now - min(written_at() or self.now, self.now)
+        self._delay = self.now - min(written_at or self.now, self.now)
         self._position = self.before.version
         self._threads: dict[str, list[Entry]] = {}
         self._stored: set[str] = set()

@@ -79,7 +79,7 @@ def approve(ledger: Ledger, id: str, text: str | None, value: object, agent: str
     if not edited:
         return ledger.shown([ledger.admit(entry, agent)])[0]
     given = {name: getattr(entry, name) for name in intake.FIELDS if name != "id"}
-    wording = entry.text if text is None else inputs.required_text(text, "text")
+    wording = entry.text if text is None else text
     new = intake.statement(given | {"text": wording, "value": value})
     if entry.act == "correct" and entry.target:
         new = correction(ledger, entry.target, replace(new, key=None))

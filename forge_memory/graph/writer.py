@@ -10,7 +10,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_in
 
 from dream.indexing import lesson_document
 from dream.model import Item
-from forge_memory.core.vectors import Embedder
+from forge_memory.core.settings import Embedder
 from forge_memory.graph import group
 from forge_memory.graph.graphiti import INDEXES, BlockingDriver, add_nodes_and_edges_bulk_tx, finish
 from forge_memory.graph.ids import lesson_uuid, version_uuid

@@ -3,17 +3,15 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dream.model import digest
 from forge_memory.core.private_files import write_private
 from forge_memory.core.settings import Settings
 from forge_memory.hooks.entry import CONFIG
 
-if TYPE_CHECKING:
-    from forge_memory import Memory
-
-SESSIONS, OUTBOX = "sessions", "outbox"
+SESSIONS = "sessions"
+OUTBOX = "outbox"
+"""Where an earlier release kept the repairs that it had not recorded yet."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,11 +27,6 @@ class Config:
     token: str | None = field(repr=False)
     variables: dict[str, str] = field(repr=False)
     """The FORGE_MEMORY_* settings at install, which the agent's own environment may lack."""
-
-    def open_memory(self) -> "Memory":
-        from forge_memory import Memory
-
-        return Memory(self.skill, url=self.url, token=self.token)
 
     def save(self, folder: Path) -> None:
         write_private(folder / CONFIG, json.dumps(asdict(self), indent=2))

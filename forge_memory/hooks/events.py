@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from forge_memory.core import inputs, nested_inputs
+from forge_memory.core.decoding import to_text
 from forge_memory.core.errors import InvalidInputError
 
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -32,7 +33,7 @@ class Event:
 
 def read_event(file: Path, repository: str) -> Event:
     try:
-        return _event(json.loads(file.read_bytes().decode(errors="replace")), file, repository)
+        return _event(json.loads(to_text(file.read_bytes())), file, repository)
     except InvalidInputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError, RuntimeError) as error:

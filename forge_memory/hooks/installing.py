@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from forge_memory.core import inputs
+from forge_memory.core.decoding import to_text
 from forge_memory.core.errors import NotFoundError
 from forge_memory.core.masking import PATTERNS_SETTING, check_patterns
 from forge_memory.core.private_files import explaining_os_errors, make_private_folder
@@ -21,6 +22,7 @@ from forge_memory.hooks.agent_settings import AgentSettings
 from forge_memory.hooks.config import OUTBOX, SESSIONS, Config, folder_for
 from forge_memory.hooks.repository import git, guess_test_command
 from forge_memory.hooks.suite import check_test_command
+from forge_memory.spool.files import spools_under
 
 SETTINGS_FILE = ".claude/settings.local.json"
 _STOP_SECONDS = 20
@@ -70,10 +72,12 @@ def install(
     if config.test_command:
         check_test_command(config.test_command)
     # Hooks fail in silence, so this is the moment to fetch the model and to find a wrong credential.
-    with config.open_memory() as memory:
+    from forge_memory import Memory
+
+    with Memory(config.skill, url=config.url, token=config.token) as memory:
         memory.facts(config.user).search("load the model", limit=1)
     with explaining_os_errors(folder):
-        for name in (entry.EVENTS, SESSIONS, OUTBOX):
+        for name in (entry.EVENTS, SESSIONS):
             make_private_folder(folder / name)
         # The home folder may itself be inside a repository.
         (folder / ".gitignore").write_text("*\n")
@@ -114,10 +118,16 @@ def status(root: Path) -> Status:
         test_command=config.test_command,
         worker_running=entry.is_worker_alive(str(folder / entry.LOCK)),
         waiting_events=len(list((folder / entry.EVENTS).glob("*.json"))),
-        waiting_attempts=len(list((folder / OUTBOX).glob("*.json"))),
+        waiting_attempts=len(list((folder / OUTBOX).glob("*.json"))) + _spooled_attempts(config.skill),
         log=log,
-        last_log_line=log.read_text(errors="replace").strip().rpartition("\n")[2] if log.exists() else "",
+        last_log_line=to_text(log.read_bytes()).strip().rpartition("\n")[2] if log.exists() else "",
     )
+
+
+def _spooled_attempts(skill: str) -> int:
+    spools = spools_under(Settings.from_environment().home, skill)
+    writes = (spool.read(number) for spool in spools for number in spool.waiting())
+    return sum(write is not None and write.kind == "record" for write in writes)
 
 
 def _stop_worker(folder: Path) -> None:

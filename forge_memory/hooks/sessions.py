@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from dream.text.words import shorten
 from dream.traces.steps import steps_of
 from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.private_files import write_private
-from forge_memory.hooks.config import OUTBOX, SESSIONS, Config
+from forge_memory.hooks.config import SESSIONS, Config
 from forge_memory.hooks.events import Event
 from forge_memory.hooks.repository import changes_to_tests, is_test_file
 from forge_memory.hooks.suite import SuiteRun, complaint
@@ -39,10 +40,10 @@ class Repair:
 
 
 class Sessions:
-    """State is on disk, as a session may outlast a worker. A finished repair goes to the outbox."""
+    """State is on disk, as a session may outlast a worker."""
 
-    def __init__(self, folder: Path, config: Config) -> None:
-        self._folder, self._config = folder, config
+    def __init__(self, folder: Path, config: Config, record: Callable[[Repair], None]) -> None:
+        self._folder, self._config, self._record = folder, config, record
         for file in (folder / SESSIONS).iterdir():
             if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 file.unlink()
@@ -108,7 +109,7 @@ class Sessions:
         touched = {path for path, at_ns in changes.items() if at_ns > repair.since_ns}
         repair.edited_tests = sorted({*repair.edited_tests, *touched, *(set(repair.tests) - changes.keys())})
         repair.tests, repair.output, repair.ended_ns = [], event.output, event.at_ns
-        write_private(self._folder / OUTBOX / f"{repair.since_ns}.json", json.dumps(vars(repair)))
+        self._record(repair)
 
     def _test_changes(self) -> dict[str, int]:
         return changes_to_tests(Path(self._config.repository), self._config.test_files)

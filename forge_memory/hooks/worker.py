@@ -6,11 +6,12 @@ import socket
 import time
 from pathlib import Path
 
+from forge_memory.core.decoding import to_text
 from forge_memory.core.observing import events
+from forge_memory.hooks.client import HookClient
 from forge_memory.hooks.config import Config
 from forge_memory.hooks.entry import DEADLINE_SECONDS, EVENTS, SOCKET
 from forge_memory.hooks.events import Event, read_event
-from forge_memory.hooks.link import Link
 from forge_memory.hooks.sessions import Sessions
 from forge_memory.hooks.suite import SuiteRun, suite_run
 
@@ -22,13 +23,14 @@ _LONGEST_CONTEXT = 10_000
 class Worker:
     def __init__(self, folder: Path, config: Config) -> None:
         self._folder, self._config = folder, config
-        self._sessions, self._link = Sessions(folder, config), Link(folder, config)
+        self._client = HookClient(config)
+        self._sessions = Sessions(folder, config, self._client.record)
         self._answers: dict[str, bytes] = {}
         self._waiting: dict[str, socket.socket] = {}
 
     def serve(self) -> None:
         """Until it has been idle for long, or its configuration changes."""
-        self._link.warm_up()
+        self._client.start(self._folder)
         with socket.socket(socket.AF_UNIX) as listener:
             Path(SOCKET).unlink(missing_ok=True)
             listener.bind(SOCKET)
@@ -37,14 +39,13 @@ class Worker:
             asked_at = time.monotonic()
             while True:
                 self._read_events()
-                self._link.send_outbox()
                 if Config.load(self._folder) != self._config or time.monotonic() - asked_at > _IDLE_SECONDS:
                     return
                 try:
                     hook, _ = listener.accept()
                 except TimeoutError:
                     self._answers.clear()
-                    self._link.dream()
+                    self._client.dream()
                 else:
                     self._answer(hook)
                     asked_at = time.monotonic()
@@ -53,7 +54,7 @@ class Worker:
         with hook:
             hook.settimeout(DEADLINE_SECONDS)
             with contextlib.suppress(OSError):
-                self._waiting[hook.recv(256).decode(errors="replace").strip()] = hook
+                self._waiting[to_text(hook.recv(256)).strip()] = hook
             self._read_events()
             self._reply()
             self._waiting.clear()
@@ -89,11 +90,11 @@ class Worker:
         if time.time() - event.at_ns / 1e9 > DEADLINE_SECONDS:
             return ""
         if event.prompt.strip():
-            return self._link.for_prompt(event.prompt)
+            return self._client.for_prompt(event.prompt)
         if run and run.passed is False:
-            return self._link.for_failure(event, self._sessions.repair_after(event, run))
+            return self._client.for_failure(event, self._sessions.repair_after(event, run))
         failed = event.command and not event.succeeded and not event.unfinished
-        return self._link.for_failure(event, None) if failed else ""
+        return self._client.for_failure(event, None) if failed else ""
 
 
 def _as_output(event: Event, context: str) -> bytes:

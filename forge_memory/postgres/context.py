@@ -9,8 +9,8 @@ from dream.indexing import item_document, item_terms
 from dream.memos import clear_memos
 from dream.model import Item
 from forge_memory.core.recall_cache import RecallCache
-from forge_memory.core.settings import Settings
-from forge_memory.core.vectors import Embedder, Vectors
+from forge_memory.core.settings import Embedder, Settings
+from forge_memory.core.vectors import Vectors
 from forge_memory.postgres import episodes, indexes
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import Database
@@ -27,7 +27,8 @@ class Skill:
         self.vector = functools.lru_cache(maxsize=256)(self._vector)  # noqa: TID251
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        return self._embedder.embed(texts)
+        vectors: Vectors = self._embedder.embed(texts)
+        return vectors
 
     def _vector(self, text: str) -> Vectors:
         vector: Vectors = self.embed([text])[0]

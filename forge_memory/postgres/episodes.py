@@ -8,17 +8,17 @@ from typing import Any, LiteralString
 from psycopg.types.json import Jsonb
 
 from dream.model import Action, Item, Note
-from forge_memory.core.backdating import written_at
 from forge_memory.core.errors import ConflictError, NotFoundError
 from forge_memory.core.records import NO_PACKET
 from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import one
+from forge_memory.postgres.database import Database, one
 from forge_memory.postgres.history import ITEM_COLUMNS, item_of
 
 TELLS_OF_STEPS: LiteralString = """actions @? '$[*] ? (exists(@.ok) || @.output != "")'"""
 """Such an attempt is evidence even without a verdict."""
 UNJUDGED: LiteralString = "dream_id IS NULL AND NOT EXISTS (SELECT FROM verdicts WHERE attempt_id = a.id)"
 """Of the attempt `a`: it has no verdict, and no dream has taken it in."""
+_RUN: LiteralString = "SELECT id, environment, target, labels, holdout FROM runs WHERE id = %s"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,21 +62,21 @@ def open_run(connection: Connection, run: RunRow) -> RunRow:
     connection.execute(
         """INSERT INTO runs (id, environment, target, labels, holdout, started_at)
            VALUES (%s, %s, %s, %s, %s, coalesce(%s, now())) ON CONFLICT DO NOTHING""",
-        [
-            run.id,
-            run.environment,
-            run.target,
-            Jsonb(run.labels or {}),
-            run.holdout,
-            run.started_at or written_at(),
-        ],
+        [run.id, run.environment, run.target, Jsonb(run.labels or {}), run.holdout, run.started_at],
     )
-    row = one(connection, "SELECT id, environment, target, labels, holdout FROM runs WHERE id = %s", [run.id])
-    return RunRow(**row._asdict())
+    return RunRow(**one(connection, _RUN, [run.id])._asdict())
 
 
-def close_run(connection: Connection, run: str) -> None:
-    connection.execute("UPDATE runs SET ended_at = coalesce(%s, now()) WHERE id = %s", [written_at(), run])
+def stored_run(database: Database, id: str) -> RunRow | None:
+    rows = database.read(_RUN, [id])
+    return RunRow(**rows[0]._asdict()) if rows else None
+
+
+def close_run(connection: Connection, run: str, at: datetime | None = None) -> bool:
+    """False if there is no such run."""
+    return bool(
+        connection.execute("UPDATE runs SET ended_at = coalesce(%s, now()) WHERE id = %s", [at, run]).rowcount
+    )
 
 
 def hold_off_erasure(connection: Connection) -> None:
@@ -146,7 +146,6 @@ def add_attempt(connection: Connection, attempt: AttemptRow, *, judged: bool) ->
             "user": attempt.item.user,
             "actions": Jsonb(actions),
             "shown": [*attempt.shown],
-            "at": attempt.at or written_at(),
         },
     ).fetchone()
     if added is None:
@@ -161,7 +160,7 @@ def add_attempt(connection: Connection, attempt: AttemptRow, *, judged: bool) ->
     return added is not None
 
 
-def add_verdict(connection: Connection, attempt: str, verdict: Verdict) -> bool:
+def add_verdict(connection: Connection, attempt: str, verdict: Verdict, at: datetime | None = None) -> bool:
     added = connection.execute(
         """WITH verdict AS (
                INSERT INTO verdicts (id, attempt_id, passed, score, verified, at)
@@ -170,7 +169,7 @@ def add_verdict(connection: Connection, attempt: str, verdict: Verdict) -> bool:
                ON CONFLICT DO NOTHING RETURNING attempt_id)
            INSERT INTO pending (item_key, attempt_id)
            SELECT item_key, id FROM attempts JOIN verdict ON attempt_id = id""",
-        vars(verdict) | {"attempt": attempt, "at": written_at()},
+        vars(verdict) | {"attempt": attempt, "at": at},
     ).rowcount
     if not added:
         stored = one(
@@ -183,7 +182,9 @@ def add_verdict(connection: Connection, attempt: str, verdict: Verdict) -> bool:
     return bool(added)
 
 
-def add_reflection(connection: Connection, attempt: str, id: str, text: str) -> bool:
+def add_reflection(
+    connection: Connection, attempt: str, id: str, text: str, at: datetime | None = None
+) -> bool:
     added = connection.execute(
         """WITH reflection AS (
                INSERT INTO reflections (id, attempt_id, user_id, text, at)
@@ -191,7 +192,7 @@ def add_reflection(connection: Connection, attempt: str, id: str, text: str) -> 
                ON CONFLICT DO NOTHING RETURNING attempt_id)
            INSERT INTO pending (item_key, attempt_id)
            SELECT item_key, id FROM attempts JOIN reflection ON attempt_id = id""",
-        [id, text, written_at(), attempt],
+        [id, text, at, attempt],
     ).rowcount
     if not added:
         stored = one(connection, "SELECT attempt_id, text FROM reflections WHERE id = %s", [id])

@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import Database, column, one
-from forge_memory.postgres.episodes import RunRow
 
 
 def instance(connection: Connection) -> str:
@@ -15,11 +14,6 @@ def is_same_instance(database: Database) -> bool:
     return str(database.read("SELECT instance FROM skill")[0].instance) == database.instance
 
 
-def stored_run(database: Database, id: str) -> RunRow | None:
-    rows = database.read("SELECT id, environment, target, labels, holdout FROM runs WHERE id = %s", [id])
-    return RunRow(**rows[0]._asdict()) if rows else None
-
-
 def visible_lessons(connection: Connection, ids: Collection[str]) -> set[str]:
     return set(column(connection, "SELECT id FROM lessons WHERE id = ANY(%s)", [list(ids)]))
 
@@ -28,7 +22,3 @@ def environments_of(connection: Connection, attempts: Collection[str]) -> set[st
     return set(
         column(connection, "SELECT DISTINCT environment FROM attempts WHERE id = ANY(%s)", [list(attempts)])
     )
-
-
-def has_run(connection: Connection, id: str) -> bool:
-    return one(connection, "SELECT 1 AS found FROM runs WHERE id = %s", [id]) is not None

@@ -44,7 +44,6 @@ class _Recalled:
 def recall(
     skill: "Skill", question: Question, *, limit: int, max_tokens: int, holdout: float = 0.0
 ) -> Packet:
-    limit, max_tokens = inputs.count(limit, "limit"), inputs.count(max_tokens, "max_tokens")
     id, withheld = inputs.id_or_new(None, "P"), _is_withheld(question, holdout)
     empty = _Recalled(packet=Packet(id=id, text="", tokens=0, lessons=[], dead_ends=[], withheld=withheld))
     is_asked = not withheld and (question.item is not None or question.extra_words)

@@ -6,12 +6,11 @@ from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
 from forge_memory.server import capture_routes, metrics_routes, problems, sign_in
-from forge_memory.server.backdating import Backdating
 from forge_memory.server.config import ServerConfig
 from forge_memory.server.guard import EXTENSION_ORIGIN, Guard
 from forge_memory.server.mcp.http import mcp_router
 from forge_memory.server.page import site
-from forge_memory.server.rest import api
+from forge_memory.server.rest import general, requests
 from forge_memory.server.service import Service
 
 
@@ -28,14 +27,14 @@ def create_app(config: ServerConfig | None = None) -> FastAPI:
     )
     app.state.service = service
     problems.install(app)
-    app.add_middleware(Backdating)
     app.add_middleware(
         CORSMiddleware, allow_origin_regex=EXTENSION_ORIGIN, allow_methods=["*"], allow_headers=["*"]
     )
     app.add_middleware(Guard, service=service)
 
     app.include_router(sign_in.router)
-    app.include_router(api.router)
+    app.include_router(general.router)
+    requests.add_routes(app)
     app.include_router(mcp_router(service))
     app.include_router(capture_routes.router)
     app.include_router(metrics_routes.router)

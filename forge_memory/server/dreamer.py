@@ -3,7 +3,7 @@
 import logging
 import threading
 
-from forge_memory.client.memory import Memory
+from forge_memory.client.memory import BaseMemory
 from forge_memory.core.errors import ForgeMemoryError
 from forge_memory.core.observing.events import cause, event
 
@@ -15,10 +15,10 @@ class Dreamer:
         self._delay = delay
         self._timers: dict[str, threading.Timer] = {}
         self._changed = threading.Condition()
-        self._wanted: dict[str, Memory] = {}
+        self._wanted: dict[str, BaseMemory] = {}
         self._dreaming: set[str] = set()
 
-    def request(self, memory: Memory) -> None:
+    def request(self, memory: BaseMemory) -> None:
         with self._changed:
             self._wanted[memory.skill] = memory
             if memory.skill not in self._dreaming:
@@ -26,7 +26,7 @@ class Dreamer:
                 threading.Thread(target=self._work, args=[memory.skill], name="dream", daemon=True).start()
                 self._dreaming.add(memory.skill)
 
-    def request_later(self, memory: Memory) -> None:
+    def request_later(self, memory: BaseMemory) -> None:
         """After the delay, so that all that is recorded until then shares one dream."""
         with self._changed:
             waiting = self._timers.get(memory.skill)
@@ -58,7 +58,7 @@ class Dreamer:
                 if report.attempts:
                     event("dream.finished", skill=skill, dream=report.id, changes=len(report.changes))
 
-    def _next(self, skill: str) -> Memory | None:
+    def _next(self, skill: str) -> BaseMemory | None:
         with self._changed:
             memory = self._wanted.pop(skill, None)
             if memory is None:

@@ -1,11 +1,11 @@
 """Who is calling, and what their role allows."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
 from forge_memory.core.errors import AccessError
+from forge_memory.engine.requests.base import Role
 
-Role = Literal["agent", "reviewer", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
 """Each may do all that those before it may."""
 

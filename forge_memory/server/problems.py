@@ -7,10 +7,17 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from forge_memory.client.remote.errors import describe
-from forge_memory.core.errors import ForgeMemoryError
+from forge_memory.core.errors import ForgeMemoryError, kind_of
 from forge_memory.server.principal import NotSignedInError
 
+_STATUSES = {
+    "invalid_input": 422,
+    "access": 403,
+    "not_found": 404,
+    "conflict": 409,
+    "version": 409,
+    "unavailable": 503,
+}
 _KINDS = {401: "access", 403: "access", 404: "not_found", 429: "unavailable", 503: "unavailable"}
 
 
@@ -23,8 +30,8 @@ def problem(
 
 
 def answer(error: ForgeMemoryError) -> Response:
-    status, kind = describe(error)
-    return problem(401 if isinstance(error, NotSignedInError) else status, str(error), kind)
+    kind = kind_of(error)
+    return problem(401 if isinstance(error, NotSignedInError) else _STATUSES.get(kind, 500), str(error), kind)
 
 
 def install(app: FastAPI) -> None:

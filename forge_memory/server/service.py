@@ -3,11 +3,12 @@
 import threading
 from collections import defaultdict
 
-from forge_memory.client.memory import Memory
 from forge_memory.core.errors import AccessError, ForgeMemoryError, NotFoundError, UnavailableError
 from forge_memory.core.names import skill_name
 from forge_memory.core.settings import Settings
+from forge_memory.engine.opening import open_skill
 from forge_memory.postgres import tokens, visibility
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.skills import list_skills
 from forge_memory.server.config import ServerConfig
 from forge_memory.server.dreamer import Dreamer
@@ -24,7 +25,7 @@ class Service:
         self.postgres_url = postgres_url(self.settings)
         self.tokens = Tokens(self.postgres_url)
         self.dreamer = Dreamer()
-        self._memories: dict[str, Memory] = {}
+        self._opened: dict[str, Skill] = {}
         self._opening: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def check(self) -> None:
@@ -34,7 +35,7 @@ class Service:
                 pass
         except ForgeMemoryError as error:
             raise UnavailableError(
-                "Postgres is unavailable. Run `forge-memory status` on the server."
+                "Postgres is unavailable. Run `forge-opened status` on the server."
             ) from error
 
     def skills(self, principal: Principal) -> list[str]:
@@ -46,27 +47,27 @@ class Service:
         name = skill_name(skill)
         if not principal.reaches(name):
             raise AccessError(f"This token does not reach the skill {name!r}. Ask for one that does.")
-        memory = self._memories.get(name)
-        if memory is None or not _still_stands(memory):
-            memory = self._reopen(principal, name, memory, create)
-        return ScopedMemory(memory, principal, self.dreamer if self.config.auto_dream else None)
+        opened = self._opened.get(name)
+        if opened is None or not _still_stands(opened):
+            opened = self._reopen(principal, name, opened, create)
+        return ScopedMemory(opened, principal, self.dreamer if self.config.auto_dream else None)
 
-    def _reopen(self, principal: Principal, name: str, stale: Memory | None, create: bool) -> Memory:
+    def _reopen(self, principal: Principal, name: str, stale: Skill | None, create: bool) -> Skill:
         if name not in list_skills(self.postgres_url):
-            self._memories.pop(name, None)
+            self._opened.pop(name, None)
             if not create:
-                raise NotFoundError(f"There is no skill {name!r}. `forge-memory skill create` makes one.")
+                raise NotFoundError(f"There is no skill {name!r}. `forge-opened skill create` makes one.")
             if principal.skills is None:
                 principal.require("admin", "create a skill that it was not issued for")
         with self._opening[name]:
-            if self._memories.get(name) in (None, stale):
-                self._memories[name] = Memory(name, create=create)
-            return self._memories[name]
+            if self._opened.get(name) in (None, stale):
+                self._opened[name] = open_skill(name, self.settings, create=create)
+            return self._opened[name]
 
 
-def _still_stands(memory: Memory) -> bool:
+def _still_stands(opened: Skill) -> bool:
     """A skill that was dropped and made again must not be answered from the old one's caches."""
     try:
-        return visibility.is_same_instance(memory._skill.database)
+        return visibility.is_same_instance(opened.database)
     except NotFoundError:
         return False

@@ -6,15 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from dream.model import digest
-from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.records import Receipt
 from forge_memory.spool.files import Spool, spools_under
 from forge_memory.spool.writes import subjects
-
-
-def subject_of(**named: object) -> dict[str, str]:
-    return {kind: inputs.identifier(id, kind) for kind, id in named.items() if id is not None}
 
 
 def with_spooled(

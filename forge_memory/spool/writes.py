@@ -1,4 +1,4 @@
-"""A write as the spool keeps it: a public call, with its arguments checked and masked and its id fixed."""
+"""A write as the spool keeps it: a request's kind and its cleaned arguments, with its id fixed."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime

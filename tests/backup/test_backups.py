@@ -14,7 +14,7 @@ import pytest
 from forge_memory import ConflictError, ForgeMemoryError, InvalidInputError, Memory, VersionError
 from forge_memory.admin.backup import archives, restoring
 from forge_memory.admin.health.verifying import verify
-from forge_memory.facts.upkeep import set_retention
+from forge_memory.facts.upkeep import set_retention, tend
 from forge_memory.postgres import reembedding, schema, snapshots, upgrades
 from forge_memory.postgres.connections import connect
 from forge_memory.postgres.skills import drop_skill, list_skills, skill_url
@@ -36,7 +36,7 @@ def small(memory):
         run.item("mail", user="ann").record(
             [{"tool": "send", "args": {"n": 1e300, "to": "\\n'"}}], passed=True
         )
-    memory._consolidate()
+    memory.dream(graph=False)
     memory.facts(user="ann").remember("The appointment is on Friday", id="day", key="day", value="Friday")
     return memory
 
@@ -101,7 +101,7 @@ def test_backup_and_restore_among_writers_and_dreams(memory, back_up, command, c
 
     run = memory.run()
     write(1, "ann")
-    works = [lambda n: write(n, "ann"), lambda n: write(n, "bob"), lambda _: memory._consolidate()]
+    works = [lambda n: write(n, "ann"), lambda n: write(n, "bob"), lambda _: memory.dream(graph=False)]
     threads = [threading.Thread(target=repeat, args=[work]) for work in works]
     for thread in threads:
         thread.start()
@@ -221,7 +221,7 @@ def record_secrets(memory):
         run.item("gems", user="cat").record(["buy granite"], passed=True)
         run.item("juice").record(["press tangerine"], passed=True, id="pressed")
         run.item("disk", "Free the disk").record(["rm -r /tmp/cache"], passed=True)
-        memory._consolidate()
+        memory.dream(graph=False)
         # The backup holds this attempt, but not the lesson by which it will be forgotten.
         run.item("zoo", "Feed the animals").record(["feed walrus"], passed=True).reflect(
             "The walrus eats first."
@@ -238,7 +238,7 @@ def record_secrets(memory):
 
 
 def erase_secrets(memory, taught):
-    memory._consolidate()
+    memory.dream(graph=False)
     memory.forget(user="ulla")
     memory.forget(item="fruit")
     memory.forget(user="bob", item="gems")
@@ -249,7 +249,7 @@ def erase_secrets(memory, taught):
     memory.facts(user="bob").forget("ship")
     memory.facts(user="bob").forget("sweet")
     set_retention(memory._skill, "any", 0, "rumour")
-    assert memory._tend_facts().erased == 1
+    assert tend(memory._skill).erased == 1
 
 
 def test_later_erasures_are_repeated(memory, back_up, command, copy, rows_of, folder, postgres_url, tmp_path):
@@ -275,7 +275,7 @@ def test_later_erasures_are_repeated(memory, back_up, command, copy, rows_of, fo
     drop_skill(postgres_url, memory.skill)
     command("restore", "--erasures", elsewhere)
     restored = Memory(memory.skill)
-    restored._consolidate()
+    restored.dream(graph=False)
     assert secrets_in(memory.skill) == [] and is_sound(restored)
 
     # The restored skill lists them again. Whoever came back after an erasure stays.
@@ -323,7 +323,7 @@ def test_pitfalls_and_rules_come_back_without_what_was_erased_since(memory, back
     for name in ("tapir", "okapi"):
         error = {"command": "push", "ok": False, "output": f"Error: the store is closed, see /log/{name}"}
         memory.run({"os": "rocky"}).item(name).record([error])
-    memory._consolidate()
+    memory.dream(graph=False)
     command("restore", back_up()["path"], "--as", copy)
     assert rows_of(copy) == rows_of(memory.skill) and "okapi" in str(rows_of(copy)["lessons"])
 
@@ -347,7 +347,7 @@ def test_a_backup_of_an_older_format_is_migrated(small, back_up, command, postgr
     assert small.recall("Free the disk").lessons[0].procedure == ["rm -r /tmp/cache"]
     assert small.facts(user="ann").search("appointment")[0].id == "day"
     small.run().item("swap").record("swapon -a", passed=True)
-    assert small._consolidate().changes
+    assert small.dream(graph=False).changes
 
 
 def test_a_skills_own_credential_is_enough(small, command, postgres_url, monkeypatch):

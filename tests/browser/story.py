@@ -22,7 +22,7 @@ def tell(memory, mark=""):
                 if number == 3 and service != "queue":
                     steps = [f"tee conf.d/{service}.conf < warn.txt", f"sh bin/reload {service}"]
                     item.record(steps, True).reflect(NEW + mark)
-        memory._consolidate()
+        memory.dream(graph=False)
 
 
 def state_facts(memory, mark=""):

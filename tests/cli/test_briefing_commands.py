@@ -85,17 +85,17 @@ def test_why_tells_each_kind_in_its_own_words(run, memory):
 def test_a_pitfall_without_a_way_out_claims_no_confidence(run, memory):
     for name in ("one", "two"):
         memory.run().item(name).record([{"command": "pytest", "ok": False, "output": ERROR}])
-    (change,) = memory._consolidate().changes
+    (change,) = memory.dream(graph=False).changes
     told = run("why", change.lesson).stdout
     assert "No way out is known" in told and "met 2 times\n" in told and "Confidence" not in told
 
 
 def test_why_shows_the_step_that_lowered_a_lesson(run, memory):
     memory.run().item("clock", "Set the clock").record("ntpdate pool", True)
-    (change,) = memory._consolidate().changes
+    (change,) = memory.dream(graph=False).changes
     gone = {"command": "ntpdate -q other", "ok": False, "output": "bash: ntpdate: command not found"}
     memory.run().item("drift", "Measure the drift").record([gone])
-    memory._consolidate()
+    memory.dream(graph=False)
     told, explained = run("why", change.lesson).stdout, memory.why(change.lesson)
     assert f"Confidence: {explained.confidence:.0%} that following it passes" in told
     assert [each.name for each in explained.factors] == ["record", "steps"]

@@ -54,7 +54,7 @@ def test_reading_and_curating_lessons(memory, command):
     )
     on = ("--skill", memory.skill)
     assert "would read 1 new" in command("dream", "--dry-run", *on)
-    dream = memory._consolidate()
+    dream = memory.dream(graph=False)
     (lesson,) = command("recall", "disk is full", "--env", "os=any", *on, "--json")["lessons"]
     told = command("why", lesson["id"], *on)
     assert "journalctl --vacuum-size=1G" in told and "\x1b" not in told

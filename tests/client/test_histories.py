@@ -111,7 +111,7 @@ def conclusions(memory):
 def derive_everything_again(memory):
     with memory._skill.database.transaction(all_users=True) as connection:
         connection.execute("UPDATE skill SET dream_version = NULL")
-    return memory._consolidate()
+    return memory.dream(graph=False)
 
 
 def test_dreams_after_each_run_end_where_one_dream_does_and_another_changes_nothing(
@@ -122,8 +122,8 @@ def test_dreams_after_each_run_end_where_one_dream_does_and_another_changes_noth
         for _ in range(5):
             often.one_more_run()
             seldom.one_more_run()
-            memory._consolidate()
-        once._consolidate()
+            memory.dream(graph=False)
+        once.dream(graph=False)
         assert {each.kind for each in conclusions(memory)} >= {"procedure", "pitfall"}
         assert conclusions(memory) == conclusions(once)
     assert verify(memory._skill, graph=False).damage == []
@@ -141,7 +141,7 @@ def test_what_is_private_reaches_nobody_and_what_is_forgotten_leaves_no_copy(see
         served.update(id for packet in packets.values() for id in (packet.id, *ids_in(packet)))
         assert mark(PRIVATE) not in str([packet for task, packet in packets.items() if task != PRIVATE])
         ruling = dice.choice(("dream", "dream", "retire", "revert", None))
-        if ruling and (dreamt := memory._consolidate()).changes:
+        if ruling and (dreamt := memory.dream(graph=False)).changes:
             if ruling == "revert":
                 memory.revert(dreamt.id)
             elif ruling == "retire":
@@ -156,6 +156,6 @@ def test_what_is_private_reaches_nobody_and_what_is_forgotten_leaves_no_copy(see
         assert [name for name, rows in tables.items() if mark(task) in str(rows)] == []
         assert mark(task) not in str(history.packets())
         assert verify(memory._skill, graph=False).damage == []
-    memory._consolidate()
+    memory.dream(graph=False)
     assert all(memory.why(id).state for id in served)
     assert derive_everything_again(memory).changes == []

@@ -103,7 +103,7 @@ def test_threads_write_while_dreams_run_and_nothing_is_lost(memory):
         item = memory.run(id="r").item(f"t{number % 12}", "Mend it")
         item.recall()
         item.record(["fix"], True, id=f"a{number % 40}-{number % 12}")
-        return memory._consolidate().attempts if number % 7 == 0 else 0
+        return memory.dream(graph=False).attempts if number % 7 == 0 else 0
 
     with ThreadPoolExecutor(8) as pool:
         dreamt = sum(pool.map(work, [*range(60), *range(60)]))

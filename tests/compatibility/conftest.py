@@ -93,6 +93,7 @@ def released(request, skill, tmp_path):
             print(expression, file=process.stdin, flush=True)
             return json.loads(process.stdout.readline())
 
+        evaluate("skill")  # It has opened the skill, before any other fixture can upgrade it.
         yield evaluate
 
 

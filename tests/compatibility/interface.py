@@ -64,7 +64,13 @@ def _is_ours(thing):
 
 def of_class(name, kind, reached):
     for base in kind.__mro__[1:]:
-        if not base.__name__.startswith("_") and base.__name__ not in ("object", "Generic", "ABC", "Handle"):
+        if not base.__name__.startswith("_") and base.__name__ not in (
+            "object",
+            "Generic",
+            "ABC",
+            "Handle",
+            "BaseMemory",
+        ):
             yield f"{name}: is a {base.__name__}"
     if dataclasses.is_dataclass(kind):
         for field in dataclasses.fields(kind):

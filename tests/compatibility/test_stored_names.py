@@ -20,6 +20,15 @@ from tests.server.conftest import server  # noqa: F401
 from tests.server.story import NEEDED, stumble
 
 SPOOL = Path(__file__).with_name("spools") / "1"
+REPLAY = """
+import pathlib
+from forge_memory.outage.spool import Spool
+from forge_memory.outage.writes import apply
+spool, remote = Spool(pathlib.Path({folder!r})), Memory(**{remote!r})
+for number in spool.waiting():
+    apply(remote, spool.read(number))
+    spool.remove(number)
+"""
 LESSON = "L-a8bdad10b51962aa"
 ATTEMPTS = {"1": "950aea3cba65ca0f", "2": "e9d868ceaabadf1d"}
 STATEMENTS = {"3": "5b680719a9ef8cab", "4": "9c0396c70af25c3e"}
@@ -99,15 +108,13 @@ def test_a_spool_that_a_release_wrote_is_replayed_whole(going_on, line, plain, s
 
 
 @pytest.mark.parametrize("released", ["60f4123"], indirect=True)
-def test_a_release_replays_the_spool_that_this_version_writes(going_on, line, plain, skill, released):  # noqa: F811
+def test_a_release_replays_through_our_server_what_we_spool(released, server, going_on, line, plain):  # noqa: F811
     line.become("refusing")
     with going_on() as memory:
         written = every_write(memory)
-    assert left(skill) == (10, 0)
-    line.become("open")
-    command("upgrade", "--skill", skill, "--to", "0006")
-    assert released("len(list(Memory(skill, on_outage='continue', timeout=60).attempts()))") == 1
-    command("upgrade", "--skill", skill)
+    assert left(plain.skill) == (10, 0)
+    folder, remote = spool_of(plain.skill).folder, {"url": server.url, "token": server.token("admin")}
+    released(f"exec({REPLAY.format(folder=str(folder), remote=remote)!r})")
     assert_stored_once(plain, *written)
 
 

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from forge_memory.facts import upkeep
+from forge_memory.facts.reading import on_view
 from forge_memory.facts.search import cache, postings, ranking
 from forge_memory.facts.search.cache import indexes_of
 from forge_memory.facts.search.packing import quantized
@@ -113,8 +114,7 @@ def test_a_writer_that_knows_nothing_of_packing_leaves_no_stale_bytes(facts, sha
     facts.remember("The door code is 4711")
     sql(shared, facts, "UPDATE facts SET body = replace(body::text, 'door', 'gate')::json")
     assert sql(shared, facts, "SELECT packed, due FROM facts") == [(None, 0)]
-    elsewhere = open_shared().facts(facts.user)
-    index = elsewhere._view(lambda view: view.index)
+    index = on_view(open_shared()._skill, facts.user, lambda view: view.index)
     assert ranking.by_words(index, "door")[0] == 0 < ranking.by_words(index, "gate")[0]
 
 

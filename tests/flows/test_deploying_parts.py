@@ -21,7 +21,7 @@ def test_evidence_is_due_once_its_run_has_ended_and_again_after_a_late_verdict(m
         assert evidence() is None
     first = evidence()
     assert first is not None and evidence() == first
-    memory._consolidate()
+    memory.dream(graph=False)
     assert evidence() is None
     memory.attempt(attempt.id).verdict(passed=False)
     assert evidence() not in (None, first)

@@ -143,7 +143,7 @@ def test_a_stages_error_comes_through_and_prefect_gets_no_stored_text(memory, ho
         ("broken", "FAILED"),
     ]
     assert "KeyError" in stored and "chronyc" not in stored + said
-    assert memory._consolidate().attempts == 1
+    assert memory.dream(graph=False).attempts == 1
 
 
 def test_a_configured_server_that_is_down_is_one_clear_error(memory, home, closed_port, tmp_path):

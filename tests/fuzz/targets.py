@@ -17,7 +17,7 @@ from dream.text import error_lines
 from dream.traces import signatures, steps
 from forge_memory import InvalidInputError
 from forge_memory.capture import reading, rules
-from forge_memory.client.remote.wire import Wire
+from forge_memory.client.backends.wire import Wire
 from forge_memory.core import inputs
 from forge_memory.core.masking import mask
 from forge_memory.core.names import skill_name

@@ -23,7 +23,7 @@ LESSONS = "MATCH (l:Lesson {group_id: $skill}) RETURN l.text ORDER BY l.text"
 def dream_in_postgres_only(story):
     for chapter in story.chapters:
         chapter()
-        story.memory._consolidate()
+        story.memory.dream(graph=False)
 
 
 def assert_equals_a_rebuild(group):
@@ -218,7 +218,7 @@ def test_an_edge_whose_end_was_deleted_by_hand_is_not_lost_in_silence(graph_memo
 
 def test_only_what_has_no_vector_yet_is_embedded(story, group, monkeypatch):
     story.on_rocky_8()
-    story.memory._consolidate()
+    story.memory.dream(graph=False)
     only_a_name = SimpleNamespace(name=syncing.embedder_for(group.settings).name)
     monkeypatch.setattr(syncing, "embedder_for", lambda _: only_a_name)
     assert group.sync() == 2
@@ -270,8 +270,9 @@ def test_graphiti_comes_late_with_no_telemetry_and_no_dotenv(told, told_settings
     script = f"""
 import os, sys
 from forge_memory import Memory
+from forge_memory.engine.dreaming import update_graph
 memory = Memory({told.memory.skill!r})
-assert memory._update_graph() and "graphiti_core" not in sys.modules
+assert update_graph(memory._skill) and "graphiti_core" not in sys.modules
 assert memory.search("sudoers")
 print([name for name in os.environ if "DOTENV" in name])
 from graphiti_core.telemetry import capture_event

@@ -31,7 +31,7 @@ def live_a_little(memory):
                 item = run.item(f"restart_{name}", f"Restart the {name} daemon", category="services")
                 for step in steps:
                     item.record(step.format(name), passed=step == steps[-1])
-        memory._consolidate()
+        memory.dream(graph=False)
     with memory.run({"os": "9"}) as run:
         sudo = run.item("sudo", "Remove NOPASSWD from sudoers")
         sudo.record(["whoami", "sed -i /NOPASSWD/d ops"], True, id="sudo-1").reflect("Preserve the identity.")
@@ -40,7 +40,7 @@ def live_a_little(memory):
         run.item("swap", "Add swap").record(["swapon -a"], passed=True)
         for number in range(3):
             run.item(f"suite_{number}").record([STUMBLE], id=f"met-{number}")
-    memory._consolidate()
+    memory.dream(graph=False)
     memory.teach("Check the quota.", ["quota -s"])
     memory.retire(memory.recall("Add swap").lessons[0].id)
     memory.forget(item="gone")
@@ -195,7 +195,7 @@ def test_lag_is_told_from_damage(lived, run_command):
     waiting = verify(lived._skill)
     assert waiting.same and waiting.pending
 
-    lived._consolidate()
+    lived.dream(graph=False)
     lived.facts(user="bob").remember("My dog is called Rex", entities=["Rex"])
     behind = run_command("verify", "--skill", lived.skill)
     assert behind.exit_code == 3 and "yet to come" in behind.stdout and "Fact " in behind.stdout
@@ -237,7 +237,7 @@ def test_a_skill_in_use_shows_no_damage(lived):
 def test_lost_evidence_is_queued_again_and_a_lost_attempt_stops_counting(memory):
     with memory.run() as run:
         run.item("swap", "Add swap").record(["swapon -a"], passed=True, id="lost")
-        memory._consolidate()
+        memory.dream(graph=False)
         run.item("disk", "Free the disk").record(["rm -r /tmp/cache"], passed=True, id="unread")
         run.item("suite").record([STUMBLE], id="unjudged")
     damage(memory, "DELETE FROM pending; DELETE FROM attempts WHERE id = 'lost'")
@@ -247,7 +247,7 @@ def test_lost_evidence_is_queued_again_and_a_lost_attempt_stops_counting(memory)
         ("evidence", "unread"),
         ("lesson", True),
     ]
-    assert memory._consolidate().attempts == 2 and memory.recall("Add swap").lessons == []
+    assert memory.dream(graph=False).attempts == 2 and memory.recall("Add swap").lessons == []
     assert verify(memory._skill, graph=False).same
 
 

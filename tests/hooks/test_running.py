@@ -90,10 +90,24 @@ def test_an_outage_blocks_nothing_and_loses_nothing(project, memory, closed_port
     project.fire("SessionStart", stdin=b"\xff not json")
     mend_the_rate(project)
     project.until(lambda: installing.status(project.root).waiting_attempts == 1)
-    assert "hook.memory_failed" in installing.status(project.root).log.read_text()
+    assert "outage.began" in installing.status(project.root).log.read_text()
     project.command("install")
     project.fire("SessionStart")
     assert project.until(lambda: list(memory.attempts()))[0].passed
+
+
+def test_a_repair_that_an_earlier_release_left_waiting_is_recorded(project, memory):
+    project.command("install")
+    (project.folder / "outbox").mkdir()
+    repair = {"session": "s", "item": "fix-1", "title": "Red", "since_ns": 1, "selection": [], "tests": []}
+    repair |= {"edited_tests": [], "actions": [{"command": "make"}], "output": "", "ended_ns": 10**18}
+    (project.folder / "outbox" / "1.json").write_text(json.dumps(repair))
+    assert installing.status(project.root).waiting_attempts == 1
+    project.fire("SessionStart")
+    project.settle()
+    assert [(each.item, each.actions, each.passed) for each in memory.attempts()] == [
+        ("fix-1", ["make"], True)
+    ]
 
 
 def test_a_hook_exits_0_when_the_worker_hangs_or_the_install_is_gone(project):

@@ -90,7 +90,7 @@ def test_migrated_history_is_served_without_the_lessons_of_an_incident(store, co
     run.end("rm -rf")
     command("migrate", *history.arguments)
     assert len(store.load_lessons("kernel")) == 7
-    store.memory._consolidate()
+    store.memory.dream(graph=False)
     (lesson,) = store.load_lessons("kernel")
     store.update_lesson_weight(lesson.id, success=True)
     assert [(each.lesson, each.weight) for each in store.load_all_lessons()] == [(LESSON, 0.6)]

@@ -40,9 +40,9 @@ def fill_every_table(command, memory, history):
         run.item("mail", "Send my mail", user="ann").record(
             [{"tool": "send", "args": {"n": 1e300}}], passed=True
         )
-        memory._consolidate()
+        memory.dream(graph=False)
         run.item("swap", "Add swap").record(["swapon -a"], passed=True)
-        memory.revert(memory._consolidate().id)
+        memory.revert(memory.dream(graph=False).id)
         memory.teach("Check the quota.", ["quota -s"], category="chores")
         stumble(memory)
         memory.forget(attempt=run.item("gone").record(["true"], passed=True).id)
@@ -80,7 +80,7 @@ def test_every_table_is_restored_whole(command, other_command, memory, history, 
     for each in both:
         with each.run({"os": "rocky"}, id="next") as run:
             run.item("disk").record(["rm -r /tmp/cache"], passed=True, id="again", at="2030-01-01")
-    ours, theirs = (each._consolidate() for each in both)
+    ours, theirs = (each.dream(graph=False) for each in both)
     assert ours == theirs and ours.changes
     assert [each.id for each in other_command.attempts()][-1] == "again"
     assert other_command.memory.facts(user="ann").search("appointment")[0].text.endswith("Thursday")

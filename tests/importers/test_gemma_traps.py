@@ -189,7 +189,7 @@ def test_12_old_weights_give_no_confidence(command, history):
     run.lesson("Reload nginx after editing its sites.", weight=0.0, failure_count=90, source_run_id=None)
     run.end()
     command("migrate", *history.arguments)
-    command.memory._consolidate()
+    command.memory.dream(graph=False)
     texts = ("Restart auditd after editing its rules.", "Reload nginx after editing its sites.")
     lucky, unlucky = (command.memory.recall(text).lessons[0] for text in texts)
     assert (lucky.text, unlucky.text) == texts and lucky.kind == "imported"

@@ -115,7 +115,7 @@ def test_rollback_after_a_dream_takes_its_lessons_and_leaves_others(command, sto
     id = command("migrate", *story.arguments)["id"]
     with memory.run() as run:
         run.item("enable_fips").record(["reboot"], passed=True)
-    memory._consolidate()
+    memory.dream(graph=False)
     assert memory.recall("restrict dmesg").lessons
     command("migrate", "--rollback", "--id", id)
     assert standing(command) == [("enable_fips", ["reboot"], True)]
@@ -212,7 +212,7 @@ def test_forget_reaches_events_and_set_aside_rows(command, story, memory, subjec
     with next(story.logs.iterdir()).open("a") as log:
         log.write(f'{{"rule_id": "restrict_dmesg", "text": "{LESSON}{os.linesep}')
     command("migrate", *story.arguments)
-    memory._consolidate()
+    memory.dream(graph=False)
     for number in range(100):
         memory.attempt(command.attempts(item="restrict_dmesg")[0].id).reflect(
             f"{number} more things to erase"

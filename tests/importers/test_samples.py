@@ -27,7 +27,7 @@ def test_the_gemma_forge_sample(command, shared_data):
         assert hashlib.sha256((folder / name).read_bytes()).hexdigest() == checksum
 
     memory = command.memory
-    memory._consolidate()
+    memory.dream(graph=False)
     lesson = (
         "SELECT data->>'lesson' FROM events WHERE kind = 'store_lessons' AND origin->>'file' ~ 'stig-rhel9'"
     )

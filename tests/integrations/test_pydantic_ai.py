@@ -100,6 +100,6 @@ def test_failed_steps_warn_a_task_that_no_lesson_fits(call, shared):
         call(
             "pat", "record", task=task, actions=[{"command": "pytest", "error": ERROR}, WAY_OUT], passed=False
         )
-    shared._consolidate()
+    shared.dream(graph=False)
     told = call("pat", "recall", query=UNLIKE_TASK)
     assert ERROR in told and WAY_OUT in told

@@ -11,7 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from forge_memory import ConflictError, InvalidInputError, Memory, MetricsCollector
 from forge_memory.core.observing import tallies
-from forge_memory.core.observing.calls import observed
+from forge_memory.core.observing.calls import observing
+from forge_memory.engine.dreaming import update_graph
 from tests.client.helpers import attempt
 from tests.server.conftest import serving
 
@@ -78,11 +79,9 @@ assert os.wait()[1] == 0 and tallies.counts()"""
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def test_an_observed_call_keeps_its_name_result_and_error():
-    assert observed("measured")(divmod)(7, 2) == (3, 1)
-    assert Memory.recall.__name__ == "recall"
-    with pytest.raises(ZeroDivisionError):
-        observed("measured")(divmod)(7, 0)
+def test_an_unforeseen_error_is_counted_and_passed_on():
+    with pytest.raises(ZeroDivisionError), observing("measured", "ops"):
+        divmod(7, 0)
     assert scrape()["errors_total", "internal", "measured"] >= 1
 
 
@@ -92,12 +91,12 @@ def test_pending_evidence_and_graph_lag_follow_the_dream(graph_memory):
     waiting = answered(skill)
     assert waiting["pending_evidence", skill] >= 1
     assert ("last_dream_timestamp_seconds", skill) not in waiting
-    graph_memory._consolidate()
+    graph_memory.dream(graph=False)
     behind = answered(skill, graph=True)
     assert (behind["pending_evidence", skill], behind["graph_lag_lessons", skill]) == (0, 1)
     assert behind["graph_lag_seconds", skill] > 0
     assert behind["last_dream_timestamp_seconds", skill] > 1e9
-    graph_memory._update_graph()
+    update_graph(graph_memory._skill)
     level = answered(skill, graph=True)
     assert (level["graph_up",], level["graph_lag_lessons", skill], level["graph_lag_seconds", skill]) == (
         1,

@@ -46,7 +46,7 @@ def test_the_checks_pass_on_a_whole_skill_and_fail_on_each_kind_of_harm(graph_me
     assert checks.problems(graph_memory, ledger) == []
 
     drop_group(graph_memory._skill.settings, graph_memory.skill)
-    monkeypatch.setattr(graph_memory, "_update_graph", lambda: False)
+    monkeypatch.setattr(checks, "update_graph", lambda _: False)
     first, *_, last = (each for each in graph_memory.attempts() if each.score is None)
     graph_memory.run(id=first.run).item(first.item).record(first.actions, output=first.output)
     graph_memory.run(id=first.run).item(first.item).record(first.actions, output="unasked")

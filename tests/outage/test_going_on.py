@@ -17,14 +17,11 @@ from forge_memory import (
     AccessError,
     AsyncMemory,
     ConflictError,
-    Facts,
     InvalidInputError,
     Memory,
     NotFoundError,
     UnavailableError,
 )
-from forge_memory.client.outage.facts import SpoolingFacts
-from forge_memory.client.outage.memory import SpoolingMemory
 from forge_memory.postgres.skills import drop_skill
 from tests.client.test_endpoints import Endpoint
 from tests.outage.helpers import assert_stored_once, every_write, left, rows, spool_of
@@ -50,8 +47,6 @@ def test_with_no_outage_it_is_the_plain_client(going_on, plain):
     assert memory.recall("free the disk").unavailable is None
     with pytest.raises(NotFoundError):
         memory.attempt("nothing")
-    for spooling, whole in ((SpoolingMemory, Memory), (SpoolingFacts, Facts)):
-        assert {name for name in vars(whole) if not name.startswith("_")} <= vars(spooling).keys()
 
 
 def test_writes_wait_and_arrive_in_order_with_their_times(going_on, line, plain):
@@ -73,7 +68,7 @@ def test_writes_wait_and_arrive_in_order_with_their_times(going_on, line, plain)
 
 def test_a_cut_after_every_commit_doubles_nothing(going_on, line, plain):
     memory = going_on()
-    send, cuts = memory._link.write, []
+    send, cuts = memory._backend.link.write, []
 
     def cut_the_first_commit(*arguments):
         memory.report()  # Catches up.
@@ -82,7 +77,7 @@ def test_a_cut_after_every_commit_doubles_nothing(going_on, line, plain):
         cuts.append(line.commits.disarm())
         return result
 
-    memory._link.write = cut_the_first_commit
+    memory._backend.link.write = cut_the_first_commit
     written = every_write(memory)
     memory.close()
     assert cuts.count(True) >= 10
@@ -180,15 +175,15 @@ def test_recall_says_why_it_is_empty_and_spoils_no_evidence(going_on, line, plai
 def test_only_the_first_call_waits_for_a_postgres_that_hangs(going_on, line, plain, monkeypatch):
     memory = going_on()
     item = memory.run().item("disk")
-    monkeypatch.setattr(memory._link, "_timeout", 0.7)
+    monkeypatch.setattr(memory._backend.link, "_timeout", 0.7)
     line.become("hanging")
     assert "deadline" in item.recall().unavailable
     with monkeypatch.context() as patch:
-        patch.setattr(memory._link, "_ask", None)
+        patch.setattr(memory._backend.link, "_ask", None)
         assert item.recall().unavailable
         assert item.record("df", passed=True).id
     assert "deadline" in going_on(timeout=0.3).recall("disk").unavailable
-    monkeypatch.setattr(memory._link, "_timeout", 60)
+    monkeypatch.setattr(memory._backend.link, "_timeout", 60)
     line.become("open")
     wait_until(lambda: not item.recall().unavailable, "recall to come back")
     assert len(list(memory.attempts())) == 1

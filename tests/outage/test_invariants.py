@@ -58,7 +58,7 @@ def test_a_dream_cut_at_each_request_shows_all_or_nothing_and_ends_the_same(plai
     for nth in itertools.count(1):
         line.requests = Tripwire(nth, lambda: line.become("refusing"))
         try:
-            dreamer._consolidate()
+            dreamer.dream(graph=False)
             break
         except UnavailableError:
             pass

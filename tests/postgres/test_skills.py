@@ -165,7 +165,7 @@ def test_a_guest_with_no_superuser_leaves_the_hosts_rights_alone(skill, admin, p
             patch.setenv("FORGE_MEMORY_POSTGRES_URL", url)
             memory = Memory(skill)
         attempt(memory, "t", ["fix"])
-        memory._consolidate()
+        memory.dream(graph=False)
         assert procedures(recall(memory, "t")) == [["fix"]]
         rights = "SELECT pg_get_userbyid(datdba), has_database_privilege('public', oid, 'CONNECT')"
         assert admin.execute(f"{rights} FROM pg_database WHERE datname = %s", [host]).fetchone() == (

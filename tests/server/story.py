@@ -21,7 +21,7 @@ def stumble(memory, mark="", user=None):
         item.record([fix, NEEDED], True)
         stumbled = {"command": "pytest", "ok": False, "output": ERROR + mark}
         run.item(f"suite-{number}", user=user).record([stumbled, {"command": WAY_OUT, "ok": True}])
-    ids = {memory.why(change.lesson).kind: change.lesson for change in memory._consolidate().changes}
+    ids = {memory.why(change.lesson).kind: change.lesson for change in memory.dream(graph=False).changes}
     return ids["pitfall"], ids.get("requirement")
 
 

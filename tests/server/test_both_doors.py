@@ -1,7 +1,6 @@
 """The same behaviour, results and errors in process and through the server."""
 
 import asyncio
-import inspect
 import os
 import secrets
 import uuid
@@ -14,9 +13,7 @@ import pytest
 
 import forge_memory
 from forge_memory import AsyncMemory, ForgeMemoryError, Memory, Receipt
-from forge_memory.client.remote.facts import RemoteFacts
-from forge_memory.client.remote.memory import RemoteMemory
-from forge_memory.client.remote.runs import RemoteAttempt, RemoteItem, RemoteRun
+from forge_memory.engine.requests.runs import ListAttempts
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
@@ -36,14 +33,6 @@ def door(request):
 def name():
     """Unique, and awkward in a URL."""
     return f"{secrets.token_hex(4)}/../ü ?#%"
-
-
-@pytest.mark.parametrize("kind", [RemoteMemory, RemoteRun, RemoteItem, RemoteAttempt, RemoteFacts])
-def test_every_public_method_is_remote_with_the_same_signature(kind):
-    for method, local in inspect.getmembers(kind.__base__, inspect.isfunction):
-        if not method.startswith("_"):
-            assert method in vars(kind)
-            assert inspect.signature(vars(kind)[method]) == inspect.signature(local)
 
 
 def test_a_pass_becomes_a_lesson_that_can_be_explained_reverted_and_erased(door, name):
@@ -130,7 +119,7 @@ def test_the_gate(door, name):
 
 
 def test_both_read_the_same_records(operator, remote, name, monkeypatch):
-    monkeypatch.setattr("forge_memory.client.remote.memory._PAGE", 7)
+    monkeypatch.setitem(ListAttempts.arguments, "limit", ListAttempts.arguments["limit"]._replace(default=7))
     run = remote.run({"os": "rocky"}, holdout=0.0)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: run.item(name).record(f"echo {n}"), range(20)))

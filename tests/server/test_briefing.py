@@ -61,9 +61,11 @@ def test_the_async_client_teaches_a_rule(server, memory):
 
 def test_a_plain_lesson_is_sent_as_an_earlier_server_expects_it(remote):
     sent = []
-    remote._wire._client().event_hooks["request"].append(lambda request: sent.append(request.content))
+    remote._backend._wire._client().event_hooks["request"].append(
+        lambda request: sent.append(request.content)
+    )
     remote.teach("Look before you leap.")
-    assert sent == [b'{"text": "Look before you leap.", "procedure": [], "environment": null, "id": null}']
+    assert sent == [b'{"text": "Look before you leap.", "procedure": [], "environment": {}}']
 
 
 def test_mcp_gives_their_ids_and_explains_them(server, memory):

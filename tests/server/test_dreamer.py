@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from forge_memory import Memory
+from forge_memory.client.memory import BaseMemory
 from forge_memory.postgres.skills import drop_skill
 from forge_memory.server.dreamer import Dreamer
 
@@ -20,7 +21,7 @@ def test_runs_end_without_waiting_for_the_dream_and_share_the_next(serve, operat
         assert go_on.wait(60)
         return dreams[-1]
 
-    monkeypatch.setattr(Memory, "dream", held_up)
+    monkeypatch.setattr(BaseMemory, "dream", held_up)
     with serve(operator.skill) as server, Memory(url=server.url, token=server.token()) as remote:
         for number in range(4):
             with remote.run() as run:
@@ -47,7 +48,7 @@ def test_a_failed_dream_is_logged_and_the_next_still_runs(new_skill, postgres_ur
 
 def test_a_delayed_request_dreams_too(operator, monkeypatch):
     dreamt, dream = threading.Event(), Memory.dream
-    monkeypatch.setattr(Memory, "dream", lambda memory: (dream(memory), dreamt.set())[0])
+    monkeypatch.setattr(BaseMemory, "dream", lambda memory: (dream(memory), dreamt.set())[0])
     operator.run().item("late").record("fix late", True)
     Dreamer(delay=0).request_later(operator)
     assert dreamt.wait(60)

@@ -3,7 +3,7 @@
 import pytest
 
 from forge_memory import InvalidInputError, Memory, UnavailableError
-from forge_memory.client.remote import wire
+from forge_memory.client.backends import wire
 from forge_memory.server.config import origin_of
 
 EXTENSION = "chrome-extension://abcdefghijklmnopabcdefghijklmnop"

@@ -12,7 +12,7 @@ from pathlib import Path
 from forge_memory.admin.health.findings import Diagnosis, judged, version_of
 from forge_memory.admin.health.servers import check_neo4j, check_postgres
 from forge_memory.core.errors import ForgeMemoryError
-from forge_memory.core.settings import Settings
+from forge_memory.core.settings import Endpoint, Settings
 from forge_memory.postgres.erasure_files import backup_folder
 from forge_memory.stack.models.downloads import RERANKER, Model, embedding_model
 
@@ -58,7 +58,7 @@ def _installed(package: str) -> str:
 
 def _embedder(settings: Settings) -> Iterator[Diagnosis]:
     """An endpoint is not called, and its URL, which may hold a key, is not shown."""
-    if settings.embedder:
+    if isinstance(settings.embedder, Endpoint):
         found = f"the endpoint's {settings.embedder.model}"
         yield judged("embedder", version_of(_installed("openai")), found, "Install the 'openai' extra.")
         return

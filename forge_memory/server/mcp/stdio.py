@@ -3,9 +3,10 @@
 import functools
 import threading
 
-from forge_memory.client.memory import Memory
 from forge_memory.core import inputs
 from forge_memory.core.names import skill_name
+from forge_memory.core.settings import Settings
+from forge_memory.engine.opening import open_skill
 from forge_memory.server.dreamer import Dreamer
 from forge_memory.server.mcp.tools import Call, mcp_server
 from forge_memory.server.principal import Principal
@@ -20,7 +21,7 @@ def serve_stdio(skill: str, user: str | None, *, gate: bool) -> None:
     # Opened by the first call: setting the local stack up takes longer than a client waits for a handshake.
     @functools.cache
     def opened() -> ScopedMemory:
-        return ScopedMemory(Memory(name), principal, Dreamer())
+        return ScopedMemory(open_skill(name, Settings.from_environment()), principal, Dreamer())
 
     def memory_of(_: Call) -> ScopedMemory:
         with opening:

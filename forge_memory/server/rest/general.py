@@ -1,12 +1,22 @@
 """Health, the caller, and skills."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
+from forge_memory.engine.requests.base import Created, Role
 from forge_memory.server.access import Caller, Scoped, SkillName, TheService
-from forge_memory.server.rest.bodies import Created, Identity
 from forge_memory.server.rest.routing import rest_router
 
 router = rest_router("/v1", "general")
+
+
+@dataclass(frozen=True)
+class Identity:
+    id: str
+    name: str
+    role: Role
+    skills: tuple[str, ...] | None
+    user: str | None
+    csrf_token: str | None
 
 
 @router.get("/health")

@@ -1,17 +1,23 @@
 """What the REST routers have in common."""
 
-from fastapi import APIRouter
+from dataclasses import dataclass
+from typing import Literal
 
-from forge_memory.server.rest.bodies import Problem
+from fastapi import APIRouter
 
 SKILL = "/v1/skills/{skill}"
 
 
-def rest_router(prefix: str, tag: str) -> APIRouter:
-    """Ids are any text, slashes included, so they travel in the body or the query, never in the path."""
+@dataclass(frozen=True)
+class Problem:
+    error: Literal["invalid_input", "access", "not_found", "conflict", "version", "unavailable", "internal"]
+    message: str
+
+
+def rest_router(prefix: str, *tags: str) -> APIRouter:
     return APIRouter(
         prefix=prefix,
-        tags=[tag],
+        tags=[*tags],
         responses={"default": {"model": Problem, "description": "An error"}},
         generate_unique_id_function=lambda route: route.name,
     )

@@ -3,22 +3,31 @@
 import functools
 import hashlib
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from forge_memory.core import inputs
 from forge_memory.core.deadlines import time_left
-from forge_memory.core.errors import UnavailableError
-from forge_memory.core.settings import Endpoint, Settings
-from forge_memory.core.vectors import DIMENSIONS, Embedder, Vectors, unit
+from forge_memory.core.errors import InvalidInputError, UnavailableError
+from forge_memory.core.settings import Embedder, Endpoint, Settings
+from forge_memory.core.vectors import DIMENSIONS, Vectors, unit
 from forge_memory.stack.models.bert import MAX_CHARACTERS, Bert
 
 _REMOTE_BATCH = 128
 
 
-@functools.cache
 def embedder_for(settings: Settings) -> Embedder:
-    return _Remote(settings.embedder) if settings.embedder else _MiniLM(settings)
+    """Its rows are unit vectors of the one size that skills store."""
+    if isinstance(settings.embedder, Endpoint | None):
+        return _ours(settings.embedder or settings.home)
+    return _Custom(settings.embedder)
+
+
+@functools.cache
+def _ours(source: Endpoint | Path) -> Embedder:
+    return _Remote(source) if isinstance(source, Endpoint) else _MiniLM(Settings(home=source))
 
 
 def embed(texts: Sequence[str]) -> list[list[float]]:
@@ -82,7 +91,24 @@ class _Remote:
         return unit([_fitted(row) for row in rows]) if rows else np.empty((0, DIMENSIONS), "f4")
 
 
-def _fitted(row: list[float]) -> Any:
+class _Custom:
+    def __init__(self, model: Embedder) -> None:
+        self._model = model
+        self.name = inputs.identifier(getattr(model, "name", None), "An embedder's name")
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        if not texts:
+            return np.empty((0, DIMENSIONS), "f4")
+        try:
+            rows = np.asarray(self._model.embed(texts), dtype=np.float32)
+        except Exception as error:
+            raise UnavailableError(f"The embedder {self.name!r} failed ({error!r}).") from error
+        if rows.ndim != 2 or len(rows) != len(texts) or not np.isfinite(rows).all():
+            raise InvalidInputError(f"The embedder {self.name!r} must give one row of numbers for each text.")
+        return unit(list(map(_fitted, rows)))
+
+
+def _fitted(row: Any) -> Any:
     """Every skill's vectors have one size: shorter ones are padded, and longer ones projected."""
     vector = np.asarray(row, dtype=np.float32)
     if len(row) <= DIMENSIONS:

@@ -3,17 +3,19 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from dream.model import digest
-from forge_memory.client.memory import Memory
-from forge_memory.client.outage.stores import Store
-from forge_memory.core.backdating import backdated
+from forge_memory.client.backends.base import Backend
+from forge_memory.client.backends.spooled import as_request
+from forge_memory.client.backends.stores import Store
 from forge_memory.core.deadlines import deadline
-from forge_memory.core.errors import ConflictError, ForgeMemoryError, NotFoundError, VersionError
+from forge_memory.core.errors import ConflictError, ForgeMemoryError, NotFoundError
 from forge_memory.core.observing.calls import count_outage
 from forge_memory.core.observing.events import event
 from forge_memory.core.records import NO_PACKET
+from forge_memory.engine.requests.base import Request
+from forge_memory.engine.requests.runs import InRun, Record
 from forge_memory.spool.files import Spool
 from forge_memory.spool.writes import Write
 
@@ -24,24 +26,24 @@ SECONDS_PER_FACT = 0.02
 _SECONDS_PER_WRITE = 30
 
 
-def replay(store: Store, memory: Memory, spool: Spool, *, refused: bool = False) -> Iterator[Outcome]:
+def replay(store: Store, backend: Backend, spool: Spool, *, refused: bool = False) -> Iterator[Outcome]:
     """Until none waits. The caller holds `spool.replaying()`. With `refused`, those are tried again first."""
     for number in spool.refused() if refused else ():
-        yield _settle(store, memory, spool, number, any_instance=True)
+        yield _settle(store, backend, spool, number, any_instance=True)
     while numbers := spool.waiting():
         for number in numbers:
-            yield _settle(store, memory, spool, number, any_instance=False)
+            yield _settle(store, backend, spool, number, any_instance=False)
 
 
-def _settle(store: Store, memory: Memory, spool: Spool, number: int, *, any_instance: bool) -> Outcome:
+def _settle(store: Store, backend: Backend, spool: Spool, number: int, *, any_instance: bool) -> Outcome:
     try:
         write = spool.read(number)
         if write and not any_instance and not store.continues(write.instance):
             raise ConflictError(
                 "It was meant for an earlier skill of this name, which was dropped. "
-                "`forge-memory spool replay --refused` stores it in this one."
+                "`forge-backend spool replay --refused` stores it in this one."
             )
-        outcome = _deliver(store, memory, write) if write else "erased"
+        outcome = _deliver(store, backend, write) if write else "erased"
     except (ForgeMemoryError, KeyError, TypeError) as error:  # The last two, from a file that was edited.
         if isinstance(error, store.passing_errors) and not _is_for_good(error):
             raise
@@ -62,17 +64,19 @@ def _is_for_good(error: Exception) -> bool:
     return is_past_a_limit or getattr(cause, "status_code", None) in (400, 413, 422)
 
 
-def _deliver(store: Store, memory: Memory, write: Write) -> Outcome:
+def _deliver(store: Store, backend: Backend, write: Write) -> Outcome:
     facts = write.arguments.get("facts", ())
-    with deadline(_SECONDS_PER_WRITE + SECONDS_PER_FACT * len(facts)), backdated(write.at):
+    with deadline(_SECONDS_PER_WRITE + SECONDS_PER_FACT * len(facts)):
         erased = store.erased_since(write.at)
         if erased.intersection(write.subjects):
             return "erased"
         if erased and facts:
-            kept = [fact for fact in facts if digest(write.on["user"] or "", fact["id"]) not in erased]
+            kept = [fact for fact in facts if digest(write.on.get("user") or "", fact["id"]) not in erased]
+            if not kept:
+                return "erased"
             write = replace(write, arguments=write.arguments | {"facts": kept})
         try:
-            apply(memory, write)
+            _execute(backend, as_request(write))
         except ConflictError:
             # It arrived before the cut. Masks that have changed since make it read differently.
             if not write.fresh_id:
@@ -85,32 +89,13 @@ def _deliver(store: Store, memory: Memory, write: Write) -> Outcome:
     return "replayed"
 
 
-def apply(memory: Memory, write: Write) -> None:
-    """Make the call. Making it again changes nothing."""
-    on, arguments = write.on, dict(write.arguments)
-    match write.kind:
-        case "run":
-            memory.run(**on["run"])
-        case "close":
-            memory.run(**on["run"]).close()
-        case "record":
-            item = memory.run(**on["run"]).item(**on["item"])
-            try:
-                item.record(**arguments, id=write.id)
-            except NotFoundError:
-                # A restore or a failover may have lost the packet. The attempt is worth more than its link.
-                arguments["packet"] = NO_PACKET
-                item.record(**arguments, id=write.id)
-        case "verdict":
-            memory.attempt(on["attempt"]).verdict(**arguments, id=write.id)
-        case "reflect":
-            memory.attempt(on["attempt"]).reflect(**arguments, id=write.id)
-        case "teach":
-            memory.teach(**arguments, id=write.id)
-        case "remember":
-            memory.facts(**on).remember_many(arguments["facts"])
-        case "correct":
-            for fact in arguments["facts"]:
-                memory.facts(**on).correct(arguments["fact_id"], **fact)
-        case _:
-            raise VersionError(f"The spool holds a write of the kind {write.kind!r}. Upgrade Forge Memory.")
+def _execute(backend: Backend, request: Request[Any]) -> None:
+    if isinstance(request, InRun) and request.start is not None:
+        request = replace(request, row=backend.execute(request.start).row)
+    try:
+        backend.execute(request)
+    except NotFoundError:
+        if not isinstance(request, Record):
+            raise
+        # A restore or a failover may have lost the packet. The attempt is worth more than its link.
+        backend.execute(replace(request, packet=NO_PACKET))

@@ -1,10 +1,11 @@
 """The two places that spooled writes can be bound for: Postgres itself, or a server."""
 
 from abc import ABC, abstractmethod
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime
 
-from forge_memory.client.memory import Memory
+from forge_memory.client.backends.base import Backend
+from forge_memory.client.backends.local import LocalBackend
 from forge_memory.core.deadlines import deadline
 from forge_memory.core.errors import AccessError, ForgeMemoryError, UnavailableError, VersionError
 from forge_memory.core.settings import Settings
@@ -20,14 +21,18 @@ _OPENING_SECONDS = 60
 
 class Store(ABC):
     spool: Spool
-    memory: Memory | None = None
+    backend: Backend | None = None
     instance: str | None = None
     passing_errors: tuple[type[ForgeMemoryError], ...] = (UnavailableError, VersionError)
     """Those that say nothing about the write that met them."""
 
     @abstractmethod
-    def reach(self, timeout: float) -> Memory:
-        """The plain client, if the store answers now."""
+    def reach(self, timeout: float) -> Backend:
+        """The plain backend, if the store answers now."""
+
+    @abstractmethod
+    def describe(self) -> None:
+        """Note in the spool where its writes are bound."""
 
     def erased_since(self, moment: datetime) -> set[str]:
         return set()
@@ -41,11 +46,12 @@ class Store(ABC):
         return []
 
     def close(self) -> None:
-        if self.memory is not None:
-            self.memory.close()
+        if self.backend is not None:
+            self.backend.close()
 
 
 class PostgresStore(Store):
+    backend: LocalBackend | None
     # A primary that has become a replica refuses every write alike.
     passing_errors = (*Store.passing_errors, AccessError)
 
@@ -56,29 +62,29 @@ class PostgresStore(Store):
         self.spool = Spool.of(settings.home, skill, self._address)
         self.instance = self.spool.about().instance
 
-    def reach(self, timeout: float) -> Memory:
+    def reach(self, timeout: float) -> Backend:
         url = self._started_url()
         with deadline(timeout), connections.translated():
             # The pool would wait before it told of a refusal.
             if connection := skills.connect_if_present(url):
                 connection.close()
-        if self.memory is None or url != self._url:
+        if self.backend is None or url != self._url:
             self._open(url)
-        assert self.memory is not None
+        assert self.backend is not None
         with deadline(timeout):
-            if replays.instance_once_writable(self.memory._skill.database) != self.instance:
+            if replays.instance_once_writable(self.backend.opened.database) != self.instance:
                 self._open(url)
-            if self._settings.embedder:
-                self.memory._skill.embed(["Are you there?"])
-        return self.memory
+            if self._settings.embedder is not None:
+                self.backend.opened.embed(["Are you there?"])
+        return self.backend
 
     def erased_since(self, moment: datetime) -> set[str]:
-        assert self.memory is not None
-        return replays.erased_since(self.memory._skill.database, moment)
+        assert self.backend is not None
+        return replays.erased_since(self.backend.opened.database, moment)
 
     def continues(self, instance: str | None) -> bool:
-        assert self.memory is not None
-        return instance in (None, self.instance) or replays.was_restored(self.memory._skill.database)
+        assert self.backend is not None
+        return instance in (None, self.instance) or replays.was_restored(self.backend.opened.database)
 
     def adopted(self) -> list[Spool]:
         """Those of an address where this very skill was seen, or where none ever answered."""
@@ -105,40 +111,40 @@ class PostgresStore(Store):
 
     def _open(self, url: str) -> None:
         with deadline(_OPENING_SECONDS):
-            skill = open_skill(self._name, self._settings, create=self._create and self.memory is None)
-        self.memory, self._url, self.instance = Memory._over(skill), url, skill.database.instance
+            skill = open_skill(self._name, self._settings, create=self._create and self.backend is None)
+        self.backend, self._url, self.instance = LocalBackend(skill), url, skill.database.instance
         self.describe()
 
 
 class ServerStore(Store):
     def __init__(self, skill: str, settings: Settings, url: str, token: str | None, *, create: bool) -> None:
-        from forge_memory.client.remote.wire import Wire
+        from forge_memory.client.backends.wire import Wire
 
         self._wire = Wire(url, token)
-        self._name, self._url, self._token, self._create = skill, url.rstrip("/"), token, create
+        self._name, self._url, self._home, self._create = skill, url.rstrip("/"), settings.home, create
         # A token may stand for one user, so none replays what another wrote.
         self.spool = Spool.of(settings.home, skill, self._url, (token or "").strip())
 
-    def reach(self, timeout: float) -> Memory:
+    def reach(self, timeout: float) -> Backend:
+        from forge_memory.client.backends.http import HttpBackend
+
         with deadline(timeout):
-            self._wire.get("/v1/health")
-            self._wire.get("/v1/me")
-        if self.memory is None:
+            self._wire.send("GET", "/v1/health")
+            self._wire.send("GET", "/v1/me")
+        if self.backend is None:
             with deadline(_OPENING_SECONDS):
-                self.memory = Memory(self._name, create=self._create, url=self._url, token=self._token)
-        return self.memory
+                self.backend = HttpBackend(self._name, self._wire, self._home, create=self._create)
+        return self.backend
 
     def describe(self) -> None:
         with suppress(UnavailableError):
             self.spool.describe(About(address=self._url))
 
     def close(self) -> None:
-        with closing(self._wire):
-            super().close()
+        self._wire.close()
 
 
-def store_for(skill: str, url: str | None, token: str | None, *, create: bool) -> PostgresStore | ServerStore:
-    settings = Settings.from_environment()
+def store_for(skill: str, settings: Settings, url: str | None, token: str | None, *, create: bool) -> Store:
     if url is None:
         return PostgresStore(skill, settings, create=create)
     return ServerStore(skill, settings, url, token, create=create)

@@ -10,9 +10,9 @@ from dataclasses import replace
 from time import monotonic
 from typing import TypeVar
 
-from forge_memory.client.memory import Memory
-from forge_memory.client.outage.replay import replay
-from forge_memory.client.outage.stores import Store
+from forge_memory.client.backends.base import Backend
+from forge_memory.client.backends.replay import replay
+from forge_memory.client.backends.stores import Store
 from forge_memory.core.deadlines import deadline
 from forge_memory.core.errors import UnavailableError
 from forge_memory.core.observing.calls import count_outage
@@ -45,7 +45,7 @@ class Link:
         self._relapses = 0
         self._rounds = 0
         self._may_adopt = True
-        self._forget_thread()
+        self.forget_thread()
         _links.add(self)
         began = monotonic()
         try:
@@ -56,7 +56,7 @@ class Link:
         if self._is_behind():
             self._wait_for_round(0 if self._problem else timeout)
 
-    def read(self, ask: Callable[[Memory], _T], otherwise: Callable[[str], _T]) -> _T:
+    def read(self, ask: Callable[[Backend], _T], otherwise: Callable[[str], _T]) -> _T:
         began = monotonic()
         if self._is_behind():
             self._wait_for_round(self._moment)
@@ -71,7 +71,7 @@ class Link:
         return empty
 
     def write(
-        self, send: Callable[[Memory], _T], keep: Callable[[], tuple[Write | None, _T]], extra: float = 0.0
+        self, send: Callable[[Backend], _T], keep: Callable[[], tuple[Write | None, _T]], extra: float = 0.0
     ) -> _T:
         """`keep` gives the write for the spool, and what to return. `extra` is added to the deadline."""
         began = monotonic()
@@ -87,12 +87,12 @@ class Link:
             self._wait_for_round(0)
         return result
 
-    def caught_up(self) -> Memory:
+    def caught_up(self) -> Backend:
         """For calls that cannot do without the store. They come after all that was written, or raise."""
         if self._is_behind():
             self._catch_up()
-        assert self._store.memory is not None
-        return self._store.memory
+        assert self._store.backend is not None
+        return self._store.backend
 
     def close(self) -> None:
         """What does not arrive within the timeout is left for a later process."""
@@ -103,13 +103,16 @@ class Link:
         self._stop_thread()
         self._store.close()
 
+    def is_recovering(self) -> bool:
+        return self._thread is not None
+
     def _is_behind(self) -> bool:
         return self._problem is not None or self._may_adopt or self._has_waiting()
 
-    def _ask(self, ask: Callable[[Memory], _T], until: float) -> _T:
-        assert self._store.memory is not None
+    def _ask(self, ask: Callable[[Backend], _T], until: float) -> _T:
+        assert self._store.backend is not None
         with deadline(until - monotonic()):
-            answer = ask(self._store.memory)
+            answer = ask(self._store.backend)
         self._relapses = 0
         return answer
 
@@ -168,11 +171,11 @@ class Link:
 
     def _catch_up(self, wanted: Callable[[], bool] = lambda: True) -> None:
         store = self._store
-        memory = store.reach(self._timeout)
+        backend = store.reach(self._timeout)
         for spool in [*(store.adopted() if self._may_adopt else ()), store.spool]:
             while spool.has_waiting():
                 with spool.replaying(_GLANCE) as is_ours:
-                    for _ in replay(store, memory, spool) if is_ours else [None]:
+                    for _ in replay(store, backend, spool) if is_ours else [None]:
                         self._answered()
                         if not wanted():
                             return
@@ -186,7 +189,7 @@ class Link:
         if thread is not None and not self._hangs:
             thread.join(self._moment)
 
-    def _forget_thread(self) -> None:
+    def forget_thread(self) -> None:
         self._changed = threading.Condition()
         self._thread = None
         self._is_wanted = False
@@ -195,13 +198,13 @@ class Link:
 @atexit.register
 def _close_links() -> None:
     for link in list(_links):
-        if link._thread is not None:
+        if link.is_recovering():
             link.close()
 
 
 def _after_fork() -> None:
     for link in _links:
-        link._forget_thread()
+        link.forget_thread()
 
 
 if hasattr(os, "register_at_fork"):

@@ -1,0 +1,1 @@
+"""What carries a request out: this process, a server, or either of them with a spool for outages."""

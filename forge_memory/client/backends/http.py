@@ -1,0 +1,65 @@
+"""Carry requests out on a server. This needs no database, model or local stack."""
+
+import functools
+from pathlib import Path
+from typing import Any, cast
+
+from pydantic import TypeAdapter, ValidationError
+
+from forge_memory.client.backends.wire import Wire
+from forge_memory.core.errors import InvalidInputError, VersionError
+from forge_memory.core.names import skill_name
+from forge_memory.engine.requests.base import WRITTEN_AT_HEADER, Answer, Request
+from forge_memory.engine.requests.facts import OnFacts
+from forge_memory.engine.requests.lessons import Forget
+from forge_memory.spool.erasing import with_spooled
+
+_adapter = functools.cache(TypeAdapter[Any])
+
+
+class HttpBackend:
+    def __init__(self, skill: str | None, wire: Wire, home: Path, *, create: bool) -> None:
+        self._wire, self._home = wire, home
+        try:
+            self.skill = only_skill(wire) if skill is None else skill_name(skill)
+            wire.send("PUT" if create else "GET", f"/v1/skills/{self.skill}")
+        except BaseException:
+            wire.close()
+            raise
+
+    def execute(self, request: Request[Answer]) -> Answer:
+        if isinstance(request, Forget):  # The server cannot reach the writes that wait on this machine.
+            return cast(
+                Answer, with_spooled(self._home, self.skill, request.subject(), lambda: self._send(request))
+            )
+        answer: Answer = self._send(request)
+        return answer
+
+    def close(self) -> None:
+        self._wire.close()
+
+    def _send(self, request: Request[Any]) -> Any:
+        (method, path), given = request.route, request.as_json()
+        handle = request.handle.as_json() if isinstance(request, OnFacts) else {}
+        answer = self._wire.send(
+            method,
+            f"/v1/skills/{self.skill}{path}",
+            query=handle | given if method == "GET" else handle,
+            body=None if method == "GET" else given,
+            headers={WRITTEN_AT_HEADER: request.written_at.isoformat()} if request.written_at else None,
+        )
+        try:
+            return _adapter(request.answer_type()).validate_python(answer)
+        except ValidationError as error:
+            raise VersionError(
+                "The server's answer has another shape. Use the same version at both ends."
+            ) from error
+
+
+def only_skill(wire: Wire) -> str:
+    skills: list[str] | None = wire.send("GET", "/v1/me")["skills"]
+    if skills is None or len(skills) != 1:
+        raise InvalidInputError(
+            "This token reaches several skills. Name one: Memory(skill, url=..., token=...)."
+        )
+    return skills[0]

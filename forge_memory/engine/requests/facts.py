@@ -1,0 +1,280 @@
+"""What is asked about facts, and their review."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, ClassVar, Self
+
+from forge_memory.core import kinds
+from forge_memory.core.errors import AccessError, InvalidInputError
+from forge_memory.core.fact_entries import Entry
+from forge_memory.core.fact_records import STATES, Fact, FactContext, FactEvent, FactExplanation
+from forge_memory.core.records import Receipt
+from forge_memory.core.values import Kind, Value, argument
+from forge_memory.engine.dreaming import update_graph
+from forge_memory.engine.requests.base import Answer, Needs, Request
+from forge_memory.facts import intake, reading, review, upkeep
+from forge_memory.facts.intake import Statement
+from forge_memory.facts.ledger import writing
+from forge_memory.facts.search.searching import Query
+from forge_memory.postgres.context import Skill
+
+_LABELS = ("key", "kind", "tag", "entity", "session")
+
+
+def _state(given: Any, what: str) -> Any:
+    if given not in STATES:
+        raise InvalidInputError(f"{what} must be one of {', '.join(STATES)}, not {str(given)[:40]!r}.")
+    return given
+
+
+class FactsHandle(Value):
+    """Whose facts a request is about, and who makes it. Over REST it travels in the query."""
+
+    user: str | None = argument(kinds.OPTIONAL_NAME, None, "By default the token's user, else the skill.")
+    agent: str | None = argument(kinds.OPTIONAL_NAME, None, "Who writes, for the audit log.")
+    gate: bool = argument(kinds.FLAG, False, "Only propose, for a person to approve.")
+
+
+class OnFacts(Request[Answer]):
+    handle: FactsHandle
+
+    @property
+    def owner(self) -> str:
+        return self.handle.user or ""
+
+    def checked(self) -> Self:
+        if self.handle.gate and self.needs.role == "reviewer":
+            raise AccessError(
+                f"This handle is behind the approval gate, and may not {self.needs.action}. Ask a reviewer."
+            )
+        return super().checked()
+
+    def signed(self, statement: Statement) -> Entry:
+        entry = statement.entry()
+        return replace(entry, agent=entry.agent or self.handle.agent, proposed=self.handle.gate)
+
+    def store(self, skill: Skill, statements: tuple[Statement, ...]) -> list[Fact]:
+        entries = list(map(self.signed, statements))
+        refusals = [intake.refusal(entry, self.handle.user) for entry in entries]
+        stored = []
+        if kept := [entry for entry, refusal in zip(entries, refusals, strict=True) if not refusal]:
+            given_ids = {statement.id for statement in statements if statement.id}
+            with writing(skill, self.owner, len(kept), self.written_at) as ledger:
+                stored = ledger.shown(ledger.remember(kept, given_ids=given_ids))[::-1]
+        return [refusal or stored.pop() for refusal in refusals]
+
+
+class Remember(OnFacts[Fact], Statement):
+    """Log a statement, and return the fact that it belongs to."""
+
+    route, metric = ("POST", "/facts"), "facts.remember"
+    text: str = argument(kinds.REQUIRED_TEXT, called="A fact's text")
+
+    def perform(self, skill: Skill) -> Fact:
+        return self.store(skill, (self,))[0]
+
+
+class RememberMany(OnFacts[list[Fact]]):
+    """One transaction, with a result for each, in order."""
+
+    route, metric = ("POST", "/facts/batch"), "facts.remember_many"
+    facts: tuple[Statement, ...] = argument(Kind(intake.batch, list[Statement]))
+
+    def perform(self, skill: Skill) -> list[Fact]:
+        return self.store(skill, self.facts)
+
+
+class Correct(OnFacts[Fact], Statement):
+    """Say that a fact was never true, and what is."""
+
+    route, metric = ("POST", "/facts/correct"), "facts.correct"
+    text: str = argument(kinds.REQUIRED_TEXT, called="A correction's text")
+    fact: str = argument(kinds.NAME, about="The id of the fact that was never true.", called="A fact's id")
+
+    def perform(self, skill: Skill) -> Fact:
+        with writing(skill, self.owner, 1, self.written_at) as ledger:
+            entry = review.correction(ledger, self.fact, self.signed(self))
+            return ledger.shown(ledger.remember([entry], given_ids=[self.id] if self.id else []))[0]
+
+
+class FactQuery(OnFacts[Answer]):
+    query: str = argument(kinds.QUERY, "")
+    valid_at: datetime | None = argument(kinds.MOMENT, None)
+    known_at: datetime | None = argument(kinds.MOMENT, None)
+    history: bool = argument(kinds.FLAG, False)
+
+    def asked(self, skill: Skill) -> Query:
+        text = self.query.strip()
+        vector = skill.embed([text])[0] if text else None
+        return Query(
+            text=text,
+            vector=vector,
+            limit=0,
+            valid_at=self.valid_at,
+            known_at=self.known_at,
+            history=self.history,
+        )
+
+
+class SearchFacts(FactQuery[list[Fact]]):
+    """Live facts, best first; with no query, newest first."""
+
+    route, metric = ("POST", "/facts/search"), "facts.search"
+    limit: int = argument(kinds.COUNT, 10)
+    key: str | None = argument(kinds.OPTIONAL_NAME, None)
+    kind: str | None = argument(kinds.OPTIONAL_NAME, None)
+    tag: str | None = argument(kinds.OPTIONAL_NAME, None)
+    entity: str | None = argument(kinds.OPTIONAL_NAME, None)
+    session: str | None = argument(kinds.OPTIONAL_NAME, None)
+    since: datetime | None = argument(kinds.MOMENT, None)
+
+    def perform(self, skill: Skill) -> list[Fact]:
+        labels = [(name, label) for name in _LABELS if (label := getattr(self, name)) is not None]
+        query = replace(self.asked(skill), limit=self.limit, labels=labels, since=self.since)
+        return reading.search(skill, self.owner, query)
+
+
+class Context(FactQuery[FactContext]):
+    """Facts for a prompt, by state."""
+
+    route, metric = ("POST", "/facts/context"), "facts.context"
+    max_tokens: int = argument(kinds.COUNT, 300)
+
+    def perform(self, skill: Skill) -> FactContext:
+        return reading.context(skill, self.owner, self.asked(skill), self.max_tokens)
+
+
+class ListFacts(OnFacts[list[Fact]]):
+    """The facts in one state, or in any, in the order in which they were first stated."""
+
+    route = "GET", "/facts"
+    state: str | None = argument(Kind(_state, str).or_none(), None)
+    limit: int | None = argument(kinds.COUNT.or_none(), None)
+
+    def perform(self, skill: Skill) -> list[Fact]:
+        return reading.listed(skill, self.owner, self.state, self.limit)
+
+
+class Audit(OnFacts[list[FactEvent]]):
+    """The latest writes, decisions and erasures, newest first."""
+
+    route = "GET", "/facts/audit"
+    limit: int = argument(kinds.COUNT, 100)
+
+    def perform(self, skill: Skill) -> list[FactEvent]:
+        return reading.audit(skill, self.owner, self.limit)
+
+
+class OnFact(OnFacts[Answer]):
+    id: str = argument(kinds.NAME, called="A fact's id")
+
+
+class WhyFact(OnFact[FactExplanation]):
+    """Explain a fact in any state, from the log itself."""
+
+    route = "GET", "/facts/why"
+
+    def perform(self, skill: Skill) -> FactExplanation:
+        return reading.explain(skill, self.owner, self.id)
+
+
+class Mark(OnFact[Fact]):
+    op: ClassVar[str]
+
+    def perform(self, skill: Skill) -> Fact:
+        with writing(skill, self.owner) as ledger:
+            return review.mark(ledger, self.op, self.id, self.handle.agent)
+
+
+class MarkUseful(Mark):
+    """Say that recalling a fact helped, which slows its decay."""
+
+    route, op = ("POST", "/facts/useful"), "use"
+
+
+class Confirm(Mark):
+    """Vouch for a fact."""
+
+    route, op, needs = ("POST", "/facts/confirm"), "confirm", Needs("reviewer", "confirm")
+
+
+class Archive(Mark):
+    """Keep a fact out of searches."""
+
+    route, op, needs = ("POST", "/facts/archive"), "archive", Needs("reviewer", "archive")
+
+
+class Restore(Mark):
+    """Bring an archived fact back."""
+
+    route, op, needs = ("POST", "/facts/restore"), "restore", Needs("reviewer", "restore")
+
+
+class Link(OnFact[Fact]):
+    """Add a typed edge to another fact of the same user."""
+
+    route, needs = ("POST", "/facts/link"), Needs("reviewer", "link")
+    type: str = argument(kinds.NAME)
+    to: str = argument(kinds.NAME, called="A fact's id")
+
+    def perform(self, skill: Skill) -> Fact:
+        with writing(skill, self.owner) as ledger:
+            return review.link(ledger, self.id, self.type, self.to, self.handle.agent)
+
+
+class Approve(OnFact[Fact | Receipt]):
+    """Let a proposal in. Approving an erasure returns its receipt."""
+
+    route, needs = ("POST", "/facts/approve"), Needs("reviewer", "approve")
+    text: str | None = argument(
+        kinds.REQUIRED_TEXT.or_none(), None, "Approves the proposal with this wording."
+    )
+    value: str | None = argument(
+        Kind(lambda v, what: v if v == "" else intake.VALUE.clean(v, what), Any), None
+    )
+
+    def perform(self, skill: Skill) -> Fact | Receipt:
+        with writing(skill, self.owner) as ledger:
+            outcome = review.approve(ledger, self.id, self.text, self.value, self.handle.agent)
+        return _with_graph(skill, outcome) if isinstance(outcome, Receipt) else outcome
+
+
+class Reject(OnFact[Fact]):
+    """Turn a proposal down."""
+
+    route, needs = ("POST", "/facts/reject"), Needs("reviewer", "reject")
+    reason: str = argument(kinds.TEXT, "")
+
+    def perform(self, skill: Skill) -> Fact:
+        with writing(skill, self.owner) as ledger:
+            return review.reject(ledger, self.id, self.reason, self.handle.agent)
+
+
+class ForgetFact(OnFact[Fact | Receipt]):
+    """Erase a fact, and return a receipt. Behind the gate, return the proposal to."""
+
+    route = "POST", "/facts/forget"
+    dry_run: bool = argument(kinds.FLAG, False)
+
+    def perform(self, skill: Skill) -> Fact | Receipt:
+        if self.dry_run:
+            return review.try_erasing(skill, self.owner, self.id)
+        with writing(skill, self.owner) as ledger:
+            if self.handle.gate:
+                return review.propose_erasure(ledger, self.id, self.handle.agent)
+            receipt = review.erase(ledger, self.id, self.handle.agent)
+        return _with_graph(skill, receipt)
+
+
+class Inbox(Request[list[Fact]]):
+    """Proposed and disputed facts that wait for a person, oldest first."""
+
+    route = "GET", "/inbox"
+    user: str | None = argument(kinds.OPTIONAL_NAME, None)
+
+    def perform(self, skill: Skill) -> list[Fact]:
+        return upkeep.inbox(skill, self.user)
+
+
+def _with_graph(skill: Skill, receipt: Receipt) -> Receipt:
+    return replace(receipt, graph_updated=receipt.graph_updated or update_graph(skill))

@@ -1,0 +1,98 @@
+"""The worker's side of memory: packets for events, and finished repairs as attempts."""
+
+import contextlib
+import functools
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from dream.model import digest
+from forge_memory import Item, Memory, Run
+from forge_memory.core.observing import events
+from forge_memory.hooks.config import OUTBOX, Config
+from forge_memory.hooks.events import Event
+from forge_memory.hooks.sessions import Repair
+from forge_memory.hooks.suite import complaint
+
+_FACT_TOKENS = 200
+
+
+class HookClient:
+    """In an outage its packets are empty, and its attempts wait in the spool."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._undreamt = False
+
+    def start(self, folder: Path) -> None:
+        """Load the model, and record the repairs that an earlier release left in the folder."""
+        with _surviving():
+            self._memory.facts(self._config.user).search("load the model", limit=1)
+        for file in sorted((folder / OUTBOX).glob("*.json")):
+            with _surviving():
+                self.record(Repair(**json.loads(file.read_bytes())))
+                file.unlink()
+
+    def for_prompt(self, prompt: str) -> str:
+        with _surviving():
+            known = self._memory.facts(self._config.user).context(prompt, max_tokens=_FACT_TOKENS)
+            return "\n\n".join(filter(None, (self._recall(prompt, None), known.text)))
+        return ""
+
+    def for_failure(self, event: Event, repair: Repair | None) -> str:
+        """With a repair the packet is its item's, and so is tied to the attempt that follows."""
+        with _surviving():
+            said = complaint(event.output)
+            if repair:
+                return self._item(self._run(repair), repair).recall(error=said).text
+            return self._recall(said, said) if said else ""
+        return ""
+
+    def record(self, repair: Repair) -> None:
+        edited = ", ".join(repair.edited_tests[:20])
+        with self._run(repair) as run:
+            self._item(run, repair).record(
+                repair.actions,
+                passed=True,
+                verified=not edited,
+                output=f"Tests were edited: {edited}\n{repair.output}" if edited else repair.output,
+                at=repair.ended_ns / 1e9,
+                id=f"A-{digest(repair.session, repair.since_ns)}",
+            )
+        self._undreamt = True
+
+    def dream(self) -> None:
+        """A server dreams by itself. The graph is left to catch up later, so that no hook starts Neo4j."""
+        if self._undreamt and self._config.url is None:
+            self._undreamt = False  # After a failure, the next repair's dream takes this one in.
+            with _surviving():
+                self._memory.dream(graph=False)
+
+    @functools.cached_property
+    def _memory(self) -> Memory:
+        return Memory(
+            self._config.skill, url=self._config.url, token=self._config.token, on_outage="continue"
+        )
+
+    def _recall(self, query: str, error: str | None) -> str:
+        config = self._config
+        return self._memory.recall(query, error=error, environment=config.environment, user=config.user).text
+
+    def _run(self, repair: Repair) -> Run:
+        environment = self._config.environment
+        return self._memory.run(
+            environment,
+            id=f"claude-code-{digest(repair.session, environment)}",
+            labels={"agent": "claude-code", "session": repair.session},
+        )
+
+    def _item(self, run: Run, repair: Repair) -> Item:
+        return run.item(repair.item, repair.title, user=self._config.user)
+
+
+@contextlib.contextmanager
+def _surviving() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Whatever memory does, the agent goes on.
+        events.failure("hook.memory_failed", error)

@@ -1,0 +1,93 @@
+"""A route for each request, with its documentation, made from the request's own class."""
+
+import inspect
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Annotated, Any, get_args, get_origin
+
+import fastapi
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, create_model
+from pydantic.alias_generators import to_snake
+
+from forge_memory.client.backends.base import call
+from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.values import Value
+from forge_memory.engine.requests.base import REQUESTS, WRITTEN_AT_HEADER, Created, Request
+from forge_memory.engine.requests.facts import FactsHandle, OnFacts
+from forge_memory.engine.requests.runs import Started
+from forge_memory.server.access import Scoped
+from forge_memory.server.rest.routing import SKILL, rest_router
+
+_models: dict[type[Value], type[BaseModel]] = {}
+
+
+def add_routes(app: fastapi.FastAPI) -> None:
+    router = rest_router(SKILL)
+    for kind in REQUESTS:
+        (method, path), answer = kind.route, kind.answer_type()
+        for_whom = "" if kind.needs.role == "agent" else f" For {kind.needs.role}s."
+        router.add_api_route(
+            path,
+            _endpoint(kind),
+            methods=[method],
+            name=to_snake(kind.__name__),
+            description=f"{kind.__doc__}{for_whom}",
+            tags=[kind.__module__.rpartition(".")[2]],
+            response_model=Created if answer is Started else answer,
+            status_code=204 if answer is None else 200,
+        )
+    app.include_router(router)
+
+
+def _endpoint(kind: type[Request[Any]]) -> Any:
+    is_on_facts = issubclass(kind, OnFacts)
+
+    def endpoint(memory: Scoped, http: fastapi.Request, body: BaseModel | None = None, **query: Any) -> Any:
+        context: dict[str, object] = {"written_at": _written_at(http)}
+        if is_on_facts:
+            context["handle"] = FactsHandle.of({name: query.pop(name) for name in FactsHandle.arguments})
+        return call(memory.backend, kind, query if body is None else dict(body), **context)
+
+    parameters = [_parameter("memory", Scoped), _parameter("http", fastapi.Request)]
+    parameters += _in_the_query(FactsHandle) if is_on_facts else []
+    parameters += _in_the_query(kind) if kind.route[0] == "GET" else [_parameter("body", _model(kind))]
+    vars(endpoint)["__signature__"] = inspect.Signature(parameters)
+    return endpoint
+
+
+def _parameter(name: str, annotation: Any, default: object = inspect.Parameter.empty) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
+
+
+def _in_the_query(value: type[Value]) -> list[inspect.Parameter]:
+    return [
+        _parameter(name, kind.schema, fastapi.Query(default, description=about, **kind.limits))
+        for name, (kind, default, about, _) in value.arguments.items()
+    ]
+
+
+def _model(value: type[Value]) -> type[BaseModel]:
+    """It documents the fields. The request checks them, so that every way in gives the same error."""
+    if value in _models:
+        return _models[value]
+    fields: dict[str, Any] = {}
+    for name, (kind, default, about, _) in value.arguments.items():
+        documented = Annotated[_with_models(kind.schema), Field(**kind.limits), SkipValidation]  # type: ignore[valid-type]
+        fields[name] = documented, Field(default, description=about)
+    name, config = f"{value.__name__}Body", ConfigDict(extra="forbid")
+    return _models.setdefault(value, create_model(name, __config__=config, **fields))
+
+
+def _with_models(schema: Any) -> Any:
+    if get_origin(schema) is list:
+        return list[_with_models(get_args(schema)[0])]  # type: ignore[misc]
+    return _model(schema) if inspect.isclass(schema) and issubclass(schema, Value) else schema
+
+
+def _written_at(http: fastapi.Request) -> datetime | None:
+    """When a replayed write was made. A time that cannot be read, or is in the future, counts as now."""
+    with suppress(InvalidInputError):
+        if at := inputs.moment(http.headers.get(WRITTEN_AT_HEADER), WRITTEN_AT_HEADER):
+            return min(at, datetime.now(UTC))
+    return None
