@@ -1,9 +1,4 @@
-"""A drop-in for gemma-forge's memory store.
-
-    store = ForgeMemoryStore("stig")
-
-`recall` and `record` are the two calls that its interface lacks.
-"""
+"""A drop-in for gemma-forge's memory store."""
 
 import contextlib
 import statistics
@@ -76,12 +71,16 @@ class CategoryStats:
 
 
 class ForgeMemoryStore:
-    """Synchronous, and safe inside a running event loop. It also sees what `forge-memory migrate` brought."""
+    """gemma-forge's store, plus `recall` and `record`. `store.memory` is the ordinary client.
+
+    Args:
+        skill, environment: The skill to open, and the target's properties.
+        pool: Ignored, as Forge Memory has its own connections.
+    """
 
     def __init__(
         self, skill: str = "stig", *, environment: Mapping[str, str] | None = None, pool: object = None
     ) -> None:
-        """`pool` is accepted and not used: Forge Memory has its own connections."""
         self.memory = Memory(skill)
         self._database = open_skill(skill, Settings.from_environment()).database
         self._facts = inputs.key_values(environment)
@@ -93,7 +92,18 @@ class ForgeMemoryStore:
     def recall(
         self, run_id: str, item_id: str, title: str = "", category: str = "", *, error: str | None = None
     ) -> Packet:
-        """What worked on this rule and its like. Its `text` goes into the worker's prompt."""
+        """Ask what worked on this STIG rule and similar ones.
+
+        Args:
+            run_id, item_id, title, category: The run and the rule.
+            error: The last error, to get its way out.
+
+        Returns:
+            A packet, whose `text` goes into the worker's prompt.
+
+        Raises:
+            InvalidInputError: An id is empty or too long.
+        """
         return self._item(run_id, item_id, title, category).recall(error=error)
 
     def record(
@@ -105,7 +115,16 @@ class ForgeMemoryStore:
         evaluation: Mapping[str, Any],
         result: str = "",
     ) -> None:
-        """Hand over an attempt: its whole script, its `evaluation` event's data, and the tool's result."""
+        """Store an attempt.
+
+        Args:
+            run_id, item_id, attempt_num: Which attempt it is.
+            script, result: The whole script, and what the tool that ran it returned.
+            evaluation: The data of its `evaluation` event.
+
+        Raises:
+            ConflictError: That attempt is stored with other content.
+        """
         passed = inputs.flag(evaluation.get("passed"), "The evaluation's passed")
         if passed is None:
             raise InvalidInputError('The evaluation has no "passed". Give the data of the evaluation event.')
@@ -134,7 +153,7 @@ class ForgeMemoryStore:
         return id
 
     def end_run(self, run_id: str, summary: Mapping[str, Any]) -> None:
-        """Also dreams, so that the next run starts with what this one taught."""
+        """Also dreams, without the graph, so that the next run starts with what this one taught."""
         self.memory.run(id=run_id).close()
         self._keep("runs", run_id, None, {"id": run_id, "summary": summary}, "end")
         self.memory.dream(graph=False)
@@ -230,14 +249,14 @@ class ForgeMemoryStore:
     # gemma-forge's interface: reading.
 
     def load_lessons(self, category: str, min_weight: float = 0.0, limit: int = 10) -> list[StoredLesson]:
-        """Best first, without those that came from an incident, or were retired or superseded."""
+        """By weight times pass rate, without those from an incident, or retired or superseded."""
         return [each for each in self._lessons(category) if each.weight >= min_weight][:limit]
 
     def load_all_lessons(self, min_weight: float = 0.2, limit: int = 30) -> list[StoredLesson]:
         return [each for each in self._lessons(None) if each.weight >= min_weight][:limit]
 
     def load_global_bans(self) -> list[str]:
-        """Newest first."""
+        """Up to 200, newest first."""
         with self._transaction() as connection:
             return gemma_store.bans(connection, _MOST_BANS)
 

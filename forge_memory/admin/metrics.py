@@ -56,15 +56,18 @@ _GAUGES = {
 
 
 class MetricsCollector(Collector):
-    """For a `prometheus_client` registry: this process's calls, and the state of the skills named."""
+    """For a `prometheus_client` registry: this process's calls, and the state of some skills.
+
+    Args:
+        skills: The names of those skills.
+    """
 
     def __init__(self, *skills: str) -> None:
         self._skills = [skill_name(each) for each in skills]
         self._settings = Settings.from_environment()
 
     def describe(self) -> list[Metric]:
-        """Without this, registering would scrape."""
-        return []
+        return []  # Without this method, registering would scrape.
 
     def collect(self) -> list[Metric]:
         stored = stored_metrics(self._settings, self._skills) if self._skills else []

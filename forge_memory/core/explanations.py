@@ -45,7 +45,7 @@ class Factor:
 
 @dataclass(frozen=True, kw_only=True)
 class Scope:
-    """The tasks that have these facts in their environment and, if there is one, this category."""
+    """The tasks that have these properties in their environment and, if there is one, this category."""
 
     environment: dict[str, str]
     category: str | None

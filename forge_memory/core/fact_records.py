@@ -25,6 +25,8 @@ class Link:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Fact:
+    """What is believed from one or more statements."""
+
     id: str
     text: str
     """As it was given, but for masks and cuts."""
@@ -85,6 +87,8 @@ class Fact:
 
 @dataclass(frozen=True, kw_only=True)
 class FactContext:
+    """The facts that bear on a query, as text and by state."""
+
     text: str
     """For the prompt; empty when nothing applies."""
     tokens: int

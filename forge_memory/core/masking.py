@@ -24,9 +24,12 @@ _added: list[Masker] = []
 def add_masker(masker: str | re.Pattern[str] | Masker) -> None:
     """Mask more in this process: what a regular expression matches, or what a function takes out.
 
-    Of a pattern with a group named `secret`, only that group goes. A function returns the text to store. It
-    must give the same for the same text and leave its own result as it is, or a retried write conflicts.
-    If it raises, the write is refused.
+    Args:
+        masker: A pattern, of which only the group named `secret` goes if it has one. Or a function that
+            returns the text to store: it must be deterministic, and if it raises, the write is refused.
+
+    Raises:
+        InvalidInputError: It is neither a valid pattern nor a function.
     """
     if isinstance(masker, str | re.Pattern):
         masker = _by_pattern(masker, "The masker")

@@ -14,6 +14,8 @@ NO_PACKET = "P-0"
 
 @dataclass(frozen=True, kw_only=True)
 class Lesson:
+    """A lesson, as it is served for one task."""
+
     id: str
     text: str
     procedure: list[str]
@@ -26,11 +28,11 @@ class Lesson:
     matters: list[str] = field(default_factory=list)
     """Steps that the passes had and the failures lacked."""
     incomplete: list[str] = field(default_factory=list)
-    """Steps that are masked, cut or only a shape, and cannot be run as they stand."""
+    """Steps that are masked, cut or hold a placeholder, and cannot be run as they stand."""
     adapted: bool = False
     """Another item's names were swapped for this one's."""
     abridged: bool = False
-    """Steps that only looked around, or that failed, were left out."""
+    """Steps that only read, or that failed, were left out."""
     elsewhere: bool = False
     """It has passed only in other environments."""
     omitted: bool = False
@@ -39,6 +41,8 @@ class Lesson:
 
 @dataclass(frozen=True, kw_only=True)
 class DeadEnd:
+    """A step that failed on this task, and has not worked on it since."""
+
     action: str
     failures: int
 
@@ -77,6 +81,8 @@ class Requirement:
 
 @dataclass(frozen=True, kw_only=True)
 class Packet:
+    """What one recall returns."""
+
     id: str
     text: str
     """For the prompt; empty when nothing applies."""
@@ -93,6 +99,8 @@ class Packet:
 
 @dataclass(frozen=True, kw_only=True)
 class AttemptRecord:
+    """A stored attempt, with its latest verdict."""
+
     id: str
     item: str
     run: str
@@ -128,6 +136,8 @@ class Change:
 
 @dataclass(frozen=True, kw_only=True)
 class DreamReport:
+    """What a dream changed. `str()` tells it in words."""
+
     id: str
     attempts: int
     """How many attempts had something new."""
@@ -160,6 +170,8 @@ def narrate_dream(report: DreamReport, most: int = 20) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Receipt:
+    """What an erasure removed."""
+
     id: str
     removed: dict[str, int]
     """How many rows of each kind were deleted."""

@@ -1,4 +1,4 @@
-"""The nodes and edges that stand for lessons. docs/how-to/query-the-graph.md describes them."""
+"""The nodes and edges that stand for lessons. docs/reference/schemas.md describes them."""
 
 import json
 from collections import Counter

@@ -40,10 +40,11 @@ _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte
 
 
 class FactStore(BaseStore):
-    """Each item is a fact. Overwriting one keeps its history, and deleting one erases it.
+    """A LangGraph store of facts. Overwriting an item keeps its history, and deleting one erases it.
 
-    Items belong to `user` or, with `user_at`, to the user named at that index of their namespace.
-    With neither they are the skill's own.
+    Args:
+        memory: Where the items are kept.
+        user, user_at: Their user, or the index of its name in their namespace. With neither, the skill's own.
     """
 
     def __init__(self, memory: "Memory", *, user: str | None = None, user_at: int | None = None) -> None:

@@ -33,8 +33,10 @@ class _FailedStep:
 class MemoryToolset(FunctionToolset[Any]):
     """The tools recall, record, search, remember and forget.
 
-    `user` is a name, or a function of the run's context: the model never chooses it. With `gate`, what the
-    model remembers or forgets waits for a person.
+    Args:
+        memory, environment, max_tokens: The memory, the environment of its tasks, and the size of a recall.
+        user: A name, or a function of the run's context. The model never chooses it.
+        gate: Whether what the model remembers or forgets waits for a person.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Each failure that docs/concepts/facts.md lists."""
+"""Each failure that docs/how-to/manage-facts.md lists."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from dream.actions import shell
 from forge_memory.capture import capturing, lines, provider, reading
-from forge_memory.client import runs
-from forge_memory.core import inputs, masking, names
+from forge_memory.core import inputs, kinds, masking, names
 from forge_memory.core.reading import json_layouts, tables
 from forge_memory.core.reading.lines import LONGEST_RECORD, LONGEST_SKIPPED
 from forge_memory.core.reading.unpacking import EXPANSION_CHECKED_FROM, MOST_EXPANSION
@@ -26,7 +25,7 @@ LIMITS = {
     "An id, user, target or tag": inputs.LONGEST_ID,
     "A category": inputs.LONGEST_ID,
     "A title, a fact's value, a value in an environment": inputs.LONGEST_TITLE,
-    "A query, an error": runs.LONGEST_QUERY,
+    "A query, an error": kinds.LONGEST_QUERY,
     "One action's output": inputs.LONGEST_STEP_OUTPUT,
     "Output, a description, a reflection, a fact, a lesson": inputs.LONGEST_TEXT,
     "A command, or a text in a tool's arguments": inputs.LONGEST_ACTION,

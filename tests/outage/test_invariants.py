@@ -1,4 +1,4 @@
-"""The promises that no other test holds, and the table in docs/operate/outages.md that names the tests of each."""
+"""The promises that no other test holds, and the manual's table that names the tests of each."""
 
 import itertools
 import multiprocessing
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
 
 def test_the_table_names_tests_that_exist_for_all_ten():
-    section = (ROOT / "docs/operate/outages.md").read_text().partition("## Invariants")[2]
+    section = (ROOT / "docs/contribute/tests.md").read_text().partition("## Invariants")[2]
     table = re.findall(r"^\| (\d+)\. .*\|(.*)\|$", section, re.MULTILINE)
     assert [int(number) for number, _ in table] == list(range(1, 11))
     for _, cell in table:

@@ -31,7 +31,17 @@ def _ours(source: Endpoint | Path) -> Embedder:
 
 
 def embed(texts: Sequence[str]) -> list[list[float]]:
-    """The vectors that Forge Memory stores for such texts, for a client that searches the graph itself."""
+    """Embed as Forge Memory does, for a client that searches the graph itself.
+
+    Args:
+        texts: One or more.
+
+    Returns:
+        A vector for each text.
+
+    Raises:
+        UnavailableError: The model cannot be fetched or reached.
+    """
     given = [texts] if isinstance(texts, str) else texts
     vectors: list[list[float]] = embedder_for(Settings.from_environment()).embed(given).tolist()
     return vectors
