@@ -2,14 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from forge_memory.admin.backup.rotation import Policy
-from forge_memory.cli.options import json_option
+from forge_memory.cli.options import database_url, json_option, skill_names
 from forge_memory.cli.output import contents, notice, print_json, print_text
 from forge_memory.core.errors import ForgeMemoryError
+from forge_memory.core.names import skill_name
 from forge_memory.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -49,15 +50,12 @@ def backup(
     still backed up, and the exit code is 1.
     """
     from forge_memory.admin.backup.backing_up import back_up, list_erasures
-    from forge_memory.core.names import skill_name
     from forge_memory.postgres.erasure_files import backup_folder
-    from forge_memory.postgres.skills import list_skills
-    from forge_memory.stack.local import postgres_url
 
     settings = Settings.from_environment()
-    url, folder = postgres_url(settings), (folder or backup_folder(settings)).absolute()
+    url, folder = database_url(), (folder or backup_folder(settings)).absolute()
     policy = None if keep_all else Policy(keep_daily, keep_weekly, keep_monthly)
-    names = list_skills(url) if skill is None else [skill_name(skill)]
+    names = skill_names() if skill is None else [skill_name(skill)]
     done: list[object] = []
     failed = {}
     for name in names:
@@ -90,22 +88,14 @@ def backup(
 @click.option("--tokens", is_flag=True, help="Also bring back the server's tokens that are missing.")
 @click.option(
     "--erasures",
+    "erasure_lists",
     multiple=True,
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A further list of the skill's erasures, such as another machine's. May be repeated.",
 )
 @click.option("--dry-run", is_flag=True, help="Restore into a scratch schema, compare, and drop it.")
 @json_option
-def restore(
-    source: Path | None,
-    skill: str | None,
-    new_name: str | None,
-    replace: bool,
-    tokens: bool,
-    erasures: tuple[Path, ...],
-    dry_run: bool,
-    as_json: bool,
-) -> None:
+def restore(source: Path | None, as_json: bool, **options: Any) -> None:
     """Restore a backup, or each skill's newest in a folder, and erase again what was erased since.
 
     SOURCE defaults to FORGE_MEMORY_BACKUPS, else to `backups` in the home.
@@ -114,15 +104,7 @@ def restore(
     from forge_memory.postgres.erasure_files import backup_folder
 
     settings = Settings.from_environment()
-    request = restoring.RestoreOptions(
-        source=source or backup_folder(settings),
-        skill=skill,
-        new_name=new_name,
-        replace=replace,
-        tokens=tokens,
-        erasure_lists=erasures,
-        dry_run=dry_run,
-    )
+    request = restoring.RestoreOptions(source=source or backup_folder(settings), **options)
     done = []
     for each in restoring.restore(settings, request):
         done.append(each)
@@ -148,6 +130,3 @@ def _restored(done: "Restored") -> str:
         f"Later erasures: {done.erasures}, from {sources}."
         + (f" Tokens brought back: {done.tokens}." if done.tokens else "")
     )
-
-
-COMMANDS = (backup, restore)

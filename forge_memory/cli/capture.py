@@ -1,6 +1,7 @@
 """capture: propose facts and decisions from a transcript."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -19,6 +20,7 @@ from forge_memory.core.settings import Settings
 @click.option("--rules-only", is_flag=True, help="Send nothing to any provider.")
 @click.option(
     "--max-passages",
+    "most_passages",
     default=100,
     show_default=True,
     type=click.IntRange(1),
@@ -26,17 +28,7 @@ from forge_memory.core.settings import Settings
 )
 @dry_run_option
 @json_option
-def capture(
-    file: Path,
-    skill: str | None,
-    user: str | None,
-    title: str | None,
-    second_opinion: bool,
-    rules_only: bool,
-    max_passages: int,
-    dry_run: bool,
-    as_json: bool,
-) -> None:
+def capture(file: Path, skill: str | None, user: str | None, as_json: bool, **options: Any) -> None:
     """Propose facts and decisions from a transcript, for a person to approve.
 
     FILE is plain text, a ChatGPT or Claude export (zipped or not), or OpenAI messages. - is stdin.
@@ -48,12 +40,8 @@ def capture(
         open_memory(skill, create=True).facts(user, gate=True),
         transcript,
         Settings.from_environment(),
-        title=title,
-        second_opinion=second_opinion,
-        rules_only=rules_only,
-        most_passages=max_passages,
-        dry_run=dry_run,
         progress=lambda done, total: notice(f"Read passage {done} of {total}.") if total > 1 else None,
+        **options,
     )
     for warning in report.warnings:
         notice(f"Warning: {warning}")

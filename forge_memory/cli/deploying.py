@@ -9,6 +9,7 @@ import click
 from forge_memory.cli.options import json_option
 from forge_memory.cli.output import notice, show
 from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.observing import logs
 from forge_memory.core.settings import Settings
 
 _ADVICE = "Check PREFECT_API_URL and PREFECT_API_AUTH_STRING."
@@ -61,7 +62,6 @@ def deploy(cron: str, timezone: str, pool: str, as_json: bool) -> None:
 @click.option("--name", callback=_plain_name, help="The name that Prefect shows.")
 def worker(pool: str, limit: int, poll: float, name: str | None) -> None:
     """Run deployed dreams, and ask for one whenever a run ends."""
-    from forge_memory.core.observing import logs
     from forge_memory.postgres.skills import list_skills
     from forge_memory.stack.models.downloads import model_folder
 
@@ -103,6 +103,3 @@ def _prefect(defaults: Mapping[str, str]) -> Iterator[None]:
         yield
     except httpx.HTTPError as error:
         raise setup.unavailable(error, _ADVICE) from error
-
-
-COMMANDS: tuple[click.Command, ...] = (deploy, worker)

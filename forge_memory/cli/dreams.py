@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from forge_memory.cli.options import dry_run_option, json_option, open_memory, open_skill, skill_option
-from forge_memory.cli.output import notice, print_json, print_table, show
+from forge_memory.cli.output import notice, show, show_table
 from forge_memory.core.records import narrate_dream
 
 
@@ -41,17 +41,10 @@ def list_(skill: str | None, as_json: bool) -> None:
     from forge_memory.postgres.dreams import listing
 
     with open_skill(skill).database.transaction(all_users=True) as connection:
-        rows = listing(connection)
-    if as_json:
-        print_json([row._asdict() | {"state": _state(row)} for row in rows])
-        return
-    print_table(
-        ("Dream", "When (UTC)", "Cause", "Attempts", "Changes", "State"),
-        [
-            (row.id, f"{row.at:%Y-%m-%d %H:%M}", row.cause, row.attempts, row.changes, _state(row))
-            for row in rows
-        ],
-    )
+        found = listing(connection)
+    rows = [(d.id, f"{d.at:%Y-%m-%d %H:%M}", d.cause, d.attempts, d.changes, _state(d)) for d in found]
+    data = [each._asdict() | {"state": _state(each)} for each in found]
+    show_table(data, as_json, ("Dream", "When (UTC)", "Cause", "Attempts", "Changes", "State"), rows)
 
 
 @dreams.command("show")
@@ -86,6 +79,3 @@ def release(id: str, skill: str | None, as_json: bool) -> None:
 
 def _state(row: Any) -> str:
     return "reverted" if row.held else "released" if row.released_at else "applied"
-
-
-COMMANDS = (dream, dreams)

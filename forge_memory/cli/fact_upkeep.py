@@ -6,7 +6,7 @@ import click
 
 from forge_memory.cli.facts import facts as facts
 from forge_memory.cli.options import dry_run_option, json_option, open_skill, skill_option
-from forge_memory.cli.output import notice, print_json, print_table, show
+from forge_memory.cli.output import notice, show, show_table
 from forge_memory.core.errors import ConflictError
 
 
@@ -115,14 +115,9 @@ def retention(
     if state:
         set_retention(opened, state, days, kind)
     rules = retention_rules(opened)
-    if as_json:
-        print_json(rules)
-    elif rules:
-        print_table(
-            ("State", "Kind", "Days"), [(rule.state, rule.kind or "any", rule.days) for rule in rules]
-        )
-    else:
-        notice("There are no rules: facts are kept until they are forgotten.")
+    rows = [(rule.state, rule.kind or "any", rule.days) for rule in rules]
+    if_empty = "There are no rules: facts are kept until they are forgotten."
+    show_table(rules, as_json, ("State", "Kind", "Days"), rows, if_empty)
 
 
 @facts.command()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from forge_memory.cli.options import dry_run_option, json_option, open_memory, open_skill, skill_option
-from forge_memory.cli.output import notice, print_json, print_table, show
+from forge_memory.cli.output import notice, show, show_table
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.fact_records import STATES, Fact
 from forge_memory.core.records import Receipt
@@ -171,11 +171,9 @@ def link(id: str, type: str, other: str, skill: str | None, user: str | None, as
 @click.option("--text", help="Approve it with this wording.")
 @click.option("--value", help="Approve it with this value.")
 @_by_id
-def approve(
-    id: str, text: str | None, value: str | None, skill: str | None, user: str | None, as_json: bool
-) -> None:
+def approve(id: str, skill: str | None, user: str | None, as_json: bool, **edits: Any) -> None:
     """Let a proposal take effect."""
-    _tell(_holder(skill, user, id).approve(id, text=text, value=value), as_json)
+    _tell(_holder(skill, user, id).approve(id, **edits), as_json)
 
 
 @facts.command()
@@ -202,22 +200,11 @@ def forget(id: str, dry_run: bool, skill: str | None, user: str | None, as_json:
 def audit(limit: int, skill: str | None, user: str | None, as_json: bool) -> None:
     """List who did what, newest first."""
     events = open_memory(skill).facts(user).audit(limit=limit)
-    if as_json:
-        print_json(events)
-        return
-    print_table(
-        ("When (UTC)", "Action", "Subject", "By", "Text"),
-        [
-            (
-                f"{e.at:%Y-%m-%d %H:%M:%S}",
-                e.action,
-                e.id if e.text else e.target,
-                e.agent or e.source,
-                e.text[:80],
-            )
-            for e in events
-        ],
-    )
+    rows = []
+    for each in events:
+        subject, by = each.id if each.text else each.target, each.agent or each.source
+        rows.append((f"{each.at:%Y-%m-%d %H:%M:%S}", each.action, subject, by, each.text[:80]))
+    show_table(events, as_json, ("When (UTC)", "Action", "Subject", "By", "Text"), rows)
 
 
 def _holder(skill: str | None, user: str | None, id: str) -> "Facts":
@@ -244,21 +231,8 @@ def _tell(outcome: Fact | Receipt, as_json: bool) -> None:
 
 
 def _table(found: Sequence[Fact], as_json: bool) -> None:
-    if as_json:
-        print_json(found)
-    elif not found:
-        notice("No fact matches.")
-    else:
-        print_table(
-            ("Fact", "User", "State", "Confidence", "Text"),
-            [
-                (
-                    f.id,
-                    f.user,
-                    f"{f.state} ({f.proposes})" if f.proposes else f.state,
-                    f"{f.confidence:.0%}",
-                    f.normalized[:200],
-                )
-                for f in found
-            ],
-        )
+    rows = []
+    for fact in found:
+        state = f"{fact.state} ({fact.proposes})" if fact.proposes else fact.state
+        rows.append((fact.id, fact.user, state, f"{fact.confidence:.0%}", fact.normalized[:200]))
+    show_table(found, as_json, ("Fact", "User", "State", "Confidence", "Text"), rows, "No fact matches.")

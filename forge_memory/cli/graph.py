@@ -6,9 +6,10 @@ from typing import NoReturn
 
 import click
 
-from forge_memory.cli.options import json_option
+from forge_memory.cli.options import json_option, open_skill, skill_names
 from forge_memory.cli.output import notice, print_json, print_table
 from forge_memory.core.errors import ForgeMemoryError, InvalidInputError, NotFoundError
+from forge_memory.core.names import skill_name
 from forge_memory.core.settings import Settings
 
 
@@ -23,7 +24,6 @@ from forge_memory.core.settings import Settings
 @json_option
 def cypher(query: str | None, skill: str | None, as_json: bool) -> None:
     """Run a read-only Cypher query on the graph. With no query, open Neo4j's own shell."""
-    from forge_memory.core.names import skill_name
     from forge_memory.graph.connection import graph_session
     from forge_memory.graph.query import read_rows
 
@@ -47,19 +47,16 @@ def cypher(query: str | None, skill: str | None, as_json: bool) -> None:
 
 
 def _bring_up_to_date(settings: Settings, only: str | None) -> None:
-    from forge_memory.engine.opening import open_skill
     from forge_memory.graph.sync import sync
-    from forge_memory.postgres.skills import list_skills
-    from forge_memory.stack.local import postgres_url
 
     try:
-        names = [only] if only else list_skills(postgres_url(settings))
+        names = [only] if only else skill_names()
     except ForgeMemoryError as error:
         notice(f"Warning: The graph may be out of date. {error}")
         return
     for name in names:
         try:
-            sync(open_skill(name, settings, create=False).database, settings)
+            sync(open_skill(name).database, settings)
         except NotFoundError:
             if only:
                 raise

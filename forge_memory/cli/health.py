@@ -1,12 +1,14 @@
-"""verify, repair and doctor."""
+"""verify, repair, doctor and metrics."""
 
 import sys
 from typing import TYPE_CHECKING
 
 import click
 
-from forge_memory.cli.options import json_option, open_skill, skill_option
+from forge_memory.cli.options import json_option, open_skill, skill_names, skill_option
 from forge_memory.cli.output import notice, print_json, print_table, print_text
+from forge_memory.core.errors import NotFoundError
+from forge_memory.core.names import skill_name
 from forge_memory.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -104,4 +106,21 @@ def _print_report(report: "Report") -> None:
         notice("The graph catches up at the next dream, search or repair.")
 
 
-COMMANDS = (verify, repair, doctor)
+@click.command()
+@click.option("--skill", "skills", multiple=True, help="May be repeated. Without it, every skill.")
+@json_option
+def metrics(skills: tuple[str, ...], as_json: bool) -> None:
+    """Print sizes, pending evidence and graph lag, as Prometheus reads them."""
+    from forge_memory.admin.metrics import as_text, stored_metrics
+
+    settings, names = Settings.from_environment(), [skill_name(skill) for skill in skills]
+    if names and (unknown := sorted(set(names).difference(skill_names()))):
+        raise NotFoundError(f"There is no skill {unknown[0]!r}. `forge-memory skill list` shows them.")
+    families = stored_metrics(settings, names or None)
+    if as_json:
+        samples = (sample for family in families for sample in family.samples)
+        print_json(
+            [{"name": sample.name, "labels": sample.labels, "value": sample.value} for sample in samples]
+        )
+    else:
+        click.echo(as_text(families), nl=False)

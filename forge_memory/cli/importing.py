@@ -1,4 +1,4 @@
-"""import and verdicts."""
+"""import, verdicts and export."""
 
 import sys
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from forge_memory.cli.options import (
     open_skill,
     skill_option,
 )
-from forge_memory.cli.output import listed, notice, outcomes, show
+from forge_memory.cli.output import contents, listed, notice, outcomes, show
 
 _INPUT = click.Path(exists=True, allow_dash=True, path_type=Path)
 
@@ -57,4 +57,19 @@ def _rejected(report: Mapping[str, Any]) -> str:
     return f" Rejected: {report['rejected']}." if report["rejected"] else ""
 
 
-COMMANDS = (import_, verdicts)
+@click.command()
+@click.argument("path", required=False, type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
+@click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="The same as PATH.")
+@skill_option
+@json_option
+def export(path: Path | None, output: Path | None, skill: str | None, as_json: bool) -> None:
+    """Write a whole skill to PATH (gzipped if it ends in .gz) or to stdout. `import` restores it."""
+    from forge_memory.core.reading import files
+    from forge_memory.engine import exports
+
+    if path and output:
+        raise click.UsageError("Give PATH or --output, not both.")
+    path = path or output or files.STDIN
+    rows = exports.export(open_skill(skill), path)
+    if path != files.STDIN:
+        show({"path": str(path), "rows": rows}, as_json, f"Wrote {contents(rows)} to {path}.")

@@ -1,6 +1,7 @@
 """recall, search, why, teach, retire, forget and report."""
 
 import textwrap
+from typing import Any
 
 import click
 
@@ -13,6 +14,7 @@ from forge_memory.cli.options import (
 )
 from forge_memory.cli.output import notice, print_json, print_text, show
 from forge_memory.core.errors import InvalidInputError, NotFoundError
+from forge_memory.core.explanations import narrate_scopes
 
 _EXPLAINED_BY = {"F-": "facts why", "D-": "dreams show"}
 
@@ -26,20 +28,9 @@ _EXPLAINED_BY = {"F-": "facts why", "D-": "dreams show"}
 @click.option("--limit", default=4, show_default=True, help="The most lessons to serve.")
 @click.option("--max-tokens", default=600, show_default=True, help="The packet's budget.")
 @json_option
-def recall(
-    query: str,
-    skill: str | None,
-    environment: dict[str, str],
-    error: str | None,
-    user: str | None,
-    limit: int,
-    max_tokens: int,
-    as_json: bool,
-) -> None:
+def recall(query: str, skill: str | None, as_json: bool, **options: Any) -> None:
     """Print the packet that an agent would get for a task, given by its words or its id."""
-    packet = open_memory(skill).recall(
-        query, environment=environment, error=error, user=user, limit=limit, max_tokens=max_tokens
-    )
+    packet = open_memory(skill).recall(query, **options)
     if as_json:
         print_json(packet)
     elif packet.text:
@@ -62,11 +53,9 @@ def recall(
 @click.option("--known-at", metavar="TIME", help="What was believed then (ISO 8601).")
 @click.option("--limit", default=10, show_default=True, help="The most lessons to list.")
 @json_option
-def search(
-    query: str, skill: str | None, valid_at: str | None, known_at: str | None, limit: int, as_json: bool
-) -> None:
+def search(query: str, skill: str | None, as_json: bool, **options: Any) -> None:
     """Search the lessons, through the graph."""
-    found = open_memory(skill).search(query, valid_at=valid_at, known_at=known_at, limit=limit)
+    found = open_memory(skill).search(query, **options)
     if as_json:
         print_json(found)
         return
@@ -106,24 +95,15 @@ def why(id: str, skill: str | None, as_json: bool) -> None:
     'one if it has a category, or its text says "always", "never" or "every".',
 )
 @json_option
-def teach(
-    text: str,
-    skill: str | None,
-    steps: tuple[str, ...],
-    environment: dict[str, str],
-    category: str | None,
-    always: bool | None,
-    as_json: bool,
-) -> None:
+def teach(text: str, skill: str | None, steps: tuple[str, ...], as_json: bool, **scope: Any) -> None:
     """Add a lesson, or a rule, on your own word."""
-    from forge_memory.core.explanations import narrate_scopes
 
     memory = open_memory(skill)
-    lesson = memory.teach(text, steps, environment=environment, category=category, always=always)
+    lesson = memory.teach(text, steps, **scope)
     show(lesson, as_json, lesson.id)
     if (told := memory.why(lesson.id)).scopes:
         undo = " To have it served only where it fits, teach it again with --no-always."
-        notice(narrate_scopes(told) + (undo if always is None else ""))
+        notice(narrate_scopes(told) + (undo if scope["always"] is None else ""))
 
 
 @click.command()
@@ -144,19 +124,11 @@ def retire(id: str, skill: str | None, reason: str) -> None:
 @click.option("--lesson", help="This lesson, with the attempts and reflections that taught it.")
 @dry_run_option
 @json_option
-def forget(
-    skill: str | None,
-    user: str | None,
-    item: str | None,
-    attempt: str | None,
-    lesson: str | None,
-    dry_run: bool,
-    as_json: bool,
-) -> None:
+def forget(skill: str | None, dry_run: bool, as_json: bool, **target: Any) -> None:
     """Erase one thing from every table and the graph."""
-    if all(each is None for each in (user, item, attempt, lesson)):
+    if all(each is None for each in target.values()):
         raise InvalidInputError("Name what to forget, with --user, --item, --attempt or --lesson.")
-    receipt = open_memory(skill).forget(user=user, item=item, attempt=attempt, lesson=lesson, dry_run=dry_run)
+    receipt = open_memory(skill).forget(**target, dry_run=dry_run)
     counts = (
         ", ".join(f"{kind.replace('_', ' ')}: {n}" for kind, n in receipt.removed.items() if n) or "nothing"
     )
@@ -175,6 +147,3 @@ def forget(
 def report(skill: str | None, run: str | None, as_json: bool) -> None:
     """Say whether memory is helping: pass rate served against withheld."""
     show(open_memory(skill).report(run=run), as_json)
-
-
-COMMANDS = (recall, search, why, teach, retire, forget, report)

@@ -1,5 +1,6 @@
-"""Options that many commands share."""
+"""What many commands share: options, and the way to a skill."""
 
+import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -44,11 +45,17 @@ def open_skill(skill: str | None, *, create: bool = False) -> "Skill":
     return opening.open_skill(skill or _only_skill(), Settings.from_environment(), create=create)
 
 
-def skill_names() -> list[str]:
-    from forge_memory.postgres.skills import list_skills
+def database_url() -> str:
     from forge_memory.stack.local import postgres_url
 
-    return list_skills(postgres_url(Settings.from_environment()))
+    return postgres_url(Settings.from_environment())
+
+
+def skill_names() -> list[str]:
+
+    from forge_memory.postgres.skills import list_skills
+
+    return list_skills(database_url())
 
 
 def _only_skill() -> str:
@@ -60,8 +67,6 @@ def _only_skill() -> str:
 
 
 def _environment(given: Sequence[str]) -> dict[str, str]:
-    import json
-
     found: dict[str, str] = {}
     for pair in given:
         key, equals, value = pair.partition("=")

@@ -39,6 +39,18 @@ def show(data: object, as_json: bool, text: object = None) -> None:
         print_text(data if text is None else text)
 
 
+def show_table(
+    data: object, as_json: bool, headers: Sequence[str], rows: Sequence[Sequence[object]], if_empty: str = ""
+) -> None:
+    """With no rows, the notice `if_empty` takes the place of the bare headers."""
+    if as_json:
+        print_json(data)
+    elif if_empty and not rows:
+        notice(if_empty)
+    else:
+        print_table(headers, rows)
+
+
 def notice(text: str) -> None:
     click.echo(_CONTROL.sub("\ufffd", text), err=True)
 

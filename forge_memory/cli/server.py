@@ -1,11 +1,14 @@
 """serve and mcp."""
 
 import importlib.util
+from typing import Any
 
 import click
 
 from forge_memory.cli.output import notice
 from forge_memory.core.errors import UnavailableError
+from forge_memory.core.masking import check_patterns
+from forge_memory.core.observing import logs
 from forge_memory.server.config import DEFAULT_PORT, ServerConfig
 
 _EXTRA = ("fastapi", "limits", "mcp", "python_multipart", "uvicorn")
@@ -37,31 +40,18 @@ _gate_option = click.option(
 )
 @click.option(
     "--rate-limit",
+    "requests_per_minute",
     type=click.IntRange(1),
     default=ServerConfig.requests_per_minute,
     show_default=True,
     help="Requests a minute for each token.",
 )
-def serve(
-    port: int,
-    host: str,
-    public_url: str | None,
-    no_gate: bool,
-    no_dream: bool,
-    max_body_mb: int,
-    rate_limit: int,
-) -> None:
+def serve(port: int, host: str, no_gate: bool, no_dream: bool, **options: Any) -> None:
     """Serve the REST API, MCP and the web page."""
     _prepare("info")
     from forge_memory.server import serving
 
-    config = ServerConfig(
-        public_url=public_url,
-        gate=not no_gate,
-        auto_dream=not no_dream,
-        max_body_mb=max_body_mb,
-        requests_per_minute=rate_limit,
-    )
+    config = ServerConfig(gate=not no_gate, auto_dream=not no_dream, **options)
     if host not in _LOOPBACK and not (config.public_url or "").startswith("https:"):
         notice("Warning: tokens travel unencrypted. Put a TLS proxy in front, and name it with --public-url.")
     serving.serve(config, host, port, notice)
@@ -82,8 +72,6 @@ def mcp(skill: str, user: str | None, no_gate: bool) -> None:
 
 
 def _prepare(log_level: str) -> None:
-    from forge_memory.core.masking import check_patterns
-    from forge_memory.core.observing import logs
 
     if missing := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:
         raise UnavailableError(
@@ -91,6 +79,3 @@ def _prepare(log_level: str) -> None:
         )
     logs.configure(log_level)
     check_patterns()
-
-
-COMMANDS = (serve, mcp)

@@ -3,7 +3,7 @@
 import click
 
 from forge_memory.cli.options import json_option, open_memory, skill_option
-from forge_memory.cli.output import notice, print_json, print_table, show
+from forge_memory.cli.output import notice, show, show_table
 
 
 @click.command()
@@ -34,13 +34,5 @@ def withdraw(id: str, skill: str | None) -> None:
 def published(query: str, skill: str | None, skills: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Read what skills have published. The read is audited."""
     found = open_memory(skill).published(query, skills=skills or None, limit=limit)
-    if as_json:
-        print_json(found)
-    elif found:
-        rows = [(each.skill, each.id, f"{each.confidence:.0%}", each.text) for each in found]
-        print_table(("Skill", "Id", "Confidence", "Text"), rows)
-    else:
-        notice("Nothing published matches.")
-
-
-COMMANDS = (publish, withdraw, published)
+    rows = [(each.skill, each.id, f"{each.confidence:.0%}", each.text) for each in found]
+    show_table(found, as_json, ("Skill", "Id", "Confidence", "Text"), rows, "Nothing published matches.")

@@ -4,9 +4,10 @@ import sys
 
 import click
 
-from forge_memory.cli.options import json_option, skill_names
+from forge_memory.cli.options import database_url, json_option, skill_names
 from forge_memory.cli.output import notice, print_json, print_text, show
 from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.names import skill_name
 from forge_memory.core.settings import Settings
 
 
@@ -20,12 +21,11 @@ def skill() -> None:
 @json_option
 def create(name: str, as_json: bool) -> None:
     """Create a skill's schema and role, or migrate them to this version."""
-    from forge_memory.core.names import skill_name
+
     from forge_memory.postgres.skills import create_skill
-    from forge_memory.stack.local import postgres_url
 
     name = skill_name(name)
-    created = create_skill(postgres_url(Settings.from_environment()), name)
+    created = create_skill(database_url(), name)
     show(
         {"skill": name, "created": created},
         as_json,
@@ -52,7 +52,6 @@ def list_(as_json: bool) -> None:
 def drop(name: str, yes: bool) -> None:
     """Delete a skill, with all that it remembers, from Postgres and the graph."""
     from forge_memory.admin.dropping import drop_everywhere
-    from forge_memory.core.names import skill_name
 
     name = skill_name(name)
     if not yes and not sys.stdin.isatty():

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from forge_memory.cli.options import json_option
-from forge_memory.cli.output import notice, print_json, print_table, show
+from forge_memory.cli.output import notice, show, show_table
 from forge_memory.core.errors import InvalidInputError, NotFoundError
+from forge_memory.core.names import skill_name
 from forge_memory.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -117,7 +118,6 @@ def discard(numbers: tuple[int, ...], skill: str | None, name: str | None, refus
 
 def _spools(skill: str | None, name: str | None = None) -> list["Spool"]:
     """Those that hold anything."""
-    from forge_memory.core.names import skill_name
     from forge_memory.spool.files import spools_under
 
     found = spools_under(Settings.from_environment().home, skill and skill_name(skill))
@@ -135,12 +135,5 @@ def _content(spool: "Spool", number: int) -> dict[str, Any]:
 
 
 def _print(rows: list[dict[str, Any]], columns: tuple[str, ...], as_json: bool) -> None:
-    if as_json:
-        print_json(rows)
-    elif rows:
-        print_table(columns, ([row.get(column) for column in columns] for row in rows))
-    else:
-        notice("No write waits.")
-
-
-COMMANDS: tuple[click.Command, ...] = (spool,)
+    cells = [[row.get(column) for column in columns] for row in rows]
+    show_table(rows, as_json, columns, cells, "No write waits.")

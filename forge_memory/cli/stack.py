@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from forge_memory.cli.options import json_option
-from forge_memory.cli.output import notice, print_json, print_table, show
+from forge_memory.cli.output import notice, show, show_table
 from forge_memory.core.settings import Settings
 
 
@@ -38,8 +38,7 @@ def up(no_graph: bool, source: Path | None) -> None:
         if not no_graph:
             local.neo4j_url(settings)
     for service in local.status(settings):
-        state = _state(service.running, service.installed, service.managed)
-        notice(f"{service.name}: {state} {service.address or ''}")
+        notice(f"{service.name}: {service.state} {service.address or ''}")
 
 
 @click.command()
@@ -58,19 +57,8 @@ def status(as_json: bool) -> None:
     from forge_memory.stack import local
 
     services = local.status(Settings.from_environment())
-    if as_json:
-        print_json(services)
-        return
-    rows = [
-        (
-            each.name,
-            _state(each.running, each.installed, each.managed),
-            each.address,
-            "local" if each.managed else "yours",
-        )
-        for each in services
-    ]
-    print_table(("Server", "State", "Address", "Kind"), rows)
+    rows = [(each.name, each.state, each.address, "local" if each.managed else "yours") for each in services]
+    show_table(services, as_json, ("Server", "State", "Address", "Kind"), rows)
 
 
 @click.command()
@@ -111,12 +99,3 @@ def bundle(file: Path | None, no_graph: bool, platform: str | None, as_json: boo
     notice(f"Wrote {written.size / 1e6:,.0f} MB. Install it with `forge-memory up --from FILE`.")
     if not no_graph:
         notice("It holds Neo4j Community, under the GPL-3.0. Read its NOTICE.txt before you pass it on.")
-
-
-def _state(running: bool, installed: bool, managed: bool) -> str:
-    if running:
-        return "running"
-    return "unreachable" if not managed else "stopped" if installed else "not installed"
-
-
-COMMANDS = (up, down, status, env, bundle)

@@ -2,14 +2,13 @@
 
 from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from forge_memory.cli.options import json_option, skill_names
-from forge_memory.cli.output import notice, print_json, print_table, show
+from forge_memory.cli.options import database_url, json_option, skill_names
+from forge_memory.cli.output import notice, show, show_table
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.settings import Settings
 from forge_memory.server.config import DEFAULT_PORT, origin_of, sign_in_link
 from forge_memory.server.principal import ROLES
 
@@ -31,19 +30,11 @@ def token() -> None:
 @click.option("--name", help="A label, for `token list` and the audit log.")
 @click.option("--days", type=int, help="Let it expire after this many days.")
 @json_option
-def create(
-    skills: tuple[str, ...],
-    all_skills: bool,
-    role: str,
-    user: str | None,
-    name: str | None,
-    days: int | None,
-    as_json: bool,
-) -> None:
+def create(skills: tuple[str, ...], all_skills: bool, as_json: bool, **options: Any) -> None:
     """Print a new token. Only its hash is stored."""
     if bool(skills) == all_skills:
         raise InvalidInputError("Say what the token reaches: --skill NAME, or --all-skills, but not both.")
-    made, secret = _tokens().create(skills or None, role=role, user=user, name=name, days=days)
+    made, secret = _tokens().create(skills or None, **options)
     show({**asdict(made), "token": secret}, as_json, secret)
     notice(f"Created {made.id}, {made.role} for {_reach(made)}. Keep the token: it is not shown again.")
     for missing in sorted({*(made.skills or ())}.difference(skill_names())):
@@ -58,13 +49,9 @@ def create(
 def list_(as_json: bool) -> None:
     """List the tokens, without their secrets."""
     tokens = _tokens().every()
-    if as_json:
-        print_json(tokens)
-    elif tokens:
-        rows = ((t.id, t.name, t.role, _reach(t), t.user, t.created_at.date(), _state(t)) for t in tokens)
-        print_table(("id", "name", "role", "skills", "user", "created", "state"), rows)
-    else:
-        notice("There are no tokens yet.")
+    headers = ("id", "name", "role", "skills", "user", "created", "state")
+    rows = [(t.id, t.name, t.role, _reach(t), t.user, t.created_at.date(), _state(t)) for t in tokens]
+    show_table(tokens, as_json, headers, rows, "There are no tokens yet.")
 
 
 @token.command()
@@ -87,9 +74,8 @@ def link(id: str | None, url: str, as_json: bool) -> None:
 
 def _tokens() -> "Tokens":
     from forge_memory.server.tokens import Tokens
-    from forge_memory.stack.local import postgres_url
 
-    return Tokens(postgres_url(Settings.from_environment()))
+    return Tokens(database_url())
 
 
 def _reach(token: "Token") -> str:

@@ -5,9 +5,17 @@ from typing import Any
 
 import click
 
-from forge_memory.cli.options import _only_skill, dry_run_option, json_option, skill_option
+from forge_memory.cli.options import (
+    _only_skill,
+    database_url,
+    dry_run_option,
+    json_option,
+    skill_names,
+    skill_option,
+)
 from forge_memory.cli.output import notice, print_json, print_text, show
 from forge_memory.core.errors import ForgeMemoryError
+from forge_memory.core.names import skill_name
 from forge_memory.core.settings import Settings
 
 
@@ -29,15 +37,13 @@ def upgrade(skills: tuple[str, ...], to: str | None, wait: int, dry_run: bool, a
 
     Goes on past a skill that fails, and then exits with 1.
     """
-    from forge_memory.core.names import skill_name
+
     from forge_memory.postgres import upgrades
-    from forge_memory.postgres.skills import list_skills
-    from forge_memory.stack.local import postgres_url
 
     wanted, named = upgrades.target(to), list(dict.fromkeys(map(skill_name, skills)))
-    url = postgres_url(Settings.from_environment())
+    url = database_url()
     rows = []
-    for skill in named or list_skills(url):
+    for skill in named or skill_names():
         rows.append(row := _upgrade_one(url, skill, wanted, wait, dry_run))
         if row["error"]:
             notice(f"Error: {row['error']}")
@@ -52,6 +58,7 @@ def upgrade(skills: tuple[str, ...], to: str | None, wait: int, dry_run: bool, a
 
 
 def _upgrade_one(url: str, skill: str, wanted: str, wait: int, dry_run: bool) -> dict[str, Any]:
+
     from forge_memory.postgres import upgrades
 
     found, state, problem = None, "current", None
@@ -79,7 +86,6 @@ def reembed(skill: str | None, dry_run: bool, as_json: bool) -> None:
     from tqdm import tqdm
 
     from forge_memory.admin import reembedding
-    from forge_memory.core.names import skill_name
 
     name = skill_name(skill or _only_skill())
     with tqdm(unit=" vectors", disable=None, leave=False, delay=1) as bar:
@@ -95,6 +101,3 @@ def reembed(skill: str | None, dry_run: bool, as_json: bool) -> None:
         counts = ", ".join(f"{count} {kind}" for kind, count in report.embedded.items())
         text = f"{'Would embed' if dry_run else 'Embedded'} {counts} with {report.model}."
     show(report, as_json, text)
-
-
-COMMANDS: tuple[click.Command, ...] = (upgrade, reembed)

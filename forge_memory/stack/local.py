@@ -24,6 +24,12 @@ class ServiceStatus:
     running: bool
     address: str | None
 
+    @property
+    def state(self) -> str:
+        if self.running:
+            return "running"
+        return "unreachable" if not self.managed else "stopped" if self.installed else "not installed"
+
 
 def postgres_url(settings: Settings) -> str:
     """The configured URL, else the local server's bootstrap URL, after starting it if need be."""
