@@ -175,11 +175,10 @@ class ForgeMemoryStore:
         known, won = self._attempts(run_id, item_id), outcome in evidence.WON
         id = _attempt_id(run_id, item_id, max(attempts, 1))
         verified = evidence.judge(item_id, won, {}, None).verified
-        if won and id in known and not any(each.passed for each in known.values()):
+        is_first_pass = won and not any(each.passed for each in known.values())
+        if is_first_pass and id in known:
             self.memory.attempt(id).verdict(True, verified=verified)
-        elif (won and not any(each.passed for each in known.values())) or (
-            outcome == "escalated" and not known
-        ):
+        elif is_first_pass or (outcome == "escalated" and not known):
             item.record([], won, output=evidence.output_of(won, {}), verified=verified, id=id)
 
     def save_attempt(
@@ -213,7 +212,7 @@ class ForgeMemoryStore:
         id, item = self._learn_from(row), inputs.item(item_id)
         self._keep("attempts", run_id, item, vars(row), attempt_num, attempt=id)
         if ban := evidence.ban_of(words(banned_pattern)):
-            with self._transaction() as connection:
+            with self._database.transaction() as connection:
                 events.add_bans(connection, [translation.ban_row(item, id, self._environment, ban, _now())])
 
     def save_lesson(self, category: str, lesson: str, run_id: str, item_id: str) -> None:
@@ -225,7 +224,7 @@ class ForgeMemoryStore:
         self._item(run_id, item_id)
         if known and not any(evidence.tidy(text) in each.reflections for each in known):
             self.memory.attempt(max(known, key=lambda each: each.at).id).reflect(evidence.tidy(text))
-        with self._transaction() as connection:
+        with self._database.transaction() as connection:
             episodes.put_item(connection, item)
             if not known:
                 episodes.add_note(connection, translation.note_of(text, item, self._environment, _now()))
@@ -243,7 +242,7 @@ class ForgeMemoryStore:
         if lesson_id not in self._loaded:
             self._lessons(None)
         if lesson_id in self._loaded:
-            with self._transaction() as connection:
+            with self._database.transaction() as connection:
                 _reweigh(connection, *self._loaded[lesson_id], success=success)
 
     # gemma-forge's interface: reading.
@@ -257,24 +256,24 @@ class ForgeMemoryStore:
 
     def load_global_bans(self) -> list[str]:
         """Up to 200, newest first."""
-        with self._transaction() as connection:
+        with self._database.transaction() as connection:
             return gemma_store.bans(connection, _MOST_BANS)
 
     def query_prior_attempts(self, item_id: str, limit: int = 10) -> list[StoredAttempt]:
-        with self._transaction() as connection:
+        with self._database.transaction() as connection:
             rows = gemma_store.attempts(connection, inputs.item(item_id).key, limit)
         return [_stored_attempt(row) for row in rows]
 
     def get_category_stats(self) -> list[CategoryStats]:
         by_category: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        with self._transaction() as connection:
+        with self._database.transaction() as connection:
             for row in gemma_store.work_items(connection):
                 by_category[words(row.get("category"))].append(row)
         found = (_stats(category, rows) for category, rows in by_category.items())
         return sorted(found, key=lambda each: (-each.success_rate, each.category))
 
     def get_run_count(self) -> int:
-        with self._transaction() as connection:
+        with self._database.transaction() as connection:
             return gemma_store.run_count(connection, evidence.HARNESS)
 
     def summary(self) -> str:
@@ -283,9 +282,6 @@ class ForgeMemoryStore:
             f"Forge Memory, skill {self.memory.skill}: {self.get_run_count()} runs, {items} items, "
             f"{len(self._lessons(None))} lessons, {len(self.load_global_bans())} bans"
         )
-
-    def _transaction(self) -> contextlib.AbstractContextManager[Connection]:
-        return self._database.transaction()
 
     def _item(self, run_id: str, item_id: str, title: str = "", category: str = "") -> Item:
         run = self.memory.run(id=run_id, labels={"harness": evidence.HARNESS})
@@ -296,10 +292,8 @@ class ForgeMemoryStore:
 
     def _learn_from(self, row: StoredAttempt) -> str:
         """Record the attempt unless it was handed over, and give it its lesson. Returns its id."""
-        id, known = (
-            _attempt_id(row.run_id, row.item_id, row.attempt_num),
-            self._attempts(row.run_id, row.item_id),
-        )
+        id = _attempt_id(row.run_id, row.item_id, row.attempt_num)
+        known = self._attempts(row.run_id, row.item_id)
         if id not in known:
             # The rule's outcome is saved before the attempts that led to it.
             ended = max((each.at for each in known.values()), default=None)
@@ -325,7 +319,7 @@ class ForgeMemoryStore:
         attempt: str | None = None,
     ) -> None:
         self.memory.run(id=run_id, labels={"harness": evidence.HARNESS})
-        with self._transaction() as connection:
+        with self._database.transaction() as connection:
             key = episodes.put_item(connection, item)[0].key if item else None
             event = events.EventRow(
                 id=f"E-{model.digest(table, run_id, key, which)}",
@@ -339,7 +333,7 @@ class ForgeMemoryStore:
             gemma_store.put(connection, event)
 
     def _lessons(self, category: str | None) -> list[StoredLesson]:
-        with self._transaction() as connection:
+        with self._database.transaction() as connection:
             rows = gemma_store.lessons(connection, category and inputs.text(category, "category"))
             texts = [evidence.tidy(words(row.data["lesson"])) for row in rows]
             items = {row.item_key for row in rows if row.item_key}
@@ -394,11 +388,8 @@ def _number(row: Mapping[str, Any], column: str, default: float = 0.0) -> float:
 
 
 def _stored_lesson(row: Mapping[str, Any], rate: float | None) -> StoredLesson:
-    category, text, weight = (
-        words(row["category"]),
-        words(row["lesson"]),
-        _number(row, "weight", _FIRST_WEIGHT),
-    )
+    category, text = words(row["category"]), words(row["lesson"])
+    weight = _number(row, "weight", _FIRST_WEIGHT)
     return StoredLesson(
         id=int(model.digest(category, text)[:13], 16),
         category=category,

@@ -1,3 +1,1 @@
 """Internal: propose facts and decisions from a transcript."""
-
-__all__: list[str] = []

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from forge_memory.capture.chain import Chain, passages
-from forge_memory.capture.comparing import unmatched
+from forge_memory.capture.grounding import unmatched
 from forge_memory.capture.proposing import FactWriter, LocatedFinding, anchored, propose
 from forge_memory.capture.records import CaptureReport, Conversation, Difference, Finding, Transcript
 from forge_memory.core.errors import InvalidInputError

@@ -9,6 +9,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -88,12 +89,8 @@ class _Reader:
         try:
             with zipfile.ZipFile(path) as archive:
                 for member in _transcripts_in(archive, name):
-                    inner = PurePosixPath(member).name
-                    with (
-                        _opened(archive, member) as stream,
-                        _spooled(stream, name, self._largest) as unpacked,
-                    ):
-                        self._read_text(unpacked, inner)
+                    with _opened(archive, member) as stream, _spooled(stream, name, self._largest) as file:
+                        self._read_text(file, PurePosixPath(member).name)
         except InvalidInputError:
             raise
         except _DAMAGED_ZIP as error:
@@ -145,9 +142,7 @@ class _Reader:
             else:
                 self._hold(name, 1 + len(conversation.lines))
                 self.formats[format] = None
-                self.conversations.append(
-                    Conversation(title=conversation.title or name, lines=conversation.lines)
-                )
+                self.conversations.append(replace(conversation, title=conversation.title or name))
 
     def _hold(self, name: str, lines: int) -> None:
         self._held += lines

@@ -41,11 +41,8 @@ def read_event(file: Path, repository: str) -> Event:
 
 
 def _event(given: Any, file: Path, repository: str) -> Event:
-    tool, arguments, response = (
-        given.get("tool_name"),
-        given.get("tool_input") or {},
-        given.get("tool_response"),
-    )
+    tool, arguments = given.get("tool_name"), given.get("tool_input") or {}
+    response = given.get("tool_response")
     response = response if isinstance(response, dict) else {"stdout": response}
     edit, path = None, ""
     if tool in EDIT_TOOLS:

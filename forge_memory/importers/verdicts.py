@@ -35,13 +35,12 @@ def apply(
                 for claim, from_report in _claims(skill, files.object_in(record), path):
                     try:
                         counts[_apply(skill, claim, run)] += 1
-                    except NotFoundError as error:
+                    except (NotFoundError, InvalidInputError) as error:
                         # A report lists every task of the benchmark, imported or not.
-                        counts["not_imported"] += from_report
-                        if not from_report:
+                        if from_report and isinstance(error, NotFoundError):
+                            counts["not_imported"] += 1
+                        else:
                             problems.add(files.name_of(path), record.line, error)
-                    except InvalidInputError as error:
-                        problems.add(files.name_of(path), record.line, error)
             except InvalidInputError as error:
                 problems.add(files.name_of(path), record.line, error)
     if not (counts["added"] or counts["unchanged"] or problems.count):

@@ -1,3 +1,1 @@
 """Adapters for agent frameworks. Import `langgraph` or `pydantic_ai` from here; each needs its extra."""
-
-__all__: list[str] = []

@@ -1,3 +1,1 @@
 """Internal: the local stack, which fetches and runs Postgres, Neo4j and the embedding model."""
-
-__all__: list[str] = []

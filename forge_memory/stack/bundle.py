@@ -86,13 +86,10 @@ def write_bundle(
     parts = _parts(graph=graph, reranker=reranker)
     try:
         with tempfile.TemporaryDirectory(dir=file.parent, prefix=".forge-memory-bundle-") as scratch:
-            packed = {
-                part.name: (
-                    part.pin,
-                    part.pack(home.resolve(), Path(tempfile.mkdtemp(dir=scratch)), platform),
-                )
-                for part in parts
-            }
+            packed = {}
+            for part in parts:
+                own = Path(tempfile.mkdtemp(dir=scratch))
+                packed[part.name] = part.pin, part.pack(home.resolve(), own, platform)
             draft = Path(scratch, "bundle")
             bundle_file.write(draft, platform, _NOTICE.format(neo4j=java.NEO4J_VERSION), packed)
             draft.replace(file)

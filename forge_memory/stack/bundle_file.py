@@ -72,10 +72,8 @@ def write(path: Path, platform: str, notice: str, parts: Mapping[str, tuple[str,
             archive.writestr(_entry(_NOTICE), notice)
             for name, (_, files) in parts.items():
                 for file in files:
-                    with (
-                        file.open("rb") as source,
-                        archive.open(_entry(f"{name}/{file.name}"), "w") as target,
-                    ):
+                    entry = _entry(f"{name}/{file.name}")
+                    with file.open("rb") as source, archive.open(entry, "w") as target:
                         shutil.copyfileobj(source, target)
         output.flush()
         os.fsync(output.fileno())

@@ -10,8 +10,7 @@ from pathlib import Path
 from forge_memory.core.errors import InvalidInputError, UnavailableError
 from forge_memory.core.folder_locks import locked, staged
 from forge_memory.core.notices import last_lines, notice
-from forge_memory.stack import conda_script
-from forge_memory.stack.offline import require_online
+from forge_memory.stack.download import require_online
 
 # The room that conda packages leave in their binaries for the path they are installed at.
 _LONGEST_PREFIX = 255
@@ -88,7 +87,7 @@ def _as_prefix(folder: Path) -> Path:
 def _run_script(*arguments: str | Path) -> str | None:
     """What went wrong, if anything did."""
     result = subprocess.run(
-        [sys.executable, "-P", conda_script.__file__, *arguments],
+        [sys.executable, "-P", Path(__file__).with_name("conda_script.py"), *arguments],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         text=True,

@@ -13,10 +13,10 @@ import hashlib
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import rattler
+import rattler
+from rattler.package_streaming import download_to_path
 
 # Packages for another machine are chosen for the oldest systems that the Python dependencies run on.
 _OLDEST_SYSTEMS = {
@@ -26,17 +26,12 @@ _OLDEST_SYSTEMS = {
 
 
 async def install(draft: str, prefix: str, *specs: str) -> None:
-    import rattler
-
     client = _client()
     records = await _solve(client, specs, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, draft, alternative_target_prefix=prefix, client=client)
 
 
 async def download(folder: str, platform: str, *specs: str) -> None:
-    import rattler
-    from rattler.package_streaming import download_to_path
-
     build = rattler.BuildString("0")
     system = [
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), build)
@@ -52,8 +47,6 @@ async def download(folder: str, platform: str, *specs: str) -> None:
 
 
 async def unpack(draft: str, prefix: str, folder: str) -> None:
-    import rattler
-
     packages = sorted(Path(folder).iterdir())
     records = [await rattler.RepoDataRecord.from_package_archive(path) for path in packages]
     # Solving over these alone shows that none is missing, and that this system is recent enough.
@@ -66,18 +59,14 @@ async def unpack(draft: str, prefix: str, folder: str) -> None:
     await rattler.install(records, draft, alternative_target_prefix=prefix, cache_dir=Path(folder, "cache"))
 
 
-def _client() -> "rattler.Client":
-    import rattler
-
+def _client() -> rattler.Client:
     # Mirrors and proxies, from the files that all rattler tools share and from pixi's.
     return rattler.Client.from_config(rattler.Config.load_from_default_locations("pixi"))
 
 
 async def _solve(
-    client: "rattler.Client", specs: tuple[str, ...], **target: Any
-) -> "list[rattler.RepoDataRecord]":
-    import rattler
-
+    client: rattler.Client, specs: tuple[str, ...], **target: Any
+) -> list[rattler.RepoDataRecord]:
     gateway = rattler.Gateway(client=client)
     return await rattler.solve(sources=["conda-forge"], specs=specs, gateway=gateway, **target)
 

@@ -1,4 +1,4 @@
-"""One file over HTTP, with a progress bar and a checksum."""
+"""One file over HTTP, with a progress bar and a checksum, unless FORGE_MEMORY_OFFLINE forbids fetching."""
 
 import hashlib
 import os
@@ -7,6 +7,7 @@ from pathlib import Path
 from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
 from forge_memory.core.errors import UnavailableError
+from forge_memory.core.settings import is_offline
 
 _ATTEMPTS = 3
 _SILENCE_SECONDS = 120
@@ -24,7 +25,8 @@ def download(url: str, target: Path, *, sha256: str, advice: str) -> None:
     tries = Retrying(retry=retry_if_exception(is_transient), stop=stop_after_attempt(_ATTEMPTS), reraise=True)
     draft = target.with_name(f"{target.name}.partial")
     try:
-        if (found := tries(_save, url, draft, label=target.name)) == sha256:
+        tries(_save, url, draft, label=target.name)
+        if (found := sha256_of(draft)) == sha256:
             draft.replace(target)
             return
         problem = f"its SHA-256 checksum is {found}, and should be {sha256}"
@@ -42,11 +44,10 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _save(url: str, path: Path, *, label: str) -> str:
+def _save(url: str, path: Path, *, label: str) -> None:
     import httpx
     from tqdm import tqdm
 
-    digest = hashlib.sha256()
     with httpx.stream("GET", url, follow_redirects=True, timeout=_SILENCE_SECONDS) as response:
         response.raise_for_status()
         size = int(response.headers.get("content-length", 0)) or None
@@ -55,8 +56,16 @@ def _save(url: str, path: Path, *, label: str) -> str:
         with bar, path.open("wb") as file:
             for chunk in response.iter_bytes():
                 file.write(chunk)
-                digest.update(chunk)
                 bar.update(response.num_bytes_downloaded - bar.n)
             file.flush()
             os.fsync(file.fileno())
-    return digest.hexdigest()
+
+
+def require_online(part: str, home: Path) -> None:
+    """Call before fetching a part, and before waiting for its lock."""
+    if is_offline():
+        raise UnavailableError(
+            f"The part {part!r} is missing from {home}, and FORGE_MEMORY_OFFLINE forbids fetching it. "
+            "Run `forge-memory bundle FILE` on a machine with a network, "
+            "and `forge-memory up --from FILE` here."
+        )

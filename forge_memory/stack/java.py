@@ -11,7 +11,7 @@ from forge_memory.core.errors import UnavailableError
 from forge_memory.core.folder_locks import locked, staged
 from forge_memory.core.notices import last_lines, notice
 from forge_memory.stack.conda import CondaPrograms
-from forge_memory.stack.offline import require_online
+from forge_memory.stack.download import require_online
 from forge_memory.stack.trust_store import write_trust_store
 
 PROGRAMS = CondaPrograms(
@@ -50,19 +50,12 @@ def java_home(home: Path) -> Path:
 class Neo4jProgram:
     """One of Neo4j's Maven artifacts, with all that it depends on."""
 
-    artifact: str
+    name: str
     description: str
-
-    @property
-    def name(self) -> str:
-        return self.artifact
-
-    @property
-    def pin(self) -> str:
-        return NEO4J_VERSION
+    pin: str = NEO4J_VERSION
 
     def folder(self, home: Path) -> Path:
-        return home / "programs" / f"{self.artifact}-{NEO4J_VERSION}"
+        return home / "programs" / f"{self.name}-{self.pin}"
 
     def is_in(self, home: Path) -> bool:
         return self.folder(home).exists()
@@ -96,7 +89,7 @@ class Neo4jProgram:
     def _copy_jars(self, home: Path, folder: Path) -> None:
         from tqdm import tqdm
 
-        pom = _POM.format(artifact=self.artifact, version=NEO4J_VERSION)
+        pom = _POM.format(artifact=self.name, version=self.pin)
         (folder / "pom.xml").write_text(pom, encoding="utf-8")
         options = [SHORT_RUN_OPTION, *_proxy_options()]
         if write_trust_store(folder / "trust.jks"):
@@ -106,7 +99,7 @@ class Neo4jProgram:
         options.append(os.environ.get("MAVEN_OPTS", ""))
         output = []
         with (
-            tqdm(desc=self.artifact, unit=" files", leave=False, disable=None) as bar,
+            tqdm(desc=self.name, unit=" files", leave=False, disable=None) as bar,
             subprocess.Popen(
                 [
                     PROGRAMS.folder(home) / "bin" / "mvn",
@@ -134,7 +127,7 @@ class Neo4jProgram:
         if maven.returncode != 0:
             errors = [line for line in output if line.startswith("[ERROR]")]
             raise UnavailableError(
-                f"Maven could not fetch org.neo4j:{self.artifact}:{NEO4J_VERSION}:\n"
+                f"Maven could not fetch org.neo4j:{self.name}:{self.pin}:\n"
                 f"{last_lines(''.join(errors[:4] or output))}\n"
                 "Check the network (HTTPS_PROXY, SSL_CERT_FILE and ~/.m2/settings.xml are honoured) and try "
                 "again, or set FORGE_MEMORY_NEO4J_URL to a server of your own."

@@ -17,7 +17,7 @@ from forge_memory.stack.ports import LOOPBACK
 from forge_memory.stack.server import LocalServer
 
 PROGRAM = Neo4jProgram(
-    artifact="neo4j", description=f"Neo4j Community {NEO4J_VERSION} with Maven (GPL-3.0, 123 MB, once)"
+    name="neo4j", description=f"Neo4j Community {NEO4J_VERSION} with Maven (GPL-3.0, 123 MB, once)"
 )
 
 _SETTINGS = """\

@@ -43,7 +43,7 @@ class PostgresServer(LocalServer):
     stop_signal = signal.SIGINT
 
     def is_installed(self) -> bool:
-        return PROGRAMS.folder(self.home).exists()
+        return PROGRAMS.is_in(self.home)
 
     def process(self) -> psutil.Process | None:
         return processes.find(self.pid_file, self.data / "postmaster.pid", argument=str(self.data))

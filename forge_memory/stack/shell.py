@@ -6,7 +6,7 @@ from forge_memory.stack.addresses import Neo4jAddress
 from forge_memory.stack.java import SHORT_RUN_OPTION, Neo4jProgram
 
 PROGRAM = Neo4jProgram(
-    artifact="cypher-shell", description="Neo4j's Cypher shell with Maven (GPL-3.0, 43 MB, once)"
+    name="cypher-shell", description="Neo4j's Cypher shell with Maven (GPL-3.0, 43 MB, once)"
 )
 
 

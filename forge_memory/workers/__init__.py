@@ -1,3 +1,1 @@
 """Internal: dreams as deployments on a Prefect server. Call `setup.configure` before importing the rest."""
-
-__all__: list[str] = []

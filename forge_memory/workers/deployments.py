@@ -7,7 +7,7 @@ from uuid import UUID
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import DeploymentScheduleCreate, WorkPoolCreate
 from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterId, FlowRunFilter
-from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
@@ -47,6 +47,9 @@ class Deployments:
             parameters={"skill": skill},
             idempotency_key=f"{self.pool} {skill} {reason}",
         )
+
+    def force(self, run: FlowRun, state: State) -> None:
+        self.client.set_flow_run_state(run.id, state, force=True)
 
     def runs(self, *, types: Collection[str], named: Collection[str] = ()) -> list[FlowRun]:
         """Those of either deployment whose state has one of these types or names."""

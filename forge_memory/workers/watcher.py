@@ -80,9 +80,7 @@ class Watcher:
         for run in unclaimed:
             if run.state and self._unclaimed[run.state_id] >= _PATIENCE[run.state.type.value]:
                 ending = states.Cancelled if run.state.is_cancelling() else states.Crashed
-                deployments.client.set_flow_run_state(
-                    run.id, ending(message="Its process is gone."), force=True
-                )
+                deployments.force(run, ending(message="Its process is gone."))
                 event("dream.lost", logging.WARNING, skill=run.parameters.get("skill"), run=run.id)
 
     def _due(self, skill: str) -> str | None:
@@ -114,11 +112,7 @@ def _try_again(deployments: Deployments, run: FlowRun) -> None:
     message = run.state.message if run.state else None
     if tries < len(RETRY_SECONDS):
         at = datetime.now(UTC) + timedelta(seconds=RETRY_SECONDS[tries])
-        deployments.client.set_flow_run_state(
-            run.id, states.AwaitingRetry(scheduled_time=at, message=message), force=True
-        )
+        deployments.force(run, states.AwaitingRetry(scheduled_time=at, message=message))
     else:
-        deployments.client.set_flow_run_state(
-            run.id, states.Failed(name="GaveUp", message=message), force=True
-        )
+        deployments.force(run, states.Failed(name="GaveUp", message=message))
         event("dream.given_up", logging.ERROR, skill=run.parameters.get("skill"), run=run.id)

@@ -82,7 +82,7 @@ def test_the_shell_reads_the_graph(running):
 
 def test_a_failure_of_maven_is_explained_and_leaves_nothing(running, monkeypatch):
     monkeypatch.setenv("MAVEN_ARGS", "--offline")
-    program = Neo4jProgram(artifact="not-in-the-cache", description="a test")
+    program = Neo4jProgram(name="not-in-the-cache", description="a test")
     with pytest.raises(UnavailableError, match=r"(?s)offline mode.*Check the network"):
         program.java_command(running.home.resolve())
     assert not [path for path in running.home.glob("programs/not-in-the-cache*") if path.is_dir()]

@@ -1,3 +1,1 @@
 """Metrics, spans and logs. Internal."""
-
-__all__: list[str] = []

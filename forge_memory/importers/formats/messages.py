@@ -67,11 +67,8 @@ def calls_in(message: Message) -> Iterator[tuple[object, object, object]]:
         yield None, legacy.get("name"), legacy.get("arguments")
     for part in (message, *mappings(message.get("output")), *mappings(message.get("content"))):
         if part.get("type") in ("function_call", "tool_use"):
-            yield (
-                part.get("call_id", part.get("id")),
-                part.get("name"),
-                part.get("arguments", part.get("input")),
-            )
+            id = part.get("call_id", part.get("id"))
+            yield id, part.get("name"), part.get("arguments", part.get("input"))
 
 
 def results_in(message: Message) -> Iterator[tuple[object, str]]:

@@ -1,7 +1,6 @@
 """Read gemma-forge's SQLite files through copies: opening one can change it."""
 
 import contextlib
-import hashlib
 import json
 import shutil
 import sqlite3
@@ -18,6 +17,7 @@ from forge_memory.core.errors import InvalidInputError
 from forge_memory.importers import spellings
 from forge_memory.importers.gemma import evidence
 from forge_memory.importers.gemma.evidence import words
+from forge_memory.stack.download import sha256_of
 
 # Each table's column that names the run, its time, and the columns that say which row it is.
 TABLES = {
@@ -62,11 +62,6 @@ class StoredRun:
         return list({row.key: row for row in self.rows if row.table == table and not row.fault}.values())
 
 
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def parts_of(path: Path) -> list[Path]:
     """A killed run may exist only in the write-ahead log."""
     beside = (Path(f"{path.resolve()}{suffix}") for suffix in ("-wal", "-journal"))
@@ -79,7 +74,7 @@ class SqliteFile:
         scratch.mkdir()
         try:
             copies = {part: Path(shutil.copyfile(part, scratch / part.name)) for part in parts_of(path)}
-            changed = any(checksum(part) != checksum(copy) for part, copy in copies.items())
+            changed = any(sha256_of(part) != sha256_of(copy) for part, copy in copies.items())
         except OSError as error:
             raise InvalidInputError(f"{path} cannot be copied: {error.strerror or error}.") from error
         if changed:

@@ -8,12 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from dream.model import NEVER, digest
+from dream.model import NEVER, Item, digest
+from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading import files
 from forge_memory.importers.gemma import joining, logs
-from forge_memory.importers.gemma.databases import TABLES, SqliteFile, checksum, parts_of, read_run
+from forge_memory.importers.gemma.databases import TABLES, SqliteFile, parts_of, read_run
 from forge_memory.importers.gemma.logs import LoggedRun, RunHeading
+from forge_memory.stack.download import sha256_of
 
 
 def logs_in(paths: Sequence[Path]) -> list[Path]:
@@ -31,7 +33,7 @@ def logs_in(paths: Sequence[Path]) -> list[Path]:
 def checksums(databases: Sequence[Path], log_files: Sequence[Path]) -> dict[str, str]:
     paths = [*(part for path in databases for part in parts_of(path)), *log_files]
     try:
-        return {str(path.resolve()): checksum(path) for path in paths}
+        return {str(path.resolve()): sha256_of(path) for path in paths}
     except OSError as error:
         raise InvalidInputError(f"{error.filename} cannot be read: {error.strerror}.") from error
 
@@ -68,9 +70,10 @@ class MigrationSource:
     def log_records(self) -> int:
         return sum(heading.records for each in self.headings.values() for heading in each)
 
-    def names(self, rule: str) -> tuple[str, str]:
-        """The rule's title and category in the latest run that gives them: categories drift."""
-        return self._names.get((rule, 0), (NEVER, ""))[1], self._names.get((rule, 1), (NEVER, ""))[1]
+    def item(self, rule: str) -> Item:
+        """With its title and category in the latest run that gives them: categories drift."""
+        title, category = (self._names.get((rule, which), (NEVER, ""))[1] for which in (0, 1))
+        return inputs.item(rule, title, None, category)
 
     def logged_runs(self, path: Path) -> Iterator[LoggedRun]:
         with self._spool(path).open("rb") as spool:

@@ -88,7 +88,7 @@ def translate(
 ) -> Translated:
     tries, homeless = joining.join(log.tries if log else [], stored, facts.started_at)
     rules = {*(log.rules if log else ()), *(row.rule for row in stored.rows if row.rule)}
-    result = Translated(items={rule: _item(source, rule) for rule in sorted(rules)})
+    result = Translated(items={rule: source.item(rule) for rule in sorted(rules)})
     seen: Counter[tuple[str | None, int]] = Counter()
     for each in tries:
         seen[each.rule, each.number] += 1
@@ -109,11 +109,6 @@ def translate(
         about = result.items.get(row.rule or "")
         result.notes.append(note_of(row.text("lesson"), about, environment, row.at or facts.started_at))
     return result
-
-
-def _item(source: MigrationSource, rule: str) -> model.Item:
-    title, category = source.names(rule)
-    return inputs.item(rule, title, None, category)
 
 
 def _draft(

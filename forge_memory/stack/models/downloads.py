@@ -11,8 +11,7 @@ from forge_memory.core.folder_locks import locked
 from forge_memory.core.notices import notice
 from forge_memory.core.private_files import explaining_os_errors, make_private_folder
 from forge_memory.core.settings import Settings
-from forge_memory.stack.download import download, sha256_of
-from forge_memory.stack.offline import require_online
+from forge_memory.stack.download import download, require_online, sha256_of
 
 
 @dataclass(frozen=True, kw_only=True)
