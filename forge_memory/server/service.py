@@ -35,7 +35,7 @@ class Service:
                 pass
         except ForgeMemoryError as error:
             raise UnavailableError(
-                "Postgres is unavailable. Run `forge-opened status` on the server."
+                "Postgres is unavailable. Run `forge-memory status` on the server."
             ) from error
 
     def skills(self, principal: Principal) -> list[str]:
@@ -56,7 +56,7 @@ class Service:
         if name not in list_skills(self.postgres_url):
             self._opened.pop(name, None)
             if not create:
-                raise NotFoundError(f"There is no skill {name!r}. `forge-opened skill create` makes one.")
+                raise NotFoundError(f"There is no skill {name!r}. `forge-memory skill create` makes one.")
             if principal.skills is None:
                 principal.require("admin", "create a skill that it was not issued for")
         with self._opening[name]:
