@@ -16,7 +16,7 @@ from benchmarks.scratch import scratch_memory
 from benchmarks.speed import lessons, prose
 from forge_memory import Memory
 from forge_memory.core.settings import Settings
-from forge_memory.postgres import due
+from forge_memory.postgres import dreams
 from forge_memory.postgres.connections import pooled
 from forge_memory.stack.local import postgres_url
 
@@ -60,7 +60,7 @@ def of_skills(count: int) -> dict[str, object]:
         for _ in range(20):
             started = time.perf_counter()
             for memory in others:
-                due.evidence_of_ended_runs(memory._skill.database)
+                dreams.evidence_of_ended_runs(memory._skill.database)
             looks.append((time.perf_counter() - started) / count)
         with ThreadPoolExecutor(32) as threads:
             list(threads.map(lambda memory: work(memory, 3), (others * 32)[:32]))

@@ -1,3 +1,1 @@
 """Internal: the reasoning of the dream pass. Plain data in, changes out; no I/O and no clock."""
-
-__all__: list[str] = []

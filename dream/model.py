@@ -3,10 +3,11 @@
 import functools
 import hashlib
 import json
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from dream.memos import memoized
 
@@ -29,11 +30,21 @@ MATCH_WEIGHTS: Mapping[Match, float] = {"exact": 1.0, "respelled": 0.9, "effect"
 State = Literal["live", "superseded", "retired", "held", "merged", "withdrawn", "forgotten"]
 GONE: frozenset[State] = frozenset({"merged", "withdrawn", "forgotten"})
 
+_T = TypeVar("_T")
+_Key = TypeVar("_Key")
 _canonical = json.JSONEncoder(sort_keys=True).encode
 
 
 def digest(*parts: object) -> str:
     return hashlib.blake2b(_canonical(parts).encode(), digest_size=8).hexdigest()
+
+
+def grouped(values: Iterable[_T], key: Callable[[_T], _Key]) -> dict[_Key, list[_T]]:
+    """The groups, and the values in each, keep the order that they came in."""
+    groups = defaultdict(list)
+    for each in values:
+        groups[key(each)].append(each)
+    return dict(groups)
 
 
 def item_key(id: str, user: str | None) -> str:
@@ -386,17 +397,11 @@ class Lesson:
 
     @functools.cached_property
     def sources_on(self) -> Mapping[str, list[Source]]:
-        found: dict[str, list[Source]] = {}
-        for source in self.sources:
-            found.setdefault(source.item, []).append(source)
-        return found
+        return grouped(self.sources, lambda source: source.item)
 
     @functools.cached_property
     def trials_on(self) -> Mapping[str, list[Trial]]:
-        found: dict[str, list[Trial]] = {}
-        for trial in self.trials:
-            found.setdefault(trial.item, []).append(trial)
-        return found
+        return grouped(self.trials, lambda trial: trial.item)
 
     @functools.cached_property
     def attempts(self) -> frozenset[str]:

@@ -1,7 +1,7 @@
 """One pitfall or requirement from what several tasks met: only what they agree on is kept."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence, Set
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from dream.fitting.adapt import spliced
 from dream.fitting.blanks import DATE, blank, may_name_a_record, names_a_record, records_in, without_records
 from dream.lessons.changes import unproven
 from dream.lessons.examples import entries
-from dream.model import PLACEHOLDER, Example, Lesson, Source, Trial
+from dream.model import PLACEHOLDER, Example, Lesson, Source, Trial, grouped
 from dream.text.words import shorten
 from dream.traces.steps import steps_in
 
@@ -29,9 +29,7 @@ def as_pitfall(lesson: Lesson) -> Lesson:
     """It takes two tasks that met the error, or one that got past it."""
     if len(lesson.sources_on) < 2 and not any(each.pattern for each in lesson.sources):
         return unproven(lesson)
-    by_place: dict[str, list[Source]] = defaultdict(list)
-    for source in lesson.sources:
-        by_place[lesson.place(source.environment)].append(source)
+    by_place = grouped(lesson.sources, lambda source: lesson.place(source.environment))
     best, example = _pooled(lesson.sources)
     latest = sorted(by_place.values(), key=lambda sources: sources[-1].order)[-_MOST_PLACES:]
     local = [_pooled(sources) for sources in latest] if len(by_place) > 1 else []
@@ -131,9 +129,7 @@ def _holds(source: Source, value: str) -> bool:
 
 def _most_tasks(sources: Sequence[Source], key: Callable[[Source], Hashable]) -> list[Source]:
     """The sources with the commonest key. Of two as common, the later."""
-    groups: dict[Hashable, list[Source]] = defaultdict(list)
-    for each in sources:
-        groups[key(each)].append(each)
+    groups = grouped(sources, key)
     return max(groups.values(), key=lambda group: (len({e.item for e in group}), group[-1].order), default=[])
 
 

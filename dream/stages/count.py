@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from dream.batch import Batch, Counts
 from dream.memos import memoized
-from dream.model import EnvironmentStats, Item, Lesson, Trial, facts_of
+from dream.model import EnvironmentStats, Item, Lesson, Trial, facts_of, grouped
 from dream.text.names import terms_of
 
 _GRID = 400
@@ -78,9 +78,7 @@ def _strayed(trial: Trial, lesson: Lesson) -> bool:
 
 
 def stats_of(lesson: Lesson, trials: Sequence[Trial]) -> tuple[EnvironmentStats, ...]:
-    by_place: dict[str, list[Trial]] = defaultdict(list)
-    for trial in trials:
-        by_place[lesson.place(trial.environment)].append(trial)
+    by_place = grouped(trials, lambda trial: lesson.place(trial.environment))
     return tuple(_stats_in(place, here) for place, here in sorted(by_place.items()))
 
 

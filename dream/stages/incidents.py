@@ -8,7 +8,7 @@ from dream.archive import AttemptSummary
 from dream.batch import Batch, Counts
 from dream.filing import INCIDENTS
 from dream.lessons.changes import tombstone_of
-from dream.model import GONE, VERSION, Attempt, Example, Lesson, Source, digest
+from dream.model import GONE, VERSION, Attempt, Example, Lesson, Source, digest, grouped
 from dream.rows import OUTSIDE
 from dream.stages.read import read_around
 from dream.text.error_lines import errors_of, gist, is_plain_no, sounds_outside
@@ -109,10 +109,7 @@ def is_quiet(
 
 
 def _by_target(summaries: Iterable[AttemptSummary]) -> dict[str, list[AttemptSummary]]:
-    timelines: dict[str, list[AttemptSummary]] = defaultdict(list)
-    for each in sorted(summaries, key=lambda each: (each.at, each.attempt)):
-        timelines[each.target].append(each)
-    return timelines
+    return grouped(sorted(summaries, key=lambda each: (each.at, each.attempt)), lambda each: each.target)
 
 
 def _stretches(timeline: Sequence[AttemptSummary]) -> Iterator[tuple[str, list[int]]]:

@@ -1,11 +1,11 @@
 """Read what is new, with just the attempts that it is counted together with."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
 from dream.archive import AttemptHeader
 from dream.batch import Batch, Counts
+from dream.model import grouped
 from dream.rows import summary_of
 from dream.traces.steps import Trace
 
@@ -17,10 +17,9 @@ def read(batch: Batch) -> Counts:
 
 def read_around(batch: Batch, attempts: Mapping[str, str], whole: Collection[str] = ()) -> None:
     """An attempt counts with its item's others in the run, and a pass learns from the failure before it."""
-    lines: dict[str, list[AttemptHeader]] = defaultdict(list)
     whole = set(whole)
-    for heading in batch.archive.headings({*attempts.values(), *whole}) if attempts or whole else ():
-        lines[heading.item].append(heading)
+    headings = batch.archive.headings({*attempts.values(), *whole}) if attempts or whole else ()
+    lines = grouped(headings, lambda heading: heading.item)
     wanted: set[str] = set()
     for item, line in lines.items():
         batch.had_summaries |= any(each.has_summary and each.attempt in batch.scope.attempts for each in line)

@@ -8,7 +8,7 @@ from dream.archive import PassedAttempt, Window
 from dream.batch import Batch, Counts
 from dream.lessons.changes import tombstone_of, unproven
 from dream.lessons.needs import needs_of
-from dream.model import GONE, VERSION, Lesson, Scope, Source, environment_of, facts_of
+from dream.model import GONE, VERSION, Lesson, Scope, Source, environment_of, facts_of, grouped
 from dream.rows import attempt_keys, category_key
 from dream.stages.environments import with_facts
 from dream.stages.rulings import rule_on
@@ -39,17 +39,15 @@ def requirements(batch: Batch) -> Counts:
 
 def _gathered(batch: Batch) -> list[Lesson]:
     """Each with its sources, which are taken afresh from the procedures whose evidence has changed."""
-    sources: dict[str, list[Source]] = defaultdict(list)
-    for procedure in batch.opened("procedure"):
-        for source in needs_of(procedure):
-            sources[source.name].append(source)
+    needs = (source for procedure in batch.opened("procedure") for source in needs_of(procedure))
+    sources = grouped(needs, lambda source: source.name)
     batch.load({*batch.archive.requirements(), *sources})
     stored = {id: each for id, each in batch.lessons.items() if each.kind == "requirement"}
     found = []
     for id in sorted(stored.keys() | sources.keys()):
         before = stored[id].sources if id in stored else ()
         staying = [each for each in before if batch.open.isdisjoint(each.shown)]
-        if now := tuple(sorted([*staying, *sources[id]], key=lambda each: each.order)):
+        if now := tuple(sorted([*staying, *sources.get(id, [])], key=lambda each: each.order)):
             lesson = stored.get(id) or Lesson(id=id, kind="requirement", since=now[0].at, reasoning=VERSION)
             state = "live" if lesson.state in GONE else lesson.state
             found.append(with_facts(replace(lesson, since=now[0].at, sources=now, state=state, trials=())))

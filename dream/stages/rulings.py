@@ -1,13 +1,12 @@
 """People's word: what was taught, retired, reworded or reverted."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from dream.batch import Batch, Counts
 from dream.lessons.changes import NO_EVIDENCE, tombstone_of
 from dream.lessons.notes import stated_lesson
-from dream.model import VERSION, Lesson, Note
+from dream.model import VERSION, Lesson, Note, grouped
 
 _HELD = "the dream that made it was reverted"
 _COPY = "it was learned from following a lesson that is retired"
@@ -19,10 +18,10 @@ _REWORDINGS_KEPT = 4
 def rulings(batch: Batch) -> Counts:
     named = [each.id for each in batch.filed_under(batch.scope.items) if each.kind in _STATED]
     stated = {*batch.scope.lessons, *named}
-    notes = _notes(batch, stated)
+    notes = grouped(batch.archive.notes(stated), lambda note: note.lesson)
     batch.load(stated)
     for id in sorted(stated):
-        _state(batch, id, stated_lesson(_in_order(notes[id])))
+        _state(batch, id, stated_lesson(_in_order(notes.get(id, []))))
     rule_on(batch, batch.open)
     states = [batch.lessons[id].state for id in batch.open]
     return {"retired": states.count("retired"), "held": states.count("held")}
@@ -30,19 +29,13 @@ def rulings(batch: Batch) -> Counts:
 
 def rule_on(batch: Batch, ids: Collection[str]) -> None:
     lessons = [batch.lessons[id] for id in ids if batch.lessons[id].state not in ("merged", "forgotten")]
-    notes = _notes(batch, {name for each in lessons for name in (each.id, *each.aliases)})
+    about = {name for each in lessons for name in (each.id, *each.aliases)}
+    notes = grouped(batch.archive.notes(about), lambda note: note.lesson)
     holds = batch.archive.holds()
     for lesson in lessons:
         names = (lesson.id, *lesson.aliases)
-        said = _in_order([note for name in names for note in notes[name]])
+        said = _in_order([note for name in names for note in notes.get(name, [])])
         batch.put(_ruled(lesson, said, {what for name in names for what in holds.get(name, ())}))
-
-
-def _notes(batch: Batch, lessons: Collection[str]) -> dict[str, list[Note]]:
-    notes: dict[str, list[Note]] = defaultdict(list)
-    for note in batch.archive.notes(lessons):
-        notes[note.lesson].append(note)
-    return notes
 
 
 def _in_order(notes: Sequence[Note]) -> list[Note]:

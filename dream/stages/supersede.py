@@ -1,11 +1,11 @@
 """Which lesson replaces which, where, and why. Evidence on the same tasks decides, not age."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 from dream.batch import Batch, Counts
-from dream.model import Lesson, Supersession, Trial
+from dream.model import Lesson, Supersession, Trial, grouped
 from dream.stages.environments import differences
 
 _LONG_RECORD = 10
@@ -45,16 +45,12 @@ class TrackRecord:
 
     def __init__(self, lesson: Lesson) -> None:
         self.lesson = lesson
-        self._trials: dict[str, list[Trial]] | None = None
         self._slumps: dict[str, list[Trial]] = {}
 
-    @property
+    @cached_property
     def trials(self) -> dict[str, list[Trial]]:
-        if self._trials is None:
-            self._trials = defaultdict(list)
-            for trial in filter(_is_informative, self.lesson.trials):
-                self._trials[self.lesson.place(trial.environment)].append(trial)
-        return self._trials
+        informative = filter(_is_informative, self.lesson.trials)
+        return grouped(informative, lambda trial: self.lesson.place(trial.environment))
 
     def slump(self, place: str) -> list[Trial]:
         if place not in self._slumps:

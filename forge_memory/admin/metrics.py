@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, Metric, generate_latest
+from prometheus_client import Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
@@ -79,9 +79,7 @@ def as_text(families: Iterable[Metric]) -> str:
         def collect(self) -> Iterable[Metric]:
             return families
 
-    registry = CollectorRegistry()
-    registry.register(Given())
-    return generate_latest(registry).decode()
+    return generate_latest(Given()).decode()
 
 
 def process_metrics() -> list[Metric]:
@@ -159,7 +157,7 @@ def _readings(settings: Settings, wanted: Collection[str] | None) -> Iterator[tu
 def _graph_positions(settings: Settings, skills: list[str]) -> dict[str, dict[str, int]] | None:
     if not settings.neo4j_url and (settings.postgres_url or not Neo4jServer(settings.home).process()):
         return None
-    from forge_memory.graph.positions import positions
+    from forge_memory.graph.marker import positions
 
     try:
         return positions(settings, skills)

@@ -1,14 +1,14 @@
 """Change a skill's embedding model. Killed anywhere and run again, it goes on from its last batch."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from forge_memory.core.errors import AccessError, UnavailableError
 from forge_memory.core.settings import Settings
+from forge_memory.engine.dreaming import update_graph
 from forge_memory.engine.opening import open_skill
 from forge_memory.facts import upkeep
-from forge_memory.postgres import reembedding
+from forge_memory.postgres import reembedding, snapshots
+from forge_memory.postgres.context import Skill
 from forge_memory.postgres.database import Database
 from forge_memory.stack import local
 from forge_memory.stack.models.embedding import embedder_for
@@ -37,7 +37,7 @@ def reembed(
     database, embedder = Database(local.postgres_url(settings), skill, create=False), embedder_for(settings)
     model = embedder.name
     with database.transaction(all_users=True, snapshot=True) as connection:
-        before, left = reembedding.embedder(connection), reembedding.left(connection, model)
+        before, left = snapshots.settings(connection)["embedder"], reembedding.left(connection, model)
     if dry_run:
         return Reembedding(skill=skill, before=before, model=model, embedded=left, dry_run=True)
     embedded = dict.fromkeys(left, 0)
@@ -56,21 +56,9 @@ def reembed(
         with database.transaction(all_users=True) as connection:
             reembedding.finish(connection, model)
         upkeep.repack(open_skill(skill, settings, create=False))
-    graph_updated = _update_graph(database, settings)
+    # The graph records its model, so one that is missed here is rebuilt before it is next searched.
+    has_address = any(each.address for each in local.status(settings) if each.name == "neo4j")
+    graph_updated = has_address and update_graph(Skill(database, settings, embedder))
     return Reembedding(
         skill=skill, before=before, model=model, embedded=embedded, graph_updated=graph_updated
     )
-
-
-def _update_graph(database: Database, settings: Settings) -> bool:
-    """The graph records its model, so one that is missed here is rebuilt before it is next searched."""
-    if not any(each.address for each in local.status(settings) if each.name == "neo4j"):
-        return False
-    from forge_memory.graph.sync import sync
-
-    try:
-        sync(database, settings)
-    except (UnavailableError, AccessError) as error:
-        warnings.warn(f"The graph was not updated, and will catch up later. {error}", stacklevel=3)
-        return False
-    return True

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Sequence
+from typing import Literal
 
 from dream import model
 from dream.batch import DreamScope
@@ -34,17 +35,8 @@ def take_notes(
         return this.run(cause, dreams.claim_pending(this.connection, this.id, only))
 
 
-def revert(skill: Skill, dream_id: str) -> DreamReport:
-    """Derive the lessons again without the evidence that a dream took in."""
-    return _set_held(skill, dream_id, "revert")
-
-
-def release(skill: Skill, dream_id: str) -> DreamReport:
-    """Let a reverted dream's evidence count again."""
-    return _set_held(skill, dream_id, "release")
-
-
-def _set_held(skill: Skill, dream: str, action: str) -> DreamReport:
+def set_held(skill: Skill, dream: str, action: Literal["revert", "release"]) -> DreamReport:
+    """A revert derives the lessons again without the dream's evidence. A release lets it count again."""
     if dream == NO_DREAM:
         return DreamReport(id=NO_DREAM, attempts=0, changes=[])
     with dream_transaction(skill) as this:

@@ -25,13 +25,7 @@ def estimate(strata: Mapping[float, tuple[Arm, Arm]]) -> LiftReport:
     Pooling the arms would credit memory with any difference between runs that withheld much and little, so
     each probability is compared on its own, and the differences are averaged.
     """
-    served, withheld = (
-        Arm(
-            items=sum(arms[i].items for arms in strata.values()),
-            passed=sum(arms[i].passed for arms in strata.values()),
-        )
-        for i in (0, 1)
-    )
+    served, withheld = (_total([arms[i] for arms in strata.values()]) for i in (0, 1))
     usable = [(a, b) for a, b in strata.values() if a.items and b.items]
     if min(sum(arms[i].items for arms in usable) for i in (0, 1)) < FEWEST_PER_ARM:
         return LiftReport(
@@ -50,3 +44,7 @@ def estimate(strata: Mapping[float, tuple[Arm, Arm]]) -> LiftReport:
     low, high = max(centre - _Z * math.sqrt(variance), -1.0), min(centre + _Z * math.sqrt(variance), 1.0)
     conclusion = "helps" if low > 0 else "hurts" if high < 0 else "no clear difference"
     return LiftReport(served=served, withheld=withheld, lift=lift, low=low, high=high, conclusion=conclusion)
+
+
+def _total(arms: list[Arm]) -> Arm:
+    return Arm(items=sum(arm.items for arm in arms), passed=sum(arm.passed for arm in arms))

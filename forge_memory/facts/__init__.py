@@ -1,3 +1,1 @@
 """Internal: facts. Reach them through `Memory.facts`."""
-
-__all__: list[str] = []

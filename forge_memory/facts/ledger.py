@@ -215,11 +215,7 @@ class Ledger:
         """Store the new entries, and the facts that changed. Returns those."""
         log.append(self.connection, self.user, self._new)
         known = self._touched & self._stored
-        old = (
-            {row.fact.id: row for row in projection.of_threads(self.connection, self.user, known)}
-            if known
-            else {}
-        )
+        old = {row.fact.id: row for row in projection.of_threads(self.connection, self.user, known)}
         changed = [row for thread in self._touched for row in self._changed(thread, old)]
         changed.sort(key=lambda row: row.fact.position)
         unembedded = [

@@ -1,8 +1,8 @@
 """Work on every user's facts: the inbox, upkeep, retention rules and repair."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from dream.model import grouped
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.fact_records import Fact, RetentionRule, Upkeep
@@ -110,11 +110,10 @@ def _due(skill: Skill, whole_users: Sequence[str] = ()) -> Iterator[tuple[str, S
 
 
 def _count(skill: Skill, user: str, due: Sequence[str], rules: Sequence[RetentionRule]) -> tuple[int, int]:
-    threads: dict[str, list[Fact]] = defaultdict(list)
     with skill.database.transaction(user=user, snapshot=True) as connection:
         now = log.stamp(connection, user).now
-        for row in projection.of_threads(connection, user, due):
-            threads[row.fact.thread].append(row.fact)
+        rows = projection.of_threads(connection, user, due)
+    threads = grouped((row.fact for row in rows), lambda fact: fact.thread)
     erased = {fact.id for facts in threads.values() for fact in to_erase(facts, rules, now)}
     archived = {fact.id for facts in threads.values() for fact in to_archive(facts, now)}
     return len(archived - erased), len(erased)

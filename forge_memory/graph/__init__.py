@@ -1,3 +1,1 @@
 """Internal."""
-
-__all__: list[str] = []

@@ -2,18 +2,11 @@
 
 from collections.abc import Sequence
 
-from neo4j import Transaction
-
 from forge_memory.core.fact_records import Fact
 from forge_memory.core.terms import fold
 from forge_memory.graph.graphiti import EntityEdge
 from forge_memory.graph.ids import uuid_of
 from forge_memory.graph.shape import Subgraph
-from forge_memory.graph.writer import save
-
-
-def write_facts(transaction: Transaction, skill: str, owner: str, facts: Sequence[Fact]) -> None:
-    save(transaction, subgraph_of_facts(skill, owner, facts))
 
 
 def subgraph_of_facts(skill: str, owner: str, facts: Sequence[Fact]) -> Subgraph:

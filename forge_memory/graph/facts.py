@@ -20,9 +20,10 @@ def sync_facts(session: Session, connection: Connection, skill: str) -> None:
         ).consume()
         for user in (wanted[mark] for mark in wanted.keys() - held):
             if facts := projection.connected(connection, user):
-                from forge_memory.graph.fact_shape import write_facts
+                from forge_memory.graph.fact_shape import subgraph_of_facts
+                from forge_memory.graph.writer import save
 
-                write_facts(transaction, skill, owner_of(skill, user), facts)
+                save(transaction, subgraph_of_facts(skill, owner_of(skill, user), facts))
         transaction.run(
             "MATCH (skill:Entity {uuid: $uuid}) SET skill.fact_versions = $marks",
             uuid=skill_uuid(skill),

@@ -1,16 +1,24 @@
 """The Skill node, which records how much of the journal its group holds."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
-from neo4j import Session, Transaction
+from neo4j import Query, Session, Transaction
 from neo4j.time import DateTime
 
 from forge_memory.core.errors import UnavailableError
+from forge_memory.core.settings import Settings
+from forge_memory.graph.connection import graph_session
 from forge_memory.graph.ids import skill_uuid
 
 LAYOUT = 2
 """Raise this when the graph's shape changes: the next sync then rebuilds each group."""
+
+
+_SECONDS = 2
+_POSITIONS = """MATCH (skill:Entity) WHERE skill.uuid IN $uuids
+                RETURN skill.group_id AS skill, skill.instance AS instance, skill.position AS position"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,3 +60,10 @@ def move(transaction: Transaction, skill: str, old: Marker, new: Marker) -> None
     )
     if not list(moved):
         raise UnavailableError(f"Another process changed the graph of {skill!r} in mid-write. Try again.")
+
+
+def positions(settings: Settings, skills: Collection[str]) -> dict[str, dict[str, int]]:
+    """By skill, then by instance: what the graph holds may be of an earlier skill of the same name."""
+    with graph_session(settings, read_only=True) as session:
+        rows = session.run(Query(_POSITIONS, timeout=_SECONDS), uuids=[skill_uuid(each) for each in skills])
+        return {row["skill"]: {row["instance"]: row["position"]} for row in rows}

@@ -11,8 +11,7 @@ from neo4j.spatial import Point
 from neo4j.time import Date, DateTime, Duration, Time
 
 from forge_memory.core.errors import AccessError, InvalidInputError
-
-_EMBEDDINGS = ("name_embedding", "fact_embedding")
+from forge_memory.graph.elements import VECTORS
 
 
 def read_rows(
@@ -59,4 +58,4 @@ def _plain(value: Any) -> Any:
 
 
 def _properties(entity: Node | Relationship) -> dict[str, Any]:
-    return {key: _plain(value) for key, value in sorted(entity.items()) if key not in _EMBEDDINGS}
+    return {key: _plain(value) for key, value in sorted(entity.items()) if key not in VECTORS}

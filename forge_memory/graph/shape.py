@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from dream.model import CUT, NEVER, Action, Item, Scope, describe, facts_of
 from forge_memory.graph.graphiti import EntityEdge, EntityNode, EpisodeType, EpisodicEdge, EpisodicNode
 from forge_memory.graph.ids import lesson_uuid, skill_uuid, uuid_of, version_uuid
-from forge_memory.graph.marker import Marker
 from forge_memory.graph.timeline import LessonVersion
 from forge_memory.postgres.graph_feed import FeedAttempt, FeedLesson
 
@@ -41,9 +40,6 @@ class Subgraph:
         """By the uuid of a mention."""
         self.outdated = dict(held or {})
         """The mentions that the graph holds, less those that turn out to stand as they are."""
-
-    def add_skill(self, marker: Marker) -> None:
-        self.add_entity(skill_uuid(self.skill), "Skill", self.skill, "", asdict(marker))
 
     def add_item(self, item: Item) -> str:
         attributes = {"id": item.id, "key": item.key, "title": item.title, "category": item.category}

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any, cast
 
 from neo4j import Record, Session, Transaction
@@ -13,7 +14,7 @@ from dream.model import Item
 from forge_memory.core.settings import Embedder
 from forge_memory.graph import group
 from forge_memory.graph.graphiti import INDEXES, BlockingDriver, add_nodes_and_edges_bulk_tx, finish
-from forge_memory.graph.ids import lesson_uuid, version_uuid
+from forge_memory.graph.ids import lesson_uuid, skill_uuid, version_uuid
 from forge_memory.graph.marker import Marker
 from forge_memory.graph.shape import Role, Subgraph, Surroundings
 from forge_memory.graph.timeline import LessonVersion, timeline
@@ -56,7 +57,7 @@ def _create_index(session: Session, statement: str) -> None:
 
 def write_marker(transaction: Transaction, skill: str, marker: Marker) -> None:
     subgraph = Subgraph(skill)
-    subgraph.add_skill(marker)
+    subgraph.add_entity(skill_uuid(skill), "Skill", skill, "", asdict(marker))
     save(transaction, subgraph)
 
 
@@ -147,12 +148,9 @@ def _vectors(
     skill: str, lessons: Sequence[FeedLesson], versions: Sequence[LessonVersion], find: FindVectors
 ) -> dict[str, list[float]]:
     """By document. Postgres has those of current versions."""
-    current = {lesson_document(each.lesson.text, each.lesson.procedure): each for each in lessons}
-    vectors = {
-        lesson_document(each.lesson.text, each.lesson.procedure): each.vector
-        for each in lessons
-        if each.vector
-    }
+    documents = [(lesson_document(each.lesson.text, each.lesson.procedure), each) for each in lessons]
+    current = dict(documents)
+    vectors = {document: each.vector for document, each in documents if each.vector}
     wanted = {lesson_uuid(skill, each.lesson.id): document for document, each in current.items()} | {
         version_uuid(skill, each.entry.lesson_id, each.entry.version): _document(each) for each in versions
     }

@@ -1,3 +1,1 @@
 """Internal: all the SQL."""
-
-__all__: list[str] = []

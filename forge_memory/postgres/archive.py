@@ -7,13 +7,15 @@ from typing import Any, LiteralString
 from psycopg.types.json import Jsonb
 
 from dream.archive import Archive, AttemptHeader, AttemptSummary, PassedAttempt, StepRun, Window
-from dream.model import Attempt, Item, Lesson, Note
+from dream.model import Attempt, Item, Lesson, Note, grouped
 from dream.stages.staleness import MENDED_AFTER
 from forge_memory.postgres import history, lessons
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.evidence import environment_key
 
 _SUMMARY = "attempt_id, item_key, target, at, passed, category, approach, errors"
+_STEP_RUN = """attempt_id AS attempt, position, item_key AS item, user_id AS "user", environment, program,
+               ok, error, missing"""
 _LATEST_FAILURES = 60
 
 _PASSES = """
@@ -22,17 +24,16 @@ _PASSES = """
     WHERE passed AND user_id IS NULL AND attempt_id <> ALL(%(but)s) {condition}
     ORDER BY t.at DESC, attempt_id COLLATE "C" DESC LIMIT %(count)s"""
 
-_FAILURES = """
-    SELECT attempt_id, position, item_key, user_id, environment, s.at, program, keys, ok, error, missing
+_FAILURES = f"""
+    SELECT {_STEP_RUN}, s.at, keys
     FROM unnest(%(programs)s::text[]) wanted, LATERAL (
         SELECT * FROM steps WHERE program = wanted AND NOT ok AND attempt_id <> ALL(%(but)s)
         ORDER BY at DESC, attempt_id COLLATE "C" DESC, position DESC LIMIT %(most)s) s
     JOIN attempts a ON a.id = attempt_id"""
 
 # A success comes once for each key that it shares with a failure. One user's must not crowd out others'.
-_SUCCESSES = """
-    SELECT attempt_id, position, item_key, user_id, environment, at, program, ARRAY[key] AS keys, ok, error,
-           missing
+_SUCCESSES = f"""
+    SELECT {_STEP_RUN}, at, ARRAY[key] AS keys
     FROM (SELECT s.*, item_key, user_id, environment, key, dense_rank() OVER (
               PARTITION BY s.environment_key, key, user_id ORDER BY s.at DESC, attempt_id COLLATE "C" DESC)
           FROM jsonb_to_recordset(%(ailing)s)
@@ -119,9 +120,7 @@ class PostgresArchive(Archive):
         return [*failures, *self.successes_after(failures, but)]
 
     def successes_after(self, failures: Collection[StepRun], but: Collection[str]) -> Iterable[StepRun]:
-        by_place: dict[tuple[str, str], list[StepRun]] = defaultdict(list)
-        for each in failures:
-            by_place[each.program, each.environment].append(each)
+        by_place = grouped(failures, lambda each: (each.program, each.environment))
         ailing = [
             {
                 "program": program,
@@ -155,22 +154,8 @@ class PostgresArchive(Archive):
         return [id for (id,) in self._rows(query)]
 
     def _runs(self, query: LiteralString, values: Mapping[str, object]) -> list[StepRun]:
-        return [
-            StepRun(
-                attempt=row.attempt_id,
-                position=row.position,
-                item=row.item_key,
-                user=row.user_id,
-                environment=row.environment,
-                at=row.at,
-                program=row.program,
-                keys=tuple(row.keys),
-                ok=row.ok,
-                error=row.error,
-                missing=row.missing,
-            )
-            for row in self._connection.execute(query, values, prepare=False)
-        ]
+        rows = self._connection.execute(query, values, prepare=False)
+        return [StepRun(**row._asdict() | {"keys": tuple(row.keys)}) for row in rows]
 
     def _summaries(self, query: LiteralString, *values: object) -> Iterable[AttemptSummary]:
         return (

@@ -8,7 +8,7 @@ from psycopg import errors, sql
 
 from forge_memory.core.errors import AccessError, ConflictError, NotFoundError, UnavailableError
 from forge_memory.core.names import ADMIN_ROLE, OWN_DATABASE, role_name
-from forge_memory.postgres.connections import Connection, connect, database_name, vector_schema
+from forge_memory.postgres.connections import Connection, connect, database_name, value, vector_schema
 
 # A skill's name starts with a letter, so neither schema can collide with one.
 REGISTRY = "_forge"
@@ -157,11 +157,6 @@ def owner_of(connection: Connection, schema: str) -> str | None:
 def require_skill(connection: Connection, skill: str) -> None:
     if owner_of(connection, skill) != ADMIN_ROLE:
         raise NotFoundError(f"There is no skill {skill!r}. `forge-memory skill list` shows those there are.")
-
-
-def value(connection: Connection, query: LiteralString, *values: object) -> Any:
-    row = connection.execute(query, values or None).fetchone()
-    return row[0] if row else None
 
 
 def run(connection: Connection, statements: LiteralString, skill: str = "") -> psycopg.Cursor[Any]:

@@ -5,8 +5,7 @@ from typing import Any, LiteralString
 
 from dream.model import Lesson
 from forge_memory.postgres import evidence, lessons
-from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import column, one
+from forge_memory.postgres.connections import Connection, column, one
 from forge_memory.postgres.episodes import TELLS_OF_STEPS, UNJUDGED
 from forge_memory.postgres.history import ITEM_COLUMNS
 

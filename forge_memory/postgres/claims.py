@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from uuid import UUID
 
 from forge_memory.core.polling import poll
-from forge_memory.postgres.connections import Connection, connect, pooled, translated
-from forge_memory.postgres.database import column, one
+from forge_memory.postgres.connections import Connection, column, connect, one, pooled, translated
 
 _RETRY_SECONDS = 0.5
 # A holder whose machine vanishes loses its claim within a minute.

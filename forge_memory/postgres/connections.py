@@ -9,7 +9,7 @@ import select
 import threading
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, LiteralString
 
 import psycopg
 from pgvector.psycopg.vector import register_vector_info
@@ -84,12 +84,24 @@ def connect(url: str, database: str | None = None) -> Connection:
     return in_time(lambda: TimedConnection.connect(_conninfo(url, database), **_OPTIONS))
 
 
+def one(connection: Connection, query: LiteralString, parameters: Any = None) -> Any:
+    """The first row, or None."""
+    return connection.execute(query, parameters).fetchone()
+
+
+def column(connection: Connection, query: LiteralString, parameters: Any = None) -> list[Any]:
+    return [row[0] for row in connection.execute(query, parameters)]
+
+
+def value(connection: Connection, query: LiteralString, *values: object) -> Any:
+    row = connection.execute(query, values or None).fetchone()
+    return row[0] if row else None
+
+
 def vector_schema(connection: Connection) -> str | None:
-    row = connection.execute(
-        """SELECT nspname FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace
-           WHERE extname = 'vector'"""
-    ).fetchone()
-    return str(row[0]) if row else None
+    query = "SELECT nspname FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE extname = %s"
+    name: str | None = value(connection, query, "vector")
+    return name
 
 
 @contextlib.contextmanager
@@ -188,7 +200,7 @@ def _pool(url: str) -> ConnectionPool[TimedConnection]:
 
 def _configure(connection: Connection) -> None:
     # A pooler makes up the process id that it greets a client with, and may change the process at any time.
-    if connection.execute("SELECT pg_backend_pid()").fetchall()[0][0] == connection.info.backend_pid:
+    if value(connection, "SELECT pg_backend_pid()") == connection.info.backend_pid:
         connection.prepare_threshold = 5
     row = connection.execute(
         """SELECT t.oid, typarray FROM pg_type t

@@ -10,7 +10,7 @@ from psycopg.pq import TransactionStatus
 
 from forge_memory.core.errors import AccessError, NotFoundError, VersionError
 from forge_memory.core.names import ADMIN_ROLE, role_name
-from forge_memory.postgres import connections, schema, skills
+from forge_memory.postgres import bootstrap, connections, schema, skills, upgrades
 from forge_memory.postgres.connections import Connection, translated
 
 _UNFINISHED = (TransactionStatus.INTRANS, TransactionStatus.INERROR)
@@ -31,7 +31,7 @@ class Database:
                 )
             if found is None or found[0] != schema.revisions()[-1]:
                 if found is not None:
-                    _refuse_newer(skill, found[0])
+                    upgrades.require_known(skill, found[0])
                 skills.create_skill(url, skill)
                 found = _inspect(url, skill)
         if found is None:
@@ -98,25 +98,13 @@ class Database:
         )
 
 
-def one(connection: Connection, query: LiteralString, parameters: Any = None) -> Any:
-    """The first row, or None."""
-    return connection.execute(query, parameters).fetchone()
-
-
-def column(connection: Connection, query: LiteralString, parameters: Any = None) -> list[Any]:
-    return [row[0] for row in connection.execute(query, parameters)]
-
-
 def _inspect(url: str, skill: str) -> tuple[str, str, str] | None:
     """The skill's revision, pgvector's schema and the skill's instance; None if there is no such skill."""
     connection = skills.connect_if_present(url)
     if connection is None:
         return None
     with connection:
-        owner = one(
-            connection, "SELECT pg_get_userbyid(nspowner) FROM pg_namespace WHERE nspname = %s", [skill]
-        )
-        if owner is None or owner[0] != ADMIN_ROLE:
+        if bootstrap.owner_of(connection, skill) != ADMIN_ROLE:
             return None
         try:
             read = sql.SQL("SELECT version_num FROM {}").format(sql.Identifier(skill, "alembic_version"))
@@ -131,8 +119,3 @@ def _inspect(url: str, skill: str) -> tuple[str, str, str] | None:
         read = sql.SQL("SELECT instance::text FROM {}").format(sql.Identifier(skill, "skill"))
         instance = connection.execute(read).fetchall()[0][0]
         return revision[0], connections.vector_schema(connection) or "public", instance
-
-
-def _refuse_newer(skill: str, revision: str) -> None:
-    if revision and revision not in schema.revisions():
-        raise VersionError(f"The skill {skill!r} has the newer format {revision}. Upgrade Forge Memory.")

@@ -9,8 +9,8 @@ from dream.batch import DreamScope
 from dream.model import Change
 from forge_memory.core.errors import InvalidInputError, NotFoundError
 from forge_memory.postgres import lessons
-from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import column, one
+from forge_memory.postgres.connections import Connection, column, one
+from forge_memory.postgres.database import Database
 from forge_memory.postgres.episodes import TELLS_OF_STEPS, UNJUDGED
 
 REVERTIBLE = ("dream", "teach", "retire", "reword", "repair")
@@ -175,3 +175,14 @@ def _values(change: Change, dream: str, at: datetime) -> dict[str, object]:
 
 def pending_count(connection: Connection) -> int:
     return int(one(connection, "SELECT count(*) AS waiting FROM pending").waiting)
+
+
+def evidence_of_ended_runs(database: Database) -> str | None:
+    """A name for what is pending from runs that have ended, late verdicts included. None if nothing is."""
+    (row,) = database.read(
+        """SELECT (SELECT instance FROM skill), max(p.seq) AS newest, count(*) AS waiting
+           FROM pending p JOIN attempts a ON a.id = p.attempt_id JOIN runs r ON r.id = a.run_id
+           WHERE r.ended_at IS NOT NULL""",
+        all_users=True,
+    )
+    return f"{row.instance} {row.newest} {row.waiting}" if row.waiting else None

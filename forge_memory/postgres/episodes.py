@@ -10,8 +10,8 @@ from psycopg.types.json import Jsonb
 from dream.model import Action, Item, Note
 from forge_memory.core.errors import ConflictError, NotFoundError
 from forge_memory.core.records import NO_PACKET
-from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import Database, one
+from forge_memory.postgres.connections import Connection, one
+from forge_memory.postgres.database import Database
 from forge_memory.postgres.history import ITEM_COLUMNS, item_of
 
 TELLS_OF_STEPS: LiteralString = """actions @? '$[*] ? (exists(@.ok) || @.output != "")'"""

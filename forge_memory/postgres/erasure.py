@@ -9,8 +9,7 @@ from typing import LiteralString
 from psycopg.types.json import Jsonb
 
 from dream.model import CUT, MASK
-from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import column
+from forge_memory.postgres.connections import Connection, column
 from forge_memory.postgres.json_search import Quotes
 
 _SHORTEST_QUOTE = 12

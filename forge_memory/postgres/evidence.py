@@ -70,14 +70,14 @@ def write(connection: Connection, changed: Iterable[tuple[Lesson | None, Lesson]
             )
             gone_sources += [(after.id, *key) for key, each in old.items() if _differs(each, new.get(key))]
             sources += [
-                (after.id, *key, after.kind, after.user, _encode(each))
+                (after.id, *key, after.kind, after.user, encode(each))
                 for key, each in new.items()
                 if _differs(each, old.get(key))
             ]
         was, now = dict(_trials(before)), dict(_trials(after))
         gone_trials += [(after.id, *key) for key, each in was.items() if each != now.get(key)]
         trials += [
-            (after.id, *key, trial.attempt, after.user, trial.passed, counted, _encode(trial))
+            (after.id, *key, trial.attempt, after.user, trial.passed, counted, encode(trial))
             for key, (trial, counted) in now.items()
             if (trial, counted) != was.get(key)
         ]
@@ -124,12 +124,9 @@ def _trials(lesson: Lesson) -> Iterator[tuple[tuple[str, str, str], tuple[Trial,
             yield (each.item, each.run, environment_key(each.environment)), (each, counted)
 
 
-def _encode(row: Source | Trial) -> str:
-    return str(
-        codec(Source if isinstance(row, Source) else Trial)
-        .dump_json(row, by_alias=True, exclude_defaults=True)
-        .decode()
-    )
+def encode(record: Lesson | Source | Trial) -> str:
+    kind: type = type(record)
+    return codec(kind).dump_json(record, by_alias=True, exclude_defaults=True).decode()
 
 
 def _delete(

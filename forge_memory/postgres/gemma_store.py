@@ -5,8 +5,7 @@ from typing import Any
 
 from psycopg.types.json import Jsonb
 
-from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import column
+from forge_memory.postgres.connections import Connection, column
 from forge_memory.postgres.events import EventRow
 
 

@@ -1,14 +1,12 @@
 """What the graph is made from. Private rows stay out by row-level security, and again by each filter."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import LiteralString
 
-from dream.model import Action, Item, Lesson
-from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import column, one
+from dream.model import Action, Item, Lesson, grouped
+from forge_memory.postgres.connections import Connection, column, one
 from forge_memory.postgres.lessons import JournalEntry, whole
 
 
@@ -116,23 +114,12 @@ def lessons(connection: Connection, ids: Collection[str]) -> list[FeedLesson]:
 
 
 def versions(connection: Connection, lessons: Collection[str]) -> dict[str, list[JournalEntry]]:
-    return _by_lesson(
-        connection.execute(
-            """SELECT * FROM journal WHERE lesson_id = ANY(%s) AND new_version AND user_id IS NULL
-               ORDER BY position""",
-            [list(lessons)],
-        )
-    )
+    return _versions(connection, "lesson_id = ANY(%s)", list(lessons))
 
 
 def versions_known_at(connection: Connection, moment: datetime) -> list[tuple[datetime, list[JournalEntry]]]:
     """For each lesson, the time of its first evidence and the versions that had been concluded by then."""
-    known = _by_lesson(
-        connection.execute(
-            "SELECT * FROM journal WHERE at <= %s AND new_version AND user_id IS NULL ORDER BY position",
-            [moment],
-        )
-    )
+    known = _versions(connection, "at <= %s", moment)
     rows = connection.execute(
         "SELECT id, body->>'since' AS since FROM lessons WHERE id = ANY(%s) AND user_id IS NULL",
         [list(known)],
@@ -159,8 +146,7 @@ def attempts(connection: Connection, ids: Collection[str]) -> dict[str, FeedAtte
     }
 
 
-def _by_lesson(rows: Iterable[Any]) -> dict[str, list[JournalEntry]]:
-    entries = defaultdict(list)
-    for row in rows:
-        entries[row.lesson_id].append(JournalEntry(**row._asdict()))
-    return dict(entries)
+def _versions(connection: Connection, where: LiteralString, given: object) -> dict[str, list[JournalEntry]]:
+    query = f"SELECT * FROM journal WHERE {where} AND new_version AND user_id IS NULL ORDER BY position"
+    entries = (JournalEntry(**row._asdict()) for row in connection.execute(query, [given]))
+    return grouped(entries, lambda entry: entry.lesson_id)

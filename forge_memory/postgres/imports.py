@@ -4,8 +4,7 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any
 
-from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import column
+from forge_memory.postgres.connections import Connection, column
 
 
 def take_turn(connection: Connection) -> None:

@@ -6,8 +6,7 @@ from typing import Any, Literal
 from psycopg import sql
 
 from forge_memory.core.errors import VersionError
-from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import one
+from forge_memory.postgres.connections import Connection, one
 
 _OWNER_COLUMN = {"item_terms": "item_key", "lesson_keys": "lesson_id"}
 

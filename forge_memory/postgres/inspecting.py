@@ -9,8 +9,7 @@ from psycopg.rows import tuple_row
 
 from forge_memory.core.names import ADMIN_ROLE, OWN_DATABASE
 from forge_memory.postgres import bootstrap
-from forge_memory.postgres.connections import Connection, connect, translated
-from forge_memory.postgres.database import one
+from forge_memory.postgres.connections import Connection, connect, one, translated
 
 _OURS: LiteralString = """
     WITH schemas AS (SELECT oid, nspname, nspacl FROM pg_namespace

@@ -7,8 +7,7 @@ from typing import Any, LiteralString
 
 from dream.model import NEVER, VERSION, Kind, Lesson, facts_of
 from forge_memory.postgres import evidence
-from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import column, one
+from forge_memory.postgres.connections import Connection, column, one
 
 # A client of an earlier release may still be running, and must be able to read every body.
 _KNOWN_BEFORE: dict[Kind, Kind] = {"pitfall": "repair", "requirement": "advice"}
@@ -42,7 +41,7 @@ def encode(lesson: Lesson) -> str:
     body = replace(
         lesson, kind=_KNOWN_BEFORE.get(lesson.kind, lesson.kind), sources=(), trials=(), uncounted=()
     )
-    return str(evidence.codec(Lesson).dump_json(body, by_alias=True, exclude_defaults=True).decode())
+    return evidence.encode(body)
 
 
 def decode(body: str) -> Lesson:

@@ -6,8 +6,7 @@ from typing import LiteralString
 
 from psycopg.types.json import Jsonb
 
-from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import column, one
+from forge_memory.postgres.connections import Connection, column, one
 from forge_memory.postgres.erasure import Doomed
 
 _STAMPED: tuple[LiteralString, ...] = (

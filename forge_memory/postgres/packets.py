@@ -7,8 +7,7 @@ from psycopg.types.json import Jsonb
 
 from forge_memory.core.explanations import Factor
 from forge_memory.core.records import DeadEnd, Lesson, Packet, Pitfall, Requirement
-from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import column, one
+from forge_memory.postgres.connections import Connection, column, one
 
 # A restore takes things away as an erasure does, and gives the skill a new instance.
 ERASURES = "(SELECT concat(instance, ' ', (SELECT count(*) FROM erasures)) FROM skill)"

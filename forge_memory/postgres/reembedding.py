@@ -11,8 +11,7 @@ from forge_memory.core.errors import ConflictError
 from forge_memory.core.fact_records import document
 from forge_memory.core.vectors import Vectors
 from forge_memory.postgres import lessons
-from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import one
+from forge_memory.postgres.connections import Connection, one
 from forge_memory.postgres.facts.projection import FACT
 from forge_memory.postgres.history import ITEM_COLUMNS, item_of
 
@@ -70,11 +69,6 @@ KINDS = (
 def unfinished(model: str) -> str:
     """Stands for the skill's embedder meanwhile. No client's matches it, so each is refused."""
     return f"an unfinished change to {model}"
-
-
-def embedder(connection: Connection) -> str | None:
-    stored: str | None = one(connection, "SELECT embedder FROM skill").embedder
-    return stored
 
 
 def left(connection: Connection, model: str) -> dict[str, int]:

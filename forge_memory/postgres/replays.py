@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from forge_memory.postgres.database import Database, one
+from forge_memory.postgres.connections import one
+from forge_memory.postgres.database import Database
 
 
 def instance_once_writable(database: Database) -> str:

@@ -15,8 +15,7 @@ from psycopg.rows import namedtuple_row
 from forge_memory.core.errors import AccessError, UnavailableError
 from forge_memory.core.polling import poll
 from forge_memory.postgres import bootstrap, schema, snapshots, tokens, upgrades
-from forge_memory.postgres.connections import Connection, connect, translated
-from forge_memory.postgres.database import one
+from forge_memory.postgres.connections import Connection, connect, one, translated
 
 if TYPE_CHECKING:
     import sqlalchemy

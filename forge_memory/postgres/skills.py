@@ -10,8 +10,16 @@ from forge_memory.core.errors import ConflictError
 from forge_memory.core.names import ADMIN_ROLE, role_name, skill_name
 from forge_memory.postgres import bootstrap, upgrades
 from forge_memory.postgres.bootstrap import connect_if_present as connect_if_present
-from forge_memory.postgres.bootstrap import run, value
-from forge_memory.postgres.connections import Connection, connect, database_name, parameters, translated
+from forge_memory.postgres.bootstrap import run
+from forge_memory.postgres.connections import (
+    Connection,
+    column,
+    connect,
+    database_name,
+    parameters,
+    translated,
+    value,
+)
 
 _GRANT_SKILL = """
     GRANT CONNECT ON DATABASE {database} TO {role};
@@ -56,12 +64,9 @@ def list_skills(url: str) -> list[str]:
         if connection is None:
             return []
         with connection:
-            rows = connection.execute(
-                """SELECT nspname FROM pg_namespace WHERE pg_get_userbyid(nspowner) = %s
-                   AND nspname ~ '^[a-z]' AND has_schema_privilege(oid, 'USAGE') ORDER BY 1""",
-                [ADMIN_ROLE],
-            )
-            return [row[0] for row in rows]
+            query = """SELECT nspname FROM pg_namespace WHERE pg_get_userbyid(nspowner) = %s
+                       AND nspname ~ '^[a-z]' AND has_schema_privilege(oid, 'USAGE') ORDER BY 1"""
+            return column(connection, query, [ADMIN_ROLE])
 
 
 def drop_skill(url: str, name: str, *, missing_ok: bool = False) -> None:

@@ -14,8 +14,7 @@ from psycopg import sql
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.names import ADMIN_ROLE
 from forge_memory.postgres import bootstrap
-from forge_memory.postgres.connections import Connection, connect, translated
-from forge_memory.postgres.database import column, one
+from forge_memory.postgres.connections import Connection, column, connect, one, translated
 
 _Row = TypeVar("_Row")
 _BATCH = 500

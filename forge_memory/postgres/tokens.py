@@ -7,8 +7,7 @@ from datetime import datetime, timedelta
 
 from forge_memory.core.errors import AccessError
 from forge_memory.postgres import bootstrap, connections
-from forge_memory.postgres.connections import Connection, translated
-from forge_memory.postgres.database import one
+from forge_memory.postgres.connections import Connection, one, translated
 
 _TABLES = """
     SET LOCAL ROLE forge_admin;
@@ -51,7 +50,7 @@ def prepare(url: str) -> None:
         with translated():
             bootstrap.ensure_database(url)
             with connections.connect(url) as connection, connection.transaction():
-                if not bootstrap.value(connection, _ARE_OURS):
+                if not connections.value(connection, _ARE_OURS):
                     bootstrap.lock_bootstrap(connection)
                     bootstrap.prepare_database(connection)
                 bootstrap.take_turn(connection)
@@ -97,10 +96,6 @@ def revoke(connection: Connection, id: str) -> bool:
     connection.execute("DELETE FROM _forge.secrets WHERE token_id = %s", [id])
     query = "UPDATE _forge.tokens SET revoked_at = coalesce(revoked_at, now()) WHERE id = %s"
     return bool(connection.execute(query, [id]).rowcount)
-
-
-def delete(connection: Connection, ids: list[str]) -> None:
-    connection.execute("DELETE FROM _forge.tokens WHERE id = ANY(%s)", [ids])
 
 
 def add_secret(connection: Connection, token: str, kind: str, digest: str, life: timedelta | None) -> bool:

@@ -17,8 +17,8 @@ from forge_memory.core.errors import (
 from forge_memory.core.names import ADMIN_ROLE
 from forge_memory.core.polling import poll
 from forge_memory.postgres import bootstrap, schema
-from forge_memory.postgres.bootstrap import run, value
-from forge_memory.postgres.connections import Connection, connect, translated
+from forge_memory.postgres.bootstrap import run
+from forge_memory.postgres.connections import Connection, connect, translated, value
 
 if TYPE_CHECKING:
     import sqlalchemy

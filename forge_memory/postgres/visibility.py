@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import Database, column, one
+from forge_memory.postgres.connections import Connection, column, one
+from forge_memory.postgres.database import Database
 
 
 def instance(connection: Connection) -> str:

@@ -1,3 +1,1 @@
 """Internal: choose what to serve, and fit it into a packet."""
-
-__all__: list[str] = []

@@ -33,21 +33,21 @@ def dead_ends(
         return incidental.issuperset(differences(there, situation.environment))
 
     here = [each for each in gathered.own if is_here(each.attempt.environment)]
-    needed = {_key(step) for step in steps_in(tuple(advised))}
+    needed = {step.effect for step in steps_in(tuple(advised))}
     passed = {
-        _key(s) for each in here if each.attempt.passed for s in each.steps if not (s.failed or s.skipped)
+        s.effect for each in here if each.attempt.passed for s in each.steps if not (s.failed or s.skipped)
     }
     found: dict[tuple[object, ...], tuple[str, list[str]]] = {}
     for action, there in gathered.bans:
-        if is_here(there) and (needed | passed).isdisjoint(map(_key, steps_in((action,)))):
+        if is_here(there) and (needed | passed).isdisjoint(step.effect for step in steps_in((action,))):
             found.setdefault(tuple(step.exact for step in steps_in((action,))), (action, []))
     for at, each in enumerate(here):
         blamed = _failed(each, here[at + 1 :], passed)
         if not blamed and situation.required <= each.keys:
             blamed = _staked(each, passed, customary)
         blamed = [step for step in blamed if not (step.missing and part_key(step.missing) in told)]
-        for steps in _by_action([step for step in blamed if step.failed or _key(step) not in needed]):
-            if not needed.issuperset(_key(step) for step in steps) or _is_misspelled(steps, advised):
+        for steps in _by_action([step for step in blamed if step.failed or step.effect not in needed]):
+            if not needed.issuperset(step.effect for step in steps) or _is_misspelled(steps, advised):
                 key = tuple(step.exact for step in steps)
                 attempts = found.pop(key, ("", []))[1]
                 found[key] = _text(each, steps), list(dict.fromkeys([*attempts, each.attempt.id]))
@@ -64,10 +64,6 @@ def _incidental(gathered: Gathered) -> set[str]:
     return incidental_facts(own) | incidental_facts(own | others)
 
 
-def _key(step: Step) -> str:
-    return step.effect
-
-
 def _failed(trace: Trace, later: Sequence[Trace], passed: Set[str]) -> list[Step]:
     """By their own account. A step that has passed here and fails after another has is not to blame."""
     found: list[Step] = []
@@ -78,7 +74,7 @@ def _failed(trace: Trace, later: Sequence[Trace], passed: Set[str]) -> list[Step
         after = [*(s for s in trace.steps[at + 1 :] if not s.skipped)]
         after += (s for each in later for s in each.steps if s.ok or each.attempt.passed)
         recovered = any(not s.failed and _is_same(s, step) for s in after)
-        if not recovered and not (found and _key(step) in passed):
+        if not recovered and not (found and step.effect in passed):
             found.append(step)
     return found
 
@@ -92,7 +88,7 @@ def _staked(trace: Trace, passed: Set[str], customary: Set[str]) -> list[Step]:
     core = trace.core[-2:] if trace.explored else trace.core
     staked = [step for step in core if step.template not in customary] or [*core]
     staked = [step for step in staked if not _PREPARES.match(step.text)] or staked
-    return [step for step in staked if _key(step) not in passed and step.operation.program != "cd"]
+    return [step for step in staked if step.effect not in passed and step.operation.program != "cd"]
 
 
 def _is_same(one: Step, other: Step) -> bool:

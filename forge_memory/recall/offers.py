@@ -1,14 +1,13 @@
 """Weigh each gathered lesson for the item in question."""
 
 import statistics
-from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
 from dream.confidence import Factor, Situation, confidence, factors_of, solvable
 from dream.lessons.examples import examples_on
 from dream.lessons.pooling import pitfall_in
-from dream.model import Example, Item, Lesson
+from dream.model import Example, Item, Lesson, grouped
 from dream.stages.environments import differences, relevance
 from dream.text.error_lines import shows
 from dream.text.names import terms_of
@@ -154,9 +153,7 @@ def _agreed(fits: list[Fit]) -> Fit:
     """Examples that come out the same, once fitted, bear each other out."""
     if own := [each for each in fits if each.nearness == 1]:
         return own[0]
-    agreeing: dict[tuple[str, ...], list[Fit]] = defaultdict(list)
-    for each in sorted(fits, key=lambda each: -each.nearness):
-        agreeing[each.example.procedure].append(each)
+    agreeing = grouped(sorted(fits, key=lambda each: -each.nearness), lambda each: each.example.procedure)
     best, *rest = max(agreeing.values(), key=lambda group: sum(each.nearness for each in group))
     doubt = 1 - best.nearness
     for each in rest:

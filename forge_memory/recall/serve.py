@@ -1,7 +1,6 @@
 """One recall, from the question to the logged packet."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from dream import model
 from dream.at_once import with_pending
@@ -13,6 +12,7 @@ from forge_memory.core.errors import UnavailableError
 from forge_memory.core.explanations import Factor
 from forge_memory.core.records import Lesson, Packet
 from forge_memory.postgres import episodes, neighbours, packets
+from forge_memory.postgres.context import Skill
 from forge_memory.recall.briefing import is_spelled_out, met_here, pitfalls, requirements, ways_round
 from forge_memory.recall.choose import choose
 from forge_memory.recall.customary import approach_of, customary_steps
@@ -22,9 +22,6 @@ from forge_memory.recall.offers import Offer, closeness_of, offers
 from forge_memory.recall.outdated import without_outdated
 from forge_memory.recall.packet import build_packet
 from forge_memory.recall.question import Question
-
-if TYPE_CHECKING:
-    from forge_memory.postgres.context import Skill
 
 _TRIES = 100
 
@@ -41,9 +38,7 @@ class _Recalled:
     is_item_stored: bool = False
 
 
-def recall(
-    skill: "Skill", question: Question, *, limit: int, max_tokens: int, holdout: float = 0.0
-) -> Packet:
+def recall(skill: Skill, question: Question, *, limit: int, max_tokens: int, holdout: float = 0.0) -> Packet:
     id, withheld = inputs.id_or_new(None, "P"), _is_withheld(question, holdout)
     empty = _Recalled(packet=Packet(id=id, text="", tokens=0, lessons=[], dead_ends=[], withheld=withheld))
     is_asked = not withheld and (question.item is not None or question.extra_words)
@@ -54,7 +49,7 @@ def recall(
     raise UnavailableError(f"An erasure overtook this recall {_TRIES} times running. Try again.")
 
 
-def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens: int) -> _Recalled:
+def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: int) -> _Recalled:
     with skill.database.transaction(user=question.user, snapshot=True, by_index=True) as connection:
         opening = neighbours.opening(connection, question.item.key if question.item else None)
         skill.note_erasures(opening.erasures)
@@ -111,7 +106,7 @@ def _answer(skill: "Skill", question: Question, id: str, limit: int, max_tokens:
     return answer
 
 
-def _known(skill: "Skill", gathered: Gathered) -> list[model.Lesson]:
+def _known(skill: Skill, gathered: Gathered) -> list[model.Lesson]:
     if gathered.fresh or gathered.void:
         return with_pending(gathered.lessons, gathered.fresh, skill.stages, gathered.void)
     return [lesson for lesson, _ in gathered.lessons.values()]
@@ -131,7 +126,7 @@ def _not_barred(weighed: list[Offer], known: list[model.Lesson]) -> list[Offer]:
     ]
 
 
-def _log(skill: "Skill", question: Question, answer: _Recalled, holdout: float) -> bool:
+def _log(skill: Skill, question: Question, answer: _Recalled, holdout: float) -> bool:
     """False, with nothing logged, if something was erased since the answer was read: it may be in there."""
     with skill.database.transaction(user=question.user, by_index=True) as connection:
         erasures = packets.wait_for_erasure(connection)

@@ -15,7 +15,7 @@ from prefect.client.schemas.objects import FlowRun
 from forge_memory.core.deadlines import deadline
 from forge_memory.core.errors import ForgeMemoryError
 from forge_memory.core.observing.events import cause, event
-from forge_memory.postgres import claims, due
+from forge_memory.postgres import claims, dreams
 from forge_memory.postgres.database import Database
 from forge_memory.postgres.skills import list_skills
 from forge_memory.workers.deployments import Deployments
@@ -89,7 +89,7 @@ class Watcher:
             with deadline(_SKILL_SECONDS):
                 if skill not in self._databases:
                     self._databases[skill] = Database(self._url, skill, create=False)
-                evidence = due.evidence_of_ended_runs(self._databases[skill])
+                evidence = dreams.evidence_of_ended_runs(self._databases[skill])
         except ForgeMemoryError as error:
             if skill not in self._unreadable:
                 event(

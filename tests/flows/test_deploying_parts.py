@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from forge_memory.core.errors import ForgeMemoryError, UnavailableError
-from forge_memory.postgres import claims, due
+from forge_memory.postgres import claims, dreams
 from forge_memory.workers.setup import errors_scrubbed
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
 def test_evidence_is_due_once_its_run_has_ended_and_again_after_a_late_verdict(memory):
     def evidence():
-        return due.evidence_of_ended_runs(memory._skill.database)
+        return dreams.evidence_of_ended_runs(memory._skill.database)
 
     with memory.run() as run:
         attempt = run.item("ntp", user="private").record("chronyc makestep", True)

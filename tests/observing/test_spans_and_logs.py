@@ -163,7 +163,7 @@ main()"""
             server.terminate()
             log = server.stderr.read()
             with stored_tokens.transaction(postgres_url) as connection:
-                stored_tokens.delete(connection, [made.id])
+                connection.execute("DELETE FROM _forge.tokens WHERE id = %s", [made.id])
     assert [each for each in (SECRET, token, code) if each in log] == []
     lines = [json.loads(line) for line in log.splitlines() if line.startswith("{")]
     requests = {(e.get("route"), e["status"], e["caller"]) for e in lines if e["event"] == "request.finished"}

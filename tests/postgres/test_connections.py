@@ -6,7 +6,7 @@ import pytest
 from forge_memory import UnavailableError
 from forge_memory.core.deadlines import deadline
 from forge_memory.postgres import connections
-from forge_memory.postgres.database import one
+from forge_memory.postgres.connections import one
 
 
 @pytest.fixture

@@ -72,7 +72,7 @@ def serving(skill, **config):
             thread.join(60)
             served.service.dreamer.wait(120)
             with stored_tokens.transaction(served.service.postgres_url) as connection:
-                stored_tokens.delete(connection, served.minted)
+                connection.execute("DELETE FROM _forge.tokens WHERE id = ANY(%s)", [served.minted])
 
 
 @pytest.fixture(scope="session")

@@ -1,3 +1,1 @@
 """Internal: backups, their rotation, restores, and the list of erasures that outlives them."""
-
-__all__: list[str] = []

@@ -1,3 +1,1 @@
 """Internal: verify, repair and doctor."""
-
-__all__: list[str] = []

@@ -53,7 +53,7 @@ class Revert(Request[DreamReport]):
     id: str = argument(kinds.NAME, called="A dream's id")
 
     def perform(self, skill: Skill) -> DreamReport:
-        return dreaming.revert(skill, self.id)
+        return dreaming.set_held(skill, self.id, "revert")
 
 
 class Release(Request[DreamReport]):
@@ -63,7 +63,7 @@ class Release(Request[DreamReport]):
     id: str = argument(kinds.NAME, called="A dream's id")
 
     def perform(self, skill: Skill) -> DreamReport:
-        return dreaming.release(skill, self.id)
+        return dreaming.set_held(skill, self.id, "release")
 
 
 class SearchLessons(Request[list[Lesson]]):

@@ -1,12 +1,10 @@
 """The audit trail, tombstones, retention rules, and the erasure of a whole user."""
 
 from collections.abc import Iterable
-from typing import LiteralString
 
 from dream.model import digest
 from forge_memory.core.fact_records import FactEvent, RetentionRule
-from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import column, one
+from forge_memory.postgres.connections import Connection, column, value
 
 
 def audit(connection: Connection, user: str, action: str, subject: str, agent: str | None = None) -> None:
@@ -37,9 +35,7 @@ def bury(connection: Connection, user: str, ids: Iterable[str]) -> None:
 
 
 def is_buried(connection: Connection, user: str, id: str) -> bool:
-    return bool(
-        one(connection, "SELECT 1 AS found FROM fact_tombstones WHERE digest = %s", [digest(user, id)])
-    )
+    return bool(value(connection, "SELECT 1 FROM fact_tombstones WHERE digest = %s", digest(user, id)))
 
 
 def erase_user(connection: Connection, user: str) -> dict[str, int]:
@@ -49,9 +45,8 @@ def erase_user(connection: Connection, user: str) -> dict[str, int]:
     facts = connection.execute("DELETE FROM facts WHERE user_id = %s", [user]).rowcount
     ids = column(connection, "DELETE FROM fact_log WHERE user_id = %s RETURNING id", [user])
     bury(connection, user, ids)
-    rest: tuple[LiteralString, ...] = ("fact_audit", "fact_users")
-    for table in rest:
-        connection.execute(f"DELETE FROM {table} WHERE user_id = %s", [user])
+    connection.execute("DELETE FROM fact_audit WHERE user_id = %s", [user])
+    connection.execute("DELETE FROM fact_users WHERE user_id = %s", [user])
     return {"facts": facts, "fact_entries": len(ids)}
 
 

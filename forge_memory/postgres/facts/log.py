@@ -8,9 +8,7 @@ from pydantic import TypeAdapter
 
 from forge_memory.core.fact_entries import Entry
 from forge_memory.core.fact_records import RetentionRule
-from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import column, one
-from forge_memory.postgres.facts.lookup import rows_by
+from forge_memory.postgres.connections import Connection, column, one
 
 ENTRY = TypeAdapter(Entry)
 _RULES = TypeAdapter(list[RetentionRule])
@@ -145,3 +143,13 @@ def _rules(rules: Sequence[RetentionRule]) -> str:
 
 def _body(entry: Entry) -> str:
     return ENTRY.dump_json(entry, exclude_defaults=True).decode()
+
+
+def rows_by(table: LiteralString, field: LiteralString) -> LiteralString:
+    """A FROM item that takes the values and then the user.
+
+    With `= ANY`, Postgres reads all of a user's rows wherever it expects few, as it does of a user who has
+    far more than the others. OFFSET keeps this a probe of the index for each value.
+    """
+    return f"""unnest(%b::text[]) AS wanted (value), LATERAL (
+                   SELECT * FROM {table} WHERE user_id = %s AND {field} = wanted.value OFFSET 0) AS found"""

@@ -10,9 +10,8 @@ from pydantic import TypeAdapter
 
 from forge_memory.core.fact_records import Fact
 from forge_memory.core.vectors import Vectors
-from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.database import column
-from forge_memory.postgres.facts.lookup import rows_by
+from forge_memory.postgres.connections import Connection, column
+from forge_memory.postgres.facts.log import rows_by
 
 FACT = TypeAdapter(Fact)
 
@@ -121,6 +120,8 @@ def _body(fact: Fact) -> str:
 
 
 def _read(connection: Connection, field: LiteralString, user: str, wanted: Collection[str]) -> list[FactRow]:
+    if not wanted:
+        return []
     query = f"SELECT body::text, filed, vector_send(embedding), due FROM {rows_by('facts', field)}"
     # pgvector sends four bytes of header, then big-endian floats.
     rows = [

@@ -1,3 +1,1 @@
 """What the web page reads. Internal: nothing here is part of the public interface."""
-
-__all__: list[str] = []

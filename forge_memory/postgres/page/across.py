@@ -9,8 +9,7 @@ from psycopg import sql
 from forge_memory.core.errors import AccessError
 from forge_memory.core.names import ADMIN_ROLE
 from forge_memory.postgres import bootstrap, connections
-from forge_memory.postgres.connections import Connection, translated
-from forge_memory.postgres.database import column, one
+from forge_memory.postgres.connections import Connection, column, one, translated
 from forge_memory.postgres.page.rows import HAS_EVERY_WORD, LATEST_VERDICT, Row, rows
 
 READER_ROLE = "forge__reader"

@@ -26,15 +26,11 @@ def find(connection: Connection, number: int | None) -> Row | None:
 
 
 def changes(connection: Connection, dream: str, offset: int, limit: int) -> Row:
-    counts = rows(
-        connection,
-        "SELECT what, count(*) AS lessons FROM journal WHERE dream_id = %s GROUP BY 1 ORDER BY 1",
-        [dream],
-    )
+    counted = "SELECT what, count(*) FROM journal WHERE dream_id = %s GROUP BY 1 ORDER BY 1"
+    counts = dict(connection.execute(counted, [dream], prepare=False).fetchall())
     query = f"""SELECT lesson_id AS lesson, what, why, text, successor, successor_reason
                 FROM {JOURNAL} WHERE dream_id = %(dream)s ORDER BY {_NEWS_FIRST}, position"""
-    found = page(connection, query, {"dream": dream}, offset, limit)
-    return found | {"counts": {each["what"]: each["lessons"] for each in counts}}
+    return page(connection, query, {"dream": dream}, offset, limit) | {"counts": counts}
 
 
 def last_changed(connection: Connection, number: int, limit: int) -> list[str]:

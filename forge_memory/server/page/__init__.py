@@ -1,3 +1,1 @@
 """Internal: the web page, and the routes that only it reads."""
-
-__all__: list[str] = []
