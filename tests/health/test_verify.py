@@ -20,6 +20,8 @@ SUDO = "(SELECT id FROM lessons WHERE text LIKE 'Preserve%')"
 TAUGHT = "(SELECT id FROM lessons WHERE kind = 'taught' AND state = 'live')"
 PITFALL = "(SELECT id FROM lessons WHERE kind = 'pitfall')"
 SHARED_FACT = "user_id = '' AND id = 'city'"
+# Earlier repairs may have added others.
+ONE_SUPERSESSION = "position = (SELECT min(position) FROM supersessions)"
 CAT = "(SELECT embedding FROM facts WHERE id = 'cat')"
 
 
@@ -150,8 +152,8 @@ DAMAGE = {
     "lesson: its vector is missing": f"DELETE FROM lesson_vectors WHERE lesson_id = {TAUGHT}",
     "lesson: its vector is not": f"UPDATE lesson_vectors SET embedding = {CAT} WHERE lesson_id = {SUDO}",
     "belong to nothing": "INSERT INTO lesson_keys VALUES ('key', 'L-nothing')",
-    "1 rows differ from the journal": "DELETE FROM supersessions",
-    "index: 1 rows differ": "UPDATE supersessions SET successor = 'L-other'",
+    "1 rows differ from the journal": f"DELETE FROM supersessions WHERE {ONE_SUPERSESSION}",
+    "index: 1 rows differ": f"UPDATE supersessions SET successor = 'L-other' WHERE {ONE_SUPERSESSION}",
     "item: of its search keys": "DELETE FROM item_terms",
     "item: its vector is missing": "DELETE FROM item_vectors",
     "item: its vector is not": f"UPDATE item_vectors SET embedding = {CAT}",
