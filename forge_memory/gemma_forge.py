@@ -17,6 +17,7 @@ from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.records import AttemptRecord, Packet
 from forge_memory.core.settings import Settings
 from forge_memory.engine.opening import open_skill
+from forge_memory.engine.requests.runs import item_of
 from forge_memory.importers import spellings
 from forge_memory.importers.gemma import evidence, standing, translation
 from forge_memory.importers.gemma.evidence import words
@@ -171,7 +172,7 @@ class ForgeMemoryStore:
         item = self._item(run_id, item_id, title, category)
         row = {"run_id": run_id, "item_id": item_id, "title": title, "category": category, "outcome": outcome}
         row_in_full = row | {"attempts": attempts, "wall_time_s": wall_time_s}
-        self._keep("work_items", run_id, inputs.item(item_id, title, None, category), row_in_full)
+        self._keep("work_items", run_id, item_of(item_id, title=title, category=category), row_in_full)
         known, won = self._attempts(run_id, item_id), outcome in evidence.WON
         id = _attempt_id(run_id, item_id, max(attempts, 1))
         verified = evidence.judge(item_id, won, {}, None).verified
@@ -209,7 +210,7 @@ class ForgeMemoryStore:
         if item_id == evidence.BAN_ITEM:
             self._keep("attempts", run_id, None, vars(row), banned_pattern)
             return
-        id, item = self._learn_from(row), inputs.item(item_id)
+        id, item = self._learn_from(row), item_of(item_id)
         self._keep("attempts", run_id, item, vars(row), attempt_num, attempt=id)
         if ban := evidence.ban_of(words(banned_pattern)):
             with self._database.transaction() as connection:
@@ -220,7 +221,7 @@ class ForgeMemoryStore:
         text, category = inputs.text(lesson, "lesson"), inputs.text(category, "category")
         if not evidence.tidy(text):
             return
-        item, known = inputs.item(item_id), list(self._attempts(run_id, item_id).values())
+        item, known = item_of(item_id), list(self._attempts(run_id, item_id).values())
         self._item(run_id, item_id)
         if known and not any(evidence.tidy(text) in each.reflections for each in known):
             self.memory.attempt(max(known, key=lambda each: each.at).id).reflect(evidence.tidy(text))
@@ -261,7 +262,7 @@ class ForgeMemoryStore:
 
     def query_prior_attempts(self, item_id: str, limit: int = 10) -> list[StoredAttempt]:
         with self._database.transaction() as connection:
-            rows = gemma_store.attempts(connection, inputs.item(item_id).key, limit)
+            rows = gemma_store.attempts(connection, item_of(item_id).key, limit)
         return [_stored_attempt(row) for row in rows]
 
     def get_category_stats(self) -> list[CategoryStats]:

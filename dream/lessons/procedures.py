@@ -5,20 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 
+from dream import model
 from dream.actions.effects import code_acts
 from dream.actions.reader import action_text
 from dream.lessons.finding import LONGEST_TEXT, Candidate, general_terms_in, own_values_in, source_of
-from dream.model import (
-    PLACEHOLDER,
-    UNVERIFIED_WEIGHT,
-    Example,
-    Item,
-    KeptStep,
-    Lesson,
-    Reflection,
-    digest,
-    is_incomplete,
-)
 from dream.text.reflections import tidy
 from dream.text.words import shorten
 from dream.traces.steps import Step, Trace, spelling_of
@@ -27,11 +17,11 @@ _FILE = re.compile(r"(?<![\w/.\\-])[\w./-]{1,120}\.[a-z]{1,4}(?=[\s'\"]|$)")
 
 
 def procedure_key(user: str | None, keys: Sequence[str]) -> str:
-    return digest("procedure", user, list(keys))
+    return model.digest("procedure", user, list(keys))
 
 
 def procedure_findings(
-    trace: Trace, failures: Sequence[Trace], said: Sequence[Reflection]
+    trace: Trace, failures: Sequence[Trace], said: Sequence[model.Reflection]
 ) -> Iterator[Candidate]:
     attempt, core, user = trace.attempt, trace.core, trace.attempt.item.user
     pattern = tuple(dict.fromkeys(step.template for step in core))
@@ -40,7 +30,7 @@ def procedure_findings(
     steps = _kept(trace, own_values)
     gaps = ([each.key for each in steps if each.key not in one.keys] for one in failures if one.steps)
     keys = [procedure_key(user, pattern), procedure_key(user, exact)]
-    merit = (1.0 if attempt.verified else UNVERIFIED_WEIGHT) * (attempt.score or 1.0)
+    merit = (1.0 if attempt.verified else model.UNVERIFIED_WEIGHT) * (attempt.score or 1.0)
     yield Candidate(
         "procedure",
         user,
@@ -60,7 +50,7 @@ def procedure_findings(
             own_values=own_values,
             shared_terms=general_terms_in(trace),
             shown=attempt.shown,
-            merit=merit * (0.1 if any(is_incomplete(step.text) for step in core) else 1.0),
+            merit=merit * (0.1 if any(model.is_incomplete(step.text) for step in core) else 1.0),
             abridged=len(steps) < len(trace.steps),
             explored=trace.explored,
         ),
@@ -71,16 +61,18 @@ def procedure_findings(
 
 def _shape(trace: Trace) -> Iterator[Candidate]:
     """What other users may learn from a private pass: its programs and flags."""
-    if all(step.operation.outline.startswith(PLACEHOLDER) for step in trace.core):
+    if all(step.operation.outline.startswith(model.PLACEHOLDER) for step in trace.core):
         return
     shapes = tuple(dict.fromkeys(step.shape for step in trace.core))
-    key = digest("shape", shapes)
-    outlines = (KeptStep(text=s.operation.outline, key=s.shape, action=at) for at, s in enumerate(trace.core))
+    key = model.digest("shape", shapes)
+    outlines = (
+        model.KeptStep(text=s.operation.outline, key=s.shape, action=at) for at, s in enumerate(trace.core)
+    )
     source = replace(source_of(trace, f"L-{key}", [key]), steps=tuple(outlines), pattern=shapes)
     yield Candidate("shape", None, source)
 
 
-def _kept(trace: Trace, own_values: Sequence[str]) -> list[KeptStep]:
+def _kept(trace: Trace, own_values: Sequence[str]) -> list[model.KeptStep]:
     """The core, what it cannot do without, and the looks that may turn out to be needed."""
     sure = {*trace.core, *_check(trace)}
     for value in () if trace.explored else own_values:
@@ -91,7 +83,7 @@ def _kept(trace: Trace, own_values: Sequence[str]) -> list[KeptStep]:
     sure.update(step for step in ran if step.operation.bound and step.action in actions)
     looks = {step.exact: step for step in ran if step.operation.read_only and not trace.explored}
     return [
-        KeptStep(
+        model.KeptStep(
             text=step.text,
             key=step.template,
             action=step.action,
@@ -111,7 +103,7 @@ def _check(trace: Trace) -> list[Step]:
     return [last] if any(step.failed and step.exact == last.exact for step in trace.steps) else []
 
 
-def _scripts(trace: Trace, steps: Sequence[KeptStep]) -> tuple[tuple[int, str], ...]:
+def _scripts(trace: Trace, steps: Sequence[model.KeptStep]) -> tuple[tuple[int, str], ...]:
     scripts = []
     for index, group in groupby(steps, lambda each: each.action):
         kept, text = list(group), action_text(trace.attempt.actions[index])
@@ -120,7 +112,7 @@ def _scripts(trace: Trace, steps: Sequence[KeptStep]) -> tuple[tuple[int, str], 
     return tuple(scripts)
 
 
-def joined(steps: Sequence[KeptStep]) -> str:
+def joined(steps: Sequence[model.KeptStep]) -> str:
     """The steps of one action. Those inside one `bash -c` all have its text."""
     text = steps[0].text
     for before, step in pairwise(steps):
@@ -131,13 +123,13 @@ def joined(steps: Sequence[KeptStep]) -> str:
     return text
 
 
-def is_summary(lesson: Lesson, example: Example, item: Item) -> bool:
+def is_summary(lesson: model.Lesson, example: model.Example, item: model.Item) -> bool:
     """Whether nobody wrote the example's text, which then only names its item."""
     # The sources that earlier releases stored have no summary.
     return example.text in (_worked_for(item), *(s.summary for s in lesson.sources_on.get(item.key, ())))
 
 
-def _worked_for(item: Item) -> str:
+def _worked_for(item: model.Item) -> str:
     return f"Worked for: {shorten(item.title or item.id, 120)}"
 
 

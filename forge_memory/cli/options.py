@@ -35,14 +35,14 @@ def open_memory(skill: str | None, *, create: bool = False) -> "Memory":
     """Only commands that bring something in create a skill: a typo must not."""
     from forge_memory import Memory
 
-    return Memory(skill or _only_skill(), create=create)
+    return Memory(skill or only_skill(), create=create)
 
 
 def open_skill(skill: str | None, *, create: bool = False) -> "Skill":
     """For an operator's commands, which work below the client."""
     from forge_memory.engine import opening
 
-    return opening.open_skill(skill or _only_skill(), Settings.from_environment(), create=create)
+    return opening.open_skill(skill or only_skill(), Settings.from_environment(), create=create)
 
 
 def database_url() -> str:
@@ -58,7 +58,7 @@ def skill_names() -> list[str]:
     return list_skills(database_url())
 
 
-def _only_skill() -> str:
+def only_skill() -> str:
     skills = skill_names()
     if len(skills) != 1:
         known = f" There are: {', '.join(skills[:20])}." if skills else ""

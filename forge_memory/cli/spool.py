@@ -73,10 +73,10 @@ def replay_(
     chosen = [each for each in _spools(skill, name) if name or each.about().is_server == bool(url)]
     for each_skill in sorted({each.skill for each in chosen}):
         with closing(store_for(each_skill, Settings.from_environment(), url, token, create=True)) as store:
-            backend = store.reach(_TIMEOUT)
+            store.reach(_TIMEOUT)
             for each in chosen if name else [*store.adopted(), store.spool]:
                 with each.replaying():
-                    outcomes.update(replay(store, backend, each, refused=refused))
+                    outcomes.update(replay(store, each, refused=refused))
     show(outcomes, as_json, ", ".join(f"{count} {what}" for what, count in outcomes.items()) + ".")
     left = _spools(skill, name)
     for each in left:

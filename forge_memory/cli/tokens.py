@@ -9,14 +9,12 @@ import click
 from forge_memory.cli.options import database_url, json_option, skill_names
 from forge_memory.cli.output import notice, show, show_table
 from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.names import ROLES
 from forge_memory.server.config import DEFAULT_PORT, origin_of, sign_in_link
 
 if TYPE_CHECKING:
     from forge_memory.postgres.tokens import Token
     from forge_memory.server.tokens import Tokens
-
-# Spelled out, as importing the server's own would load Postgres's driver for every command.
-ROLES = ("agent", "reviewer", "admin")
 
 
 @click.group()

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from forge_memory.cli.options import (
-    _only_skill,
     database_url,
     dry_run_option,
     json_option,
+    only_skill,
     skill_names,
     skill_option,
 )
@@ -87,7 +87,7 @@ def reembed(skill: str | None, dry_run: bool, as_json: bool) -> None:
 
     from forge_memory.admin import reembedding
 
-    name = skill_name(skill or _only_skill())
+    name = skill_name(skill or only_skill())
     with tqdm(unit=" vectors", disable=None, leave=False, delay=1) as bar:
 
         def progress(done: int, total: int) -> None:

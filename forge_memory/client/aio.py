@@ -18,6 +18,7 @@ from forge_memory.core.settings import Embedder, Settings
 
 _T = TypeVar("_T")
 _R = TypeVar("_R")
+_I = TypeVar("_I", Attempt, Item, Run)
 _P = ParamSpec("_P")
 _H = TypeVar("_H", bound="Handle[Any]")
 
@@ -76,31 +77,25 @@ def _awaited(
     return call
 
 
-class AsyncAttempt(Handle[Attempt]):
+class _Identified(Handle[_I]):
+    @property
+    def id(self) -> str:
+        return self._get().id
+
+
+class AsyncAttempt(_Identified[Attempt]):
     verdict = threaded(Attempt.verdict)
     reflect = threaded(Attempt.reflect)
 
-    @property
-    def id(self) -> str:
-        return self._get().id
 
-
-class AsyncItem(Handle[Item]):
+class AsyncItem(_Identified[Item]):
     recall = threaded(Item.recall)
     record = _awaited(Item.record, AsyncAttempt)
 
-    @property
-    def id(self) -> str:
-        return self._get().id
 
-
-class AsyncRun(Handle[Run]):
+class AsyncRun(_Identified[Run]):
     item = deferred(Run.item, AsyncItem)
     close = threaded(Run.close)
-
-    @property
-    def id(self) -> str:
-        return self._get().id
 
     async def __aenter__(self) -> Self:
         return await self

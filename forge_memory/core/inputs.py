@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from typing import Any
 
-from dream.model import CUT, MASK, Item, environment_of, item_key
+from dream.model import CUT, MASK, environment_of
 from forge_memory.core.decoding import to_text
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.masking import mask, names_a_secret
@@ -179,24 +179,6 @@ def moment(value: object, what: str) -> datetime | None:
         pass
     raise InvalidInputError(
         f"{what} is not a time: {shown(value)}. Use ISO 8601 (2026-04-12T18:30:00Z) or Unix seconds."
-    )
-
-
-def category_of(value: object) -> str | None:
-    return text(value, "category", LONGEST_ID) or None
-
-
-def item(
-    id: object, title: object = None, description: object = None, category: object = None, user: object = None
-) -> Item:
-    own_id, owner = identifier(id, "An item's id"), optional_identifier(user, "user")
-    return Item(
-        key=item_key(own_id, owner),
-        id=own_id,
-        title=text(title, "title", LONGEST_TITLE),
-        description=text(description, "description"),
-        category=category_of(category),
-        user=owner,
     )
 
 

@@ -1,6 +1,7 @@
-"""Skill names, and the names and ids that follow from others."""
+"""The names of skills and roles, and the names and ids that follow from others."""
 
 import re
+from typing import Literal, get_args
 
 from dream.model import digest
 from forge_memory.core.errors import InvalidInputError
@@ -8,6 +9,10 @@ from forge_memory.core.errors import InvalidInputError
 ADMIN_ROLE = "forge_admin"
 OWN_DATABASE = "forge_memory"
 LONGEST_NAME = 48
+
+Role = Literal["agent", "reviewer", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
+"""Each may do all that those before it may."""
 
 _SPELLING = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 _RESERVED = {"admin", "public", "information_schema"}

@@ -8,14 +8,6 @@ from typing import Any
 from dream.model import MASK, Action
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.inputs import (
-    DEEPEST_NESTING,
-    LONGEST_ACTION,
-    LONGEST_STEP_OUTPUT,
-    MOST_ACTIONS,
-    MOST_CHARACTERS,
-    MOST_VALUES,
-)
 from forge_memory.core.masking import is_secret_flag, mask, names_a_secret
 
 _ACTION_FIELDS = {"command", "tool", "args", "ok", "output", "read_only"}
@@ -25,18 +17,20 @@ class SizeBudget:
     """What one argument may still hold. A small object can unfold without end, by sharing its parts."""
 
     def __init__(self, what: str) -> None:
-        self._what, self._values, self._characters = what, MOST_VALUES, MOST_CHARACTERS
+        self._what, self._values, self._characters = what, inputs.MOST_VALUES, inputs.MOST_CHARACTERS
 
     def count(self, values: int) -> None:
         self._values -= values
         if self._values < 0:
-            raise InvalidInputError(f"{self._what} has more than {MOST_VALUES:,} values. Give it in parts.")
+            raise InvalidInputError(
+                f"{self._what} has more than {inputs.MOST_VALUES:,} values. Give it in parts."
+            )
 
     def take(self, text: str) -> str:
         self._characters -= len(text)
         if self._characters < 0:
             raise InvalidInputError(
-                f"{self._what} has more than {MOST_CHARACTERS:,} characters. Give it in parts."
+                f"{self._what} has more than {inputs.MOST_CHARACTERS:,} characters. Give it in parts."
             )
         return text
 
@@ -49,9 +43,9 @@ def actions(value: object) -> tuple[Action, ...]:
         )
     found, budget = [], SizeBudget("The list of actions")
     for index, action in enumerate(given):
-        if index == MOST_ACTIONS:
+        if index == inputs.MOST_ACTIONS:
             raise InvalidInputError(
-                f"An attempt can have at most {MOST_ACTIONS} actions. Record it in parts."
+                f"An attempt can have at most {inputs.MOST_ACTIONS} actions. Record it in parts."
             )
         found.append(_action(action, f"actions[{index}]", budget))
     return tuple(found)
@@ -59,7 +53,7 @@ def actions(value: object) -> tuple[Action, ...]:
 
 def _action(value: object, what: str, budget: SizeBudget) -> Action:
     if isinstance(value, str):
-        return Action(command=budget.take(inputs.text(value, what, LONGEST_ACTION)))
+        return Action(command=budget.take(inputs.text(value, what, inputs.LONGEST_ACTION)))
     if not isinstance(value, Mapping) or (value.get("tool") is None) == (value.get("command") is None):
         raise InvalidInputError(f'{what} must be text, {{"command": ...}} or {{"tool": ..., "args": ...}}.')
     if unknown := sorted(map(inputs.shown, value.keys() - _ACTION_FIELDS)):
@@ -70,14 +64,14 @@ def _action(value: object, what: str, budget: SizeBudget) -> Action:
     if not isinstance(result, str | bytes | None):
         result = json.dumps(_data(result, f"{what}['output']", 0, budget), ensure_ascii=False)
     args = _data(value.get("args"), f"{what}['args']", 0, budget)
-    if len(written := json.dumps(args, ensure_ascii=False)) > 2 * LONGEST_ACTION:
-        args = inputs.text(written, what, LONGEST_ACTION)
+    if len(written := json.dumps(args, ensure_ascii=False)) > 2 * inputs.LONGEST_ACTION:
+        args = inputs.text(written, what, inputs.LONGEST_ACTION)
     return Action(
-        command=None if command is None else budget.take(inputs.text(command, what, LONGEST_ACTION)),
+        command=None if command is None else budget.take(inputs.text(command, what, inputs.LONGEST_ACTION)),
         tool=inputs.optional_identifier(value.get("tool"), f"{what}['tool']"),
         args=args,
         ok=inputs.flag(value.get("ok"), f"{what}['ok']"),
-        output=budget.take(inputs.output(result, f"{what}['output']", LONGEST_STEP_OUTPUT)),
+        output=budget.take(inputs.output(result, f"{what}['output']", inputs.LONGEST_STEP_OUTPUT)),
         read_only=inputs.flag(value.get("read_only"), f"{what}['read_only']"),
     )
 
@@ -88,8 +82,8 @@ def data(value: Any, what: str) -> Any:
 
 
 def _data(value: Any, what: str, depth: int, budget: SizeBudget) -> Any:
-    if depth > DEEPEST_NESTING:
-        raise InvalidInputError(f"{what} is nested more than {DEEPEST_NESTING} deep.")
+    if depth > inputs.DEEPEST_NESTING:
+        raise InvalidInputError(f"{what} is nested more than {inputs.DEEPEST_NESTING} deep.")
     if value is None or isinstance(value, int):
         return value and inputs.bounded_integer(value, what)
     if isinstance(value, float):
@@ -109,7 +103,9 @@ def _data(value: Any, what: str, depth: int, budget: SizeBudget) -> Any:
             found[mask(inputs.storable(name))] = MASK if is_secret else _data(part, what, depth + 1, budget)
         return found
     return budget.take(
-        inputs.text(value if isinstance(value, bytes) else inputs.printed(value, what), what, LONGEST_ACTION)
+        inputs.text(
+            value if isinstance(value, bytes) else inputs.printed(value, what), what, inputs.LONGEST_ACTION
+        )
     )
 
 

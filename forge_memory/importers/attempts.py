@@ -11,6 +11,7 @@ from dream.text.reflections import advice_id
 from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.names import first_verdict_id
+from forge_memory.engine.requests.runs import item_of
 from forge_memory.importers import spellings
 from forge_memory.importers.drafts import Draft
 from forge_memory.postgres.episodes import AttemptRow, Verdict
@@ -50,13 +51,8 @@ def draft_of(
     """
     if _blank(record.get("item")) is None:
         raise InvalidInputError('The field "item", the id of the task, is missing.')
-    item = inputs.item(
-        name_in(record, "item"),
-        _prose(record.get("title")),
-        _prose(record.get("description")),
-        _prose(record.get("category")),
-        name_in(record, "user"),
-    )
+    names = {name: _prose(record.get(name)) for name in ("title", "description", "category")}
+    item = item_of(name_in(record, "item"), user=name_in(record, "user"), **names)
     run, own_facts = name_in(record, "run"), inputs.key_values(_blank(record.get("environment")))
     row = AttemptRow(
         id="",

@@ -8,18 +8,9 @@ from psycopg import sql
 
 from forge_memory.core.errors import ConflictError
 from forge_memory.core.names import ADMIN_ROLE, role_name, skill_name
-from forge_memory.postgres import bootstrap, upgrades
+from forge_memory.postgres import bootstrap, connections, upgrades
 from forge_memory.postgres.bootstrap import connect_if_present as connect_if_present
 from forge_memory.postgres.bootstrap import run
-from forge_memory.postgres.connections import (
-    Connection,
-    column,
-    connect,
-    database_name,
-    parameters,
-    translated,
-    value,
-)
 
 _GRANT_SKILL = """
     GRANT CONNECT ON DATABASE {database} TO {role};
@@ -47,7 +38,7 @@ _IS_SOMEONE_ELSES = """
 def create_skill(url: str, name: str) -> bool:
     """Create the skill, or bring it up to date, in one transaction. True if it is new."""
     skill = skill_name(name)
-    with translated():
+    with connections.translated():
         bootstrap.ensure_database(url)
         with upgrades.transaction(url) as (connection, outer):
             if bootstrap.owner_of(connection, skill) != ADMIN_ROLE and _create_schema(connection, skill):
@@ -59,21 +50,21 @@ def create_skill(url: str, name: str) -> bool:
 
 def list_skills(url: str) -> list[str]:
     """The skills that this credential can reach."""
-    with translated():
+    with connections.translated():
         connection = connect_if_present(url)
         if connection is None:
             return []
         with connection:
             query = """SELECT nspname FROM pg_namespace WHERE pg_get_userbyid(nspowner) = %s
                        AND nspname ~ '^[a-z]' AND has_schema_privilege(oid, 'USAGE') ORDER BY 1"""
-            return column(connection, query, [ADMIN_ROLE])
+            return connections.column(connection, query, [ADMIN_ROLE])
 
 
 def drop_skill(url: str, name: str, *, missing_ok: bool = False) -> None:
     skill = skill_name(name)
     if missing_ok and skill not in list_skills(url):
         return
-    with translated(), connect(url) as connection, connection.transaction():
+    with connections.translated(), connections.connect(url) as connection, connection.transaction():
         bootstrap.lock_bootstrap(connection)
         bootstrap.require_skill(connection, skill)
         run(
@@ -91,18 +82,18 @@ def drop_skill(url: str, name: str, *, missing_ok: bool = False) -> None:
 
 def skill_url(url: str, name: str) -> str:
     """The URL of the skill's own role: all that a harness needs."""
-    skill, given = skill_name(name), parameters(url)
+    skill, given = skill_name(name), connections.parameters(url)
     login, role = str(given.get("user", "")), role_name(skill)
     if login.partition(".")[0] == role:
         return url
-    with translated(), connect(url) as connection:
+    with connections.translated(), connections.connect(url) as connection:
         bootstrap.require_skill(connection, skill)
         password = run(
             connection, "SELECT password FROM {registry}.skills WHERE name = {name}", skill
         ).fetchone()
         host, port = given.get("host", connection.info.host), given.get("port", connection.info.port)
         # A pooler for many projects takes logins of the form user.project.
-        me = value(connection, "SELECT session_user")
+        me = connections.value(connection, "SELECT session_user")
         project = login.removeprefix(me) if login.startswith(f"{me}.") else ""
     if password is None or password[0] is None:
         raise ConflictError(f"The role {role} was made for another database. Use its password there.")
@@ -112,10 +103,12 @@ def skill_url(url: str, name: str) -> str:
     address = f"[{host}]" if ":" in host else quote(host, safe="")
     query = f"?{urlencode(rest, quote_via=quote)}" if rest else ""
     user = quote(role + project, safe="")
-    return f"postgresql://{user}:{password[0]}@{address}:{port}/{quote(database_name(url))}{query}"
+    return (
+        f"postgresql://{user}:{password[0]}@{address}:{port}/{quote(connections.database_name(url))}{query}"
+    )
 
 
-def _create_schema(connection: Connection, skill: str) -> bool:
+def _create_schema(connection: connections.Connection, skill: str) -> bool:
     """False if another process has just done so."""
     bootstrap.lock_bootstrap(connection)
     bootstrap.prepare_database(connection)
@@ -128,9 +121,9 @@ def _create_schema(connection: Connection, skill: str) -> bool:
     return owner is None
 
 
-def _create_role(connection: Connection, skill: str) -> None:
+def _create_role(connection: connections.Connection, skill: str) -> None:
     role, password = role_name(skill), secrets.token_hex(24)
-    foreign = value(connection, _IS_SOMEONE_ELSES, skill, role)
+    foreign = connections.value(connection, _IS_SOMEONE_ELSES, skill, role)
     if foreign:
         raise ConflictError(f"The role {role} exists and is not Forge Memory's. Choose another name.")
     exists = foreign is not None
@@ -155,8 +148,8 @@ def _create_role(connection: Connection, skill: str) -> None:
     bootstrap.reach_vectors(connection, role)
 
 
-def _used_elsewhere(connection: Connection, role: str) -> bool:
+def _used_elsewhere(connection: connections.Connection, role: str) -> bool:
     query = """SELECT 1 FROM pg_shdepend JOIN pg_roles r ON r.oid = refobjid
                JOIN pg_database d ON d.oid = dbid
                WHERE rolname = %s AND datname <> current_database() LIMIT 1"""
-    return bool(value(connection, query, role))
+    return bool(connections.value(connection, query, role))

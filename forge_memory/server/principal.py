@@ -1,13 +1,9 @@
 """Who is calling, and what their role allows."""
 
 from dataclasses import dataclass
-from typing import get_args
 
 from forge_memory.core.errors import AccessError
-from forge_memory.engine.requests.base import Role
-
-ROLES: tuple[Role, ...] = get_args(Role)
-"""Each may do all that those before it may."""
+from forge_memory.core.names import ROLES, Role
 
 
 class NotSignedInError(AccessError):

@@ -8,12 +8,11 @@ from typing import cast
 
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError, NotFoundError
-from forge_memory.core.names import skill_name
-from forge_memory.engine.requests.base import Role
+from forge_memory.core.names import ROLES, Role, skill_name
 from forge_memory.postgres import tokens as stored
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.tokens import Token
-from forge_memory.server.principal import ROLES, Principal
+from forge_memory.server.principal import Principal
 
 LINK_LIFETIME = timedelta(hours=1)
 SESSION_LIFETIME = timedelta(days=30)

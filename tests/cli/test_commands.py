@@ -7,9 +7,7 @@ from pathlib import Path
 import click
 import psycopg
 
-from forge_memory.cli import tokens
 from forge_memory.cli.main import cli
-from forge_memory.server import principal
 from tests.client.helpers import attempt
 
 ROOT = Path(__file__).parents[2]
@@ -73,10 +71,6 @@ def test_reading_and_curating_lessons(memory, command):
     assert "too few to tell" in command("report", *on)
     assert "attempts: 1" in command("forget", "--item", "disk", *on)
     assert "Neo4j" in command("search", "disk", *on, fails=True)
-
-
-def test_the_command_offers_the_servers_roles():
-    assert tokens.ROLES == principal.ROLES
 
 
 def test_help_loads_nothing_heavy():

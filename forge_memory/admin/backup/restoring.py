@@ -10,13 +10,7 @@ from pathlib import Path
 from forge_memory.admin.backup import archives, loading
 from forge_memory.admin.backup.archives import BackupFile
 from forge_memory.admin.backup.erasing_again import erase_again, later_than
-from forge_memory.core.errors import (
-    ConflictError,
-    ForgeMemoryError,
-    InvalidInputError,
-    NotFoundError,
-    VersionError,
-)
+from forge_memory.core import errors
 from forge_memory.core.names import skill_name
 from forge_memory.core.settings import Settings
 from forge_memory.engine.dreaming import update_graph
@@ -74,22 +68,22 @@ def _chosen(request: RestoreOptions) -> list[BackupFile]:
     else:
         chosen = [archives.opened(request.source)]
     if not chosen:
-        raise NotFoundError(f"{request.source} holds no backup{f' of {only}' if only else ''}.")
+        raise errors.NotFoundError(f"{request.source} holds no backup{f' of {only}' if only else ''}.")
     if only not in (None, chosen[0].skill):
-        raise InvalidInputError(
+        raise errors.InvalidInputError(
             f"{chosen[0].path} is of the skill {chosen[0].skill!r}. To rename it, use --as."
         )
     if (request.new_name or request.erasure_lists) and len(chosen) > 1:
-        raise InvalidInputError("--as and --erasures are for one skill. Choose it with --skill.")
+        raise errors.InvalidInputError("--as and --erasures are for one skill. Choose it with --skill.")
     if request.new_name and request.tokens:
-        raise InvalidInputError("Tokens name their skills, so --tokens does not go with --as.")
+        raise errors.InvalidInputError("Tokens name their skills, so --tokens does not go with --as.")
     return chosen
 
 
 def _require_embedder(archive: BackupFile, settings: Settings) -> None:
     theirs, ours = archive.header["settings"]["embedder"], embedder_for(settings).name
     if theirs not in (None, ours):
-        raise VersionError(
+        raise errors.VersionError(
             f"The vectors in {archive.path} are from {theirs!r}, but the settings name {ours!r}. Restore it "
             "with FORGE_MEMORY_EMBEDDER_URL and _MODEL as they were, then run `forge-memory reembed`."
         )
@@ -149,7 +143,7 @@ class _Job:
         try:
             yield skill
         except BaseException:
-            with contextlib.suppress(ForgeMemoryError):
+            with contextlib.suppress(errors.ForgeMemoryError):
                 if self._is_new and self._is_empty():
                     skills.drop_skill(self._url, self._name)
             raise
@@ -158,8 +152,8 @@ class _Job:
         with snapshots.reading(self._url, self._name) as connection:
             return snapshots.is_empty(connection, snapshots.tables(connection))
 
-    def _in_the_way(self) -> ConflictError:
-        return ConflictError(
+    def _in_the_way(self) -> errors.ConflictError:
+        return errors.ConflictError(
             f"The skill {self._name!r} exists and is not empty. Nothing was changed in it. Restore under "
             "another name with --as, or give up what it holds with --replace."
         )

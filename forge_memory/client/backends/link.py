@@ -91,8 +91,7 @@ class Link:
         """For calls that cannot do without the store. They come after all that was written, or raise."""
         if self._is_behind():
             self._catch_up()
-        assert self._store.backend is not None
-        return self._store.backend
+        return self._store.reached
 
     def close(self) -> None:
         """What does not arrive within the timeout is left for a later process."""
@@ -110,9 +109,8 @@ class Link:
         return self._problem is not None or self._may_adopt or self._has_waiting()
 
     def _ask(self, ask: Callable[[Backend], _T], until: float) -> _T:
-        assert self._store.backend is not None
         with deadline(until - monotonic()):
-            answer = ask(self._store.backend)
+            answer = ask(self._store.reached)
         self._relapses = 0
         return answer
 
@@ -171,11 +169,11 @@ class Link:
 
     def _catch_up(self, wanted: Callable[[], bool] = lambda: True) -> None:
         store = self._store
-        backend = store.reach(self._timeout)
+        store.reach(self._timeout)
         for spool in [*(store.adopted() if self._may_adopt else ()), store.spool]:
             while spool.has_waiting():
                 with spool.replaying(_GLANCE) as is_ours:
-                    for _ in replay(store, backend, spool) if is_ours else [None]:
+                    for _ in replay(store, spool) if is_ours else [None]:
                         self._answered()
                         if not wanted():
                             return

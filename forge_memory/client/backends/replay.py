@@ -26,24 +26,24 @@ SECONDS_PER_FACT = 0.02
 _SECONDS_PER_WRITE = 30
 
 
-def replay(store: Store, backend: Backend, spool: Spool, *, refused: bool = False) -> Iterator[Outcome]:
+def replay(store: Store, spool: Spool, *, refused: bool = False) -> Iterator[Outcome]:
     """Until none waits. The caller holds `spool.replaying()`. With `refused`, those are tried again first."""
     for number in spool.refused() if refused else ():
-        yield _settle(store, backend, spool, number, any_instance=True)
+        yield _settle(store, spool, number, any_instance=True)
     while numbers := spool.waiting():
         for number in numbers:
-            yield _settle(store, backend, spool, number, any_instance=False)
+            yield _settle(store, spool, number, any_instance=False)
 
 
-def _settle(store: Store, backend: Backend, spool: Spool, number: int, *, any_instance: bool) -> Outcome:
+def _settle(store: Store, spool: Spool, number: int, *, any_instance: bool) -> Outcome:
     try:
         write = spool.read(number)
         if write and not any_instance and not store.continues(write.instance):
             raise ConflictError(
                 "It was meant for an earlier skill of this name, which was dropped. "
-                "`forge-backend spool replay --refused` stores it in this one."
+                "`forge-memory spool replay --refused` stores it in this one."
             )
-        outcome = _deliver(store, backend, write) if write else "erased"
+        outcome = _deliver(store, write) if write else "erased"
     except (ForgeMemoryError, KeyError, TypeError) as error:  # The last two, from a file that was edited.
         if isinstance(error, store.passing_errors) and not _is_for_good(error):
             raise
@@ -64,7 +64,7 @@ def _is_for_good(error: Exception) -> bool:
     return is_past_a_limit or getattr(cause, "status_code", None) in (400, 413, 422)
 
 
-def _deliver(store: Store, backend: Backend, write: Write) -> Outcome:
+def _deliver(store: Store, write: Write) -> Outcome:
     facts = write.arguments.get("facts", ())
     with deadline(_SECONDS_PER_WRITE + SECONDS_PER_FACT * len(facts)):
         erased = store.erased_since(write.at)
@@ -76,7 +76,7 @@ def _deliver(store: Store, backend: Backend, write: Write) -> Outcome:
                 return "erased"
             write = replace(write, arguments=write.arguments | {"facts": kept})
         try:
-            _execute(backend, as_request(write))
+            _execute(store.reached, as_request(write))
         except ConflictError:
             # It arrived before the cut. Masks that have changed since make it read differently.
             if not write.fresh_id:

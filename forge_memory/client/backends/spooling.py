@@ -13,17 +13,9 @@ from forge_memory.client.backends.stores import Store
 from forge_memory.core.fact_records import FactContext
 from forge_memory.core.lru import SharedLru
 from forge_memory.core.records import NO_PACKET, Packet
+from forge_memory.engine.requests import runs
 from forge_memory.engine.requests.base import Answer, Request
 from forge_memory.engine.requests.facts import Context, RememberMany, SearchFacts
-from forge_memory.engine.requests.runs import (
-    GetAttempt,
-    InRun,
-    Recall,
-    RecallForItem,
-    Record,
-    Started,
-    StartRun,
-)
 from forge_memory.spool.writes import Write
 
 _MOST_PACKETS = 10_000
@@ -33,7 +25,7 @@ class _Start(NamedTuple):
     """What became of the start of a run."""
 
     backend: Backend | None = None
-    started: Started | None = None
+    started: runs.Started | None = None
     spooled_at: datetime | None = None
 
 
@@ -48,7 +40,7 @@ class SpoolingBackend:
             store.close()
             raise
         store.describe()
-        self._starts: WeakKeyDictionary[StartRun, _Start] = WeakKeyDictionary()
+        self._starts: WeakKeyDictionary[runs.StartRun, _Start] = WeakKeyDictionary()
         self._packets: SharedLru[tuple[str, str], str] = SharedLru(_MOST_PACKETS)
         """What each item of a run was last served. The store knows nothing of an outage's empty packets."""
 
@@ -60,18 +52,18 @@ class SpoolingBackend:
 
     def _execute(self, request: Request[Any]) -> object:
         match request:
-            case Recall() | SearchFacts() | Context():
+            case runs.Recall() | SearchFacts() | Context():
                 return self._read(request)
-            case RecallForItem():
+            case runs.RecallForItem():
                 packet = self._read(request)
                 self._packets.put({_place(request): packet.id})
                 return packet
-            case Record() if request.packet is None:
+            case runs.Record() if request.packet is None:
                 last = self._packets.get([_place(request)]).get(_place(request))
                 # By the time of a replay, the item's last packet could be one that was served after this.
                 late = replace(request, packet=last or NO_PACKET)
                 return self._write(late if last == NO_PACKET else request, late)
-            case GetAttempt():
+            case runs.GetAttempt():
                 # It may be among the writes that wait. If not, what is written about it is refused later.
                 return self.link.write(lambda backend: backend.execute(request), lambda: (None, None))
             case _ if isinstance(request, spooled.WRITES):
@@ -86,7 +78,7 @@ class SpoolingBackend:
         ids = spooled.new_ids(request)
 
         def keep() -> tuple[Write | None, object]:
-            if isinstance(late, StartRun):
+            if isinstance(late, runs.StartRun):
                 self._starts[late] = _Start(spooled_at=datetime.now(UTC))
             return spooled.as_write(replace(late, **ids), fresh_id=spooled.has_no_id(request))
 
@@ -95,13 +87,13 @@ class SpoolingBackend:
         return self.link.write(lambda backend: self._send(backend, named), keep, extra)
 
     def _send(self, backend: Backend, request: Request[Any]) -> Any:
-        if isinstance(request, StartRun):
+        if isinstance(request, runs.StartRun):
             return self._started(backend, request)
-        if isinstance(request, InRun) and request.start is not None:
+        if isinstance(request, runs.InRun) and request.start is not None:
             request = replace(request, row=self._started(backend, request.start).row)
         return backend.execute(request)
 
-    def _started(self, backend: Backend, request: StartRun) -> Started:
+    def _started(self, backend: Backend, request: runs.StartRun) -> runs.Started:
         """A recall may come while the start of its run still waits, or after the skill was made again."""
         start = self._starts.get(request, _Start())
         if start.backend is backend and start.started:
@@ -111,7 +103,7 @@ class SpoolingBackend:
         return started
 
 
-def _place(request: Record | RecallForItem) -> tuple[str, str]:
+def _place(request: runs.Record | runs.RecallForItem) -> tuple[str, str]:
     return request.run, request.item.as_item().key
 
 

@@ -11,6 +11,7 @@ from forge_memory.core.errors import AccessError, ForgeMemoryError, UnavailableE
 from forge_memory.core.settings import Settings
 from forge_memory.engine.opening import open_skill
 from forge_memory.postgres import connections, replays, skills
+from forge_memory.postgres.context import Skill
 from forge_memory.spool.files import About, Spool, spools_under
 from forge_memory.stack.local import LOCAL_STACK, address_of, postgres_url
 from forge_memory.stack.postgres_server import PostgresServer
@@ -20,6 +21,7 @@ _OPENING_SECONDS = 60
 
 
 class Store(ABC):
+    address: str
     spool: Spool
     backend: Backend | None = None
     instance: str | None = None
@@ -27,12 +29,19 @@ class Store(ABC):
     """Those that say nothing about the write that met them."""
 
     @abstractmethod
-    def reach(self, timeout: float) -> Backend:
-        """The plain backend, if the store answers now."""
+    def reach(self, timeout: float) -> None:
+        """Have a `backend` that answers now, or raise."""
 
-    @abstractmethod
+    @property
+    def reached(self) -> Backend:
+        assert self.backend is not None
+        return self.backend
+
     def describe(self) -> None:
         """Note in the spool where its writes are bound."""
+        # A home that cannot be written to is no reason to stop while the store answers.
+        with suppress(UnavailableError):
+            self.spool.describe(About(address=self.address, instance=self.instance))
 
     def erased_since(self, moment: datetime) -> set[str]:
         return set()
@@ -51,18 +60,18 @@ class Store(ABC):
 
 
 class PostgresStore(Store):
-    backend: LocalBackend | None
+    _skill: Skill
     # A primary that has become a replica refuses every write alike.
     passing_errors = (*Store.passing_errors, AccessError)
 
     def __init__(self, skill: str, settings: Settings, *, create: bool) -> None:
         self._name, self._settings, self._create = skill, settings, create
-        self._address = address_of(settings)
+        self.address = address_of(settings)
         self._url: str | None = None
-        self.spool = Spool.of(settings.home, skill, self._address)
+        self.spool = Spool.of(settings.home, skill, self.address)
         self.instance = self.spool.about().instance
 
-    def reach(self, timeout: float) -> Backend:
+    def reach(self, timeout: float) -> None:
         url = self._started_url()
         with deadline(timeout), connections.translated():
             # The pool would wait before it told of a refusal.
@@ -70,21 +79,17 @@ class PostgresStore(Store):
                 connection.close()
         if self.backend is None or url != self._url:
             self._open(url)
-        assert self.backend is not None
         with deadline(timeout):
-            if replays.instance_once_writable(self.backend.opened.database) != self.instance:
+            if replays.instance_once_writable(self._skill.database) != self.instance:
                 self._open(url)
             if self._settings.embedder is not None:
-                self.backend.opened.embed(["Are you there?"])
-        return self.backend
+                self._skill.embed(["Are you there?"])
 
     def erased_since(self, moment: datetime) -> set[str]:
-        assert self.backend is not None
-        return replays.erased_since(self.backend.opened.database, moment)
+        return replays.erased_since(self._skill.database, moment)
 
     def continues(self, instance: str | None) -> bool:
-        assert self.backend is not None
-        return instance in (None, self.instance) or replays.was_restored(self.backend.opened.database)
+        return instance in (None, self.instance) or replays.was_restored(self._skill.database)
 
     def adopted(self) -> list[Spool]:
         """Those of an address where this very skill was seen, or where none ever answered."""
@@ -94,25 +99,20 @@ class PostgresStore(Store):
             if spool.has_waiting() and spool.name != self.spool.name and self._is_heir_to(spool.about())
         ]
 
-    def describe(self) -> None:
-        # A home that cannot be written to is no reason to stop while Postgres answers.
-        with suppress(UnavailableError):
-            self.spool.describe(About(address=self._address, instance=self.instance))
-
     def _is_heir_to(self, other: About) -> bool:
         is_postgres = other.address == LOCAL_STACK or other.address.startswith("postgresql:")
         return is_postgres and other.instance in (None, self.instance)
 
     def _started_url(self) -> str:
         """A local server that crashed is started again. One that an operator stopped stays so."""
-        if self._url and self._address == LOCAL_STACK and PostgresServer(self._settings.home).was_stopped():
+        if self._url and self.address == LOCAL_STACK and PostgresServer(self._settings.home).was_stopped():
             raise UnavailableError("The local Postgres was stopped. Start it with `forge-memory up`.")
         return postgres_url(self._settings)
 
     def _open(self, url: str) -> None:
         with deadline(_OPENING_SECONDS):
-            skill = open_skill(self._name, self._settings, create=self._create and self.backend is None)
-        self.backend, self._url, self.instance = LocalBackend(skill), url, skill.database.instance
+            self._skill = open_skill(self._name, self._settings, create=self._create and self.backend is None)
+        self.backend, self._url, self.instance = LocalBackend(self._skill), url, self._skill.database.instance
         self.describe()
 
 
@@ -121,11 +121,11 @@ class ServerStore(Store):
         from forge_memory.client.backends.wire import Wire
 
         self._wire = Wire(url, token)
-        self._name, self._url, self._home, self._create = skill, url.rstrip("/"), settings.home, create
+        self._name, self.address, self._home, self._create = skill, url.rstrip("/"), settings.home, create
         # A token may stand for one user, so none replays what another wrote.
-        self.spool = Spool.of(settings.home, skill, self._url, (token or "").strip())
+        self.spool = Spool.of(settings.home, skill, self.address, (token or "").strip())
 
-    def reach(self, timeout: float) -> Backend:
+    def reach(self, timeout: float) -> None:
         from forge_memory.client.backends.http import HttpBackend
 
         with deadline(timeout):
@@ -134,11 +134,6 @@ class ServerStore(Store):
         if self.backend is None:
             with deadline(_OPENING_SECONDS):
                 self.backend = HttpBackend(self._name, self._wire, self._home, create=self._create)
-        return self.backend
-
-    def describe(self) -> None:
-        with suppress(UnavailableError):
-            self.spool.describe(About(address=self._url))
 
     def close(self) -> None:
         self._wire.close()

@@ -5,34 +5,24 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from forge_memory.core.reading.lines import (
-    CHUNK,
-    LONGEST_RECORD,
-    NOT_UNICODE,
-    PADDING,
-    TOO_LONG,
-    Record,
-    Text,
-    Unreadable,
-    is_undecoded,
-)
+from forge_memory.core.reading import lines
 
 MOST_CONTAINERS = 4_000_000
 """Objects and arrays in a record. An empty one takes 30 times its written size."""
 DEEPEST_RECORD = 200
 
 _MOST_HELD = 1_000
-_BETWEEN_VALUES = re.compile(f"[{PADDING},]*")
+_BETWEEN_VALUES = re.compile(f"[{lines.PADDING},]*")
 _TOO_DEEP = f"it is nested too deep, more than {DEEPEST_RECORD} levels"
 _TOO_MANY = f"it has more than {MOST_CONTAINERS:,} objects and arrays"
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _decoder = json.JSONDecoder(strict=False)
 
 
-def json_records(text: Text) -> Iterator[Record | Unreadable]:
+def json_records(text: lines.Text) -> Iterator[lines.Record | lines.Unreadable]:
     for record in _json_values(text):
-        is_too_deep = isinstance(record, Record) and _is_too_deep(record.value)
-        yield Unreadable(record.line, _TOO_DEEP) if is_too_deep else record
+        is_too_deep = isinstance(record, lines.Record) and _is_too_deep(record.value)
+        yield lines.Unreadable(record.line, _TOO_DEEP) if is_too_deep else record
 
 
 def _is_too_deep(value: object) -> bool:
@@ -45,15 +35,15 @@ def _is_too_deep(value: object) -> bool:
     return True
 
 
-def _json_values(text: Text) -> Iterator[Record | Unreadable]:
+def _json_values(text: lines.Text) -> Iterator[lines.Record | lines.Unreadable]:
     if not _is_one_a_line(text.head()):
         yield from _Values(text)
         return
     for line in text.lines(blanks=False):
-        if isinstance(line, Unreadable):
+        if isinstance(line, lines.Unreadable):
             yield line
         elif _has_too_many(line.value):
-            yield Unreadable(line.line, _TOO_MANY, line.value[:1000])
+            yield lines.Unreadable(line.line, _TOO_MANY, line.value[:1000])
         else:
             yield from _values_on(line.line, line.value)
 
@@ -78,7 +68,7 @@ def _is_one_a_line(head: str) -> bool:
     try:
         end = _decoder.raw_decode(head, start)[1]
     except json.JSONDecodeError as error:
-        if len(head) >= CHUNK and _runs_out(error):
+        if len(head) >= lines.CHUNK and _runs_out(error):
             return is_object and "\n" not in head[start:]
         # Either the first line is a bad one, or this is one broken document.
         whole = [line for line in head.split("\n") if line.startswith("{") and line.rstrip().endswith("}")]
@@ -94,9 +84,9 @@ def _runs_out(error: json.JSONDecodeError) -> bool:
     return (string.end() if string else error.pos) > len(error.doc) - 12
 
 
-def _values_on(number: int, line: str) -> Iterator[Record | Unreadable]:
+def _values_on(number: int, line: str) -> Iterator[lines.Record | lines.Unreadable]:
     """Usually one. Files joined without a last line end put two on a line."""
-    found: list[Record] = []
+    found: list[lines.Record] = []
     at = _skip(line, 0)
     while at < len(line):
         try:
@@ -105,9 +95,9 @@ def _values_on(number: int, line: str) -> Iterator[Record | Unreadable]:
             if found and not isinstance(found[0].value, dict):
                 found = []
             yield from found
-            yield Unreadable(number, _not_json(error), line[at:] if found else line)
+            yield lines.Unreadable(number, _not_json(error), line[at:] if found else line)
             return
-        found.append(Record(number, value))
+        found.append(lines.Record(number, value))
         if len(found) > _MOST_HELD:
             yield from found
             found = []
@@ -129,10 +119,10 @@ def _not_json(error: Exception) -> str:
 class _Values:
     """JSON that is not one value a line. Unlike streaming parsers, it takes the `NaN` that Python writes."""
 
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: lines.Text) -> None:
         self._text, self._buffer, self._at, self._line = text, "", 0, 1
 
-    def __iter__(self) -> Iterator[Record | Unreadable]:
+    def __iter__(self) -> Iterator[lines.Record | lines.Unreadable]:
         array: int | None = None
         while first := self._next_character():
             if first == ("[" if array is None else "]"):
@@ -145,15 +135,15 @@ class _Values:
                 yield self._broken(error)
                 return
             written = self._buffer[self._at : end]
-            undecoded = is_undecoded(written)
+            undecoded = lines.is_undecoded(written)
             yield (
-                Unreadable(self._line, NOT_UNICODE, written)
+                lines.Unreadable(self._line, lines.NOT_UNICODE, written)
                 if undecoded
-                else Record(self._line, value, array)
+                else lines.Record(self._line, value, array)
             )
             self._advance(end)
         if self._text.damage or array is not None:
-            yield Unreadable(self._line, self._text.damage or "the file ends before its array does")
+            yield lines.Unreadable(self._line, self._text.damage or "the file ends before its array does")
 
     def _next_character(self) -> str:
         while True:
@@ -174,12 +164,12 @@ class _Values:
 
     def _excess(self) -> str | None:
         """Why the value that is being read gets no more text."""
-        if len(self._buffer) - self._at > LONGEST_RECORD:
-            return TOO_LONG
+        if len(self._buffer) - self._at > lines.LONGEST_RECORD:
+            return lines.TOO_LONG
         return _TOO_MANY if _has_too_many(self._buffer[self._at :]) else None
 
     def _read_more(self) -> bool:
-        more = self._text.read(max(CHUNK, len(self._buffer) - self._at))
+        more = self._text.read(max(lines.CHUNK, len(self._buffer) - self._at))
         if more:
             self._buffer, self._at = self._buffer[self._at :] + more, 0
         return bool(more)
@@ -188,7 +178,9 @@ class _Values:
         self._line += self._buffer.count("\n", self._at, to)
         self._at = to
 
-    def _broken(self, error: Exception) -> Unreadable:
+    def _broken(self, error: Exception) -> lines.Unreadable:
         line = self._line + self._buffer.count("\n", self._at, getattr(error, "pos", self._at))
         cause = self._text.damage or self._excess() or _not_json(error)
-        return Unreadable(line, f"{cause}, and nothing after it can be read", self._buffer[self._at :][:1000])
+        return lines.Unreadable(
+            line, f"{cause}, and nothing after it can be read", self._buffer[self._at :][:1000]
+        )

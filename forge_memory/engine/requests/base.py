@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
+from forge_memory.core.names import Role
 from forge_memory.core.values import Value
 from forge_memory.postgres.context import Skill
 
 Answer = TypeVar("Answer")
-Role = Literal["agent", "reviewer", "admin"]
 
 WRITTEN_AT_HEADER = "Forge-Written-At"
 

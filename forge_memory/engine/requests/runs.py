@@ -101,6 +101,11 @@ class Task(Value):
         return model.Item(key=model.item_key(self.id, self.user), **names)
 
 
+def item_of(id: object, **names: object) -> model.Item:
+    """For an importer, which has the names of a task and no request."""
+    return Task.of({"id": id, **names}).as_item()
+
+
 class OnItem(InRun[Answer]):
     run: str = argument(kinds.NAME, about="One that is new starts a run with no environment.")
     item: Task = argument(nested(Task))

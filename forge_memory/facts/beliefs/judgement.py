@@ -4,15 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from forge_memory.core.fact_entries import Entry
-from forge_memory.facts.beliefs.evidence import (
-    CONFIRMED,
-    DECISIVE,
-    is_tentative,
-    odds,
-    source_of,
-    strength,
-    support,
-)
+from forge_memory.facts.beliefs import evidence
 from forge_memory.facts.beliefs.timeline import Claim, Period
 
 _SURE_ENOUGH = 0.5
@@ -47,15 +39,15 @@ def judge(period: Period, confirmed: Mapping[str, Entry]) -> dict[Claim, Judgeme
         if settled and claim is not settled and _latest(claim) < confirmations[settled]:
             found[claim] = Judgement("superseded", "a rival was confirmed", 0.0, settled.first.id)
         elif claim is settled:
-            weights[claim] = max(odds(CONFIRMED), support(kept))
+            weights[claim] = max(evidence.odds(evidence.CONFIRMED), evidence.support(kept))
         elif kept:
-            weights[claim] = support(kept)
+            weights[claim] = evidence.support(kept)
         else:
             found[claim] = Judgement("superseded", "its own source later said otherwise", 0.0, revisions[-1])
     if not weights:
         return found
     leader = max(weights, key=weights.__getitem__)
-    close = [claim for claim, weight in weights.items() if DECISIVE * weight > weights[leader]]
+    close = [claim for claim, weight in weights.items() if evidence.DECISIVE * weight > weights[leader]]
     total = 1 + sum(weights.values())
     for claim, weight in weights.items():
         confidence = round(weight / total, 4)
@@ -82,10 +74,11 @@ def _revision(statement: Entry, claim: Claim, period: Period) -> str | None:
             siblings = later.act == statement.act == "correct" and later.target == statement.target
             if (
                 later.at > statement.at
-                and source_of(later) == source_of(statement)
+                and evidence.source_of(later) == evidence.source_of(statement)
                 and not (siblings or (later.unkeyed and later.act == "state"))
-                and DECISIVE * odds(strength(later)) > odds(strength(statement))
-                and is_tentative(later) <= is_tentative(statement)
+                and evidence.DECISIVE * evidence.odds(evidence.strength(later))
+                > evidence.odds(evidence.strength(statement))
+                and evidence.is_tentative(later) <= evidence.is_tentative(statement)
             ):
                 return later.id
     return None
@@ -94,7 +87,7 @@ def _revision(statement: Entry, claim: Claim, period: Period) -> str | None:
 def _outweighed(claim: Claim, leader: Claim, confidence: float) -> Judgement:
     if any(all(each.unkeyed for each in side.statements) for side in (claim, leader)):
         reason = "it seems to conflict with a better supported fact"
-    elif all(map(is_tentative, claim.statements)) and claim.first.order > leader.first.order:
+    elif all(map(evidence.is_tentative, claim.statements)) and claim.first.order > leader.first.order:
         reason = "it is tentative, and a better supported fact says otherwise"
     else:
         return Judgement("superseded", "better evidence says otherwise", confidence, leader.first.id)
@@ -104,9 +97,9 @@ def _outweighed(claim: Claim, leader: Claim, confidence: float) -> Judgement:
 def _alone(claim: Claim, weight: float, confirmed: bool) -> tuple[str, str]:
     if confirmed:
         return "current", "it was confirmed"
-    if all(map(is_tentative, claim.statements)):
+    if all(map(evidence.is_tentative, claim.statements)):
         return "uncertain", "it was only hedged or inferred"
-    if weight < odds(_SURE_ENOUGH):
+    if weight < evidence.odds(_SURE_ENOUGH):
         return "uncertain", "there is too little evidence for it"
-    sources = len(set(map(source_of, claim.statements)))
+    sources = len(set(map(evidence.source_of, claim.statements)))
     return "current", "one source states it" if sources == 1 else f"{sources} sources state it"

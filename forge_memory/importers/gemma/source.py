@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from dream.model import NEVER, Item, digest
-from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading import files
+from forge_memory.engine.requests.runs import item_of
 from forge_memory.importers.gemma import joining, logs
 from forge_memory.importers.gemma.databases import TABLES, SqliteFile, parts_of, read_run
 from forge_memory.importers.gemma.logs import LoggedRun, RunHeading
@@ -73,7 +73,7 @@ class MigrationSource:
     def item(self, rule: str) -> Item:
         """With its title and category in the latest run that gives them: categories drift."""
         title, category = (self._names.get((rule, which), (NEVER, ""))[1] for which in (0, 1))
-        return inputs.item(rule, title, None, category)
+        return item_of(rule, title=title, category=category)
 
     def logged_runs(self, path: Path) -> Iterator[LoggedRun]:
         with self._spool(path).open("rb") as spool:

@@ -2,7 +2,8 @@
 
 from dataclasses import asdict, dataclass
 
-from forge_memory.engine.requests.base import Created, Role
+from forge_memory.core.names import Role
+from forge_memory.engine.requests.base import Created
 from forge_memory.server.access import Caller, Scoped, SkillName, TheService
 from forge_memory.server.rest.routing import rest_router
 
