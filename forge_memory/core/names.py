@@ -10,7 +10,7 @@ ADMIN_ROLE = "forge_admin"
 OWN_DATABASE = "forge_memory"
 LONGEST_NAME = 48
 
-Role = Literal["agent", "reviewer", "admin"]
+Role = Literal["proposer", "agent", "reviewer", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
 """Each may do all that those before it may."""
 

@@ -36,6 +36,8 @@ class ScopedBackend:
         principal.require(needs.role, needs.action)
         if needs.all_users:
             principal.require_all_users(needs.action)
+        if principal.role == "proposer":
+            request = _as_proposal(request)
         if isinstance(request, lessons.SearchPublications):
             request = cast(Request[Answer], self._within_reach(request))
         if principal.user is None:
@@ -118,6 +120,13 @@ class ScopedBackend:
                 return True, packet[2]
             lesson = current_lesson(connection, id)
         return lesson is not None, lesson.user if lesson else None
+
+
+def _as_proposal(request: Any) -> Any:
+    """What a proposer says is its own word: a fact waits for approval, and a verdict is unverified."""
+    if isinstance(request, facts.OnFacts):
+        return replace(request, handle=replace(request.handle, gate=True))
+    return replace(request, verified=False) if isinstance(request, runs.Record) else request
 
 
 class ScopedMemory(BaseMemory):

@@ -31,7 +31,7 @@ class Request(Value, Generic[Answer]):
 
     route: ClassVar[tuple[Literal["GET", "POST"], str]]
     """Below /v1/skills/{skill}. Ids are any text, slashes included, so they never travel in the path."""
-    needs: ClassVar[Needs] = Needs("agent")
+    needs: ClassVar[Needs] = Needs("proposer")
     metric: ClassVar[str | None] = None
     """The operation's name in metrics, spans and logs."""
 

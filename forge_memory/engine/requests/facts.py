@@ -189,7 +189,7 @@ class Mark(OnFact[Fact]):
 class MarkUseful(Mark):
     """Say that recalling a fact helped, which slows its decay."""
 
-    route, op = ("POST", "/facts/useful"), "use"
+    route, op, needs = ("POST", "/facts/useful"), "use", Needs("agent", "mark a fact as useful")
 
 
 class Confirm(Mark):

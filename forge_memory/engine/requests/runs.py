@@ -12,7 +12,7 @@ from forge_memory.core.records import AttemptRecord, LiftReport, Packet
 from forge_memory.core.values import Kind, Value, argument, nested
 from forge_memory.engine import lift
 from forge_memory.engine.attempts import record_of
-from forge_memory.engine.requests.base import Answer, Created, Request
+from forge_memory.engine.requests.base import Answer, Created, Needs, Request
 from forge_memory.postgres import episodes, history
 from forge_memory.postgres.context import Skill
 from forge_memory.recall.question import Question
@@ -217,7 +217,7 @@ class OnAttempt(Request[None]):
 class GiveVerdict(Judgement, OnAttempt):
     """The latest verdict stands, and all are kept."""
 
-    route, metric = ("POST", "/verdicts"), "verdict"
+    route, needs, metric = ("POST", "/verdicts"), Needs("agent", "give a verdict"), "verdict"
     void: bool = argument(kinds.FLAG, False)
 
     def checked(self) -> Self:

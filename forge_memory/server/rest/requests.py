@@ -26,7 +26,7 @@ def add_routes(app: fastapi.FastAPI) -> None:
     router = rest_router(SKILL)
     for kind in REQUESTS:
         (method, path), answer = kind.route, kind.answer_type()
-        for_whom = "" if kind.needs.role == "agent" else f" For {kind.needs.role}s."
+        for_whom = "" if kind.needs.role == "proposer" else f" For {kind.needs.role}s."
         router.add_api_route(
             path,
             _endpoint(kind),

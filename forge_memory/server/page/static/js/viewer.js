@@ -1,7 +1,7 @@
 // What the signed-in token may do. This only hides buttons: the server checks each request.
 
 export function viewerOf({ name, role, user }) {
-  const review = role !== "agent";
+  const review = role === "reviewer" || role === "admin";
   const curate = review && user === null;
   return {
     name, role, user,
