@@ -6,7 +6,6 @@ from typing import Literal, get_args
 from dream.model import digest
 from forge_memory.core.errors import InvalidInputError
 
-ADMIN_ROLE = "forge_admin"
 OWN_DATABASE = "forge_memory"
 LONGEST_NAME = 48
 
@@ -31,10 +30,6 @@ def skill_name(given: object) -> str:
             f"The name {given!r} is reserved by Postgres or Forge Memory. Choose another."
         )
     return name
-
-
-def role_name(skill: str) -> str:
-    return f"forge_{skill}"
 
 
 def first_verdict_id(attempt: str) -> str:

@@ -1,17 +1,18 @@
 """What every skill in a database shares: the database itself, the owner, pgvector and the registry."""
 
 import contextlib
+from collections.abc import Callable
 from typing import Any, LiteralString
 
 import psycopg
 from psycopg import errors, sql
 
 from forge_memory.core.errors import AccessError, ConflictError, NotFoundError, UnavailableError
-from forge_memory.core.names import ADMIN_ROLE, OWN_DATABASE, role_name
+from forge_memory.core.names import OWN_DATABASE
+from forge_memory.postgres import roles
 from forge_memory.postgres.connections import Connection, connect, database_name, value, vector_schema
+from forge_memory.postgres.roles import REGISTRY
 
-# A skill's name starts with a letter, so neither schema can collide with one.
-REGISTRY = "_forge"
 _VECTORS = "_forge_vector"
 _LOCK = 0x466F726765
 
@@ -62,22 +63,26 @@ def take_turn(connection: Connection) -> None:
 
 
 def prepare_database(connection: Connection) -> None:
-    if (owner := owner_of(connection, REGISTRY)) == ADMIN_ROLE:
+    if roles.admin(connection):
         return
-    if owner is not None:
+    if roles.owner_of(connection, REGISTRY) is not None:
         raise ConflictError(f"The schema {REGISTRY} exists and is not Forge Memory's. Use another database.")
     if not value(connection, "SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"):
         raise UnavailableError("This Postgres lacks the pgvector extension. Install pgvector 0.5 or later.")
-    _create_owner(connection)
-    run(connection, "GRANT CONNECT, CREATE ON DATABASE {database} TO {admin}")
+    admin = _create_owner(connection)
+    run(
+        connection,
+        "GRANT CONNECT, CREATE ON DATABASE {database} TO {admin}; "
+        "CREATE SCHEMA {registry} AUTHORIZATION {admin}",
+        admin=admin,
+    )
     if vector_schema(connection) is None:
         _install_vectors(connection)
-    reach_vectors(connection, ADMIN_ROLE)
+    reach_vectors(connection, admin)
     # The table is made as its owner, so that the bootstrap role's default privileges pass it to nobody.
     run(
         connection,
-        """CREATE SCHEMA {registry} AUTHORIZATION {admin};
-           SET LOCAL ROLE {admin};
+        """SET LOCAL ROLE {admin};
            CREATE TABLE {registry}.skills (name text PRIMARY KEY, password text);
            ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC;
            SET LOCAL ROLE NONE""",
@@ -92,21 +97,12 @@ def prepare_database(connection: Connection) -> None:
         )
 
 
-def _create_owner(connection: Connection) -> None:
-    strange = value(
-        connection,
-        """SELECT rolname <> current_user AND (rolcanlogin OR rolsuper OR rolcreaterole OR rolbypassrls)
-           FROM pg_roles WHERE rolname = %s""",
-        ADMIN_ROLE,
-    )
-    if strange is None:
-        run(connection, "CREATE ROLE {admin} NOLOGIN")
-    elif strange:
-        raise ConflictError(
-            f"The role {ADMIN_ROLE} exists with a login or with powers that Forge Memory never gives it, "
-            "and would own every skill. Rename it, or take those away."
-        )
-    join(connection, ADMIN_ROLE)
+def _create_owner(connection: Connection) -> str:
+    admin = roles.choose_admin(connection)
+    if not roles.exists(connection, admin):
+        run(connection, "CREATE ROLE {admin} NOLOGIN", admin=admin)
+    roles.join(connection, admin)
+    return admin
 
 
 def _install_vectors(connection: Connection) -> None:
@@ -119,13 +115,6 @@ def _install_vectors(connection: Connection) -> None:
             "This credential may not install pgvector. "
             f"Have a superuser run CREATE EXTENSION vector in the database {database}, and try again."
         ) from error
-
-
-def join(connection: Connection, role: str) -> None:
-    """A bootstrap credential that is no superuser has to be a member of a role to act as it."""
-    query = "SELECT NOT rolsuper AND rolname <> %s FROM pg_roles WHERE rolname = current_user"
-    if value(connection, query, role):
-        connection.execute(sql.SQL("GRANT {} TO CURRENT_USER").format(sql.Identifier(role)))
 
 
 def reach_vectors(connection: Connection, role: str) -> None:
@@ -147,29 +136,28 @@ def can_grant_vectors(connection: Connection) -> bool:
     return bool(value(connection, query, vector_schema(connection)))
 
 
-def owner_of(connection: Connection, schema: str) -> str | None:
-    owner: str | None = value(
-        connection, "SELECT pg_get_userbyid(nspowner) FROM pg_namespace WHERE nspname = %s", schema
-    )
-    return owner
-
-
 def require_skill(connection: Connection, skill: str) -> None:
-    if owner_of(connection, skill) != ADMIN_ROLE:
+    if not roles.is_ours(connection, skill):
         raise NotFoundError(f"There is no skill {skill!r}. `forge-memory skill list` shows those there are.")
 
 
-def run(connection: Connection, statements: LiteralString, skill: str = "") -> psycopg.Cursor[Any]:
-    """Run statements in which {admin}, {schema} and the like stand for our names."""
-    names = {
-        "admin": ADMIN_ROLE,
-        "database": _database(connection),
-        "registry": REGISTRY,
-        "role": role_name(skill),
-        "schema": skill,
-        "vectors": vector_schema(connection) or _VECTORS,
+def run(
+    connection: Connection, statements: LiteralString, skill: str = "", **given: str
+) -> psycopg.Cursor[Any]:
+    """Run statements in which {admin}, {schema} and the like stand for our names, or for those `given`."""
+    finders: dict[str, Callable[[], str | None]] = {
+        "admin": lambda: roles.admin(connection),
+        "database": lambda: _database(connection),
+        "registry": lambda: REGISTRY,
+        "role": lambda: roles.of_skill(connection, skill),
+        "schema": lambda: skill,
+        "vectors": lambda: vector_schema(connection) or _VECTORS,
     }
-    identifiers = {key: sql.Identifier(each) for key, each in names.items()}
+    identifiers = {
+        key: sql.Identifier(given.get(key) or find() or "")
+        for key, find in finders.items()
+        if f"{{{key}}}" in statements
+    }
     return connection.execute(sql.SQL(statements).format(name=skill, **identifiers), prepare=False)
 
 

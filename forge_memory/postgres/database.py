@@ -9,8 +9,7 @@ from psycopg import sql
 from psycopg.pq import TransactionStatus
 
 from forge_memory.core.errors import AccessError, NotFoundError, VersionError
-from forge_memory.core.names import ADMIN_ROLE, role_name
-from forge_memory.postgres import bootstrap, connections, schema, skills, upgrades
+from forge_memory.postgres import connections, roles, schema, skills, upgrades
 from forge_memory.postgres.connections import Connection, translated
 
 _UNFINISHED = (TransactionStatus.INTRANS, TransactionStatus.INERROR)
@@ -36,7 +35,7 @@ class Database:
                 found = _inspect(url, skill)
         if found is None:
             raise NotFoundError(f"The skill {skill!r} was dropped while it was being opened.")
-        revision, vectors, self.instance = found
+        revision, role, vectors, self.instance = found
         if revision != schema.revisions()[-1]:
             raise VersionError("Forge Memory was upgraded while this program was running. Start it again.")
         # Set for each transaction, so that a pooler or a bootstrap credential changes nothing.
@@ -44,7 +43,7 @@ class Database:
             "SET LOCAL ROLE {}; SET LOCAL search_path = {}, {}; "
             "SET LOCAL TimeZone = 'UTC'; SET LOCAL jit = off; SET LOCAL forge.embedder = {}"
         )
-        names = map(sql.Identifier, (role_name(skill), skill, vectors))
+        names = map(sql.Identifier, (role, skill, vectors))
         self._scope = scope.format(*names, embedder).as_bytes(None)
 
     @contextlib.contextmanager
@@ -98,13 +97,13 @@ class Database:
         )
 
 
-def _inspect(url: str, skill: str) -> tuple[str, str, str] | None:
-    """The skill's revision, pgvector's schema and the skill's instance; None if there is no such skill."""
+def _inspect(url: str, skill: str) -> tuple[str, str, str, str] | None:
+    """The skill's revision, its role, pgvector's schema and its instance; None if there is no such skill."""
     connection = skills.connect_if_present(url)
     if connection is None:
         return None
     with connection:
-        if bootstrap.owner_of(connection, skill) != ADMIN_ROLE:
+        if not roles.is_ours(connection, skill):
             return None
         try:
             read = sql.SQL("SELECT version_num FROM {}").format(sql.Identifier(skill, "alembic_version"))
@@ -115,7 +114,8 @@ def _inspect(url: str, skill: str) -> tuple[str, str, str] | None:
                 f"`forge-memory env --skill {skill}` prints the right one."
             ) from error
         if revision is None or revision[0] != schema.revisions()[-1]:
-            return revision[0] if revision else "", "", ""
+            return revision[0] if revision else "", "", "", ""
         read = sql.SQL("SELECT instance::text FROM {}").format(sql.Identifier(skill, "skill"))
         instance = connection.execute(read).fetchall()[0][0]
-        return revision[0], connections.vector_schema(connection) or "public", instance
+        vectors = connections.vector_schema(connection) or "public"
+        return revision[0], roles.of_skill(connection, skill), vectors, instance

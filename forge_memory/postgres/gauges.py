@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from psycopg import sql
 from psycopg.types.json import Jsonb
 
-from forge_memory.core.names import role_name
-from forge_memory.postgres import connections
+from forge_memory.postgres import connections, roles
 from forge_memory.postgres.connections import translated
 
 MOST_COUNTED = 100_000
@@ -55,6 +54,6 @@ def read(url: str, skill: str, reached: Mapping[str, int]) -> Gauges:
     """`reached` is the graph's position in the journal, by the skill's instance."""
     given = {"reached": Jsonb(dict(reached)), "most": MOST_COUNTED, "tables": _TABLES}
     with translated(), connections.pooled(url) as connection, connection.transaction():
-        scope = _SCOPE.format(sql.Identifier(role_name(skill)), sql.Identifier(skill))
+        scope = _SCOPE.format(sql.Identifier(roles.of_skill(connection, skill)), sql.Identifier(skill))
         connection.execute(scope, prepare=False)
         return Gauges(**connection.execute(_READ, given, prepare=False).fetchall()[0]._asdict())

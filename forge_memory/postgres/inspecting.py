@@ -6,17 +6,19 @@ from typing import Any, LiteralString
 
 from psycopg import sql
 from psycopg.rows import tuple_row
+from psycopg.types.json import Jsonb
 
-from forge_memory.core.names import ADMIN_ROLE, OWN_DATABASE
-from forge_memory.postgres import bootstrap
-from forge_memory.postgres.connections import Connection, connect, one, translated
+from forge_memory.core.names import OWN_DATABASE
+from forge_memory.postgres import bootstrap, roles
+from forge_memory.postgres.connections import Connection, column, connect, one, translated
 
 _OURS: LiteralString = """
     WITH schemas AS (SELECT oid, nspname, nspacl FROM pg_namespace
                      WHERE pg_get_userbyid(nspowner) = %(admin)s AND nspname ~ '^([a-z]|_forge$)'),
          tables AS (SELECT c.oid, nspname, relname, relacl, relrowsecurity
                     FROM pg_class c JOIN schemas s ON s.oid = relnamespace WHERE relkind IN ('r', 'p')),
-         roles AS (SELECT r.*, nspname FROM pg_roles r JOIN schemas ON rolname = 'forge_' || nspname)"""
+         roles AS (SELECT r.*, nspname FROM pg_roles r
+                   JOIN schemas ON rolname = %(roles)s::jsonb ->> nspname::text)"""
 
 # Each gives what is wrong, and the statement that puts it right.
 _FAULTS: tuple[LiteralString, ...] = (
@@ -95,7 +97,12 @@ def is_encrypted(connection: Connection) -> bool:
 
 
 def wrong_rights(connection: Connection) -> list[tuple[str, str]]:
-    values = {"admin": ADMIN_ROLE, "own": OWN_DATABASE}
+    admin = roles.admin(connection)
+    owned = column(
+        connection, "SELECT nspname FROM pg_namespace WHERE pg_get_userbyid(nspowner) = %s", [admin]
+    )
+    by_skill = Jsonb({skill: roles.of_skill(connection, skill) for skill in owned})
+    values = {"admin": admin, "own": OWN_DATABASE, "roles": by_skill}
     cursor = connection.cursor(row_factory=tuple_row)
     return sorted(row for query in _FAULTS for row in cursor.execute(f"{_OURS} {query}", values))
 

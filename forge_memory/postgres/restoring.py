@@ -14,7 +14,7 @@ from psycopg.rows import namedtuple_row
 
 from forge_memory.core.errors import AccessError, UnavailableError
 from forge_memory.core.polling import poll
-from forge_memory.postgres import bootstrap, schema, snapshots, tokens, upgrades
+from forge_memory.postgres import bootstrap, roles, schema, snapshots, tokens, upgrades
 from forge_memory.postgres.connections import Connection, connect, one, translated
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ def in_scratch(url: str) -> Iterator[Site]:
     with translated():
         bootstrap.ensure_database(url)
         with connect(url) as connection, connection.transaction():
-            if bootstrap.owner_of(connection, bootstrap.REGISTRY) is None:
+            if roles.admin(connection) is None:
                 bootstrap.lock_bootstrap(connection)
                 bootstrap.prepare_database(connection)
     with translated(), upgrades.transaction(url) as (connection, outer):

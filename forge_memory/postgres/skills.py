@@ -4,11 +4,11 @@ import secrets
 import warnings
 from urllib.parse import quote, urlencode
 
-from psycopg import sql
+from psycopg import errors, sql
 
 from forge_memory.core.errors import ConflictError
-from forge_memory.core.names import ADMIN_ROLE, role_name, skill_name
-from forge_memory.postgres import bootstrap, connections, upgrades
+from forge_memory.core.names import skill_name
+from forge_memory.postgres import bootstrap, connections, roles, upgrades
 from forge_memory.postgres.bootstrap import connect_if_present as connect_if_present
 from forge_memory.postgres.bootstrap import run
 
@@ -22,17 +22,8 @@ _GRANT_SKILL = """
     ALTER DEFAULT PRIVILEGES FOR ROLE {admin} IN SCHEMA {schema} GRANT EXECUTE ON FUNCTIONS TO {role}
 """
 
-# Ours have the search path that is set above, unless their database was dropped: then they have nothing.
-_IS_SOMEONE_ELSES = """
-    SELECT NOT EXISTS (
-               SELECT FROM pg_db_role_setting, unnest(setconfig) setting
-               WHERE setrole = r.oid AND starts_with(setting, 'search_path=' || quote_ident(%s) || ', '))
-           AND (rolsuper OR rolcreaterole OR rolcreatedb OR rolreplication OR rolbypassrls
-                OR EXISTS (SELECT FROM pg_shdepend WHERE refobjid = r.oid)
-                OR EXISTS (SELECT FROM pg_auth_members WHERE member = r.oid)
-                OR EXISTS (SELECT FROM pg_db_role_setting WHERE setrole = r.oid))
-    FROM pg_roles r WHERE rolname = %s
-"""
+# Neon says this as the transaction commits.
+_WANTS_PLAIN_PASSWORD = "only supports being given plaintext passwords"
 
 
 def create_skill(url: str, name: str) -> bool:
@@ -40,12 +31,15 @@ def create_skill(url: str, name: str) -> bool:
     skill = skill_name(name)
     with connections.translated():
         bootstrap.ensure_database(url)
-        with upgrades.transaction(url) as (connection, outer):
-            if bootstrap.owner_of(connection, skill) != ADMIN_ROLE and _create_schema(connection, skill):
-                upgrades.migrate(connection, outer, skill, "head")
-                return True
-    upgrades.upgrade_skill(url, skill)
-    return False
+        try:
+            is_new = _create(url, skill, hash_password=True)
+        except errors.InternalError_ as error:
+            if _WANTS_PLAIN_PASSWORD not in str(error):
+                raise
+            is_new = _create(url, skill, hash_password=False)
+    if not is_new:
+        upgrades.upgrade_skill(url, skill)
+    return is_new
 
 
 def list_skills(url: str) -> list[str]:
@@ -57,7 +51,7 @@ def list_skills(url: str) -> list[str]:
         with connection:
             query = """SELECT nspname FROM pg_namespace WHERE pg_get_userbyid(nspowner) = %s
                        AND nspname ~ '^[a-z]' AND has_schema_privilege(oid, 'USAGE') ORDER BY 1"""
-            return connections.column(connection, query, [ADMIN_ROLE])
+            return connections.column(connection, query, [roles.admin(connection)])
 
 
 def drop_skill(url: str, name: str, *, missing_ok: bool = False) -> None:
@@ -67,27 +61,30 @@ def drop_skill(url: str, name: str, *, missing_ok: bool = False) -> None:
     with connections.translated(), connections.connect(url) as connection, connection.transaction():
         bootstrap.lock_bootstrap(connection)
         bootstrap.require_skill(connection, skill)
+        role = roles.of_skill(connection, skill)
         run(
             connection,
             """DROP SCHEMA {schema} CASCADE; DELETE FROM {registry}.skills WHERE name = {name};
                REVOKE ALL ON DATABASE {database} FROM {role}""",
             skill,
+            role=role,
         )
         # DROP OWNED, where no superuser runs it, leaves what was granted through a grant option.
         if bootstrap.can_grant_vectors(connection):
-            run(connection, "REVOKE ALL ON SCHEMA {vectors} FROM {role}", skill)
-        if not _used_elsewhere(connection, role_name(skill)):
-            run(connection, "DROP OWNED BY {role}; DROP ROLE {role}", skill)
+            run(connection, "REVOKE ALL ON SCHEMA {vectors} FROM {role}", role=role)
+        if not _used_elsewhere(connection, role):
+            run(connection, "DROP OWNED BY {role}; DROP ROLE {role}", role=role)
 
 
 def skill_url(url: str, name: str) -> str:
     """The URL of the skill's own role: all that a harness needs."""
     skill, given = skill_name(name), connections.parameters(url)
-    login, role = str(given.get("user", "")), role_name(skill)
-    if login.partition(".")[0] == role:
+    login = str(given.get("user", ""))
+    if login.partition(".")[0] in roles.names_for(skill):
         return url
     with connections.translated(), connections.connect(url) as connection:
         bootstrap.require_skill(connection, skill)
+        role = roles.of_skill(connection, skill)
         password = run(
             connection, "SELECT password FROM {registry}.skills WHERE name = {name}", skill
         ).fetchone()
@@ -108,44 +105,47 @@ def skill_url(url: str, name: str) -> str:
     )
 
 
-def _create_schema(connection: connections.Connection, skill: str) -> bool:
-    """False if another process has just done so."""
-    bootstrap.lock_bootstrap(connection)
-    bootstrap.prepare_database(connection)
-    owner = bootstrap.owner_of(connection, skill)
-    if owner not in (None, ADMIN_ROLE):
-        raise ConflictError(f"The schema {skill!r} exists and is not Forge Memory's. Choose another name.")
-    if owner is None:
-        _create_role(connection, skill)
-        run(connection, _GRANT_SKILL, skill)
-    return owner is None
+def _create(url: str, skill: str, *, hash_password: bool) -> bool:
+    """False if the skill exists."""
+    with upgrades.transaction(url) as (connection, outer):
+        if roles.is_ours(connection, skill):
+            return False
+        bootstrap.lock_bootstrap(connection)
+        bootstrap.prepare_database(connection)
+        if roles.is_ours(connection, skill):  # Another process has just made it.
+            return False
+        if roles.owner_of(connection, skill) is not None:
+            raise ConflictError(
+                f"The schema {skill!r} exists and is not Forge Memory's. Choose another name."
+            )
+        run(connection, _GRANT_SKILL, skill, role=_create_role(connection, skill, hash_password))
+        upgrades.migrate(connection, outer, skill, "head")
+        return True
 
 
-def _create_role(connection: connections.Connection, skill: str) -> None:
-    role, password = role_name(skill), secrets.token_hex(24)
-    foreign = connections.value(connection, _IS_SOMEONE_ELSES, skill, role)
-    if foreign:
-        raise ConflictError(f"The role {role} exists and is not Forge Memory's. Choose another name.")
-    exists = foreign is not None
+def _create_role(connection: connections.Connection, skill: str, hash_password: bool) -> str:
+    role, password = roles.choose_for(connection, skill), secrets.token_hex(24)
+    exists = roles.exists(connection, role)
     shared = exists and _used_elsewhere(connection, role)
     if shared:
         warnings.warn(
             f"The role {role} also serves another database on this server, and reads both.", stacklevel=1
         )
     else:
-        # Hashed here, so that the server's statement log never holds it.
-        verifier = connection.pgconn.encrypt_password(
-            password.encode(), role.encode(), b"scram-sha-256"
-        ).decode()
+        sent = password.encode()
+        if hash_password:  # So that the server's statement log never holds it.
+            sent = connection.pgconn.encrypt_password(sent, role.encode(), b"scram-sha-256")
         statement = sql.SQL(
             "ALTER ROLE {} LOGIN PASSWORD {}" if exists else "CREATE ROLE {} LOGIN PASSWORD {}"
         )
-        connection.execute(statement.format(sql.Identifier(role), verifier))
+        connection.execute(statement.format(sql.Identifier(role), sent.decode()))
+        roles.mark_as_ours(connection, role)
     register = sql.SQL("INSERT INTO {}.skills VALUES (%s, %s) ON CONFLICT (name) DO UPDATE SET password = %s")
     kept = None if shared else password
-    connection.execute(register.format(sql.Identifier(bootstrap.REGISTRY)), [skill, kept, kept])
-    bootstrap.join(connection, role)
+    connection.execute(register.format(sql.Identifier(roles.REGISTRY)), [skill, kept, kept])
+    roles.join(connection, role)
     bootstrap.reach_vectors(connection, role)
+    return role
 
 
 def _used_elsewhere(connection: connections.Connection, role: str) -> bool:

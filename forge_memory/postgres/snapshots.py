@@ -12,8 +12,7 @@ import psycopg
 from psycopg import sql
 
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.names import ADMIN_ROLE
-from forge_memory.postgres import bootstrap
+from forge_memory.postgres import bootstrap, roles
 from forge_memory.postgres.connections import Connection, column, connect, one, translated
 
 _Row = TypeVar("_Row")
@@ -43,7 +42,9 @@ class Table:
 
 
 def is_owner(connection: Connection) -> bool:
-    return bool(one(connection, "SELECT pg_has_role(session_user, %s, 'MEMBER')", [ADMIN_ROLE])[0])
+    return bool(
+        one(connection, "SELECT pg_has_role(session_user, %s, 'MEMBER')", [roles.admin(connection)])[0]
+    )
 
 
 def enter(connection: Connection, schema: str) -> None:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from forge_memory.core.errors import AccessError
-from forge_memory.postgres import bootstrap, connections
+from forge_memory.postgres import bootstrap, connections, roles
 from forge_memory.postgres.connections import Connection, one, translated
 
 _TABLES = """
-    SET LOCAL ROLE forge_admin;
+    SET LOCAL ROLE {admin};
     CREATE TABLE IF NOT EXISTS _forge.tokens (
         id text PRIMARY KEY,
         name text NOT NULL,
@@ -50,11 +50,11 @@ def prepare(url: str) -> None:
         with translated():
             bootstrap.ensure_database(url)
             with connections.connect(url) as connection, connection.transaction():
-                if not connections.value(connection, _ARE_OURS):
+                if not (roles.admin(connection) and connections.value(connection, _ARE_OURS)):
                     bootstrap.lock_bootstrap(connection)
                     bootstrap.prepare_database(connection)
                 bootstrap.take_turn(connection)
-                connection.execute(_TABLES, prepare=False)
+                bootstrap.run(connection, _TABLES)
     except AccessError as error:
         cause = error if error.__cause__ else "`forge-memory env` prints the local one."
         raise AccessError(

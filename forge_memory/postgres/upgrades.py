@@ -14,9 +14,8 @@ from forge_memory.core.errors import (
     UnavailableError,
     VersionError,
 )
-from forge_memory.core.names import ADMIN_ROLE
 from forge_memory.core.polling import poll
-from forge_memory.postgres import bootstrap, schema
+from forge_memory.postgres import bootstrap, roles, schema
 from forge_memory.postgres.bootstrap import run
 from forge_memory.postgres.connections import Connection, connect, translated, value
 
@@ -110,14 +109,15 @@ def _revision(connection: Connection, skill: str) -> str:
 
 
 def _require_owner(connection: Connection, skill: str, *, older: bool) -> None:
-    if value(connection, "SELECT pg_has_role(%s, 'MEMBER')", ADMIN_ROLE):
+    admin = roles.admin(connection)
+    if value(connection, "SELECT pg_has_role(%s, 'MEMBER')", admin):
         return
     if older:
         raise VersionError(
             f"The skill {skill!r} has an older format. "
             "Run `forge-memory upgrade` with the bootstrap credential to migrate it."
         )
-    raise AccessError(f"Only the bootstrap credential, or a member of {ADMIN_ROLE}, can migrate a skill.")
+    raise AccessError(f"Only the bootstrap credential, or a member of {admin}, can migrate a skill.")
 
 
 @contextlib.contextmanager

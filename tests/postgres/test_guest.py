@@ -11,7 +11,7 @@ from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from forge_memory import AccessError, ConflictError, Memory, VersionError
-from forge_memory.postgres import connections, skills
+from forge_memory.postgres import connections, gauges, inspecting, skills
 from forge_memory.postgres.page import across
 from forge_memory.server.tokens import Tokens
 from tests.client.helpers import attempt, procedures, recall
@@ -47,6 +47,26 @@ HOST_DATABASE = """
 """
 NEIGHBOURS_DATA = "SELECT i::text FROM public.items i UNION ALL SELECT * FROM public.alembic_version"
 OURS = re.compile(r"\b(forge_admin|forge__reader|_forge|(forge_)?(ops|web|copy))\b")
+# As gemma-forge's scripts make them.
+GEMMA_FORGE = f"""
+    CREATE ROLE forge_admin LOGIN CREATEDB PASSWORD '{hosts.PASSWORD}';
+    CREATE ROLE forge_stig LOGIN PASSWORD '{hosts.PASSWORD}';
+    ALTER ROLE forge_stig SET search_path TO stig;
+    CREATE SCHEMA theirs AUTHORIZATION forge_admin
+"""
+# Neon refuses a hashed password at the commit. Here a plain one is told apart by being stored as MD5.
+LIKE_NEON = """
+    ALTER DATABASE app SET password_encryption = md5;
+    CREATE FUNCTION public.refuse() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$ BEGIN
+        IF (SELECT rolpassword FROM pg_authid WHERE rolname = 'forge_' || NEW.name) LIKE 'SCRAM%' THEN
+            RAISE internal_error USING MESSAGE = 'Received HTTP code 400 from control plane: '
+                '{"error":"Neon only supports being given plaintext passwords"}';
+        END IF;
+        RETURN NULL;
+    END $$;
+    CREATE CONSTRAINT TRIGGER refuse AFTER INSERT ON _forge.skills INITIALLY DEFERRED
+        FOR EACH ROW EXECUTE FUNCTION public.refuse()
+"""
 
 SESSION_STATE = """
     SELECT 'setting ' || name FROM pg_settings
@@ -245,13 +265,80 @@ def test_a_database_of_its_own_beside_the_hosts(server, host, use):
 
 def test_the_hosts_roles_are_never_taken_over(server, host, use):
     use(hosts.url(server, "landlord", "app"))
+    sql(host, "CREATE ROLE forgemem_billing LOGIN")
     before = catalogue.everything(host)
-    with pytest.raises(ConflictError, match="forge_billing exists and is not"):
+    with pytest.raises(ConflictError, match="forge_billing and forgemem_billing exist and are not"):
         Memory("billing")
     assert catalogue.everything(host) == before
-    sql(host, "CREATE ROLE forge_admin LOGIN")
-    with pytest.raises(ConflictError, match="forge_admin exists"):
+    sql(host, "CREATE ROLE forge_admin LOGIN; CREATE ROLE forgemem_admin CREATEDB")
+    with pytest.raises(ConflictError, match="forge_admin and forgemem_admin exist"):
         Memory("ops")
+
+
+def test_roles_take_other_names_beside_gemma_forges(server, host, use, tmp_path):
+    sql(host, GEMMA_FORGE)
+    before = catalogue.everything(host)
+    bootstrap = use(hosts.url(server, "landlord", "app"))
+    attempt(Memory("stig"), "t", ["fix"])
+    own = skills.skill_url(bootstrap, "stig")
+    assert conninfo_to_dict(own)["user"] == "forgemem_stig"
+    assert skills.list_skills(host) == ["stig"]
+    command("token", "create", "--skill", "stig")
+    command("backup", tmp_path, "--skill", "stig")
+    assert [each["attempts"] for each in across.read(bootstrap, ["stig"], "me", "")] == [1]
+    assert gauges.read(own, "stig", {}).pending == 1
+    use(own)
+    command("restore", tmp_path, "--replace")
+    assert procedures(recall(Memory("stig"), "t")) == [["fix"]]
+    for theirs in ("forge_admin", "forge_stig"):
+        with pytest.raises(errors.InsufficientPrivilege):
+            sql(hosts.url(server, theirs, "app"), "SELECT * FROM stig.attempts")
+    with inspecting.looking_at(bootstrap) as connection:
+        assert inspecting.wrong_rights(connection) == []
+        sql(host, "REVOKE USAGE ON SCHEMA stig FROM forgemem_stig")
+        assert [what for what, _ in inspecting.wrong_rights(connection)] == [
+            "forgemem_stig lacks rights on stig.skill"
+        ]
+    changed = before ^ catalogue.everything(host)
+    assert {line for line in changed if re.search(r"(?<!')\bforge_(admin|stig)\b", line)} == set()
+    skills.drop_skill(bootstrap, "stig")
+    sql(bootstrap, documented("DROP SCHEMA").replace("forge_admin", "forgemem_admin"))
+    assert catalogue.everything(host) == before
+
+
+def test_a_login_with_no_rights_yet_keeps_its_password(server, host):
+    sql(host, f"CREATE ROLE forge_ops LOGIN PASSWORD '{hosts.PASSWORD}'")
+    skills.create_skill(host, "ops")
+    assert sql(hosts.url(server, "forge_ops", "app"), "SELECT has_schema_privilege('ops', 'USAGE')") == [
+        False
+    ]
+
+
+def test_no_role_is_granted_to_current_user(server, host, monkeypatch):
+    """That crashes Supabase's Postgres."""
+    sent, execute = [], psycopg.Connection.execute
+
+    def noting(connection, query, *arguments, **options):
+        sent.append(query.as_string(connection) if hasattr(query, "as_string") else str(query))
+        return execute(connection, query, *arguments, **options)
+
+    monkeypatch.setattr(psycopg.Connection, "execute", noting)
+    bootstrap = hosts.url(server, "landlord", "app")
+    skills.create_skill(bootstrap, "ops")
+    across.read(bootstrap, ["ops"], "me", "")
+    skills.drop_skill(bootstrap, "ops")
+    grantees = re.findall(r'(?:GRANT|REVOKE) "forge\w+" (?:TO|FROM) (\S+)', "\n".join(sent))
+    assert grantees == ['"landlord"'] * 3
+
+
+def test_a_server_that_wants_the_plain_password_is_given_it(server, host):
+    bootstrap = hosts.url(server, "landlord", "app")
+    skills.create_skill(bootstrap, "web")
+    sql(host, LIKE_NEON)
+    assert skills.create_skill(bootstrap, "ops")
+    password = conninfo_to_dict(skills.skill_url(bootstrap, "ops"))["password"]
+    stored = sql(host, "SELECT rolpassword FROM pg_authid WHERE rolname = 'forge_ops'")
+    assert stored == sql(host, f"SELECT 'md5' || md5('{password}forge_ops')")
 
 
 def test_a_role_left_by_a_dropped_database_is_used_again(server, host, use):
@@ -259,6 +346,7 @@ def test_a_role_left_by_a_dropped_database_is_used_again(server, host, use):
     assert skills.create_skill(url, "ops")
     sql(url, "DROP DATABASE forge_memory WITH (FORCE)")
     assert skills.create_skill(url, "ops")
+    assert conninfo_to_dict(skills.skill_url(url, "ops"))["user"] == "forge_ops"
     with pytest.warns(UserWarning, match="also serves another database"):
         assert skills.create_skill(host, "ops")
 

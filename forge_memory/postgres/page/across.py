@@ -7,8 +7,7 @@ from typing import LiteralString
 from psycopg import sql
 
 from forge_memory.core.errors import AccessError
-from forge_memory.core.names import ADMIN_ROLE
-from forge_memory.postgres import bootstrap, connections
+from forge_memory.postgres import bootstrap, connections, roles
 from forge_memory.postgres.connections import Connection, column, one, translated
 from forge_memory.postgres.page.rows import HAS_EVERY_WORD, LATEST_VERDICT, Row, rows
 
@@ -104,11 +103,11 @@ def _admit_reader(connection: Connection, names: Sequence[str]) -> None:
             "`forge-memory env` prints it."
         )
     bootstrap.lock_bootstrap(connection)
-    if not column(connection, "SELECT 1 FROM pg_roles WHERE rolname = %s", [READER_ROLE]):
+    if not roles.exists(connection, READER_ROLE):
         _run(connection, "CREATE ROLE {reader} NOLOGIN")
     if column(connection, "SELECT 1 WHERE to_regclass('_forge.reads_across') IS NULL"):
-        _run(connection, _CREATE_LOG)
-    bootstrap.join(connection, READER_ROLE)
+        bootstrap.run(connection, _CREATE_LOG)
+    roles.join(connection, READER_ROLE)
     for name in _with_tables(connection, names):
         granted = "SELECT has_any_column_privilege(%s, quote_ident(%s) || '.dreams', 'SELECT')"
         if not column(connection, granted, [READER_ROLE, name])[0]:
@@ -122,6 +121,6 @@ def _with_tables(connection: Connection, names: Sequence[str]) -> list[str]:
 
 
 def _run(connection: Connection, statements: LiteralString, schema: str = "") -> None:
-    names = {"admin": ADMIN_ROLE, "reader": READER_ROLE, "schema": schema}
+    names = {"reader": READER_ROLE, "schema": schema}
     identifiers = {key: sql.Identifier(value) for key, value in names.items()}
     connection.execute(sql.SQL(statements).format(**identifiers), prepare=False)
