@@ -59,7 +59,8 @@ class Facts:
         Args:
             fact_id: The wrong fact.
             text: What is true.
-            **fields: As for `remember`. Those left out are taken from the wrong fact.
+            **fields: As for `remember`. Those left out are taken from the wrong fact, as are its links,
+                but not a value that the text no longer gives, nor any doubt about it.
 
         Returns:
             The new fact.

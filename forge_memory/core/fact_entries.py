@@ -19,6 +19,8 @@ class Entry:
     """When it was learned."""
     recorded_at: datetime = UNDATED
     agent: str | None = None
+    inherited_agent: str | None = None
+    """For a correction that names no agent: that of the wrong fact. The audit log does not credit it."""
     proposed: bool = False
     batch: str | None = None
     fingerprint: str = ""
@@ -32,6 +34,7 @@ class Entry:
     reliability: float | None = None
     confidence: float | None = None
     basis: str = "claim"
+    basis_given: bool = False
     kind: str | None = None
     importance: float | None = None
     valid_from: datetime | None = None

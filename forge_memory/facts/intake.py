@@ -70,9 +70,9 @@ def _label(value: object, what: str) -> str | None:
     return name and inputs.text(name.strip(), what)
 
 
-def _basis(value: object, what: str) -> str:
-    basis = (_label(value, what) or "claim").lower()
-    if basis not in DEFAULT_RELIABILITY:
+def _basis(value: object, what: str) -> str | None:
+    basis = (_label(value, what) or "").lower() or None
+    if basis and basis not in DEFAULT_RELIABILITY:
         raise InvalidInputError(f"basis must be observation, claim or inference, not {basis[:40]!r}.")
     return basis
 
@@ -100,7 +100,7 @@ class Statement(Value):
     key: str | None = argument(_LABEL, None, "Statements about the same thing share a key.")
     value: str | None = argument(VALUE, None)
     source: str | None = argument(_LABEL, None)
-    basis: str = argument(Kind(_basis, Literal["observation", "claim", "inference"] | None), None)
+    basis: str | None = argument(Kind(_basis, Literal["observation", "claim", "inference"] | None), None)
     kind: str | None = argument(_LOWER_LABEL, None)
     importance: float | None = argument(kinds.FRACTION, None)
     confidence: float | None = argument(kinds.FRACTION, None)
@@ -128,10 +128,11 @@ class Statement(Value):
         given: dict[str, Any] = {name: getattr(self, name) for name in FIELDS} | {
             "id": "",
             "at": self.at or UNDATED,
+            "basis": self.basis or "claim",
         }
         fingerprint = digest({name: str(value) for name, value in given.items() if value is not None})
         given["id"] = inputs.id_or_new(self.id, "F")
-        return worded(Entry(**given, fingerprint=fingerprint))
+        return worded(Entry(**given, fingerprint=fingerprint, basis_given=self.basis is not None))
 
 
 FIELDS = tuple(Statement.arguments)

@@ -12,9 +12,9 @@ from dream.model import digest
 from forge_memory.core import inputs
 from forge_memory.core.errors import ConflictError, NotFoundError
 from forge_memory.core.fact_entries import UNDATED, Entry
-from forge_memory.core.fact_records import BELIEVED, Fact, document
-from forge_memory.facts import intake
-from forge_memory.facts.beliefs.decay import as_of, is_live
+from forge_memory.core.fact_records import BELIEVED, Fact, Link, document
+from forge_memory.facts import corrections, intake
+from forge_memory.facts.beliefs.decay import as_of, is_live, state_at
 from forge_memory.facts.beliefs.derive import derive
 from forge_memory.facts.beliefs.lapsing import next_due
 from forge_memory.facts.beliefs.timeline import same_value
@@ -81,6 +81,8 @@ class Ledger:
         self._new: list[Entry] = []
         self._plainly_said: dict[str, Entry] = {}
         """Saves deriving a thread again for each repeat in a batch."""
+        self._corrected: dict[str, str] = {}
+        """The statements that this write corrects, each with its correction."""
         self._touched: set[str] = set()
         self._unfiled: set[str] = set()
         self._filing = Filing()
@@ -115,6 +117,9 @@ class Ledger:
             if id in fact.statements:
                 return fact
         raise missing(id, self.user)
+
+    def statements(self, fact: Fact) -> list[Entry]:
+        return list(self.look_up(fact.statements).values())
 
     def shown(self, ids: Sequence[str]) -> list[Fact]:
         threads = {self._entries[id].thread for id in ids}
@@ -164,6 +169,9 @@ class Ledger:
         if entry.op == entry.act == "state" and entry.unkeyed and not entry.proposed:
             self._plainly_said[entry.normalized] = entry
         self.touch(entry.thread)
+        admitted = self._entries[entry.target] if entry.op == "approve" and entry.target else entry
+        if (entry.op == "approve" or not entry.proposed) and admitted.act == "correct" and admitted.target:
+            self._pass_links_on(admitted.target, admitted)
         return entry
 
     def mark(
@@ -213,6 +221,7 @@ class Ledger:
 
     def save(self) -> list[projection.FactRow]:
         """Store the new entries, and the facts that changed. Returns those."""
+        self._link_to_corrections()
         log.append(self.connection, self.user, self._new)
         known = self._touched & self._stored
         old = {row.fact.id: row for row in projection.of_threads(self.connection, self.user, known)}
@@ -249,6 +258,22 @@ class Ledger:
                 )
                 yield projection.FactRow(fact, keys_of(fact), vector, due)
 
+    def _pass_links_on(self, target: str, correction: Entry) -> None:
+        wrong = self.fact(target)
+        self._corrected.update(dict.fromkeys(wrong.statements, correction.id))
+        for link in wrong.links:
+            self.mark("link", self.fact(correction.id), agent=correction.agent, text=link.type, value=link.to)
+
+    def _link_to_corrections(self) -> None:
+        """What was linked to a wrong fact is linked to its correction too. One query serves a whole batch."""
+        for link in log.links_to(self.connection, self.user, self._corrected) if self._corrected else ():
+            to = link.value or ""
+            while to in self._corrected:
+                to = self._corrected[to]
+            fact = self.fact(link.target or "")
+            if Link(link.text, to) not in fact.links:
+                self.mark("link", fact, agent=self._entries[to].agent, text=link.text, value=to)
+
     def _dated(self, entry: Entry) -> Entry:
         if entry.at != UNDATED:
             return replace(entry, at=self.now) if entry.at > self.now else entry
@@ -259,6 +284,14 @@ class Ledger:
     def _placed(self, entry: Entry) -> Entry:
         if entry.target:
             return entry
+        entry = self._threaded(entry)
+        if entry.act == "correct" and entry.target:
+            wrong = self.fact(entry.target)
+            if state_at(wrong, entry.at)[0] != "historical":  # Or it would end before it was said.
+                return corrections.with_labels(entry, wrong, self.statements(wrong))
+        return entry
+
+    def _threaded(self, entry: Entry) -> Entry:
         if entry.key is None:
             alone = entry.thread
             if earlier := self._plainly_said.get(entry.normalized):

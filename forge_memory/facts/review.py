@@ -9,8 +9,7 @@ from forge_memory.core.fact_entries import Entry
 from forge_memory.core.fact_records import Fact, Link
 from forge_memory.core.records import Receipt
 from forge_memory.core.terms import fold
-from forge_memory.facts import intake
-from forge_memory.facts.beliefs.evidence import may_replace
+from forge_memory.facts import corrections, intake
 from forge_memory.facts.erasing import erase_facts, reaches_graph
 from forge_memory.facts.ledger import Ledger
 from forge_memory.facts.matching import finder
@@ -29,7 +28,6 @@ def correction(ledger: Ledger, id: str, entry: Entry) -> Entry:
         raise InvalidInputError(
             "A fact without a key cannot gain one. Forget it, and remember it with the key."
         )
-    first = ledger.look_up([target.id])[target.id]
     corrected = replace(
         entry,
         act="correct",
@@ -37,17 +35,10 @@ def correction(ledger: Ledger, id: str, entry: Entry) -> Entry:
         unkeyed=False,
         fingerprint=digest(entry.fingerprint, id),
         key=target.key,
-        kind=entry.kind or first.kind,
-        source=entry.source or target.source,
-        session=entry.session or target.session,
-        importance=target.importance if entry.importance is None else entry.importance,
-        valid_until=entry.valid_until or (None if entry.valid_from else first.valid_until),
-        tags=entry.tags or tuple(target.tags),
-        entities=entry.entities or tuple(target.entities),
     )
-    if entry.source is None and entry.reliability is None and may_replace(first, [entry]):
-        corrected = replace(corrected, reliability=first.reliability)
-    return finder.aimed_at(corrected, target)
+    said = ledger.statements(target)
+    corrected = corrections.with_labels(corrections.with_evidence(corrected, target, said), target, said)
+    return corrections.with_value(finder.aimed_at(corrected, target), target)
 
 
 def mark(ledger: Ledger, op: str, id: str, agent: str | None) -> Fact:

@@ -80,7 +80,7 @@ def _fact(
         basis=max(statements, key=strength).basis,
         importance=max((each.importance for each in statements if each.importance is not None), default=0.5),
         user=user,
-        agent=first.agent,
+        agent=first.agent or first.inherited_agent,
         session=first.session,
         source=first.source,
         reliability=max(map(reliability, statements)),

@@ -9,6 +9,8 @@ DEFAULT_RELIABILITY = {"observation": 0.9, "claim": 0.8, "inference": 0.8}
 DECISIVE = 2.5
 """The ratio of odds at which one side of a disagreement outweighs the other."""
 CONFIRMED = 0.99
+SURE_ENOUGH = 0.5
+"""A fact that is less likely than this is uncertain."""
 
 _TENTATIVE = 0.55
 _CREDIBLE = 0.7

@@ -7,8 +7,6 @@ from forge_memory.core.fact_entries import Entry
 from forge_memory.facts.beliefs import evidence
 from forge_memory.facts.beliefs.timeline import Claim, Period
 
-_SURE_ENOUGH = 0.5
-
 
 @dataclass(frozen=True)
 class Judgement:
@@ -99,7 +97,7 @@ def _alone(claim: Claim, weight: float, confirmed: bool) -> tuple[str, str]:
         return "current", "it was confirmed"
     if all(map(evidence.is_tentative, claim.statements)):
         return "uncertain", "it was only hedged or inferred"
-    if weight < evidence.odds(_SURE_ENOUGH):
+    if weight < evidence.odds(evidence.SURE_ENOUGH):
         return "uncertain", "there is too little evidence for it"
     sources = len(set(map(evidence.source_of, claim.statements)))
     return "current", "one source states it" if sources == 1 else f"{sources} sources state it"
