@@ -50,7 +50,7 @@ class Operation:
     commands: tuple[tuple[str, ...], ...] = ()
     """In a shell, each program that it runs, with its arguments."""
     outline: str = PLACEHOLDER
-    """For other users' eyes: programs and flags, with a placeholder for every value."""
+    """What stands where programs and flags do, with a placeholder for every value. See `known_only`."""
     effect: tuple[StepToken, ...] = ()
     """What it leaves in a file, where that is known, by whatever means."""
     values: tuple[Value, ...] = ()

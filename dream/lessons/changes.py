@@ -1,10 +1,15 @@
 """Say what differs between two states of a lesson, and why."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from dream.model import GONE, VERSION, Change, Lesson, describe
 
 NO_EVIDENCE = "no evidence for it stands any more"
+UNNAMED_PLACE = "an environment that is private or erased"
+
+_REPLACED = re.compile(r"(replaced by \S+ in )(.*)(: .*)", re.DOTALL)
 
 _ORIGINS = {
     "shape": "passed on a private item",
@@ -49,6 +54,14 @@ def change_between(before: Lesson | None, after: Lesson) -> Change | None:
     if before.trials == after.trials and before.links != after.links:
         return Change(what="linked", why=f"it has {len(after.links)} links", lesson=after, new_version=False)
     return Change(what="credited", why=_record(after), lesson=after, new_version=False)
+
+
+def naming_only(places: Iterable[str], why: str) -> str:
+    """A change's reason, without the environment of a supersession unless it is one of these."""
+    said = _REPLACED.fullmatch(why)
+    if said is None or said[2] in map(describe, ("{}", *places)):
+        return why
+    return said[1] + UNNAMED_PLACE + said[3]
 
 
 def tombstone_of(lesson: Lesson, heir: str | None, keys: tuple[str, ...] = ()) -> Lesson:

@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 
 from dream import model
 from dream.actions.effects import code_acts
+from dream.actions.known_names import known_only, says_nothing
 from dream.actions.reader import action_text
 from dream.lessons.finding import LONGEST_TEXT, Candidate, general_terms_in, own_values_in, source_of
 from dream.text.reflections import tidy
@@ -60,15 +61,15 @@ def procedure_findings(
 
 
 def _shape(trace: Trace) -> Iterator[Candidate]:
-    """What other users may learn from a private pass: its programs and flags."""
-    if all(step.operation.outline.startswith(model.PLACEHOLDER) for step in trace.core):
+    """What other users may learn from a private pass: the known names of its programs and flags."""
+    tools = {each.tool for each in trace.attempt.actions if each.tool}
+    outlines = [known_only(step.operation.outline, tools) for step in trace.core]
+    if all(map(says_nothing, outlines)):
         return
     shapes = tuple(dict.fromkeys(step.shape for step in trace.core))
     key = model.digest("shape", shapes)
-    outlines = (
-        model.KeptStep(text=s.operation.outline, key=s.shape, action=at) for at, s in enumerate(trace.core)
-    )
-    source = replace(source_of(trace, f"L-{key}", [key]), steps=tuple(outlines), pattern=shapes)
+    steps = (model.KeptStep(text=outlines[at], key=s.shape, action=at) for at, s in enumerate(trace.core))
+    source = replace(source_of(trace, f"L-{key}", [key]), steps=tuple(steps), pattern=shapes)
     yield Candidate("shape", None, source)
 
 

@@ -10,6 +10,7 @@ from dream.decide import Runner, changes_of
 from forge_memory.core.errors import AccessError, UnavailableError
 from forge_memory.core.observing.calls import observing
 from forge_memory.core.records import Change, DreamReport
+from forge_memory.engine.old_shapes import check_old_shapes
 from forge_memory.engine.transaction import NO_DREAM, dream_transaction, reported
 from forge_memory.postgres import dreams, episodes, lessons
 from forge_memory.postgres.context import Skill
@@ -68,6 +69,7 @@ def update_graph(skill: Skill) -> bool:
     from forge_memory.graph.sync import sync
 
     try:
+        check_old_shapes(skill)  # An export or a backup may have been loaded since it was opened.
         sync(skill.database, skill.settings)
     except (UnavailableError, AccessError) as error:
         warnings.warn(f"The graph was not updated, and will catch up later. {error}", stacklevel=3)

@@ -8,21 +8,27 @@ from dream import model
 from dream.at_once import with_pending
 from dream.confidence import at_its_last_pass
 from dream.decide import STAGES
+from dream.lessons.changes import naming_only
 from dream.traces.steps import trace
 from forge_memory.core.errors import NotFoundError
 from forge_memory.core.explanations import Evidence, Explanation, Factor, Replacement, Scope, Version
 from forge_memory.core.records import AttemptRecord
 from forge_memory.engine.attempts import record_of, redacted
-from forge_memory.postgres import history, lessons, packets
+from forge_memory.postgres import history, lessons, packets, visibility
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
+
+HIDDEN_ENVIRONMENT = {"environment": "(private)"}
 
 _MOST_ATTEMPTS = 200
 
 
 def explain(skill: Skill, id: str) -> Explanation:
     with skill.database.transaction(all_users=True, snapshot=True) as connection:
-        found = _packet(connection, id) or _lesson(connection, id)
+        found = _packet(connection, id)
+        if found is None and (lesson := current_lesson(connection, id)):
+            found = _lesson(connection, id, lesson)
+            found = _as_told_to(None, connection, lesson, found) if lesson.kind == "shape" else found
     if found is None:
         raise NotFoundError(
             f"The skill {skill.name!r} has no lesson or packet {id!r}. Check the id and the skill."
@@ -49,7 +55,11 @@ def _packet(connection: Connection, id: str) -> Explanation | None:
         )
     packet, grounds, user = found
     served = packets.factors_served(connection, id)
-    explained = ((each, _lesson(connection, each)) for each in packets.ids_in(packet))
+    explained = [
+        _weighed(_as_told_to(user, connection, lesson, _lesson(connection, each, lesson)), served.get(each))
+        for each in packets.ids_in(packet)
+        if (lesson := current_lesson(connection, each))
+    ]
     return Explanation(
         id=id,
         kind="packet",
@@ -57,14 +67,34 @@ def _packet(connection: Connection, id: str) -> Explanation | None:
         text=packet.text,
         packet=packet,
         attempts=_attempts(connection, grounds, user),
-        lessons=[_weighed(lesson, served.get(each)) for each, lesson in explained if lesson],
+        lessons=explained,
     )
 
 
-def _lesson(connection: Connection, id: str) -> Explanation | None:
-    lesson = current_lesson(connection, id)
-    if lesson is None:
-        return None
+def _as_told_to(
+    reader: str | None, connection: Connection, lesson: model.Lesson, whole: Explanation
+) -> Explanation:
+    """Without the environments that only other users' private tasks had."""
+    if lesson.user is not None:
+        return whole
+    known = visibility.environments_known_to(connection, reader, lesson.attempts)
+
+    def shown(facts: dict[str, str]) -> dict[str, str]:
+        is_known = not facts or any(facts.items() <= model.facts_of(each).items() for each in known)
+        return facts if is_known else dict(HIDDEN_ENVIRONMENT)
+
+    names = {name for each in known for name in model.facts_of(each)}
+    return replace(
+        whole,
+        evidence=[replace(each, environment=shown(each.environment)) for each in whole.evidence],
+        separating_facts=[name for name in whole.separating_facts if name in names],
+        replaced=[replace(each, environment=shown(each.environment)) for each in whole.replaced],
+        replaced_by=[replace(each, environment=shown(each.environment)) for each in whole.replaced_by],
+        versions=[replace(e, why=naming_only(map(lesson.place, known), e.why)) for e in whole.versions],
+    )
+
+
+def _lesson(connection: Connection, id: str, lesson: model.Lesson) -> Explanation:
     rivals = lessons.replaced_by(connection, lesson)
     example = lesson.examples[0] if lesson.examples else None
     attempt_ids = [each.attempt for each in lesson.examples if each.attempt]

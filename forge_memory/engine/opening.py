@@ -2,6 +2,7 @@
 
 from forge_memory.core.names import skill_name
 from forge_memory.core.settings import Settings
+from forge_memory.engine.old_shapes import check_old_shapes
 from forge_memory.postgres import indexes
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.database import Database
@@ -15,4 +16,6 @@ def open_skill(name: str, settings: Settings, *, create: bool = True) -> Skill:
     database = Database(postgres_url(settings), own_name, create=create, embedder=embedder.name)
     with database.transaction() as connection:
         indexes.require_embedder(connection, embedder.name)
-    return Skill(database, settings, embedder)
+    skill = Skill(database, settings, embedder)
+    check_old_shapes(skill)
+    return skill

@@ -12,6 +12,7 @@ from dream.indexing import lesson_document, lesson_keys
 from dream.model import VERSION
 from dream.rows import attempt_keys
 from forge_memory.core.records import Change, DreamReport
+from forge_memory.engine.old_shapes import check_within_pass
 from forge_memory.postgres import dreams, evidence, indexes
 from forge_memory.postgres.archive import PostgresArchive
 from forge_memory.postgres.connections import Connection
@@ -31,6 +32,7 @@ class DreamTransaction:
     at: datetime
 
     def decide(self, scope: DreamScope, runner: Runner | None = None) -> Batch:
+        check_within_pass(self.skill, self.connection)  # An earlier release may still be running.
         scope = dreams.widen_if_outdated(self.connection, self.id, scope, VERSION)
         batch = Batch(PostgresArchive(self.connection), scope)
         return run_stages(batch, self.skill.stages, runner) if scope else batch

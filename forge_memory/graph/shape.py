@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
+from dream.lessons.changes import UNNAMED_PLACE, naming_only
 from dream.model import CUT, NEVER, Action, Item, Scope, describe, facts_of
 from forge_memory.graph.graphiti import EntityEdge, EntityNode, EpisodeType, EpisodicEdge, EpisodicNode
 from forge_memory.graph.ids import lesson_uuid, skill_uuid, uuid_of, version_uuid
@@ -47,6 +48,7 @@ class Subgraph:
 
     def add_lesson(self, stored: FeedLesson, vector: list[float]) -> None:
         lesson, example = stored.lesson, stored.lesson.examples[0]
+        shared_facts = {name for place in stored.places for name in facts_of(place)}
         attributes = {
             "id": lesson.id,
             "kind": lesson.kind,
@@ -59,7 +61,7 @@ class Subgraph:
             "recovered": list(example.recovered),
             "matters": list(example.matters),
             "aliases": list(lesson.aliases),
-            "separating_facts": list(lesson.separating_facts),
+            "separating_facts": [name for name in lesson.separating_facts if name in shared_facts],
             "passes": sum(each.passes for each in lesson.stats),
             "failures": sum(each.failures for each in lesson.stats),
             "error": example.error,
@@ -70,7 +72,7 @@ class Subgraph:
         uuid = lesson_uuid(self.skill, lesson.id)
         self.add_entity(uuid, "Lesson", lesson.id, lesson.text, attributes, stored.created_at, vector)
 
-    def add_version(self, version: LessonVersion, vector: list[float]) -> None:
+    def add_version(self, version: LessonVersion, vector: list[float], places: frozenset[str]) -> None:
         entry = version.entry
         self.edges.append(
             EntityEdge(
@@ -90,7 +92,7 @@ class Subgraph:
                     "version": entry.version,
                     "dream": entry.dream_id,
                     "what": entry.what,
-                    "why": entry.why,
+                    "why": naming_only(places, entry.why),
                 },
             )
         )
@@ -102,7 +104,7 @@ class Subgraph:
         self._add_attempts(stored, around)
 
     def _add_standings(self, stored: FeedLesson) -> None:
-        for standing in stored.lesson.stats:
+        for standing in (each for each in stored.lesson.stats if each.environment in stored.places):
             record = asdict(standing) | {"environment": describe(standing.environment)}
             self._relate(stored, "EVIDENCE_IN", self._environment(standing.environment), record)
 
@@ -118,7 +120,8 @@ class Subgraph:
         lesson = stored.lesson
         for each in lesson.superseded:
             if each.by in present:
-                said = {"environment": describe(each.environment), "reason": each.reason}
+                where = describe(each.environment) if each.environment in stored.places else UNNAMED_PLACE
+                said = {"environment": where, "reason": each.reason}
                 successor = lesson_uuid(self.skill, each.by)
                 self._relate(stored, "SUPERSEDES", successor, said, inward=True, within=each.environment)
         for link in lesson.links:

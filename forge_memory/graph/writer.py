@@ -110,8 +110,9 @@ def subgraph_of(
     subgraph = Subgraph(skill, held)
     for stored in (*kept, *ahead):
         subgraph.add_lesson(stored, vectors[lesson_document(stored.lesson.text, stored.lesson.procedure)])
+    places = {stored.lesson.id: stored.places for stored in kept}
     for version in versions:
-        subgraph.add_version(version, vectors[_document(version)])
+        subgraph.add_version(version, vectors[_document(version)], places[version.entry.lesson_id])
     for stored in kept:
         subgraph.add_relations(stored, around)
     return subgraph

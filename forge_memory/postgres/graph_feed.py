@@ -28,6 +28,8 @@ class FeedLesson:
     created_at: datetime
     changed_at: datetime
     vector: list[float] | None
+    places: frozenset[str]
+    """Where shared attempts tried it. Any other environment of its record is a private task's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +102,11 @@ def lessons(connection: Connection, ids: Collection[str]) -> list[FeedLesson]:
            WHERE id = ANY(%s) AND user_id IS NULL ORDER BY position""",
         [list(ids)],
     ).fetchall()
+    found = whole(connection, [(row.kind, row.body) for row in rows])
+    tried = list({trial.attempt for lesson in found for trial in lesson.trials})
+    shared = set(
+        column(connection, "SELECT id FROM attempts WHERE id = ANY(%b) AND user_id IS NULL", [tried])
+    )
     return [
         FeedLesson(
             lesson=lesson,
@@ -108,8 +115,11 @@ def lessons(connection: Connection, ids: Collection[str]) -> list[FeedLesson]:
             created_at=row.created_at,
             changed_at=row.changed_at,
             vector=row.vector,
+            places=frozenset(
+                ["{}", *(lesson.place(t.environment) for t in lesson.trials if t.attempt in shared)]
+            ),
         )
-        for row, lesson in zip(rows, whole(connection, [(row.kind, row.body) for row in rows]), strict=True)
+        for row, lesson in zip(rows, found, strict=True)
     ]
 
 

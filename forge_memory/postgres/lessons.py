@@ -12,6 +12,8 @@ from forge_memory.postgres.connections import Connection, column, one
 # A client of an earlier release may still be running, and must be able to read every body.
 _KNOWN_BEFORE: dict[Kind, Kind] = {"pitfall": "repair", "requirement": "advice"}
 JOURNAL: LiteralString = "journal j LEFT JOIN supersessions USING (position)"
+CHECKED = "known_names"
+"""A key in the body of a shape that holds only known names. An earlier release's lacks it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +43,8 @@ def encode(lesson: Lesson) -> str:
     body = replace(
         lesson, kind=_KNOWN_BEFORE.get(lesson.kind, lesson.kind), sources=(), trials=(), uncounted=()
     )
-    return evidence.encode(body)
+    written = evidence.encode(body)
+    return f'{{"{CHECKED}":true,{written[1:]}' if lesson.kind == "shape" else written
 
 
 def decode(body: str) -> Lesson:

@@ -11,11 +11,10 @@ from dream.model import environment_of
 from forge_memory.core.explanations import Explanation
 from forge_memory.core.records import DreamReport
 from forge_memory.engine import attempts
-from forge_memory.engine.explain import current_lesson
+from forge_memory.engine.explain import HIDDEN_ENVIRONMENT, current_lesson
 from forge_memory.postgres import lessons, visibility
 from forge_memory.postgres.connections import Connection
 
-_HIDDEN = {"environment": "(private)"}
 _ERASED = "erased"
 
 
@@ -39,7 +38,12 @@ def explanation(connection: Connection, whole: Explanation, user: str) -> Explan
     seen |= {lesson.place(each) for each in seen} if lesson else set()
 
     def shown(environment: dict[str, str]) -> dict[str, str]:
-        return environment if not environment or environment_of(environment) in seen else dict(_HIDDEN)
+        is_seen = not environment or environment_of(environment) in seen
+        return environment if is_seen else dict(HIDDEN_ENVIRONMENT)
+
+    # A caller may choose an attempt's id, so that is private too.
+    own = visibility.visible_attempts(connection, [each.id for each in whole.attempts])
+    records = [each if each.user in (None, user) else attempts.redacted(each) for each in whole.attempts]
 
     whys = {
         e.version: _nowhere(asdict(e)) for e in lessons.journal_of(connection, [whole.id]) if e.new_version
@@ -47,7 +51,7 @@ def explanation(connection: Connection, whole: Explanation, user: str) -> Explan
     evidence = [replace(each, environment=shown(each.environment)) for each in whole.evidence]
     return replace(
         whole,
-        attempts=[each if each.user in (None, user) else attempts.redacted(each) for each in whole.attempts],
+        attempts=[each if each.id in own else replace(each, id="(private)") for each in records],
         evidence=evidence,
         separating_facts=[f for f in whole.separating_facts if any(f in e.environment for e in evidence)],
         replaced=[replace(e, environment=shown(e.environment)) for e in whole.replaced if e.old in visible],

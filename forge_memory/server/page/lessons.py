@@ -48,8 +48,9 @@ def detail(memory: Scoped, id: Id) -> Row:
         hidden = {
             lesson.place(each.environment) for each in lesson.trials if memory.principal.user is not None
         }
-        hidden -= {lesson.place(each["environment"]) for each in attempts}
-        related = _related(connection, lesson, hidden)
+        seen = {each["environment"] for each in attempts}
+        hidden -= set(map(lesson.place, seen))
+        related = _related(connection, lesson, None if memory.principal.user is None else seen)
         versions = lessons.versions(connection, lesson.id, _MOST_VERSIONS)
     example = lesson.examples[0] if lesson.examples else None
     factors = at_its_last_pass(lesson)
@@ -93,9 +94,13 @@ def _summary(lesson: Lesson) -> Row:
     }
 
 
-def _related(connection: Connection, lesson: Lesson, hidden: Collection[str]) -> list[Row]:
+def _related(connection: Connection, lesson: Lesson, seen: Collection[str] | None) -> list[Row]:
+    """`seen` are the environments that the viewer may know of. None is all."""
+
     def replacement(relation: str, id: str, how: Supersession) -> Row:
-        where = None if how.environment in hidden else facts_of(how.environment)
+        facts = facts_of(how.environment)
+        is_seen = seen is None or not facts or any(facts.items() <= facts_of(e).items() for e in seen)
+        where = facts if is_seen else None
         return {"relation": relation, "id": id, "environment": where, "reason": how.reason}
 
     related = [replacement("Replaced by", each.by, each) for each in lesson.superseded]
