@@ -74,7 +74,8 @@ def test_a_failing_masker_stores_nothing_and_repeats_nothing(memory, fault):
 def test_a_client_s_masker_acts_before_a_server_sees_the_text(memory, monkeypatch):
     with serving(memory.skill, auto_dream=False) as server:
         remote, sent = Memory(url=server.url, token=server.token("admin")), []
-        remote._wire._client().event_hooks["request"].append(lambda request: sent.append(request.content))
+        http = remote._backend._wire._client()
+        http.event_hooks["request"].append(lambda request: sent.append(request.content))
         add_masker(r"ACME-\d+")
         attempt(remote, "door", [BADGE], title=BADGE, output=BADGE, reflection=BADGE)
         remote.facts("ana").remember(f"My badge is {BADGE}", key="badge", value=BADGE)

@@ -23,7 +23,7 @@ def test_a_full_cache_drops_only_what_was_used_longest_ago(monkeypatch):
 def test_a_child_does_not_wait_for_a_lock_that_its_parent_held():
     cache = recall_cache.Versioned()
     child = multiprocessing.get_context("fork").Process(target=cache.get, args=({"a": 1}, dict.fromkeys))
-    with cache._locked_entries[0]:
+    with cache._entries._held[0]:
         child.start()
     child.join(30)
     child.kill()

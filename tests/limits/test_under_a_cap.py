@@ -293,7 +293,7 @@ def test_the_server_refuses_at_every_route_and_goes_on(operator):
             for case in ("actions", "cycle", "shared parts"):
                 with pytest.raises(InvalidInputError, match=CALLS[case][1]):
                     CALLS[case][0](remote)
-            with pytest.raises(InvalidInputError, match="64,000,000 characters"):
+            with pytest.raises(InvalidInputError, match="at most 100 tags"):
                 remote.facts().remember("Tea is hot", tags=itertools.repeat("a" * 1000))
             return answers, client.get("/v1/health").status_code
 
