@@ -4,7 +4,7 @@ import json
 import logging
 import os
 
-import openai.resources.chat  # noqa: F401
+import httpx  # noqa: F401
 
 import forge_memory.client.backends.spooling
 import forge_memory.graph.sync

@@ -1,7 +1,6 @@
 """A capture from end to end: the one entry of the command and the route."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
 
 from forge_memory.capture.chain import Chain, passages
 from forge_memory.capture.grounding import unmatched
@@ -32,31 +31,31 @@ def capture(
     found: list[LocatedFinding] = []
     differences: list[Difference] | None = None
     extractors: dict[str, None] = {}
-    with closing(Chain(None if rules_only else settings)) as chain:
-        if chain.providers and total > most_passages:
-            raise InvalidInputError(
-                f"This would send {total:,} passages to a provider, and the limit is {most_passages:,}. "
-                "Choose conversations by title, use the rules only, or run "
-                "`forge-memory capture --max-passages N`."
-            )
-        for conversation, cut in parts:
-            findings: list[Finding] = []
-            for passage in cut:
-                opinions = chain.opinions(passage)
-                name, first = next(opinions)
-                extractors[name] = None
-                findings += first
-                if second_opinion and (other := next(opinions, None)):
-                    extractors[other[0]] = None
-                    sides = (name, unmatched(first, other[1])), (other[0], unmatched(other[1], first))
-                    differences = (differences or []) + _differences(conversation, *sides)
-                    findings += sides[1][1]
-                elif second_opinion:
-                    chain.warnings["No second opinion: no provider answered. See FORGE_MEMORY_LLM_URL."] = 1
-                done += 1
-                if chain.providers:
-                    progress(done, total)
-            found += anchored(conversation, findings)
+    chain = Chain(None if rules_only else settings)
+    if chain.providers and total > most_passages:
+        raise InvalidInputError(
+            f"This would send {total:,} passages to a provider, and the limit is {most_passages:,}. "
+            "Choose conversations by title, use the rules only, or run "
+            "`forge-memory capture --max-passages N`."
+        )
+    for conversation, cut in parts:
+        findings: list[Finding] = []
+        for passage in cut:
+            opinions = chain.opinions(passage)
+            name, first = next(opinions)
+            extractors[name] = None
+            findings += first
+            if second_opinion and (other := next(opinions, None)):
+                extractors[other[0]] = None
+                sides = (name, unmatched(first, other[1])), (other[0], unmatched(other[1], first))
+                differences = (differences or []) + _differences(conversation, *sides)
+                findings += sides[1][1]
+            elif second_opinion:
+                chain.warnings["No second opinion: no provider answered. See FORGE_MEMORY_LLM_URL."] = 1
+            done += 1
+            if chain.providers:
+                progress(done, total)
+        found += anchored(conversation, findings)
     proposals = propose(facts, found, dry_run=dry_run)
     return CaptureReport(
         format=transcript.format,

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from forge_memory.capture import rules
 from forge_memory.capture.grounding import grounded
-from forge_memory.capture.provider import Provider, ProviderError
+from forge_memory.capture.provider import Provider
 from forge_memory.capture.records import Finding, Line
 from forge_memory.core.settings import Settings, llm_timeout
+from forge_memory.stack.models.endpoints import EndpointError
 
 PASSAGE_CHARACTERS = 12_000
 _LINE_OVERHEAD = 40
@@ -41,7 +42,7 @@ class Chain:
                 continue
             try:
                 findings = self._findings(provider, lines)
-            except ProviderError as error:
+            except EndpointError as error:
                 self._failures[provider.name] += _FAILURES_IN_A_ROW if error.lasting else 1
                 self.warnings[f"Passed over {provider.name}: {error}."] += 1
             else:
@@ -49,15 +50,14 @@ class Chain:
                 yield provider.name, findings
         yield rules.NAME, rules.extract(lines)
 
-    def close(self) -> None:
-        for provider in self.providers:
-            provider.close()
-
     def _findings(self, provider: Provider, lines: Sequence[Line]) -> list[Finding]:
-        checked = [grounded(each, lines, provider.name) for each in provider.ask(lines)]
+        candidates, malformed = provider.ask(lines)
+        if malformed:
+            self.warnings[f"Dropped a finding of {provider.name} that was malformed."] += malformed
+        checked = [grounded(each, lines, provider.name) for each in candidates]
         findings = [each for each in checked if each]
         if checked and not findings:
-            raise ProviderError("the transcript bears out nothing that it proposed")
+            raise EndpointError("the transcript bears out nothing that it proposed")
         if dropped := len(checked) - len(findings):
             self.warnings[f"Dropped a finding of {provider.name} that the transcript does not bear out."] += (
                 dropped

@@ -36,7 +36,7 @@ def grounded(candidate: Candidate, lines: Sequence[Line], extractor: str) -> Fin
     Models miscount, so the line is the one nearest to that named which holds the quote.
     """
     wanted = f" {' '.join(words(candidate.quote))} "
-    nearest = sorted(range(len(lines)), key=lambda index: abs(index + 1 - candidate.line))
+    nearest = sorted(range(len(lines)), key=lambda index: abs(index + 1 - (candidate.line or 1)))
     index = next((i for i in nearest if wanted in f" {' '.join(words(lines[i].text))} "), None)
     if index is None or not wanted.strip():
         return None
@@ -54,7 +54,7 @@ def grounded(candidate: Candidate, lines: Sequence[Line], extractor: str) -> Fin
         line=line,
         quote=candidate.quote if candidate.quote in line.text else line.text,
         extractor=extractor,
-        is_decision=candidate.kind.lower() == "decision",
+        is_decision=(candidate.kind or "").lower() == "decision",
         key=inputs.text(candidate.key, "key") if keyed else None,
         value=value if keyed else None,
     )

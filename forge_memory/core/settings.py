@@ -15,7 +15,7 @@ class Endpoint:
 
     url: str
     model: str
-    key: str = field(default="unused", repr=False)  # Local servers ignore it, but the client insists on one.
+    key: str = field(default="unused", repr=False)  # Local servers ignore it.
 
 
 class Embedder(Protocol):
@@ -84,7 +84,7 @@ class Settings:
 
 
 def llm_timeout() -> float:
-    """The seconds that capture gives a provider for one answer."""
+    """The seconds that an LLM is given for one answer."""
     given = _setting("LLM_TIMEOUT") or "60"
     if not given.replace(".", "", 1).isdecimal() or not float(given):
         raise InvalidInputError(f"FORGE_MEMORY_LLM_TIMEOUT must be seconds, such as 60, not {given[:40]!r}.")

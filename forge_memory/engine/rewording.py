@@ -10,12 +10,16 @@ from dream.actions.effects import is_known_program
 from dream.lessons.notes import wording_basis
 from dream.text.words import exact_tokens, negations, shorten, words
 from forge_memory.core import inputs
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.settings import llm_timeout
 from forge_memory.engine.dreaming import take_notes
 from forge_memory.postgres import lessons
 from forge_memory.postgres.context import Skill
-from forge_memory.stack.models.embedding import openai_client
+from forge_memory.stack.models import chat
+from forge_memory.stack.models.endpoints import EndpointError
 
 _MOST_PER_DREAM = 50
+_FAILURES_IN_A_ROW = 3
 _LONGEST = 300
 _PROMPT = (
     "You are given, as JSON data, a lesson that an agent learned and the steps that passed. Reword the "
@@ -25,29 +29,32 @@ _PROMPT = (
 
 
 def reword(skill: Skill) -> int:
-    """Returns how many lessons were asked about. Answers are stored as notes, so none is asked for twice."""
+    """Returns how many lessons got an answer. Answers are stored as notes, so none is asked for twice."""
     endpoint = skill.settings.llm
     if endpoint is None:
         return 0
+    asked = model.digest(endpoint.url, endpoint.model)
     with skill.database.transaction() as connection:
-        wanted = lessons.unworded(connection, _MOST_PER_DREAM)
-    notes = []
-    try:
-        client = openai_client(endpoint)
-        for lesson in wanted:
-            data = json.dumps(
-                {"lesson": lesson.text, "steps": [step[:1000] for step in lesson.procedure[:20]]}
-            )
-            answer = client.chat.completions.create(
-                model=endpoint.model,
-                messages=[{"role": "system", "content": _PROMPT}, {"role": "user", "content": data}],
-                temperature=0,
-            )
-            notes.append(_note(lesson, inputs.text(answer.choices[0].message.content, "The answer")))
-    except Exception as error:  # Whatever the endpoint does, the dream stands.
-        warnings.warn(f"Lessons keep their own wording, as the LLM failed: {error!r}", stacklevel=3)
+        wanted = lessons.unworded(connection, asked, _MOST_PER_DREAM)
+    notes, failures, cause = [], 0, ""
+    for lesson in wanted:
+        data = json.dumps({"lesson": lesson.text, "steps": [step[:1000] for step in lesson.procedure[:20]]})
+        try:
+            answer = chat.ask(endpoint, _PROMPT, data, timeout=llm_timeout())
+        except InvalidInputError as error:  # A wrong setting. The dream stands.
+            cause = str(error)
+            break
+        except EndpointError as error:
+            failures, cause = failures + 1, error.detail
+            if error.lasting or failures == _FAILURES_IN_A_ROW:
+                break
+        else:
+            failures = 0
+            notes.append(_note(lesson, inputs.text(answer, "The answer"), asked))
     if notes:
         take_notes(skill, "reword", notes)
+    if cause:
+        warnings.warn(f"Some lessons keep their own wording, as the LLM failed: {cause}", stacklevel=3)
     return len(notes)
 
 
@@ -64,14 +71,18 @@ def adds_nothing(answer: str, lesson: model.Lesson) -> bool:
     )
 
 
-def _note(lesson: model.Lesson, answer: str) -> model.Note:
+def _note(lesson: model.Lesson, answer: str, asked: str) -> model.Note:
+    """An answer that is dropped leaves a note with the lesson's own text, whose id ends with `asked`."""
     text = shorten(answer, _LONGEST)
+    if not (words(text) and adds_nothing(text, lesson)):
+        text = lesson.text
     basis = wording_basis(lesson)
+    id = f"N-{model.digest('reworded', lesson.id, basis, text)}"
     return model.Note(
-        id=f"N-{model.digest('reworded', lesson.id, basis, text)}",
+        id=f"{id}-{asked}" if text == lesson.text else id,
         kind="reworded",
         lesson=lesson.id,
-        text=text if words(text) and adds_nothing(text, lesson) else lesson.text,
+        text=text,
         basis=basis,
         at=datetime.now(UTC),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, LiteralString
 
-from dream.model import NEVER, VERSION, Kind, Lesson, facts_of
+from dream.model import NEVER, VERSION, Kind, Lesson, digest, facts_of
 from forge_memory.postgres import evidence
 from forge_memory.postgres.connections import Connection, column, one
 
@@ -170,12 +170,28 @@ def journal_of_dream(connection: Connection, dream: str) -> list[JournalEntry]:
     return [JournalEntry(**row._asdict()) for row in rows]
 
 
-def unworded(connection: Connection, limit: int) -> list[Lesson]:
-    """Shared live lessons with steps whose text no LLM has reworded, the latest changed first."""
+def unworded(connection: Connection, asked: str, limit: int) -> list[Lesson]:
+    """Shared live lessons with steps that still have their own text, the latest changed first.
+
+    Without those whose rewording was reverted, or that have a note from the LLM named by `asked`.
+    """
+    candidates = connection.execute(
+        """SELECT l.id, first->>'text' AS text, first->'procedure' AS steps,
+                  (SELECT basis FROM notes WHERE id = l.body->>'wording') AS worded_from,
+                  ARRAY(SELECT basis FROM notes n WHERE n.lesson_id = l.id AND n.kind = 'reworded'
+                        AND (n.text <> first->>'text' OR n.id LIKE %s)) AS settled
+           FROM lessons l, LATERAL (SELECT l.body->'examples'->0 AS first OFFSET 0) parsed_once
+           WHERE l.state = 'live' AND l.kind = 'procedure' AND l.user_id IS NULL
+           ORDER BY l.position DESC""",
+        [f"%-{asked}"],
+    )
+    # The digest is that of `wording_basis`. It equals a note's basis while the text is the lesson's own.
+    ids = [
+        row.id
+        for row in candidates
+        if (basis := digest(row.text, row.steps)) not in row.settled and row.worded_from in (None, basis)
+    ]
     rows = connection.execute(
-        """SELECT body::text FROM lessons
-           WHERE state = 'live' AND kind = 'procedure' AND user_id IS NULL AND body->>'wording' IS NULL
-           ORDER BY position DESC LIMIT %s""",
-        [limit],
+        "SELECT body::text FROM lessons WHERE id = ANY(%s) ORDER BY position DESC", [ids[:limit]]
     )
     return [decode(row.body) for row in rows]

@@ -19,7 +19,9 @@ class _Completions(BaseHTTPRequestHandler):
         if llm.manner == "silent":
             llm.ended.wait()
             return
-        self.send_response(llm.status)
+        self.send_response(429 if len(llm.requests) <= llm.throttled else llm.status)
+        if len(llm.requests) <= llm.throttled:
+            self.send_header("Retry-After", "15")
         self.send_header("Content-Type", "application/json")
         self.end_headers()
         with suppress(OSError):
@@ -41,9 +43,10 @@ def add_provider(monkeypatch):
     """Starts an endpoint, and configures it as the next in the chain."""
     started = []
 
-    def add(answer=(), *, status=200, body=None, manner="prompt"):
+    def add(answer=(), *, status=200, body=None, manner="prompt", throttled=0):
         llm = cleanup.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), _Completions))
         llm.answer, llm.status, llm.body, llm.manner = answer, status, body, manner
+        llm.throttled = throttled
         llm.requests, llm.keys, llm.ended = [], [], threading.Event()
         threading.Thread(target=llm.serve_forever, args=(0.01,), daemon=True).start()
         cleanup.callback(llm.shutdown)

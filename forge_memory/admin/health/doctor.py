@@ -59,8 +59,7 @@ def _installed(package: str) -> str:
 def _embedder(settings: Settings) -> Iterator[Diagnosis]:
     """An endpoint is not called, and its URL, which may hold a key, is not shown."""
     if isinstance(settings.embedder, Endpoint):
-        found = f"the endpoint's {settings.embedder.model}"
-        yield judged("embedder", version_of(_installed("openai")), found, "Install the 'openai' extra.")
+        yield Diagnosis("embedder", "ok", f"the endpoint's {settings.embedder.model}")
         return
     yield _model("embedder", embedding_model(), settings)
 

@@ -58,10 +58,8 @@ def _settle(store: Store, spool: Spool, number: int, *, any_instance: bool) -> O
 
 
 def _is_for_good(error: Exception) -> bool:
-    """Past a limit of Postgres's, or turned down by the embedding endpoint: waiting would block the rest."""
-    cause = error.__cause__
-    is_past_a_limit = str(getattr(cause, "sqlstate", "")).startswith("54")
-    return is_past_a_limit or getattr(cause, "status_code", None) in (400, 413, 422)
+    """Past a limit of Postgres's: waiting would block the rest."""
+    return str(getattr(error.__cause__, "sqlstate", "")).startswith("54")
 
 
 def _deliver(store: Store, write: Write) -> Outcome:

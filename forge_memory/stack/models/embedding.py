@@ -9,13 +9,18 @@ from typing import Any
 import numpy as np
 
 from forge_memory.core import inputs
-from forge_memory.core.deadlines import time_left
 from forge_memory.core.errors import InvalidInputError, UnavailableError
 from forge_memory.core.settings import Embedder, Endpoint, Settings
 from forge_memory.core.vectors import DIMENSIONS, Vectors, unit
 from forge_memory.stack.models.bert import MAX_CHARACTERS, Bert
+from forge_memory.stack.models.endpoints import EndpointError, RefusedError, post
 
 _REMOTE_BATCH = 128
+_SHORTEST_CUT = 64
+"""Every model has room for this many characters, so a shorter text is refused for what it says."""
+_SECONDS = 60
+_LARGEST_ANSWER = 100_000_000
+_ADVICE = "Check FORGE_MEMORY_EMBEDDER_URL, _MODEL and _KEY."
 
 
 def embedder_for(settings: Settings) -> Embedder:
@@ -40,19 +45,12 @@ def embed(texts: Sequence[str]) -> list[list[float]]:
         A vector for each text.
 
     Raises:
+        InvalidInputError: An endpoint refuses one of the texts.
         UnavailableError: The model cannot be fetched or reached.
     """
     given = [texts] if isinstance(texts, str) else texts
     vectors: list[list[float]] = embedder_for(Settings.from_environment()).embed(given).tolist()
     return vectors
-
-
-def openai_client(endpoint: Endpoint) -> Any:
-    try:
-        import openai
-    except ImportError as error:
-        raise UnavailableError("An endpoint is configured: install Forge Memory's 'openai' extra.") from error
-    return openai.OpenAI(base_url=endpoint.url, api_key=endpoint.key, timeout=60, max_retries=1)
 
 
 class _MiniLM:
@@ -77,28 +75,68 @@ class _Remote:
         self._endpoint = endpoint
         self.name = f"endpoint:{endpoint.model}"
 
-    @functools.cached_property
-    def _client(self) -> Any:
-        return openai_client(self._endpoint)
-
     def embed(self, texts: Sequence[str]) -> Vectors:
-        client = self._client
-        if (left := time_left()) is not None:
-            client = client.with_options(timeout=max(left, 0.01), max_retries=0)
-        rows: list[list[float]] = []
-        for start in range(0, len(texts), _REMOTE_BATCH):
-            batch = [text[:MAX_CHARACTERS] or " " for text in texts[start : start + _REMOTE_BATCH]]
+        try:
+            rows = self._within_limits([text[:MAX_CHARACTERS] or " " for text in texts])
+        except EndpointError as error:
+            raise UnavailableError(f"The embedding endpoint failed ({error.detail}). {_ADVICE}") from error
+        return unit(rows) if rows else np.empty((0, DIMENSIONS), "f4")
+
+    def _within_limits(self, texts: Sequence[str]) -> list[Any]:
+        """A refused batch is halved, and then a refused text.
+
+        A text is cut only when it is refused alone, and no length is remembered. So its vector does not
+        depend on what was sent before it, or with it.
+        """
+        # With the longest last, they do not shrink the batches of the others.
+        waiting = sorted(dict.fromkeys(texts), key=len)
+        rows: dict[str, Any] = {}
+        size, cut = _REMOTE_BATCH, None
+        while batch := waiting[len(rows) : len(rows) + size]:
+            sent = [text[:cut] for text in batch]
             try:
-                answer = client.embeddings.create(
-                    model=self._endpoint.model, input=batch, encoding_format="float"
-                )
-                by_index = {row.index: row.embedding for row in answer.data}
-                rows += [by_index[index] for index in range(len(batch))]
-            except Exception as error:  # A malformed answer can raise nearly anything.
-                raise UnavailableError(
-                    f"The embedding endpoint failed ({error!r}). Check FORGE_MEMORY_EMBEDDER_URL and _MODEL."
-                ) from error
-        return unit([_fitted(row) for row in rows]) if rows else np.empty((0, DIMENSIONS), "f4")
+                rows.update(zip(batch, self._request(sent), strict=True))
+                cut = None
+            except RefusedError as error:
+                is_hopeless = len(sent) == 1 and len(sent[0]) <= _SHORTEST_CUT
+                if size == _REMOTE_BATCH or is_hopeless:
+                    self._require_usable()
+                if is_hopeless:
+                    raise InvalidInputError(
+                        f"The embedding endpoint refuses the text that begins {inputs.shown(sent[0])} "
+                        f"({error.detail}). Reword it, or use another model."
+                    ) from error
+                size, cut = (len(sent) // 2, None) if len(sent) > 1 else (1, len(sent[0]) // 2)
+        return [rows[text] for text in texts]
+
+    def _require_usable(self) -> None:
+        """A wrong model or key can be refused with the same status as too much text."""
+        try:
+            self._request(["Are you there?"])
+        except RefusedError as error:
+            raise UnavailableError(
+                f"The embedding endpoint is up, but refuses every text ({error.detail}). {_ADVICE}"
+            ) from error
+
+    def _request(self, texts: Sequence[str]) -> list[Any]:
+        body = {"input": texts, "encoding_format": "float"}
+        answer = post(self._endpoint, "embeddings", body, timeout=_SECONDS, largest=_LARGEST_ANSWER)
+        try:
+            rows = np.asarray([row["embedding"] for row in _in_order(answer["data"])], dtype=np.float32)
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise EndpointError("its answer was malformed") from error
+        if rows.ndim != 2 or len(rows) != len(texts) or not rows.size or not np.isfinite(rows).all():
+            raise EndpointError("its answer has not one row of numbers for each text")
+        return list(map(_fitted, rows))
+
+
+def _in_order(rows: list[Any]) -> list[Any]:
+    """Gemini leaves out an index of 0, and some servers number no row."""
+    indexes = [row.get("index") or 0 for row in rows]
+    if all(index in (0, position) for position, index in enumerate(indexes)):
+        return rows
+    by_index = dict(zip(indexes, rows, strict=True))
+    return [by_index[position] for position in range(len(rows))]
 
 
 class _Custom:
