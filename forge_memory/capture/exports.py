@@ -7,6 +7,7 @@ from typing import Any
 
 from forge_memory.capture.lines import MOST_LINES, lines_of, too_many_lines
 from forge_memory.capture.records import ASSISTANT, ROLES, UNHEARD, Conversation, Line
+from forge_memory.capture.times import STARTS, Times
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
 
@@ -14,14 +15,13 @@ Json = Mapping[str, Any]
 _Message = tuple[str | None, str, datetime | None]
 
 _TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription")
-_LATEST_SECONDS = 1e11
 
 
 def is_message(value: object) -> bool:
     return isinstance(value, Mapping) and isinstance(value.get("role"), str)
 
 
-def read_conversation(value: object) -> tuple[str, Conversation]:
+def read_conversation(value: object, times: Times) -> tuple[str, Conversation]:
     """The format's name, and the conversation. The error leaves the file and the line to the caller."""
     if isinstance(value, list) and any(map(is_message, value)):
         value = {"messages": value}
@@ -34,7 +34,12 @@ def read_conversation(value: object) -> tuple[str, Conversation]:
         ):
             if field in value:
                 named = inputs.text(title, "title", 200) if isinstance(title, str) else ""
-                return format, Conversation(title=" ".join(named.split()), lines=_lines(read(value)))
+                return format, Conversation(title=" ".join(named.split()), lines=_lines(read(value, times)))
+        if isinstance(value.get("data_files"), list):
+            raise InvalidInputError(
+                "it is the manifest of a Claude export, which holds only links. Download each "
+                "conversations zip that it lists, and capture it, or the folder that holds them"
+            )
     raise InvalidInputError(
         'it is not a conversation: it has no "mapping" (ChatGPT), "chat_messages" (Claude) or "messages"'
     )
@@ -52,10 +57,11 @@ def _lines(messages: Iterable[_Message]) -> list[Line]:
     ]
 
 
-def _chatgpt(conversation: Json) -> Iterable[_Message]:
+def _chatgpt(conversation: Json, times: Times) -> Iterable[_Message]:
     if not isinstance(conversation["mapping"], Mapping):
         raise InvalidInputError('its "mapping" is not an object')
     nodes = {id: _object(node) for id, node in conversation["mapping"].items()}
+    started = times.of(conversation, STARTS)
     for node in _branch(nodes, "parent", conversation.get("current_node")):
         message = _object(node.get("message"))
         speaker = _speaker(_object(message.get("author")).get("role"))
@@ -63,27 +69,29 @@ def _chatgpt(conversation: Json) -> Iterable[_Message]:
         text = _text(_object(message.get("content")).get("parts"))
         # Only what the chat showed is counted, so that a message's number can be found there.
         if speaker and text and not hidden and message.get("recipient") in (None, "all"):
-            yield speaker, text, _time(message.get("create_time") or conversation.get("create_time"))
+            yield speaker, text, times.of(message) or started
 
 
-def _claude(conversation: Json) -> Iterable[_Message]:
+def _claude(conversation: Json, times: Times) -> Iterable[_Message]:
     messages = _objects(conversation, "chat_messages")
     by_id = {str(message.get("uuid")): message for message in messages}
     if any(str(message.get("parent_message_uuid", "")) in by_id for message in messages):
         messages = _branch(by_id, "parent_message_uuid", conversation.get("current_leaf_message_uuid"))
+    started = times.of(conversation, STARTS)
     for message in messages:
         text = _text(message.get("content") or message.get("text")) or (
             "" if _speaker(message.get("sender")) == ASSISTANT else _text(message.get("text"))
         )
-        yield _speaker(message.get("sender")), text, _time(message.get("created_at"))
+        yield _speaker(message.get("sender")), text, times.of(message) or started
 
 
-def _openai(conversation: Json) -> Iterable[_Message]:
+def _openai(conversation: Json, times: Times) -> Iterable[_Message]:
     messages = _objects(conversation, "messages")
     if messages and not any(map(is_message, messages)):
         raise InvalidInputError('its messages have no "role"')
+    started = times.of(conversation, STARTS)
     for message in messages:
-        yield _speaker(message.get("role")), _text(message.get("content")), _time(message.get("created_at"))
+        yield _speaker(message.get("role")), _text(message.get("content")), times.of(message) or started
 
 
 def _branch(nodes: Mapping[str, Json], parent_field: str, leaf: object) -> list[Json]:
@@ -100,7 +108,10 @@ def _branch(nodes: Mapping[str, Json], parent_field: str, leaf: object) -> list[
 
 
 def _seconds(node: Json) -> float:
-    at = _time(_object(node.get("message")).get("create_time") or node.get("created_at"))
+    message = _object(node.get("message")) or node
+    if isinstance(seconds := message.get("create_time"), int | float):
+        return seconds
+    at = Times().of(message)
     return at.timestamp() if at else 0
 
 
@@ -121,18 +132,6 @@ def _text(content: object) -> str:
         for part in parts
     )
     return "\n".join(text for text in texts if isinstance(text, str) and text)
-
-
-def _time(value: object) -> datetime | None:
-    """A message whose time cannot be read is taken as undated."""
-    if isinstance(value, str) and value.replace(".", "", 1).isdecimal():
-        value = float(value)
-    if isinstance(value, int | float) and _LATEST_SECONDS < value < 1000 * _LATEST_SECONDS:
-        value /= 1000
-    try:
-        return inputs.moment(value or None, "time")
-    except InvalidInputError:
-        return None
 
 
 def _object(value: object) -> Json:

@@ -3,6 +3,7 @@
 import builtins
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, Protocol
 
@@ -31,12 +32,19 @@ class LocatedFinding(NamedTuple):
     conversation: str
     anchor: str
     """Stands for the source line, whatever the file is called and however a model words the finding."""
+    undated_anchor: str
+    """What it was if the line was captured without its time."""
 
 
 def anchored(conversation: Conversation, findings: Sequence[Finding]) -> list[LocatedFinding]:
     before = dict(zip(conversation.lines[1:], conversation.lines, strict=False))
     return [
-        LocatedFinding(each, conversation.title, _anchor(each.line, before.get(each.line)))
+        LocatedFinding(
+            each,
+            conversation.title,
+            _anchor(each.line, before.get(each.line)),
+            _anchor(replace(each.line, at=None), before.get(each.line)),
+        )
         for each in findings
     ]
 
@@ -54,13 +62,12 @@ def _propose(facts: FactWriter, found: Sequence[LocatedFinding], dry_run: bool) 
     by_time = sorted(range(len(found)), key=lambda index: found[index].finding.line.at or now)
     distinct = [found[i] for i in sorted({_gist(found[i].finding.text): i for i in by_time}.values())]
     stored = facts.list()
-    ids = {id for fact in stored for id in fact.statements}
+    said_at = {id: fact.affirmed_at for fact in stored for id in fact.statements}
     known = {_gist(fact.text) for fact in stored if fact.state not in ("historical", "superseded")}
     fresh: dict[int, dict[str, Any]] = {}
     counts: Counter[str] = Counter()
     for index, each in enumerate(distinct):
-        first_id = _id(each.anchor, 0)
-        if _gist(each.finding.text) not in known and first_id not in ids and not _exists(facts, first_id):
+        if _gist(each.finding.text) not in known and not _was_captured(facts, each, said_at):
             fresh[index] = _statement(each, _id(each.anchor, counts[each.anchor]), now)
             counts[each.anchor] += 1
     if dry_run:
@@ -74,6 +81,16 @@ def _propose(facts: FactWriter, found: Sequence[LocatedFinding], dry_run: bool) 
     new = dict(zip(fresh, results, strict=True))
     noise = {index for index, fact in new.items() if not fact.id}
     return [_proposal(each, new.get(i), i in new) for i, each in enumerate(distinct) if i not in noise]
+
+
+def _was_captured(facts: FactWriter, found: LocatedFinding, said_at: Mapping[str, datetime]) -> bool:
+    id, undated_id, at = _id(found.anchor, 0), _id(found.undated_anchor, 0), found.finding.line.at
+    if id in said_at or _exists(facts, id):
+        return True
+    if at is None:
+        return False
+    # An undated line has the time of its capture. The same words from after that were said again.
+    return at <= said_at[undated_id] if undated_id in said_at else _exists(facts, undated_id)
 
 
 def _exists(facts: FactWriter, id: str) -> bool:

@@ -1,11 +1,8 @@
 """Tell a transcript's format from its content, and read it."""
 
-import contextlib
-import copy
 import lzma
 import re
 import sys
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -13,10 +10,12 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from forge_memory.capture import archives
 from forge_memory.capture.exports import is_message, read_conversation
 from forge_memory.capture.lines import MOST_LINES, too_many_lines
 from forge_memory.capture.plain_text import read_plain_text
 from forge_memory.capture.records import Conversation, Transcript
+from forge_memory.capture.times import Times, in_order
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading import files
 from forge_memory.core.reading.lines import Unreadable
@@ -30,8 +29,6 @@ BYTES_FOR_A_LINE = 200
 
 _JSON_START = re.compile(r'[\s\ufeff\[]*(?:\{\s*["}]|\]\s*$)')
 _NOT_PROSE = re.compile(r"%PDF-|\{\\rtf|\s*<(?:!doctype html|html)", re.IGNORECASE)
-_EXPORT_MEMBER = re.compile(r"conversations(?:[-_]\d+)?\.jsonl?", re.IGNORECASE)
-_TEXT_MEMBER = re.compile(r".+\.(?:jsonl?|txt|md)", re.IGNORECASE)
 _DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OSError)
 _MOST_PROBLEMS = 20
 
@@ -42,8 +39,8 @@ def read_file(path: Path) -> Transcript:
         return read_stream(sys.stdin.buffer, "stdin")
     reader = _Reader(LARGEST_FILE)
     if path.is_dir():
-        for each in sorted(each for each in path.iterdir() if _EXPORT_MEMBER.fullmatch(each.name)):
-            reader.read(each, each.name)
+        for each in archives.exports_in_folder(path):
+            reader.read(each, each.name, is_part=True)
         if not reader.formats and not reader.problems:
             raise InvalidInputError(f"{path} is a folder with no conversations.json. Name one file.")
     else:
@@ -53,44 +50,62 @@ def read_file(path: Path) -> Transcript:
 
 def read_stream(stream: IO[bytes], name: str, *, largest: int = LARGEST_FILE) -> Transcript:
     reader = _Reader(largest)
-    with _spooled(stream, name, largest) as path:
+    with archives.spooled(stream, largest, _too_large(name, largest)) as path:
         reader.read(path, name)
     return reader.transcript(name)
 
 
 class _Reader:
     def __init__(self, largest: int) -> None:
-        self._largest = self._allowance = largest
+        self._largest = self._allowance = self._allowance_for_zips = largest
+        self._times = Times()
         self._most_held, self._held = max(MOST_LINES, largest // BYTES_FOR_A_LINE), 0
         self.formats: dict[str, None] = {}
         self.conversations: list[Conversation] = []
         self.problems: list[str] = []
 
     def transcript(self, name: str) -> Transcript:
-        spoken = [each for each in self.conversations if each.lines]
+        spoken = [replace(each, lines=in_order(each.lines)) for each in self.conversations if each.lines]
         if not spoken:
             raise InvalidInputError(self.problems[0] if self.problems else f"{name} has no text to capture.")
         more = len(self.problems) - _MOST_PROBLEMS
         problems = self.problems[:_MOST_PROBLEMS] + [f"{more} more records were left unread."] * (more > 0)
+        problems += self._times.problems(name)
         return Transcript(format="+".join(self.formats), conversations=spoken, problems=problems)
 
-    def read(self, path: Path, name: str) -> None:
+    def read(self, path: Path, name: str, *, is_part: bool = False) -> None:
+        """A zip that is one part of an export may hold only attachments."""
         try:
-            with path.open("rb") as file:
-                is_zip = file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+            is_zip = archives.is_zip(path)
         except OSError as error:
             raise InvalidInputError(f"{path} cannot be read: {error.strerror}.") from error
-        if is_zip:
-            self._read_zip(path, name)
-        else:
+        if not is_zip:
             self._read_text(path, name)
+        elif not self._read_zip(path, name, is_inner=is_part) and not is_part:
+            raise InvalidInputError(
+                f"{name} is a zip archive with no conversations.json. "
+                "Unpack it, and capture one file at a time."
+            )
 
-    def _read_zip(self, path: Path, name: str) -> None:
+    def _read_zip(self, path: Path, name: str, *, is_inner: bool) -> int:
+        """Returns how many files were read. The zips in an inner zip are not opened."""
+        count, too_large = 0, _too_large(name, self._largest)
         try:
             with zipfile.ZipFile(path) as archive:
-                for member in _transcripts_in(archive, name):
-                    with _opened(archive, member) as stream, _spooled(stream, name, self._largest) as file:
-                        self._read_text(file, PurePosixPath(member).name)
+                for member in archives.transcripts_in(archive, is_inner=is_inner):
+                    base = PurePosixPath(member).name
+                    is_zip = base.lower().endswith(".zip")
+                    most = self._allowance_for_zips if is_zip else self._largest
+                    with (
+                        archives.opened(archive, member) as stream,
+                        archives.spooled(stream, most, too_large) as file,
+                    ):
+                        if is_zip:
+                            self._allowance_for_zips -= file.stat().st_size
+                            count += self._read_zip(file, base, is_inner=True)
+                        else:
+                            self._read_text(file, base)
+                            count += 1
         except InvalidInputError:
             raise
         except _DAMAGED_ZIP as error:
@@ -98,6 +113,7 @@ class _Reader:
                 f"{name} is a zip archive that is damaged or encrypted ({error}). Download it again, "
                 "or unpack it and capture its conversations.json."
             ) from error
+        return count
 
     def _read_text(self, path: Path, name: str) -> None:
         try:
@@ -131,12 +147,12 @@ class _Reader:
                     raise InvalidInputError(f"{name}, line {line.line}: {line.cause}.")
                 raw.append(line.value)
         self.formats["text"] = None
-        self.conversations.append(Conversation(title=name, lines=read_plain_text(raw)))
+        self.conversations.append(Conversation(title=name, lines=read_plain_text(raw, self._times)))
 
     def _read_json(self, path: Path, name: str) -> None:
         for line, value in self._conversations_in(path, name):
             try:
-                format, conversation = read_conversation(value)
+                format, conversation = read_conversation(value, self._times)
             except InvalidInputError as error:
                 self._note(f"{name}, line {line}: {error}.")
             else:
@@ -175,44 +191,6 @@ class _Reader:
                 yield record.line, value
         if loose:
             yield 1, loose
-
-
-def _transcripts_in(archive: zipfile.ZipFile, name: str) -> list[str]:
-    members = {
-        member: PurePosixPath(member).name
-        for member in sorted(archive.namelist())
-        if not any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(member).parts)
-    }
-    exported = [member for member, base in members.items() if _EXPORT_MEMBER.fullmatch(base)]
-    texts = [member for member, base in members.items() if _TEXT_MEMBER.fullmatch(base)]
-    if not exported and len(texts) != 1:
-        raise InvalidInputError(
-            f"{name} is a zip archive with no conversations.json. Unpack it, and capture one file at a time."
-        )
-    return exported or texts
-
-
-def _opened(archive: zipfile.ZipFile, member: str) -> IO[bytes]:
-    entry = archive.getinfo(member)
-    if entry.compress_type == zipfile.ZIP_BZIP2:
-        # zipfile would unpack gigabytes in one step. Left packed, it is read as any .bz2 file is.
-        entry = copy.copy(entry)
-        entry.compress_type, entry.file_size = zipfile.ZIP_STORED, entry.compress_size
-        del entry.CRC
-    return archive.open(entry)
-
-
-@contextlib.contextmanager
-def _spooled(stream: IO[bytes], name: str, largest: int) -> Iterator[Path]:
-    """A file that only its owner reads, as a zip archive needs to seek."""
-    with tempfile.NamedTemporaryFile(prefix="forge-memory-capture-") as spool:
-        # Small reads, as zipfile unpacks all the LZMA that it reads at once.
-        while chunk := stream.read(4096):
-            spool.write(chunk)
-            if spool.tell() > largest:
-                raise _too_large(name, largest)
-        spool.flush()
-        yield Path(spool.name)
 
 
 def _too_large(name: str, largest: int) -> InvalidInputError:

@@ -1,4 +1,4 @@
-"""From a transcript to the inbox, through the real `openai` client and real Postgres."""
+"""From a transcript to the inbox, through local endpoints and real Postgres."""
 
 import io
 import json
@@ -13,6 +13,7 @@ from forge_memory.capture.capturing import capture
 from forge_memory.capture.reading import read_stream
 from forge_memory.cli.main import cli
 from forge_memory.core.settings import Settings
+from forge_memory.stack.models import endpoints
 
 SAMPLES = Path(__file__).parent / "samples"
 CHAT = (SAMPLES / "chat.txt").read_text("utf-8")
@@ -105,6 +106,28 @@ def test_rules_stand_in_when_every_provider_fails_and_a_dead_one_is_asked_once(t
     llm = add_provider(status=404)
     report = take(CHAT + "Assistant: And so on.\n" * 500)
     assert (report.extractors, report.proposed, len(llm.requests)) == (["rules"], 4, 1)
+
+
+def test_a_provider_that_asks_to_wait_is_waited_for(take, add_provider, monkeypatch):
+    monkeypatch.setattr(endpoints, "sleep", (pauses := []).append)
+    add_provider([CITY], throttled=3)
+    report = take()
+    assert (new(report), report.warnings, pauses) == ([CITY["text"]], [], [15] * 3)
+
+
+def test_a_malformed_proposal_costs_only_itself(take, add_provider):
+    add_provider([None, {"text": "No quote"}, CITY | {"kind": None, "line": None}, CHOICE])
+    report = take()
+    assert new(report) == [CITY["text"], CHOICE["text"]]
+    assert report.warnings == ["Dropped a finding of provider 1 (model-1) that was malformed. (2 times)"]
+
+
+def test_a_line_that_was_captured_without_its_time_does_not_come_back_with_it(take, reviewer):
+    said = [{"role": "user", "content": text} for text in ("I live in Oslo.", "I work at Acme.")]
+    edited, forgotten = (each.id for each in take(json.dumps(said)).proposals)
+    reviewer.approve(edited, text="Home is Bergen.")
+    reviewer.forget(forgotten)
+    assert take(json.dumps([each | {"timestamp": "2023-05-08"} for each in said])).proposed == 0
 
 
 def test_findings_are_checked_against_the_transcript(take, add_provider, reviewer):

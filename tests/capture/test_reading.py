@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import zipfile
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -124,8 +125,13 @@ def test_a_bad_record_is_named_and_the_rest_is_read():
         (zipped({"conversations.json": "[]"})[:40], "damaged"),
         (zipped({"conversations.json": " " * 2_000_000}), "more than 1 MB"),
         (gzip.compress(b" " * 2_000_000), "more than 1 MB"),
+        (b'{"data_files": [{"export_url": "x", "filename": "conversations-000.zip"}]}', "Download each"),
+        (zipped({"a.zip": zipped({"conversations.zip": zipped({"conversations.json": "[]"})})}), "no conv"),
+        (zipped({"conversations.zip": b"PK"}), "conversations.zip is a zip archive that is damaged"),
+        (zipped({"conversations.zip": zipped({"conversations.json": " " * 2_000_000})}), "more than 1 MB"),
+        (zipped({f"conversations-{n}.zip": b" " * 600_000 + zipped({}) for n in (1, 2)}), "more than 1 MB"),
     ],
-    ids=range(11),
+    ids=range(16),
 )
 def test_what_cannot_be_read_is_refused_with_the_cause(content, cause):
     with pytest.raises(InvalidInputError, match=cause) as refusal:
@@ -165,3 +171,68 @@ def test_what_cannot_be_read_is_refused_with_the_cause(content, cause):
 )
 def test_plain_text_as_people_paste_it(text, expected):
     assert texts(read(text)) == expected
+
+
+def test_an_export_of_several_zips_in_a_zip_or_a_folder(tmp_path):
+    export = (SAMPLES / "chatgpt.json").read_text("utf-8")
+    members = {
+        "Activity/Conversations_a-chatgpt-0001.zip": zipped({"conversations.json": export}),
+        "Activity/Conversations_a-chatgpt-0002.zip": zipped({"attached.txt": "I live in a file."}),
+        "Activity/Conversations_a-chatgpt-0003.zip": zipped(
+            {"conversations-001.json": export.replace("Zürich", "Bern")}
+        ),
+        "Activity/Files_a-files-0001.zip": zipped({"conversations.json": export}),
+        "README.txt": b"I live in a report.",
+    }
+    (tmp_path / "Activity").mkdir()
+    for name, content in members.items():
+        (tmp_path / name).write_bytes(content)
+    for transcript in (read(zipped(members)), read_file(tmp_path), read_file(tmp_path / "Activity")):
+        assert (texts(transcript), transcript.problems) == ([*FOUND, "I live in Bern.", *FOUND[1:]], [])
+
+
+SAID = {"role": "user", "content": "I live in Oslo."}
+THEN = datetime(2023, 5, 8, 10, tzinfo=UTC)
+
+
+def times(transcript):
+    return [line.at for each in transcript.conversations for line in each.lines]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(
+            json.dumps([SAID | fields])
+            for fields in (
+                {"timestamp": "2023-05-08T12:00:00+02:00"},
+                {"createdAt": 1683540000000},
+                {"create_time": 1683540000.0, "timestamp": "2024-01-01"},
+                {"created_at": None, "ts": "1683540000.000000"},
+                {"Time": 1683540000000000000},
+                {"date": "2023-05-08", "time": "10:00"},
+                {"date_time": "10:00 am on 8 May, 2023"},
+                {"sent_at": "Mon, 08 May 2023 06:00:00 -0400"},
+                {"datetime": "Mon May 08 2023 12:00:00 GMT+0200 (Central European Summer Time)"},
+                {"created": {"$date": {"$numberLong": "1683540000000"}}},
+                {"metadata": {"timestamp": {"_seconds": 1683540000}}},
+            )
+        ),
+        json.dumps(
+            {"created_at": "2023/05/08 10:00", "messages": [SAID | {"metadata": {"timestamp_": "x"}}]}
+        ),
+        "[2023-05-08 10:00] User: I live in Oslo.",
+        "User (May 8, 2023 10:00): I live in Oslo.",
+    ],
+)
+def test_a_messages_time_under_its_usual_names_and_spellings(content):
+    transcript = read(content)
+    assert (times(transcript), transcript.problems) == ([THEN], [])
+
+
+def test_a_time_in_doubt_is_reported_and_keeps_its_message_in_order():
+    stamps = ("05/04/2023", "2023-05-08 10:00", 12.5)
+    transcript = read(json.dumps([SAID | {"time": stamp} for stamp in stamps]))
+    assert times(transcript) == [THEN, THEN, None]
+    (problem,) = transcript.problems
+    assert "left out 2 of its times" in problem and "'05/04/2023' may have the day or the month" in problem
