@@ -1,15 +1,18 @@
 """A LangGraph store whose items are facts."""
 
 import asyncio
+import contextlib
 import json
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from dream.model import CUT, digest
 from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.fact_records import Fact
+from forge_memory.core.masking import mask, names_a_secret
 
 try:
     from langgraph.store.base import (
@@ -33,6 +36,9 @@ if TYPE_CHECKING:
 __all__ = ["FactStore"]
 
 _ADDRESS = "langgraph at "
+_CREATED = "langgraph created "
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_MICROSECOND = timedelta(microseconds=1)
 _UNINDEXED = "langgraph unindexed"
 _CONFIDENCE = 0.8
 _ALL = 2**31 - 1
@@ -63,7 +69,7 @@ class FactStore(BaseStore):
 
     def _apply(self, op: Op) -> Result:
         if isinstance(op, GetOp):
-            live = self._facts(op.namespace).search(key=_key(op.namespace, op.key), limit=1)
+            live = _versions(self._facts(op.namespace), (*op.namespace, op.key))
             return Item(**_fields(live[0])) if live else None
         if isinstance(op, SearchOp):
             return self._search(op)
@@ -85,43 +91,63 @@ class FactStore(BaseStore):
         return self._memory.facts(namespace[self._user_at])
 
     def _put(self, op: PutOp, value: Mapping[str, Any]) -> None:
-        facts, key, text = self._facts(op.namespace), _key(op.namespace, op.key), _text(value)
-        address = _ADDRESS + json.dumps([*op.namespace, op.key], ensure_ascii=False)
-        if len(address) > inputs.LONGEST_ID:
+        facts, address, text = self._facts(op.namespace), (*op.namespace, op.key), _text(value)
+        if len(_at(address)) > inputs.LONGEST_ID:
             raise InvalidInputError(
                 "A namespace and key can have about 450 characters together. Shorten them."
             )
         prefixes = [_within(op.namespace[:depth]) for depth in range(len(op.namespace) + 1)]
+        # Each version carries the time of the first. As one number, it matches no date in a query.
+        created = [
+            f"{_CREATED}{(_created_at(each) - _EPOCH) // _MICROSECOND}"
+            for each in _versions(facts, address)[:1]
+        ]
         facts.remember(
             text,
-            key=key,
+            key=_key(address),
             value=digest(text, op.index is False),
             source="langgraph",
             # A hedge such as "maybe" cannot replace a firm claim, but any inference replaces another.
             basis="inference",
             confidence=_CONFIDENCE,
             kind="identity",  # The kind that does not fade: a store keeps what it was given.
-            tags=[address, *prefixes, *[_UNINDEXED] * (op.index is False)],
+            tags=[_at(address), *prefixes, *created, *[_UNINDEXED] * (op.index is False)],
         )
 
     def _delete(self, op: PutOp) -> None:
         facts = self._facts(op.namespace)
-        for latest in facts.search(key=_key(op.namespace, op.key), history=True, limit=1):
-            for version in facts.why(latest.id).timeline:
-                facts.forget(version.id)
+        address = (*op.namespace, op.key)
+        threads = {fact.thread: fact.id for fact in _versions(facts, address, history=True)}
+        for id in threads.values():
+            for version in facts.why(id).timeline:
+                # Two items share a thread if masking made their keys one.
+                if not any(tag.startswith(_ADDRESS) and tag != _at(address) for tag in version.tags):
+                    facts.forget(version.id)
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
-        """Matches by score, then the rest, newest first."""
+        """Matches by score, then the rest, newest first. With a query, unindexed items come last."""
         facts, tag = self._facts(op.namespace_prefix), _within(op.namespace_prefix)
         end = op.offset + op.limit
-        most = _ALL if op.filter else end
-        ranked = facts.search(op.query, tag=tag, limit=most) if op.query else []
-        found = {f.key: f for f in ranked if _UNINDEXED not in f.tags and _is_latest(facts, f)}
-        if len(found) < most:
-            for fact in facts.search(tag=tag, limit=most):
-                found.setdefault(fact.key, fact)
-        items = (SearchItem(**_fields(fact), score=fact.score) for fact in found.values())
-        return [item for item in items if _satisfies(item.value, op.filter or {})][op.offset : end]
+        found: dict[tuple[str, ...], Fact] = {}
+
+        def fill(query: str, wanted: Callable[[Fact], bool]) -> None:
+            """Facts that are not wanted take up places in a search, so ask for more until enough are left."""
+            most = end
+            while len(found) < end:
+                listed = facts.search(query, tag=tag, limit=most)
+                for fact in listed:
+                    is_new = len(found) < end and _address(fact) not in found
+                    if is_new and wanted(fact) and _passes(fact, op.filter) and _is_latest(facts, fact):
+                        found[_address(fact)] = fact
+                if len(listed) < most:
+                    return
+                most *= 10
+
+        if op.query:
+            for query in (op.query, ""):
+                fill(query, lambda fact: _UNINDEXED not in fact.tags)
+        fill("", lambda _: True)
+        return [SearchItem(**_fields(fact), score=fact.score) for fact in found.values()][op.offset :]
 
     def _namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
         conditions = op.match_conditions or ()
@@ -131,15 +157,35 @@ class FactStore(BaseStore):
         return sorted(matching)[op.offset : op.offset + op.limit]
 
 
-def _key(namespace: Sequence[str], key: str) -> str:
+def _key(address: Sequence[str]) -> str:
     # Facts' keys ignore case, and a store's do not.
-    return f"{'.'.join([*namespace, key])[:200]} #{digest(namespace, key)}"
+    unique = f"#{digest(address[:-1], address[-1])}"
+    readable = f"{'.'.join(address)[:200]} {unique}"
+    # Masking could make two keys one, or hide the value that tells two versions apart.
+    return readable if mask(readable) == readable and not names_a_secret(readable) else unique
+
+
+def _at(address: Sequence[str]) -> str:
+    return _ADDRESS + json.dumps(address, ensure_ascii=False)
+
+
+def _versions(facts: "Facts", address: tuple[str, ...], *, history: bool = False) -> list[Fact]:
+    """Newest first. They are found by their tag, as a fact's key depends on the masks of its day."""
+    if len(tag := _at(address)) > inputs.LONGEST_ID:
+        return []
+    return [fact for fact in facts.search(tag=tag, history=history, limit=_ALL) if tag in fact.tags]
 
 
 def _is_latest(facts: "Facts", fact: Fact) -> bool:
-    """A version that a person corrected or confirmed stays live beside those that the graph writes later."""
-    is_plain = fact.basis == "inference" and not fact.verified
-    return is_plain or [each.id for each in facts.search(key=fact.key, limit=1)] == [fact.id]
+    """A version stays live beside later ones if a person corrected or confirmed it, or its key differs."""
+    address = _address(fact)
+    is_plain = fact.basis == "inference" and not fact.verified and fact.key == _key(address)
+    return is_plain or [each.id for each in _versions(facts, address)[:1]] == [fact.id]
+
+
+def _created_at(fact: Fact) -> datetime:
+    counts = (tag.removeprefix(_CREATED) for tag in fact.tags if tag.startswith(_CREATED))
+    return min([fact.created_at, *(_EPOCH + int(count) * _MICROSECOND for count in counts)])
 
 
 def _within(prefix: Sequence[str]) -> str:
@@ -185,7 +231,7 @@ def _fields(fact: Fact) -> dict[str, Any]:
         "key": key,
         # A person may have corrected the fact in plain words.
         "value": {"text": fact.text} if value is None else value,
-        "created_at": fact.created_at,
+        "created_at": _created_at(fact),
         "updated_at": fact.affirmed_at,
     }
 
@@ -196,9 +242,16 @@ def _fits(namespace: tuple[str, ...], condition: MatchCondition) -> bool:
     return len(condition.path) <= len(namespace) and all(wanted in ("*", label) for wanted, label in pairs)
 
 
+def _passes(fact: Fact, filter: Mapping[str, Any] | None) -> bool:
+    value = _fields(fact)["value"] if filter else {}
+    return all(_satisfies(value.get(field), wanted) for field, wanted in (filter or {}).items())
+
+
 def _satisfies(value: Any, wanted: Any) -> bool:
+    if isinstance(wanted, list | tuple):
+        return isinstance(value, list) and len(value) == len(wanted) and all(map(_satisfies, value, wanted))
     if not isinstance(wanted, Mapping):
-        return bool(value == (list(wanted) if isinstance(wanted, tuple) else wanted))
+        return bool(value == wanted)
     if any(name.startswith("$") for name in wanted):
         return all(_compares(value, name, operand) for name, operand in wanted.items())
     return isinstance(value, dict) and all(_satisfies(value.get(k), each) for k, each in wanted.items())
@@ -209,6 +262,9 @@ def _compares(value: Any, name: str, operand: Any) -> bool:
         return bool(value == operand) == (name == "$eq")
     if name not in _ORDERINGS:
         raise InvalidInputError(f"A filter has no operator {name}. Known: $eq, $ne, {', '.join(_ORDERINGS)}.")
+    # LangGraph compares numbers, also those written as text. Other text, such as a date, goes by its letters.
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        value, operand = float(value), float(operand)
     try:
         return bool(_ORDERINGS[name](value, operand))
     except TypeError:  # The field is missing, or of another type.

@@ -13,6 +13,7 @@ from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 
 from forge_memory import InvalidInputError, Memory
+from forge_memory.integrations import langgraph
 from forge_memory.integrations.langgraph import FactStore
 
 
@@ -135,3 +136,57 @@ def test_secrets_are_masked_and_what_would_be_damaged_is_refused(store):
         with pytest.raises(InvalidInputError, match=cause):
             store.put(("n",), "k", value)
     assert store.get(("n",), "k").value == {"password": "[MASKED]", "note": "token=[MASKED]"}
+
+
+def test_pages_filters_and_odd_keys_beside_langgraphs_own_store(store):
+    """Scores differ, so it compares which items each part of the answer holds."""
+    reference = InMemoryStore(index={"dims": 2, "embed": lambda texts: [[1, len(t)] for t in texts]})
+    chance, unindexed = random.Random(11), set()
+    keys = [*map(str, range(24)), "token=abcdef123456", "token=abcdef654321", 'password: "x', " a", "a", "A"]
+    for key in [*keys, *chance.choices(keys, k=20)]:
+        index = False if keys.index(key) % 3 == 1 else None
+        unindexed.update([key] * (index is False))
+        text = "walrus" if index is False else chance.choice(["a walrus sleeps on ice", "tax forms", "rain"])
+        n = chance.choice([5, 45, 45.5, 46, "45", "46", "100"])
+        value = None if chance.random() < 0.1 else {"text": text, "n": n, "$ref": [[n]]}
+        for each in (store, reference):
+            each.delete(("n",), key) if value is None else each.put(("n",), key, value, index=index)
+        assert getattr(store.get(("n",), key), "value", None) == value
+    comparisons = [{"n": {name: n}} for name in ("$gt", "$gte", "$lt", "$lte", "$eq") for n in (45, "45")]
+    for filter in (None, {"$ref": ((46,),)}, {"$ref": [[{"$gt": 9}]]}, *comparisons):
+        for query in (None, "walrus"):
+            theirs = reference.search(("n",), query=query, filter=filter, limit=99)
+            ours = [
+                item
+                for offset in range(0, len(theirs) + 7, 7)
+                for item in store.search(("n",), query=query, filter=filter, offset=offset, limit=7)
+            ]
+            assert len(ours) == len(theirs)
+            assert {item.key: item.value for item in ours} == {item.key: item.value for item in theirs}
+            if query:
+                assert [item.key in unindexed for item in ours] == [item.key in unindexed for item in theirs]
+    assert store.search(("n",), query="walrus", limit=1)[0].value["text"] == "a walrus sleeps on ice"
+
+
+def test_an_item_keeps_the_time_of_its_first_put_until_it_is_deleted(store):
+    seen = []
+    for text in ("tea", "milk", "milk", "tea"):
+        store.put(("n",), "k", {"text": text})
+        seen.append(store.get(("n",), "k"))
+    assert {item.created_at for item in [*seen, *store.search(("n",))]} == {seen[0].created_at}
+    assert seen[0].updated_at < seen[1].updated_at < seen[3].updated_at
+    store.delete(("n",), "k")
+    store.put(("n",), "k", {"text": "tea"})
+    assert store.get(("n",), "k").created_at > seen[3].updated_at
+
+
+def test_an_item_whose_key_was_masked_is_found_replaced_and_erased(store, shared, user, monkeypatch):
+    key = "token=abcdef123456"
+    with monkeypatch.context() as patch:
+        patch.setattr(langgraph, "mask", lambda text: text)
+        store.put(("n",), key, {"text": "walrus"})
+    assert store.get(("n",), key).value == {"text": "walrus"}
+    store.put(("n",), key, {"text": "seal"})
+    assert [item.value for item in store.search(("n",), query="walrus")] == [{"text": "seal"}]
+    store.delete(("n",), key)
+    assert shared.facts(user).list() == []
