@@ -1,15 +1,23 @@
 """A pydantic-ai toolset over one skill's memory."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any
 
 from dream.model import digest
 from forge_memory.core.errors import ConflictError, InvalidInputError, NotFoundError
 from forge_memory.core.fact_records import Fact
+from forge_memory.core.loose_arguments import (
+    AS_LIST,
+    AS_TEXT,
+    OPTIONAL,
+    OPTIONAL_VERBATIM,
+    OptionalText,
+    Text,
+)
 
 try:
-    from pydantic_ai import ModelRetry, RunContext
+    from pydantic_ai import RunContext
     from pydantic_ai.toolsets import FunctionToolset, ToolsetTool
 except ImportError as error:
     raise ImportError(
@@ -22,6 +30,7 @@ if TYPE_CHECKING:
 __all__ = ["MemoryToolset"]
 
 _AGENT = "pydantic-ai"
+_FEWEST_RETRIES = 3
 
 
 @dataclass
@@ -54,15 +63,23 @@ class MemoryToolset(FunctionToolset[Any]):
         for tool in (self._recall, self._record, self._search, self._remember, self._forget):
             self.add_function(tool, takes_ctx=True, name=tool.__name__.removeprefix("_"))
 
+    async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
+        # By default, a second call that does not fit a tool's schema ends the run.
+        return {
+            name: replace(tool, max_retries=max(tool.max_retries, _FEWEST_RETRIES))
+            for name, tool in (await super().get_tools(ctx)).items()
+        }
+
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
         try:
             return await super().call_tool(name, tool_args, ctx, tool)
         except (InvalidInputError, NotFoundError, ConflictError) as error:
-            raise ModelRetry(str(error)) from error
+            # Not as a retry: a few wrong ids in a row would end the whole run.
+            return f"Failed: {error}"
 
-    def _recall(self, ctx: RunContext[Any], query: str, error: str | None = None) -> str:
+    def _recall(self, ctx: RunContext[Any], query: Text, error: OptionalText = None) -> str:
         """Get the rules, known errors, lessons and facts that bear on a task. Call it first.
 
         Args:
@@ -82,10 +99,10 @@ class MemoryToolset(FunctionToolset[Any]):
     def _record(
         self,
         ctx: RunContext[Any],
-        task: str,
-        actions: list[str | _FailedStep],
+        task: Text,
+        actions: Annotated[list[str | _FailedStep], AS_LIST],
         passed: bool,
-        output: str = "",
+        output: Annotated[Text, OPTIONAL_VERBATIM] = "",
     ) -> str:
         """Record an attempt at a task, so that later attempts can use it.
 
@@ -105,7 +122,9 @@ class MemoryToolset(FunctionToolset[Any]):
             # The model is judging itself.
             return f"Recorded as {item.record(steps, passed, output=output, verified=False).id}."
 
-    def _search(self, ctx: RunContext[Any], query: str, history: bool = False) -> list[dict[str, str]] | str:
+    def _search(
+        self, ctx: RunContext[Any], query: Text, history: Annotated[bool, OPTIONAL] = False
+    ) -> list[dict[str, str]] | str:
         """Find stored facts with their ids, best first.
 
         Args:
@@ -119,10 +138,10 @@ class MemoryToolset(FunctionToolset[Any]):
     def _remember(
         self,
         ctx: RunContext[Any],
-        text: str,
-        key: str | None = None,
-        value: str | None = None,
-        corrects: str | None = None,
+        text: Text,
+        key: OptionalText = None,
+        value: Annotated[str | None, AS_TEXT, OPTIONAL_VERBATIM] = None,
+        corrects: OptionalText = None,
     ) -> dict[str, str]:
         """Keep a lasting fact, or correct one. It may wait for a person's approval.
 
@@ -137,7 +156,7 @@ class MemoryToolset(FunctionToolset[Any]):
             return _brief(facts.correct(corrects, text, value=value))
         return _brief(facts.remember(text, key=key, value=value, source=_AGENT))
 
-    def _forget(self, ctx: RunContext[Any], id: str) -> str:
+    def _forget(self, ctx: RunContext[Any], id: Text) -> str:
         """Erase a fact, when the user asks for that. It may wait for a person's approval.
 
         Args:

@@ -9,6 +9,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from pydantic_ai import Agent
+from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
@@ -103,3 +105,18 @@ def test_failed_steps_warn_a_task_that_no_lesson_fits(call, shared):
     shared.dream(graph=False)
     told = call("pat", "recall", query=UNLIKE_TASK)
     assert ERROR in told and WAY_OUT in told
+
+
+def test_a_run_outlives_a_models_mistakes(shared):
+    calls = [
+        *(ToolCallPart("forget", {"id": f"F-{n}"}) for n in range(5)),
+        *(ToolCallPart("remember", {"words": "The floor is 3"}) for _ in range(2)),
+        ToolCallPart("remember", {"text": "The floor is 3", "key": "floor", "value": 3, "corrects": "null"}),
+        ToolCallPart("remember", {"text": "The door is red", "key": ""}),
+        ToolCallPart("record", {"task": "Build", "actions": "make all", "passed": True, "output": None}),
+    ]
+    model = FunctionModel(lambda *_: ModelResponse([calls.pop(0) if calls else TextPart("done")]))
+    agent = Agent(model, toolsets=[MemoryToolset(shared, user="fay")])
+    assert asyncio.run(agent.run("Go")).output == "done"
+    assert [(fact.key, fact.value) for fact in shared.facts("fay").list()] == [("floor", "3"), (None, None)]
+    assert [each.actions for each in shared.attempts(user="fay")] == [["make all"]]

@@ -171,3 +171,50 @@ def test_a_token_for_several_skills_names_one_in_the_url(shared_server, operator
             return len((await client.list_tools()).tools)
 
     assert asyncio.run(count()) == 6
+
+
+def test_arguments_as_models_loosely_send_them(shared_server, operator):
+    user = secrets.token_hex(4)
+    step = {"command": "make", "tool": "", "args": None, "ok": "false", "output": "no rule"}
+
+    async def converse():
+        async with over_http(shared_server, shared_server.token(user=user)) as client:
+            for arguments in (
+                {
+                    "text": "My mug is red",
+                    "tags": "home",
+                    "key": "",
+                    "corrects": " ",
+                    "valid_from": "",
+                    "id": "",
+                },
+                {
+                    "text": "My serial is long",
+                    "key": "serial",
+                    "value": 12345678901234567890,
+                    "tags": [7, ""],
+                },
+                {"text": "I have no allergies", "key": "allergy", "value": "none", "tags": '["a", "b"]'},
+                {"text": "My pen is blue", "key": "null", "value": "", "tags": "None", "valid_until": None},
+            ):
+                await call(client, "remember", **arguments)
+            blanks = {"passed": "", "packet": "", "item": "", "id": "", "environment": ""}
+            await call(client, "record", task="Build", actions="[ -f Makefile ]", **blanks)
+            loose = {"item": 7, "passed": "false", "environment": {"node": 22, "os": None}, "output": 2}
+            await call(client, "record", task="Build", actions=step, **loose)
+            await call(client, "search", query=7, valid_at="", known_at="null", limit=None)
+            await call(client, "recall", query="Build", error="", item="", limit="", max_tokens="500")
+            assert "text is empty" in await refusal(client, "remember", text="")
+            assert "limit" in await refusal(client, "search", query="mug", limit="many")
+
+    asyncio.run(converse())
+    assert [(fact.key, fact.value, fact.tags) for fact in operator.facts(user).list()] == [
+        (None, None, ["home"]),
+        ("serial", "12345678901234567890", ["7"]),
+        ("allergy", "none", ["a", "b"]),
+        (None, None, []),
+    ]
+    stored = {each.item: each for each in operator.attempts(user=user)}
+    assert (stored["build"].actions, stored["build"].passed) == (["[ -f Makefile ]"], None)
+    assert stored["7"].actions == [{"command": "make", "ok": False, "output": "no rule"}]
+    assert (stored["7"].passed, stored["7"].output, stored["7"].environment) == (False, "2", {"node": "22"})

@@ -16,16 +16,33 @@ from forge_memory.client.facts import Facts
 from forge_memory.client.runs import Item
 from forge_memory.core import inputs
 from forge_memory.core.errors import AccessError, ForgeMemoryError, NotFoundError, UnavailableError
+from forge_memory.core.loose_arguments import (
+    AS_LIST,
+    AS_TEXT,
+    OPTIONAL,
+    OPTIONAL_VERBATIM,
+    WITHOUT_BLANKS,
+    Count,
+    OptionalText,
+    Text,
+    is_blank,
+)
 from forge_memory.core.records import Lesson, Receipt
 from forge_memory.facts.intake import Fields
 from forge_memory.server.mcp import results
 from forge_memory.server.scope import ScopedMemory
 
 Call = Context[Any, Any]
-ItemId = Annotated[str | None, Field(description="A short id that is the same whenever this task comes up.")]
-Environment = Annotated[dict[str, str] | None, Field(description='Such as {"os": "rocky-9.4"}.')]
-Time = Annotated[str | None, Field(description="ISO 8601.")]
-RetryId = Annotated[str | None, Field(description="Any unique text. With it, a retry stores nothing twice.")]
+ItemId = Annotated[
+    OptionalText, Field(description="A short id that is the same whenever this task comes up.")
+]
+Environment = Annotated[
+    dict[str, Text] | None, Field(description='Such as {"os": "rocky-9.4"}.'), OPTIONAL, WITHOUT_BLANKS
+]
+Time = Annotated[OptionalText, Field(description="ISO 8601.")]
+RetryId = Annotated[
+    OptionalText, Field(description="Any unique text. With it, a retry stores nothing twice.")
+]
 
 _INSTRUCTIONS = (
     "Call recall before a task and after an error, and record once you know how an attempt went. "
@@ -63,12 +80,12 @@ class _Tools:
     def recall(
         self,
         call: Call,
-        query: Annotated[str, Field(description="The task or the question, in words.")],
-        error: Annotated[str | None, Field(description="The last error, if any.")] = None,
+        query: Annotated[Text, Field(description="The task or the question, in words.")],
+        error: Annotated[OptionalText, Field(description="The last error, if any.")] = None,
         item: ItemId = None,
         environment: Environment = None,
-        limit: int = 4,
-        max_tokens: int = 800,
+        limit: Count = 4,
+        max_tokens: Count = 800,
     ) -> results.Recalled:
         """Get the rules here, the errors that others met, what worked on tasks like this one, and the facts
         that bear on it. With `item`, also what failed on that item."""
@@ -93,20 +110,25 @@ class _Tools:
     def record(
         self,
         call: Call,
-        task: Annotated[str, Field(description="What you set out to do, in a line.")],
+        task: Annotated[Text, Field(description="What you set out to do, in a line.")],
         actions: Annotated[
             list[str | dict[str, Any]],
             Field(
                 description='In order: each a command, or {"tool": name, "args": {...}}. Give a step that '
                 'failed as {"command": text, "ok": false, "output": its error}, so that others are warned.'
             ),
+            AS_LIST,
         ],
-        passed: Annotated[bool | None, Field(description="Leave it out if you do not know.")] = None,
-        output: Annotated[str | None, Field(description="What the check printed.")] = None,
-        reflection: Annotated[str | None, Field(description="What to know next time.")] = None,
+        passed: Annotated[
+            bool | None, Field(description="Leave it out if you do not know."), OPTIONAL
+        ] = None,
+        output: Annotated[
+            str | None, Field(description="What the check printed."), AS_TEXT, OPTIONAL_VERBATIM
+        ] = None,
+        reflection: Annotated[OptionalText, Field(description="What to know next time.")] = None,
         item: ItemId = None,
         environment: Environment = None,
-        packet: Annotated[str | None, Field(description="From the recall that you acted on.")] = None,
+        packet: Annotated[OptionalText, Field(description="From the recall that you acted on.")] = None,
         id: RetryId = None,
     ) -> results.Recorded:
         """Store what you did on a task, and how it went. Your own verdict is marked unverified, and weighs
@@ -114,7 +136,8 @@ class _Tools:
         with self._memory(call) as memory:
             title = inputs.required_text(task, "task")
             attempted = _item(memory, _id_from(title) if item is None else item, title, environment)
-            attempt = attempted.record(actions, passed, output=output, verified=False, packet=packet, id=id)
+            steps = list(map(_step, actions))
+            attempt = attempted.record(steps, passed, output=output, verified=False, packet=packet, id=id)
             if reflection and reflection.strip():
                 attempt.reflect(reflection)
             memory.dream_later()
@@ -123,13 +146,15 @@ class _Tools:
     def remember(
         self,
         call: Call,
-        text: Annotated[str, Field(description="One statement that stands alone.")],
-        key: Annotated[str | None, Field(description="What it is about, such as home.city.")] = None,
-        value: Annotated[str | float | bool | None, Field(description="The key's value.")] = None,
-        corrects: Annotated[str | None, Field(description="The id of a fact that was never true.")] = None,
+        text: Annotated[Text, Field(description="One statement that stands alone.")],
+        key: Annotated[OptionalText, Field(description="What it is about, such as home.city.")] = None,
+        value: Annotated[
+            str | int | float | bool | None, Field(description="The key's value."), OPTIONAL_VERBATIM
+        ] = None,
+        corrects: Annotated[OptionalText, Field(description="The id of a fact that was never true.")] = None,
         valid_from: Time = None,
         valid_until: Time = None,
-        tags: list[str] | None = None,
+        tags: Annotated[list[Text] | None, AS_LIST, OPTIONAL] = None,
         id: RetryId = None,
     ) -> results.Written:
         """Propose a fact about the user or the world, or a correction to one. While its state is `proposed`,
@@ -145,7 +170,7 @@ class _Tools:
             return results.Written.model_validate(facts.remember(text, **fields))
 
     def forget(
-        self, call: Call, id: Annotated[str, Field(description="A fact's id, from search or recall.")]
+        self, call: Call, id: Annotated[Text, Field(description="A fact's id, from search or recall.")]
     ) -> results.Written:
         """Propose to erase a fact. While the answer's state is `proposed`, the fact stays."""
         with self._memory(call) as memory:
@@ -157,10 +182,10 @@ class _Tools:
     def search(
         self,
         call: Call,
-        query: str,
-        valid_at: Annotated[str | None, Field(description="What was true then. ISO 8601.")] = None,
-        known_at: Annotated[str | None, Field(description="What was believed then. ISO 8601.")] = None,
-        limit: int = 10,
+        query: Text,
+        valid_at: Annotated[OptionalText, Field(description="What was true then. ISO 8601.")] = None,
+        known_at: Annotated[OptionalText, Field(description="What was believed then. ISO 8601.")] = None,
+        limit: Count = 10,
     ) -> results.Found:
         """List the facts and the lessons that match, with their ids."""
         notice, lessons = "", list[Lesson]()
@@ -183,7 +208,7 @@ class _Tools:
             notice=notice,
         )
 
-    def why(self, call: Call, id: str) -> results.Explained:
+    def why(self, call: Call, id: Text) -> results.Explained:
         """Explain a lesson, a packet or a fact: its evidence, its sources and what it replaced."""
         with self._memory(call) as memory:
             with contextlib.suppress(NotFoundError):
@@ -209,6 +234,16 @@ def _item(memory: ScopedMemory, id: str, title: str | None, environment: dict[st
     # Evidence counts once for an item in a run, so a claim that a model repeats all day counts once.
     run = memory.run(id=f"mcp-{datetime.now(UTC):%Y-%m-%d}", labels={"source": "mcp"})
     return run.item(id, title, environment=environment)
+
+
+def _step(action: str | dict[str, Any]) -> str | dict[str, Any]:
+    """Models fill in the fields that they do not use, and quote booleans."""
+    if isinstance(action, str):
+        return action
+    step = {name: value for name, value in action.items() if name == "args" or not is_blank(value)}
+    for name in ("ok", "read_only"):
+        step[name] = {"true": True, "false": False}.get(str(step.get(name)).lower(), step.get(name))
+    return step
 
 
 def _id_from(title: str) -> str:
