@@ -18,6 +18,7 @@ import numpy as np
 from benchmarks.scratch import scratch_memory
 from forge_memory import Memory
 from forge_memory.hooks import installing
+from forge_memory.hooks.agent_settings import SETTINGS_FILE
 
 _PARTS = ("cart", "invoice", "login", "search", "export", "upload", "report", "refund", "profile", "webhook")
 _FAULTS = ("KeyError", "TypeError", "TimeoutError", "AssertionError", "ValueError", "ImportError", "OSError")
@@ -60,7 +61,7 @@ def _round(root: Path, number: int) -> list[tuple[str, str, dict[str, Any]]]:
 
 def _fire(root: Path, event: str, fields: dict[str, Any]) -> tuple[float, bool]:
     """The milliseconds, and whether a packet came."""
-    command = json.loads((root / installing.SETTINGS_FILE).read_bytes())["hooks"][event][0]["hooks"][0]
+    command = json.loads((root / SETTINGS_FILE).read_bytes())["hooks"][event][0]["hooks"][0]
     payload = json.dumps({"session_id": "bench", "cwd": str(root), "hook_event_name": event, **fields})
     start = time.perf_counter()
     done = subprocess.run(["sh", "-c", command["command"]], input=payload.encode(), capture_output=True)

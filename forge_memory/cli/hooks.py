@@ -32,7 +32,10 @@ def hooks() -> None:
 @hooks.command()
 @repository_option
 @click.option(
-    "--skill", envvar="FORGE_MEMORY_SKILL", show_envvar=True, help="Left out, the repository's name."
+    "--skill",
+    envvar="FORGE_MEMORY_SKILL",
+    show_envvar=True,
+    help="Left out, the one that it had, or a new one named after the repository.",
 )
 @click.option("--test-command", help="Such as pytest. Left out, it is guessed from the repository's files.")
 @click.option("--test-files", multiple=True, metavar="GLOB", help="Further test files. May be repeated.")
@@ -43,9 +46,12 @@ def hooks() -> None:
 def install(root: Path, **options: Any) -> None:
     """Add the hooks to .claude/settings.local.json, or replace those added before."""
     from forge_memory.hooks import installing
+    from forge_memory.hooks.agent_settings import SETTINGS_FILE
 
-    config = installing.install(root, **options)
-    notice(f"Added the hooks to {root / installing.SETTINGS_FILE}, for the skill {config.skill}.")
+    config, notes = installing.install(root, **options)
+    notice(f"Added the hooks to {root / SETTINGS_FILE}, for the skill {config.skill}.")
+    for note in notes:
+        notice(note)
     notice(
         f"An attempt is recorded when `{config.test_command}` goes from red to green."
         if config.test_command

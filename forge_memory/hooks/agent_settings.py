@@ -2,6 +2,8 @@
 
 import json
 import re
+import shlex
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.private_files import write_private
 from forge_memory.hooks.events import EDIT_TOOLS
 
+SETTINGS_FILE = ".claude/settings.local.json"
 _OURS = "forge_memory/hooks/entry.py"
 _TIMEOUT_SECONDS = 5
 _MATCHERS = {
@@ -35,6 +38,15 @@ class AgentSettings:
 
     def has_hooks(self) -> bool:
         return _OURS in json.dumps(self._data.get("hooks", {}))
+
+    def hooks_folder(self) -> Path | None:
+        """The one that our hooks are given."""
+        for group in self._data.get("hooks", {}).get("SessionStart", []):
+            for hook in group["hooks"] if _without_ours(group) != [group] else ():
+                for script, folder in pairwise(shlex.split(hook["command"]) if _OURS in str(hook) else ()):
+                    if script.endswith(_OURS):
+                        return Path(folder)
+        return None
 
     def add_hooks(self, command: str) -> None:
         self.remove_hooks()

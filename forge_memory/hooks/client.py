@@ -3,31 +3,38 @@
 import contextlib
 import functools
 import json
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from dream.model import digest
 from forge_memory import Item, Memory, Run
+from forge_memory.client.memory import BaseMemory
 from forge_memory.core.observing import events
 from forge_memory.hooks.config import OUTBOX, Config
 from forge_memory.hooks.events import Event
+from forge_memory.hooks.holding import AGENT, Holding
 from forge_memory.hooks.sessions import Repair
 from forge_memory.hooks.suite import complaint
 
 _FACT_TOKENS = 200
+_RETRY_SECONDS = 30
 
 
 class HookClient:
-    """In an outage its packets are empty, and its attempts wait in the spool."""
+    """In an outage its packets are empty, and its attempts wait in a spool, as do those that are refused."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
+        self._holding = Holding(config)
         self._undreamt = False
+        self._retry_at = 0.0
 
     def start(self, folder: Path) -> None:
-        """Load the model, and record the repairs that an earlier release left in the folder."""
+        """Load the model, and record the repairs that an earlier worker or release could not."""
         with _surviving():
             self._memory.facts(self._config.user).search("load the model", limit=1)
+        self.retry(refused=True)
         for file in sorted((folder / OUTBOX).glob("*.json")):
             with _surviving():
                 self.record(Repair(**json.loads(file.read_bytes())))
@@ -44,22 +51,24 @@ class HookClient:
         with _surviving():
             said = complaint(event.output)
             if repair:
-                return self._item(self._run(repair), repair).recall(error=said).text
+                return self._item(self._run(self._memory, repair), repair).recall(error=said).text
             return self._recall(said, said) if said else ""
         return ""
 
     def record(self, repair: Repair) -> None:
-        edited = ", ".join(repair.edited_tests[:20])
-        with self._run(repair) as run:
-            self._item(run, repair).record(
-                repair.actions,
-                passed=True,
-                verified=not edited,
-                output=f"Tests were edited: {edited}\n{repair.output}" if edited else repair.output,
-                at=repair.ended_ns / 1e9,
-                id=f"A-{digest(repair.session, repair.since_ns)}",
-            )
-        self._undreamt = True
+        try:
+            self._record(self._memory, repair)
+        except Exception as error:  # A revoked token, say, or a store that a newer release has upgraded.
+            events.failure("hook.memory_failed", error)
+            self._record(BaseMemory(self._holding), repair)
+        else:
+            self._undreamt = True
+
+    def retry(self, *, refused: bool = False) -> None:
+        if time.monotonic() >= self._retry_at:
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
+            with _surviving():
+                self._undreamt |= self._holding.deliver(refused=refused)
 
     def dream(self) -> None:
         """A server dreams by itself. The graph is left to catch up later, so that no hook starts Neo4j."""
@@ -78,12 +87,24 @@ class HookClient:
         config = self._config
         return self._memory.recall(query, error=error, environment=config.environment, user=config.user).text
 
-    def _run(self, repair: Repair) -> Run:
+    def _record(self, memory: BaseMemory, repair: Repair) -> None:
+        edited = ", ".join(repair.edited_tests[:20])
+        with self._run(memory, repair) as run:
+            self._item(run, repair).record(
+                repair.actions,
+                passed=True,
+                verified=not edited,
+                output=f"Tests were edited: {edited}\n{repair.output}" if edited else repair.output,
+                at=repair.ended_ns / 1e9,
+                id=repair.attempt,
+            )
+
+    def _run(self, memory: BaseMemory, repair: Repair) -> Run:
         environment = self._config.environment
-        return self._memory.run(
+        return memory.run(
             environment,
-            id=f"claude-code-{digest(repair.session, environment)}",
-            labels={"agent": "claude-code", "session": repair.session},
+            id=f"{AGENT}-{digest(repair.session, environment)}",
+            labels={"agent": AGENT, "session": repair.session},
         )
 
     def _item(self, run: Run, repair: Repair) -> Item:

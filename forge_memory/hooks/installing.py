@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import shlex
 import shutil
 import socket
@@ -13,18 +12,18 @@ from pathlib import Path
 
 from forge_memory.core import inputs
 from forge_memory.core.decoding import to_text
-from forge_memory.core.errors import NotFoundError
+from forge_memory.core.errors import ForgeMemoryError, NotFoundError
 from forge_memory.core.masking import PATTERNS_SETTING, check_patterns
+from forge_memory.core.names import skill_name
 from forge_memory.core.private_files import explaining_os_errors, make_private_folder
 from forge_memory.core.settings import Settings
-from forge_memory.hooks import entry
-from forge_memory.hooks.agent_settings import AgentSettings
+from forge_memory.hooks import entry, naming
+from forge_memory.hooks.agent_settings import SETTINGS_FILE, AgentSettings
 from forge_memory.hooks.config import OUTBOX, SESSIONS, Config, folder_for
 from forge_memory.hooks.repository import git, guess_test_command
 from forge_memory.hooks.suite import check_test_command
 from forge_memory.spool.files import spools_under
 
-SETTINGS_FILE = ".claude/settings.local.json"
 _STOP_SECONDS = 20
 
 
@@ -51,20 +50,29 @@ def install(
     environment: dict[str, str] | None = None,
     url: str | None = None,
     token: str | None = None,
-) -> Config:
+) -> tuple[Config, list[str]]:
+    """Returns the configuration, and what the user should know about the choice of skill."""
     settings, folder = AgentSettings(root / SETTINGS_FILE), folder_for(root)
     variables = {name: value for name, value in os.environ.items() if name.startswith("FORGE_MEMORY_")}
     own = {"FORGE_MEMORY_HOME": str(Settings.from_environment().home)}
     if patterns := variables.get(PATTERNS_SETTING, "").strip():
         check_patterns()
         own[PATTERNS_SETTING] = str(Path(patterns).expanduser().absolute())  # The worker runs elsewhere.
+    origin, before = naming.origin_of(root), naming.installed_in(root)
+    others = {each.repository: each for each in naming.other_installs(root)}
+    clones = [each for path, each in others.items() if naming.origin_of(Path(path)) == origin]
+    known = before or next(iter(clones), None)
+    chosen = (
+        skill or (known and known.skill) or naming.noted_skill(root) or _offered_skill(origin, url, token)
+    )
+    name = known.environment.get("repository", origin.name) if known else origin.name
     config = Config(
         repository=str(root),
-        skill=skill or _skill_named_after(root),
+        skill=chosen or origin.skill,
         test_command=test_command or guess_test_command(root),
         test_files=list(test_files),
         user=inputs.optional_identifier(user, "user"),
-        environment=inputs.key_values({"repository": root.name, **(environment or {})}),
+        environment=inputs.key_values({"repository": name, **(environment or {})}),
         url=url,
         token=token,
         variables=({} if url else variables) | own,
@@ -81,25 +89,36 @@ def install(
             make_private_folder(folder / name)
         # The home folder may itself be inside a repository.
         (folder / ".gitignore").write_text("*\n")
-        _stop_worker(folder)
+        _retire(folder)
         config.save(folder)
     settings.add_hooks(shlex.join([sys.executable, "-I", "-S", entry.__file__, str(folder)]))
     with explaining_os_errors(root):
         settings.save()
         _keep_out_of_git(root)
-    return config
+    notes = [
+        f"{path} is another repository, and uses this skill too. To keep them apart, give --skill."
+        for path, each in others.items()
+        if each not in clones and (skill_name(each.skill), each.url) == (skill_name(config.skill), url)
+    ]
+    if not chosen and _exists(origin.plain_skill, url, token):
+        notes.append(
+            f"There is also a skill {origin.plain_skill}. If it is this repository's, give it as --skill."
+        )
+    return config, notes
 
 
 def uninstall(root: Path) -> bool:
     """Returns whether there was anything to remove. Attempts that still wait stay, for a later install."""
     settings, folder = AgentSettings(root / SETTINGS_FILE), folder_for(root)
     had_hooks, had_folder = settings.has_hooks(), folder.exists()
+    if config := naming.installed_in(root):
+        naming.note_skill(root, config.skill)
     if had_hooks:
         settings.remove_hooks()
         with explaining_os_errors(root):
             settings.save()
     if had_folder:
-        _stop_worker(folder)
+        _retire(folder)
         for each in [folder / SESSIONS] if any((folder / OUTBOX).glob("*")) else [folder]:
             shutil.rmtree(each, ignore_errors=True)
     return had_hooks or had_folder
@@ -125,9 +144,21 @@ def status(root: Path) -> Status:
 
 
 def _spooled_attempts(skill: str) -> int:
-    spools = spools_under(Settings.from_environment().home, skill)
-    writes = (spool.read(number) for spool in spools for number in spool.waiting())
+    spools = spools_under(Settings.from_environment().home, skill_name(skill))
+    writes = (spool.read(number) for spool in spools for number in [*spool.waiting(), *spool.refused()])
     return sum(write is not None and write.kind == "record" for write in writes)
+
+
+def _retire(folder: Path) -> None:
+    from forge_memory.hooks.holding import Holding
+
+    try:
+        config = Config.load(folder)
+    except (ValueError, TypeError):  # Installing again is how a damaged file is mended.
+        config = None
+    _stop_worker(folder)
+    if config:
+        Holding(config).take_back()
 
 
 def _stop_worker(folder: Path) -> None:
@@ -141,9 +172,23 @@ def _stop_worker(folder: Path) -> None:
         time.sleep(0.05)
 
 
-def _skill_named_after(root: Path) -> str:
-    name = re.sub(r"[^a-z0-9]+", "_", root.name.lower()).strip("_")
-    return (name if name[:1].isalpha() else f"repo_{name}")[:48]
+def _offered_skill(origin: naming.Origin, url: str | None, token: str | None) -> str | None:
+    """A token that was made for a skill with the repository's plain name is meant for that one."""
+    if url is None:
+        return None
+    from forge_memory.client.backends.wire import Wire
+
+    with contextlib.closing(Wire(url, token)) as wire:
+        skills = wire.send("GET", "/v1/me")["skills"] or ()
+    return origin.plain_skill if origin.plain_skill in skills and origin.skill not in skills else None
+
+
+def _exists(skill: str, url: str | None, token: str | None) -> bool:
+    from forge_memory import Memory
+
+    with contextlib.suppress(ForgeMemoryError), Memory(skill, url=url, token=token, create=False):
+        return True
+    return False
 
 
 def _keep_out_of_git(root: Path) -> None:

@@ -15,9 +15,20 @@ _CHANGES_NOTHING = ("cd", "source", ".")
 _COSMETIC = re.compile(r"-[qvxs]+|-r[a-zA-Z]+|--(?:quiet|verbose|silent|no-header|(?:tb|color)(?:=.*)?)|--")
 _CHOOSES = re.compile(r"^-|^\./\.\.\.$|/$|^\.$|^(?:tests|spec)(?:/\w+)*$")
 _RUNS_NOTHING = {"--help", "-h", "--version", "--collect-only", "--co", "--no-run", "--listTests", "--list"}
-_RED = re.compile(r"\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^(?:FAILED|FAIL|--- FAIL)\b", re.M)
+_RED = re.compile(
+    r"\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^(?:FAILED|FAIL|--- FAIL|not ok)\b|^\S fail [1-9]"
+    r"|^error: .*\b(?:failed|could not compile)|^make(?:\[\d+\])?: \*\*\* |^!{3,} ",
+    re.M,
+)
 _UNTELLING = re.compile(r"^Exit code \d|^[=_-]{3,} [A-Z]+ |\b\d+ failed\b|^FAILED \(")
-_GREEN = re.compile(r"\b[1-9]\d* (?:passed|passing)\b|\b0 failures\b|^OK\b|^ok\s+\S+\s+[\d(]", re.M)
+_ALL_GREEN = re.compile(
+    r"^[= ]*(?:Tests:?\s+(?:\d+ \w+, )*)?[1-9]\d* passed\b|\b0 failures\b|^OK(?:$| \()", re.M
+)
+"""The last word on a whole run. Other lines may be about one package, or be followed by the failures."""
+_GREEN = re.compile(rf"{_ALL_GREEN.pattern}|\b[1-9]\d* (?:passed|passing)\b|^ok\s+\S+\s+[\d(]", re.M)
+_KEEPS_THE_END = ("tail", "cat", "tee", "less", "more", "true", ":", "echo", "printf", "exit")
+_KEEPS_WHOLE_LINES = ("head", "grep", "egrep", "rg", "sort", "uniq")
+_ONLY_MATCHING = re.compile(r"-[a-zA-Z]*o[a-zA-Z]*|--only-matching")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +39,8 @@ class SuiteRun:
     """The arguments that may narrow it. Empty for the configured command as it stands."""
     alone: bool
     """Nothing else in the command changes anything."""
+    moves: tuple[str, ...] = ()
+    """Where each `cd` before the tests went."""
 
 
 def check_test_command(test_command: str) -> None:
@@ -37,7 +50,10 @@ def check_test_command(test_command: str) -> None:
         )
 
 
-def suite_run(script: str, test_command: str, *, succeeded: bool, output: str) -> SuiteRun | None:
+def suite_run(
+    script: str, test_command: str, *, succeeded: bool, output: str, is_whole: bool = True
+) -> SuiteRun | None:
+    """`succeeded` means that the script exited with 0, and `is_whole` that the output has its end."""
     configured = _essential(next(line for each in read(test_command) for line in each.commands))
     # Flags and folders choose among the tests. What comes before them is the program, as in `go test`.
     program = [configured[0], *takewhile(lambda word: not _CHOOSES.search(word), configured[1:])]
@@ -51,15 +67,20 @@ def suite_run(script: str, test_command: str, *, succeeded: bool, output: str) -
         return None
     own, *later = operations[at:]
     is_needed = not own.hides_status and "||" not in own.text and all(each.joint != "\n" for each in later)
-    if is_needed and (succeeded or not later):
-        passed: bool | None = succeeded
+    passed: bool | None
+    if is_needed and succeeded:
+        passed = _despite_status_0(output)
+    elif (is_needed and not later) or _RED.search(output):
+        passed = False
     else:  # As in `pytest | tail`.
-        passed = False if _RED.search(output) else True if _GREEN.search(output) else None
+        filters = own.commands[own.commands.index(line) + 1 :]
+        passed = (is_whole and _shows_green(output, script, filters, succeeded=succeeded)) or None
     others = (line for at, line in commands if (at, line) not in tests)
     return SuiteRun(
         passed=passed,
         selection=[] if words == configured else words,
         alone=all(line[0] in _CHANGES_NOTHING or only_reads(line) for line in others),
+        moves=tuple(each[-1] for _, each in commands[: commands.index((at, line))] if each[0] == "cd"),
     )
 
 
@@ -68,6 +89,25 @@ def complaint(output: str) -> str:
     # The exit status says nothing, and a runner's last line holds counts and times that differ in each run.
     telling = "\n".join(line for line in output.splitlines() if not _UNTELLING.search(line))
     return " ".join(" ".join(error_lines(telling)[:2]).split())
+
+
+def _despite_status_0(output: str) -> bool | None:
+    """A wrapper may swallow the status. A test may also print what only looks like a failure."""
+    if not _RED.search(output):
+        return True
+    last = next(line for line in reversed(output.splitlines()) if _RED.search(line) or _GREEN.search(line))
+    return False if _RED.search(last) else None
+
+
+def _shows_green(output: str, script: str, filters: Sequence[Sequence[str]], *, succeeded: bool) -> bool:
+    dropping = [line for line in filters if line[0] not in _KEEPS_THE_END]
+    if any(
+        line[0] not in _KEEPS_WHOLE_LINES or any(map(_ONLY_MATCHING.fullmatch, line)) for line in dropping
+    ):
+        return False
+    sign = _GREEN if succeeded and not dropping else _ALL_GREEN
+    # What the script itself says, as with `echo OK`, is not the runner's word.
+    return any(found.strip("= ") not in script for found in sign.findall(output))
 
 
 def _essential(command: Sequence[str]) -> list[str]:

@@ -4,10 +4,12 @@ import contextlib
 import json
 import socket
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from forge_memory.core.decoding import to_text
 from forge_memory.core.observing import events
+from forge_memory.hooks.checkouts import checkout_of
 from forge_memory.hooks.client import HookClient
 from forge_memory.hooks.config import Config
 from forge_memory.hooks.entry import DEADLINE_SECONDS, EVENTS, SOCKET
@@ -45,6 +47,7 @@ class Worker:
                     hook, _ = listener.accept()
                 except TimeoutError:
                     self._answers.clear()
+                    self._client.retry()
                     self._client.dream()
                 else:
                     self._answer(hook)
@@ -69,7 +72,7 @@ class Worker:
         for file in sorted((self._folder / EVENTS).glob("*.json")):
             try:
                 event = read_event(file, self._config.repository)
-                run = self._suite_run(event)
+                event, run = with_suite_run(event, self._config)
                 self._answers[file.name] = _as_output(event, self._context(event, run))
                 # The hook goes first: following the session may look at every test file.
                 self._reply()
@@ -77,13 +80,6 @@ class Worker:
             except Exception as error:  # One odd event must not stop those after it.
                 events.failure("hook.event_skipped", error)
             file.unlink(missing_ok=True)
-
-    def _suite_run(self, event: Event) -> SuiteRun | None:
-        if not event.command or not self._config.test_command or event.unfinished:
-            return None
-        return suite_run(
-            event.command, self._config.test_command, succeeded=event.succeeded, output=event.output
-        )
 
     def _context(self, event: Event, run: SuiteRun | None) -> str:
         # Nobody is waiting for an old event's packet, and it must not be logged as served.
@@ -95,6 +91,24 @@ class Worker:
             return self._client.for_failure(event, self._sessions.repair_after(event, run))
         failed = event.command and not event.succeeded and not event.unfinished
         return self._client.for_failure(event, None) if failed else ""
+
+
+def with_suite_run(event: Event, config: Config) -> tuple[Event, SuiteRun | None]:
+    """A run belongs to the folder that the tests ran in, which the command may have changed to."""
+    if not event.command or not config.test_command or event.unfinished:
+        return event, None
+    run = suite_run(
+        event.command,
+        config.test_command,
+        succeeded=event.succeeded and not event.excused,
+        output=event.output,
+        is_whole=event.output_is_whole,
+    )
+    if run is None:
+        return event, None
+    folder = event.folder_after(run.moves)
+    root = checkout_of(folder, Path(config.repository))
+    return (replace(event, cwd=folder, root=root), run) if root else (replace(event, root=None), None)
 
 
 def _as_output(event: Event, context: str) -> bytes:

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -13,6 +14,14 @@ from forge_memory.hooks import installing
 from forge_memory.hooks.config import folder_for
 from tests.conftest import TEST_HOME
 from tests.server.conftest import server  # noqa: F401
+
+SOURCE = str(Path(__file__).parents[2])
+"""So that the worker runs this checkout's code, whichever is installed."""
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    subprocess.run(["git", *identity, *map(str, arguments)], cwd=folder, check=True, capture_output=True)
 
 
 class Project:
@@ -31,7 +40,7 @@ class Project:
             ["sh", "-c", hook["command"]],
             input=stdin or json.dumps(payload).encode(),
             capture_output=True,
-            env={"PATH": os.defpath, "HOME": os.environ["HOME"]},
+            env={"PATH": os.defpath, "HOME": os.environ["HOME"], "PYTHONPATH": SOURCE},
             timeout=60,
         )
         assert (done.returncode, done.stderr) == (0, b"")

@@ -6,6 +6,8 @@ import socket
 from contextlib import chdir
 from dataclasses import replace
 
+import pytest
+
 from forge_memory.hooks import installing
 from forge_memory.hooks.config import Config
 from tests.server.story import ERROR, UNLIKE_TASK, stumble
@@ -143,3 +145,20 @@ def test_a_prompt_that_no_lesson_fits_still_gets_the_rules_and_pitfalls(project,
     project.command("install")
     context = project.until(lambda: project.fire("UserPromptSubmit", prompt=UNLIKE_TASK))
     assert rule.text in context and ERROR in context
+
+
+@pytest.mark.parametrize("fault", ["revoked", "down"])
+def test_a_repair_outlasts_the_token_that_it_was_made_with(fault, server, project, memory, closed_port):
+    project.command("install", "--url", server.url, "--token", server.token())
+    if fault == "revoked":
+        server.service.tokens.revoke(server.minted[-1])
+    else:
+        replace(Config.load(project.folder), url=f"http://127.0.0.1:{closed_port}").save(project.folder)
+    mend_the_rate(project)
+    project.until(lambda: installing.status(project.root).waiting_attempts == 1)
+    project.command("uninstall")
+    assert list(memory.attempts()) == []
+    project.command("install", "--url", server.url, "--token", server.token())
+    project.fire("SessionStart")
+    project.settle()
+    assert [(each.passed, len(each.actions)) for each in memory.attempts()] == [(True, 2)]

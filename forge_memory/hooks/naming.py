@@ -1,0 +1,92 @@
+"""Choose a repository's skill: one for all its clones and worktrees, and another for any other repository."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+
+from dream.model import digest
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.names import LONGEST_NAME
+from forge_memory.hooks.agent_settings import SETTINGS_FILE, AgentSettings
+from forge_memory.hooks.config import Config, folder_for
+from forge_memory.hooks.repository import git
+
+_URL = re.compile(r"[\w+.-]+://(?:[^/]*@)?([^/]+?)(?::\d*)?/(.*)|(?:[^/]*@)?([^/:]+):(.*)")
+_MOST_HOPS = 10
+_KEY_LENGTH = 8
+
+
+@dataclass(frozen=True)
+class Origin:
+    key: str
+    name: str
+
+    @property
+    def plain_skill(self) -> str:
+        name = re.sub(r"[^a-z0-9]+", "_", self.name.lower()).strip("_")
+        return (name if name[:1].isalpha() and name.split("_")[0] != "pg" else f"repo_{name}")[:LONGEST_NAME]
+
+    @property
+    def skill(self) -> str:
+        return f"{self.plain_skill[: LONGEST_NAME - _KEY_LENGTH - 1].rstrip('_')}_{self.key[:_KEY_LENGTH]}"
+
+
+def origin_of(root: Path) -> Origin:
+    """By its remote, or else by where it is. A first commit would join all that began from one template."""
+    inside = (git(root, "rev-parse", "--show-prefix") or "").rstrip("/")
+    place, name = _source(root)
+    return Origin(digest(place, inside), inside.rpartition("/")[2] or name)
+
+
+def installed_in(root: Path) -> Config | None:
+    """The settings file says where the configuration is, even once the repository has moved."""
+    with contextlib.suppress(InvalidInputError, OSError, ValueError, TypeError):
+        if folder := AgentSettings(root / SETTINGS_FILE).hooks_folder():
+            return Config.load(folder)
+    return None
+
+
+def other_installs(root: Path) -> Iterator[Config]:
+    for folder in sorted(folder_for(root).parent.glob("*/")):
+        with contextlib.suppress(OSError, ValueError, TypeError):
+            config = Config.load(folder)
+            if config and config.repository != str(root) and installed_in(Path(config.repository)) == config:
+                yield config
+
+
+def noted_skill(root: Path) -> str | None:
+    return git(root, "config", "--local", "--get", _setting(root))
+
+
+def note_skill(root: Path, skill: str) -> None:
+    """For the next install, which could not tell it from the repository."""
+    if skill == origin_of(root).skill:
+        git(root, "config", "--local", "--unset", _setting(root))
+    else:
+        git(root, "config", "--local", _setting(root), skill)
+
+
+def _setting(root: Path) -> str:
+    return f"forge-memory./{git(root, 'rev-parse', '--show-prefix') or ''}.skill"
+
+
+def _source(root: Path) -> tuple[str, str]:
+    """What it was cloned from, through any clones on this machine, and the name of that."""
+    for _ in range(_MOST_HOPS):
+        shared = git(root, "rev-parse", "--git-common-dir")
+        if shared is None:
+            break
+        root = (root / shared).resolve()
+        root = root.parent if root.name in (".git", ".bare") else root
+        remotes = (git(root, "remote") or "").split()
+        if not remotes:
+            break
+        url = git(root, "remote", "get-url", "origin" if "origin" in remotes else remotes[0]) or ""
+        if not url.startswith("file://") and (found := _URL.fullmatch(url)):
+            host, path = found[1] or found[3], (found[2] or found[4] or "").strip("/").removesuffix(".git")
+            return f"{host}/{path}".lower(), path.rpartition("/")[2]
+        root = (root / (unquote(url.removeprefix("file://")) if url.startswith("file://") else url)).resolve()
+    return str(root), root.name.removesuffix(".git")
