@@ -39,7 +39,7 @@ services:
     stop_grace_period: 20s
 
   postgres:
-    image: pgvector/pgvector:0.8.1-pg18
+    image: pgvector/pgvector:0.8.6-pg18
     restart: unless-stopped
     command: [postgres, -c, max_connections=200]
     environment:

@@ -171,7 +171,7 @@ def _postgres_container():
     from testcontainers.community.postgres import PostgresContainer
 
     with PostgresContainer(
-        "pgvector/pgvector:0.8.1-pg18",
+        "pgvector/pgvector:0.8.6-pg18",
         username="postgres",
         password=secrets.token_hex(16),
         dbname="forge_memory",

@@ -44,7 +44,7 @@ def make(tmp_path, monkeypatch):
     file = downloads.ModelFile(
         source="tiny.onnx", size=len(WEIGHTS), sha256=hashlib.sha256(WEIGHTS).hexdigest()
     )
-    tiny = downloads.Model(name="embedding-model", repository="tests/tiny", files=(file,))
+    tiny = downloads.Model(name="embedding-model", repository="tests/tiny", revision="0" * 40, files=(file,))
     monkeypatch.setattr(bundle, "CORE", (PROGRAMS, tiny))
     monkeypatch.setattr(
         downloads, "RERANKER", replace(tiny, name=downloads.RERANKER.name, repository="tests/second")

@@ -34,7 +34,7 @@ def test_several_first_users_fetch_it_once(hub, settings, capsys):
     with ThreadPoolExecutor() as pool:
         (folder,) = set(pool.map(downloads.model_folder, [settings] * 4))
     assert (folder / "tiny.onnx").read_bytes() == CONTENT
-    assert hub.paths == ["/Xenova/all-MiniLM-L6-v2/resolve/main/onnx/tiny.onnx"]
+    assert hub.paths == [f"/Xenova/all-MiniLM-L6-v2/resolve/{downloads.REVISION}/onnx/tiny.onnx"]
     output = capsys.readouterr()
     assert (output.out, output.err.count("fetching")) == ("", 1)
 

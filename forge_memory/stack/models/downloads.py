@@ -1,4 +1,4 @@
-"""Models from Hugging Face, pinned by their checksums."""
+"""Models from Hugging Face, pinned by their commits and checksums."""
 
 import hashlib
 import os
@@ -34,6 +34,7 @@ class ModelFile:
 class Model:
     name: str
     repository: str
+    revision: str
     files: tuple[ModelFile, ...]
 
     @property
@@ -81,7 +82,7 @@ class Model:
         hub = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
         for file in files:
             download(
-                f"{hub}/{self.repository}/resolve/main/{file.source}",
+                f"{hub}/{self.repository}/resolve/{self.revision}/{file.source}",
                 folder / file.name,
                 sha256=file.sha256,
                 advice=(
@@ -92,6 +93,7 @@ class Model:
 
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 FILES = (
     ModelFile(
         source="tokenizer.json",
@@ -108,6 +110,7 @@ FILES = (
 RERANKER = Model(
     name="reranking-model",
     repository="cross-encoder/ms-marco-MiniLM-L6-v2",
+    revision="233902d25c440f23af6f7d6e94d2946bac0bee0a",
     files=(
         ModelFile(
             source="tokenizer.json",
@@ -124,7 +127,7 @@ RERANKER = Model(
 
 
 def embedding_model() -> Model:
-    return Model(name="embedding-model", repository=REPOSITORY, files=FILES)
+    return Model(name="embedding-model", repository=REPOSITORY, revision=REVISION, files=FILES)
 
 
 def model_folder(settings: Settings) -> Path:
