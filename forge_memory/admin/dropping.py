@@ -2,7 +2,7 @@
 
 import warnings
 
-from forge_memory.core.errors import AccessError, UnavailableError
+from forge_memory.core.errors import AccessError, GraphError, UnavailableError
 from forge_memory.core.settings import Settings
 from forge_memory.postgres.skills import drop_skill
 from forge_memory.spool.erasing import discard_all
@@ -19,5 +19,5 @@ def drop_everywhere(settings: Settings, skill: str) -> None:
 
     try:
         drop_group(settings, skill)
-    except (UnavailableError, AccessError) as error:
+    except (UnavailableError, AccessError, GraphError) as error:
         warnings.warn(f"The graph still holds the group {skill!r}. {error}", stacklevel=2)

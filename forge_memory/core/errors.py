@@ -29,6 +29,10 @@ class VersionError(ForgeMemoryError):
     """What is stored was made by another version or another embedding model."""
 
 
+class GraphError(ForgeMemoryError):
+    """Neo4j was reached, and turned a statement down."""
+
+
 ERRORS: dict[str, type[ForgeMemoryError]] = {
     "invalid_input": InvalidInputError,
     "not_found": NotFoundError,

@@ -7,7 +7,7 @@ from typing import Literal
 from dream import model
 from dream.batch import DreamScope
 from dream.decide import Runner, changes_of
-from forge_memory.core.errors import AccessError, UnavailableError
+from forge_memory.core.errors import AccessError, GraphError, UnavailableError
 from forge_memory.core.observing.calls import observing
 from forge_memory.core.records import Change, DreamReport
 from forge_memory.engine.old_shapes import check_old_shapes
@@ -65,13 +65,13 @@ def stored_report(skill: Skill, dream: str) -> DreamReport:
 
 
 def update_graph(skill: Skill) -> bool:
-    """False, with a warning, if Neo4j cannot be reached: the graph catches up later."""
+    """False, with a warning, if Neo4j cannot be reached or refuses: the graph catches up later."""
     from forge_memory.graph.sync import sync
 
     try:
         check_old_shapes(skill)  # An export or a backup may have been loaded since it was opened.
         sync(skill.database, skill.settings)
-    except (UnavailableError, AccessError) as error:
+    except (UnavailableError, AccessError, GraphError) as error:
         warnings.warn(f"The graph was not updated, and will catch up later. {error}", stacklevel=3)
         return False
     return True

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from neo4j import Session, Transaction
 
-from dream.model import Item
+from dream.model import NEVER, Item
 from forge_memory.core.errors import ForgeMemoryError
 from forge_memory.graph.ids import lesson_uuid, skill_uuid
 
@@ -79,6 +79,31 @@ def delete_lessons(transaction: Transaction, skill: str, lessons: Collection[str
         "UNWIND $uuids AS uuid MATCH (lesson:Entity {uuid: uuid}) DETACH DELETE lesson",
         uuids=[lesson_uuid(skill, id) for id in lessons],
     ).consume()
+
+
+def reserve_lessons(transaction: Transaction, skill: str, lessons: Collection[str]) -> None:
+    """An edge needs both its ends. A lesson that has no node yet gets one with nothing but its id."""
+    transaction.run(
+        """UNWIND $nodes AS node MERGE (lesson:Entity {uuid: node.uuid})
+           ON CREATE SET lesson:Lesson, lesson = node""",
+        nodes=[_blank_lesson(skill, id) for id in lessons],
+    ).consume()
+
+
+def blank_lesson(transaction: Transaction, skill: str, lesson: str) -> None:
+    """Leave nothing of it but its id, for other lessons' edges to end at."""
+    detach_lessons(transaction, skill, [lesson])
+    episodes = delete_mentions(transaction, evidence(transaction, skill, [lesson]))
+    transaction.run(
+        "MERGE (lesson:Entity {uuid: $node.uuid}) SET lesson:Lesson, lesson = $node",
+        node=_blank_lesson(skill, lesson),
+    ).consume()
+    delete_orphans(transaction, skill, episodes)
+
+
+def _blank_lesson(skill: str, id: str) -> dict[str, object]:
+    """With the properties that Graphiti's readers expect."""
+    return {"uuid": lesson_uuid(skill, id), "group_id": skill, "name": id, "summary": "", "created_at": NEVER}
 
 
 def delete_orphans(transaction: Transaction, skill: str, episodes: Collection[str]) -> None:

@@ -1,5 +1,6 @@
 """Find lessons by Graphiti's hybrid search: by keyword, by cosine and by their items, fused by rank."""
 
+import itertools
 import math
 import re
 from datetime import UTC, datetime
@@ -32,6 +33,8 @@ _ENOUGH_SHARED_TERMS = 3
 # Graphiti drops its keyword leg in silence at about 127 words.
 _MOST_KEYWORDS = 64
 _LONGEST_KEYWORD = 64
+# Lucene refuses a query of more than 1,024 terms, and each keyword is looked for twice.
+_MOST_TERMS = 500
 _SHORTEST_PREFIX = 4
 _MOST_HITS = 10_000
 # Lucene's tokenizer keeps names such as sshd_config and nginx.conf whole.
@@ -100,7 +103,14 @@ def _keywords(query: str) -> list[str]:
     """Lower-case words, which Lucene cannot take for syntax. The long ones tend to be the rare ones."""
     candidates = dict.fromkeys([*_COMPOUND.findall(query.lower()), *words(query)])
     usable = (word[:_LONGEST_KEYWORD] for word in candidates if word not in STOP_WORDS)
-    return sorted(usable, key=len, reverse=True)[:_MOST_KEYWORDS]
+    longest = sorted(usable, key=len, reverse=True)[:_MOST_KEYWORDS]
+    totals = itertools.accumulate(map(_most_terms, longest))
+    return [word for word, total in zip(longest, totals, strict=True) if total <= _MOST_TERMS]
+
+
+def _most_terms(keyword: str) -> int:
+    """Lucene may split a word at its dots, and makes a term of each character in some scripts."""
+    return keyword.count(".") + 1 if keyword.isascii() else len(keyword)
 
 
 def _shares_enough(text: str, asked: set[str]) -> bool:

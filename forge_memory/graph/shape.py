@@ -17,6 +17,10 @@ Role = dict[str, bool | None]
 """What an attempt was to a lesson."""
 
 _LONGEST_CONTENT = 4000
+# Graphiti indexes names, and a key of Neo4j's indexes holds about 8,000 bytes.
+LONGEST_NAME = 1_900
+# A lesson's steps can be as large as its attempt, and Neo4j holds a whole write in memory.
+_LONGEST_STEPS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +43,8 @@ class Subgraph:
         self.mentions: list[EpisodicEdge] = []
         self.roles: dict[str, Role] = {}
         """By the uuid of a mention."""
+        self.awaited: list[str] = []
+        """The lessons that edges point to, and whose own turn is still to come."""
         self.outdated = dict(held or {})
         """The mentions that the graph holds, less those that turn out to stand as they are."""
 
@@ -57,9 +63,9 @@ class Subgraph:
             "version": stored.version,
             "since": lesson.since.astimezone(UTC),
             "text": lesson.text,
-            "procedure": list(lesson.procedure),
-            "recovered": list(example.recovered),
-            "matters": list(example.matters),
+            "procedure": _steps(lesson.procedure),
+            "recovered": _steps(example.recovered),
+            "matters": _steps(example.matters),
             "aliases": list(lesson.aliases),
             "separating_facts": [name for name in lesson.separating_facts if name in shared_facts],
             "passes": sum(each.passes for each in lesson.stats),
@@ -67,7 +73,7 @@ class Subgraph:
             "error": example.error,
             "action": example.action,
             "required_in": [_scope(each) for each in lesson.scopes],
-            "failing_steps": sorted({each.step for each in lesson.breakages}),
+            "failing_steps": _steps(sorted({each.step for each in lesson.breakages})),
         }
         uuid = lesson_uuid(self.skill, lesson.id)
         self.add_entity(uuid, "Lesson", lesson.id, lesson.text, attributes, stored.created_at, vector)
@@ -81,7 +87,7 @@ class Subgraph:
                 source_node_uuid=skill_uuid(self.skill),
                 target_node_uuid=lesson_uuid(self.skill, entry.lesson_id),
                 name="LESSON",
-                fact="\n".join([entry.text, *entry.procedure]),
+                fact="\n".join([entry.text, *_steps(entry.procedure)]),
                 fact_embedding=vector,
                 valid_at=version.valid_at,
                 invalid_at=version.invalid_at,
@@ -105,7 +111,7 @@ class Subgraph:
 
     def _add_standings(self, stored: FeedLesson) -> None:
         for standing in (each for each in stored.lesson.stats if each.environment in stored.places):
-            record = asdict(standing) | {"environment": describe(standing.environment)}
+            record = asdict(standing) | {"environment": _cut(describe(standing.environment), LONGEST_NAME)}
             self._relate(stored, "EVIDENCE_IN", self._environment(standing.environment), record)
 
     def _add_items(self, stored: FeedLesson, items: Mapping[str, Item]) -> None:
@@ -186,7 +192,7 @@ class Subgraph:
                 uuid=uuid,
                 group_id=self.skill,
                 labels=[label],
-                name=name,
+                name=_cut(name, LONGEST_NAME),
                 summary=summary,
                 name_embedding=vector,
                 created_at=created_at.astimezone(UTC),
@@ -246,4 +252,18 @@ def _content(actions: Sequence[Action]) -> str:
         else f"{action.tool}({json.dumps(action.args, ensure_ascii=False, sort_keys=True)})"
         for action in actions
     )
-    return text if len(text) <= _LONGEST_CONTENT else f"{text[:_LONGEST_CONTENT]} {CUT}"
+    return _cut(text, _LONGEST_CONTENT)
+
+
+def _steps(steps: Sequence[str]) -> list[str]:
+    """The first ones, with a mark if there are more."""
+    kept, room = [], _LONGEST_STEPS
+    for step in steps:
+        kept.append(_cut(step, room))
+        if (room := room - len(step)) < 0:
+            break
+    return kept
+
+
+def _cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[:longest]} {CUT}"

@@ -1,23 +1,24 @@
 """Bring a skill's group up to date with Postgres. Graphiti is imported only when there is work for it."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from neo4j import Session
+from neo4j.exceptions import Neo4jError
 from tenacity import Retrying, TryAgain, retry_never, wait_fixed
 
 from forge_memory.core.errors import VersionError
 from forge_memory.core.names import skill_name
 from forge_memory.core.settings import Settings
 from forge_memory.graph import group, marker
-from forge_memory.graph.connection import graph_session
+from forge_memory.graph.connection import graph_session, refuses_the_data, warn_left_out
 from forge_memory.graph.facts import sync_facts
 from forge_memory.graph.marker import LAYOUT, Marker
 from forge_memory.postgres import checking, graph_feed
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import Database
-from forge_memory.postgres.graph_feed import Head
+from forge_memory.postgres.graph_feed import FeedLesson, Head
 from forge_memory.stack.models.embedding import embedder_for
 
 LESSONS_PER_WRITE = 200
@@ -47,7 +48,7 @@ def drop_group(settings: Settings, skill: str) -> None:
 
 
 def _catch_up(database: Database, settings: Settings, session: Session, rebuild: bool) -> int:
-    """Each round is one snapshot of Postgres and one write, which also moves the marker."""
+    """Each round is one snapshot of Postgres. Each write also moves the marker."""
     skill, written = database.skill, 0
     while True:
         with as_only_writer(database) as connection:
@@ -102,16 +103,45 @@ def _start_over(session: Session, skill: str, head: Head) -> Marker:
 def _write_batch(
     session: Session, connection: Connection, skill: str, settings: Settings, reached: Marker
 ) -> int:
+    changed = graph_feed.changed_after(connection, reached.position, LESSONS_PER_WRITE)
+    waiting = [graph_feed.lessons(connection, changed)]
+    while waiting:
+        batch = waiting.pop()
+        position = batch[-1].position
+        moved = replace(reached, position=position, position_at=graph_feed.time_of(connection, position))
+        if _write(session, connection, skill, settings, batch, reached, moved):
+            reached = moved
+        else:
+            waiting += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+    return len(changed)
+
+
+def _write(
+    session: Session,
+    connection: Connection,
+    skill: str,
+    settings: Settings,
+    batch: Sequence[FeedLesson],
+    reached: Marker,
+    moved: Marker,
+) -> bool:
+    """False if Neo4j refuses several lessons together. One that it refuses alone is left out."""
     from forge_memory.graph import writer
 
-    changed = graph_feed.changed_after(connection, reached.position, LESSONS_PER_WRITE)
-    batch = graph_feed.lessons(connection, changed)
-    position = batch[-1].position
-    moved = replace(reached, position=position, position_at=graph_feed.time_of(connection, position))
-    with session.begin_transaction() as transaction:
-        marker.move(transaction, skill, reached, moved)
-        writer.replace_lessons(transaction, connection, skill, embedder_for(settings), batch)
-    return len(batch)
+    try:
+        with session.begin_transaction() as transaction:
+            marker.move(transaction, skill, reached, moved)
+            writer.replace_lessons(transaction, connection, skill, embedder_for(settings), batch)
+    except Neo4jError as error:
+        if not refuses_the_data(error):
+            raise
+        if len(batch) > 1:
+            return False
+        with session.begin_transaction() as transaction:
+            marker.move(transaction, skill, reached, moved)
+            group.blank_lesson(transaction, skill, batch[0].lesson.id)
+        warn_left_out(f"The lesson {batch[0].lesson.id}", error)
+    return True
 
 
 def _follow_renamed_items(

@@ -82,6 +82,7 @@ def replace_lessons(
     group.detach_lessons(transaction, skill, ids)
     former_evidence = group.delete_mentions(transaction, subgraph.outdated)
     group.delete_lessons(transaction, skill, [stored.lesson.id for stored in batch if not stored.lesson.text])
+    group.reserve_lessons(transaction, skill, subgraph.awaited)
     save(transaction, subgraph)
     group.delete_orphans(transaction, skill, set(former_evidence) - subgraph.episodes.keys())
 
@@ -96,19 +97,18 @@ def subgraph_of(
     """Without the evidence that is `held` already."""
     kept = [stored for stored in batch if stored.lesson.text]
     neighbours = graph_feed.positions(connection, {id for stored in kept for id in _pointed_to(stored)})
-    # An edge needs both its ends, and these lessons' own turn is still to come.
-    ahead = graph_feed.lessons(connection, [id for id, at in neighbours.items() if at > batch[-1].position])
     entries = graph_feed.versions(connection, [stored.lesson.id for stored in kept])
     versions = [
         version
         for stored in kept
         for version in timeline(entries.get(stored.lesson.id, []), stored.lesson.since)
     ]
-    vectors = _vectors(skill, [*kept, *ahead], versions, find_vectors)
+    vectors = _vectors(skill, kept, versions, find_vectors)
     around = _surroundings(connection, kept, neighbours)
 
     subgraph = Subgraph(skill, held)
-    for stored in (*kept, *ahead):
+    subgraph.awaited = [id for id, at in neighbours.items() if at > batch[-1].position]
+    for stored in kept:
         subgraph.add_lesson(stored, vectors[lesson_document(stored.lesson.text, stored.lesson.procedure)])
     places = {stored.lesson.id: stored.places for stored in kept}
     for version in versions:

@@ -8,6 +8,7 @@ from forge_memory.postgres import evidence, lessons
 from forge_memory.postgres.connections import Connection, column, one
 from forge_memory.postgres.episodes import TELLS_OF_STEPS, UNJUDGED
 from forge_memory.postgres.history import ITEM_COLUMNS
+from forge_memory.postgres.long_ids import ID_AS_GIVEN
 
 _AT_ONCE = 200
 
@@ -155,7 +156,8 @@ def stand_in(connection: Connection, lesson: Lesson) -> None:
 
 def fact_log_rows(connection: Connection, user: str) -> list[Any]:
     return connection.execute(
-        "SELECT id, position, thread, op, body::text FROM fact_log WHERE user_id = %s ORDER BY position",
+        f"""SELECT {ID_AS_GIVEN} AS id, position, thread, op, body::text
+            FROM fact_log WHERE user_id = %s ORDER BY position""",
         [user],
     ).fetchall()
 
@@ -163,8 +165,9 @@ def fact_log_rows(connection: Connection, user: str) -> list[Any]:
 def fact_rows(connection: Connection, user: str) -> Iterator[list[Any]]:
     return _batches(
         connection,
-        """SELECT id, version, thread, waiting, filed, packed, body::text, embedding::real[] AS vector
-           FROM facts WHERE user_id = %s""",
+        f"""SELECT {ID_AS_GIVEN} AS id, version, thread, waiting, filed, packed, body::text,
+                   embedding::real[] AS vector
+            FROM facts WHERE user_id = %s""",
         [user],
     )
 

@@ -36,6 +36,22 @@ Connection = psycopg.Connection[Any]
 _MOST_CONNECTIONS = 10
 _LONGEST_WAIT = 30
 _OTHER_EMBEDDER = "FM001"
+# By SQLSTATE, since the driver's OperationalError also covers refusals that no waiting will mend.
+_PAST_A_LIMIT = ("54",)
+_NOT_ALLOWED = ("28", "42501")
+_OUTAGES = (
+    "08",  # The connection failed, or a pooler gave up.
+    *("25P03", "25P04"),  # The transaction took too long.
+    *("40000", "40001", "40003", "40P01"),  # It collided with another.
+    *("53000", "53100", "53200", "53300"),  # No disk, memory or connection is left.
+    *("55006", "55P03"),  # Something is locked.
+    "57",  # It was cancelled, or the server is stopping or starting.
+    "58",  # The server's system failed.
+)
+# A connection that fails has no SQLSTATE.
+_BAD_LOGIN = re.compile("authentication failed|permission denied|no password|not permitted to log in")
+_BUSY = re.compile("too many|slots are reserved|the database system is")
+_NO_DATABASE = re.compile('database "[^"]*" does not exist|no such database')
 _TRUSTED_IDLE_SECONDS = 1.0
 # Statements are prepared only once a connection is known to have its server process to itself.
 _OPTIONS: dict[str, Any] = {
@@ -113,12 +129,15 @@ def translated() -> Iterator[None]:
 
 
 def _ours(error: psycopg.Error) -> ForgeMemoryError:
-    said = " ".join((error.diag.message_primary or str(error)).split())
-    if error.sqlstate == _OTHER_EMBEDDER:
+    said, state = " ".join((error.diag.message_primary or str(error)).split()), error.sqlstate or ""
+    if state == _OTHER_EMBEDDER:
         return VersionError(said)
-    refused = any(words in said for words in ("authentication failed", "permission denied", "no password"))
-    if refused or isinstance(error, errors.InsufficientPrivilege):
+    if state.startswith(_PAST_A_LIMIT):
+        return InvalidInputError(f"This is past a limit of Postgres: {said}. Give less, or give it in parts.")
+    if state.startswith(_NOT_ALLOWED) or (not state and _is_refused_login(said)):
         return AccessError(f"Postgres refused: {said}. Use the skill's own credential, or the bootstrap one.")
+    if not state and _NO_DATABASE.search(said):
+        return NotFoundError(f"Postgres has no such database ({said}). Check FORGE_MEMORY_POSTGRES_URL.")
     if isinstance(error, errors.UndefinedTable) or ("does not exist" in said and "role" in said):
         return NotFoundError(f"The skill is gone ({said}). Create it with `forge-memory skill create`.")
     if isinstance(error, errors.ReadOnlySqlTransaction):
@@ -126,12 +145,17 @@ def _ours(error: psycopg.Error) -> ForgeMemoryError:
             f"This Postgres is read-only, as a replica is ({said}). Writes and recalls, which are logged, "
             "need the primary: set FORGE_MEMORY_POSTGRES_URL to it."
         )
-    if isinstance(error, psycopg.OperationalError):
+    if state.startswith(_OUTAGES) or (not state and isinstance(error, psycopg.OperationalError)):
         said = re.sub(r"^connection failed: | Is the server running [^?]*\?|\.$", "", said)
         return UnavailableError(
             f"Postgres is unavailable: {said}. Run `forge-memory status`, or check FORGE_MEMORY_POSTGRES_URL."
         )
     return ForgeMemoryError(f"Postgres reported: {said}")
+
+
+def _is_refused_login(said: str) -> bool:
+    """libpq tries again without TLS, and then also reports the rule that forbids that."""
+    return bool(_BAD_LOGIN.search(said)) or ("pg_hba.conf" in said and not _BUSY.search(said))
 
 
 @contextlib.contextmanager
@@ -169,13 +193,22 @@ def _take(pool: ConnectionPool[TimedConnection], url: str) -> TimedConnection:
 def _is_alive(connection: TimedConnection) -> bool:
     """A server that stops leaves something to read. A cut line leaves nothing, so after a pause we ask."""
     try:
-        unread = select.poll()
-        unread.register(connection.fileno(), select.POLLIN)
-        if unread.poll(0) or time.monotonic() - connection.idle_since > _TRUSTED_IDLE_SECONDS:
+        if (
+            _has_unread(connection.fileno())
+            or time.monotonic() - connection.idle_since > _TRUSTED_IDLE_SECONDS
+        ):
             connection.execute("", prepare=False)
     except psycopg.OperationalError:
         return False
     return True
+
+
+def _has_unread(socket: int) -> bool:
+    if not hasattr(select, "poll"):  # Windows, where `select` takes a socket of any number.
+        return bool(select.select([socket], [], [], 0)[0])
+    unread = select.poll()
+    unread.register(socket, select.POLLIN)
+    return bool(unread.poll(0))
 
 
 def _pool(url: str) -> ConnectionPool[TimedConnection]:
@@ -229,4 +262,5 @@ def _unlock_after_fork() -> None:
     _pools_lock = threading.Lock()
 
 
-os.register_at_fork(after_in_child=_unlock_after_fork)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unlock_after_fork)

@@ -1,14 +1,16 @@
 """Write what happened: runs, items, attempts, verdicts and reflections. Every write can be retried."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any, LiteralString
 
+from psycopg import errors
 from psycopg.types.json import Jsonb
 
 from dream.model import Action, Item, Note
-from forge_memory.core.errors import ConflictError, NotFoundError
+from forge_memory.core.errors import ConflictError, ForgeMemoryError, NotFoundError
 from forge_memory.core.records import NO_PACKET
 from forge_memory.postgres.connections import Connection, one
 from forge_memory.postgres.database import Database
@@ -77,6 +79,25 @@ def close_run(connection: Connection, run: str, at: datetime | None = None) -> b
     return bool(
         connection.execute("UPDATE runs SET ended_at = coalesce(%s, now()) WHERE id = %s", [at, run]).rowcount
     )
+
+
+def run_is_gone(run: str) -> NotFoundError:
+    return NotFoundError(
+        f"The run {run!r} is no longer in this skill. A restore removes the runs that began after its "
+        "backup. Nothing was stored: start the run again."
+    )
+
+
+@contextlib.contextmanager
+def in_run(run: str) -> Iterator[None]:
+    """Around a transaction that writes rows of a run which was read earlier."""
+    try:
+        yield
+    except ForgeMemoryError as error:
+        cause = error.__cause__
+        if isinstance(cause, errors.ForeignKeyViolation) and "_run_id_" in (cause.diag.constraint_name or ""):
+            raise run_is_gone(run) from cause
+        raise
 
 
 def hold_off_erasure(connection: Connection) -> None:

@@ -7,6 +7,7 @@ from typing import Any, LiteralString
 
 from dream.model import digest
 from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.long_ids import ID_AS_GIVEN
 
 FACT = "fact"
 
@@ -82,7 +83,7 @@ def subjects(connection: Connection, kind: str, digests: Collection[str]) -> lis
 
 def statements(connection: Connection, digests: Collection[str]) -> Iterable[tuple[str, str]]:
     """The user and the id of each entry of the fact log that has one of these digests."""
-    found = _streamed(connection, "SELECT user_id, id FROM fact_log") if digests else ()
+    found = _streamed(connection, f"SELECT user_id, {ID_AS_GIVEN} AS id FROM fact_log") if digests else ()
     return [(user, id) for user, id in found if digest(user, id) in digests]
 
 

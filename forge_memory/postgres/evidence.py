@@ -10,6 +10,7 @@ from dream.archive import AttemptSummary, StepRun
 from dream.memos import memoized
 from dream.model import VERSION, Kind, Lesson, Source, Trial, digest
 from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.long_ids import stored_as, stored_forms
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -68,11 +69,16 @@ def write(connection: Connection, changed: Iterable[tuple[Lesson | None, Lesson]
             old, new = (
                 {(s.attempt, s.reflection or ""): s for s in each.sources} for each in (before, after)
             )
-            gone_sources += [(after.id, *key) for key, each in old.items() if _differs(each, new.get(key))]
+            gone_sources += [
+                (after.id, attempt, stored)
+                for (attempt, reflection), each in old.items()
+                if _differs(each, new.get((attempt, reflection)))
+                for stored in stored_forms([reflection], attempt)
+            ]
             sources += [
-                (after.id, *key, after.kind, after.user, encode(each))
-                for key, each in new.items()
-                if _differs(each, old.get(key))
+                (after.id, attempt, stored_as(reflection, attempt), after.kind, after.user, encode(each))
+                for (attempt, reflection), each in new.items()
+                if _differs(each, old.get((attempt, reflection)))
             ]
         was, now = dict(_trials(before)), dict(_trials(after))
         gone_trials += [(after.id, *key) for key, each in was.items() if each != now.get(key)]

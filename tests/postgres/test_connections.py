@@ -1,4 +1,6 @@
 import socket
+import subprocess
+import sys
 
 import psycopg
 import pytest
@@ -59,3 +61,19 @@ def test_a_read_is_scoped_like_a_transaction_and_leaves_nothing_behind(database,
     for _ in range(10):
         with connections.pooled(postgres_url) as connection:
             assert one(connection, "SELECT current_user = session_user AS plain").plain
+
+
+LIKE_WINDOWS = """
+import os, random, select, sys, threading, uuid  # The standard library asks for these by platform.
+import concurrent.futures.thread, logging
+del os.fork, os.register_at_fork, select.poll
+from forge_memory import Memory
+with Memory(sys.argv[1]) as memory, memory.run() as run:
+    run.item("disk", "Free the disk").record(["df -h"], passed=True)
+    print(run.item("disk").recall().lessons[0].procedure)
+"""
+
+
+def test_a_run_needs_nothing_that_windows_lacks(memory):
+    ran = subprocess.run([sys.executable, "-c", LIKE_WINDOWS, memory.skill], capture_output=True, text=True)
+    assert ran.stdout == "['df -h']\n", ran.stderr

@@ -164,7 +164,10 @@ def test_nothing_that_another_user_can_read_holds_a_private_value(graph_memory):
 def leak(memory):
     """The release runs this. Returns the ids of what it showed to another user."""
     known = {"tool": "frobnicate", "args": {"order": 1, "kowalski": 2}}
-    for item, steps in (("a", ["click('kowalski')"]), ("b", [known, "mail --kowalski -s x", "kowalski paid"])):
+    for item, steps in (
+        ("a", ["click('kowalski')"]),
+        ("b", [known, "mail --kowalski -s x", "kowalski paid"]),
+    ):
         memory.run().item(item, "Handle the request", user="ann").record(steps, True)
     memory.dream()
     packet = memory.recall("Handle the request", user="bob")

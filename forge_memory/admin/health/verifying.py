@@ -5,7 +5,7 @@ from collections import Counter
 from forge_memory.admin.health.facts import check_facts
 from forge_memory.admin.health.lessons import check_items, check_lessons
 from forge_memory.core.differences import Report
-from forge_memory.core.errors import AccessError, UnavailableError
+from forge_memory.core.errors import AccessError, GraphError, UnavailableError
 from forge_memory.postgres import checking, dreams
 from forge_memory.postgres.context import Skill
 from forge_memory.stack.local import has_graph
@@ -42,5 +42,5 @@ def _compare_graph(skill: Skill, report: Report) -> None:
 
     try:
         compare(skill.database, skill.settings, report)
-    except (UnavailableError, AccessError) as error:
+    except (UnavailableError, AccessError, GraphError) as error:
         report.unchecked = str(error)

@@ -9,9 +9,10 @@ from pydantic import TypeAdapter, ValidationError
 from forge_memory.client.backends.wire import Wire
 from forge_memory.core.errors import InvalidInputError, VersionError
 from forge_memory.core.names import skill_name
-from forge_memory.engine.requests.base import WRITTEN_AT_HEADER, Answer, Request
+from forge_memory.engine.requests.base import RUN_STARTED_HEADER, WRITTEN_AT_HEADER, Answer, Request
 from forge_memory.engine.requests.facts import OnFacts
 from forge_memory.engine.requests.lessons import Forget
+from forge_memory.engine.requests.runs import OnItem
 from forge_memory.spool.erasing import with_spooled
 
 _adapter = functools.cache(TypeAdapter[Any])
@@ -46,7 +47,7 @@ class HttpBackend:
             f"/v1/skills/{self.skill}{path}",
             query=handle | given if method == "GET" else handle,
             body=None if method == "GET" else given,
-            headers={WRITTEN_AT_HEADER: request.written_at.isoformat()} if request.written_at else None,
+            headers=_headers(request),
         )
         try:
             return _adapter(request.answer_type()).validate_python(answer)
@@ -54,6 +55,14 @@ class HttpBackend:
             raise VersionError(
                 "The server's answer has another shape. Use the same version at both ends."
             ) from error
+
+
+def _headers(request: Request[Any]) -> dict[str, str]:
+    """What is no argument. A server of an earlier release would refuse a field that it does not know."""
+    headers = {WRITTEN_AT_HEADER: request.written_at.isoformat()} if request.written_at else {}
+    if isinstance(request, OnItem) and request.start is not None:
+        headers[RUN_STARTED_HEADER] = "true"
+    return headers
 
 
 def only_skill(wire: Wire) -> str:

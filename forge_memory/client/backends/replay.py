@@ -45,7 +45,7 @@ def _settle(store: Store, spool: Spool, number: int, *, any_instance: bool) -> O
             )
         outcome = _deliver(store, write) if write else "erased"
     except (ForgeMemoryError, KeyError, TypeError) as error:  # The last two, from a file that was edited.
-        if isinstance(error, store.passing_errors) and not _is_for_good(error):
+        if isinstance(error, store.passing_errors):
             raise
         spool.refuse(number, str(error) if isinstance(error, ForgeMemoryError) else f"Malformed: {error!r}")
         event("spool.refused", logging.WARNING, spool=spool.name, number=number, error=type(error).__name__)
@@ -55,11 +55,6 @@ def _settle(store: Store, spool: Spool, number: int, *, any_instance: bool) -> O
     if outcome != "erased":
         count_outage(outcome)
     return outcome
-
-
-def _is_for_good(error: Exception) -> bool:
-    """Past a limit of Postgres's: waiting would block the rest."""
-    return str(getattr(error.__cause__, "sqlstate", "")).startswith("54")
 
 
 def _deliver(store: Store, write: Write) -> Outcome:

@@ -52,4 +52,5 @@ def _start_again() -> None:
         tally.clear()
 
 
-os.register_at_fork(after_in_child=_start_again)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_again)

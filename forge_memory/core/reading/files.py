@@ -10,7 +10,7 @@ from typing import Any
 
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading.json_layouts import json_records
-from forge_memory.core.reading.lines import PADDING, Record, Text, Unreadable
+from forge_memory.core.reading.lines import LONGEST_SKIPPED, PADDING, Record, Text, Unreadable
 from forge_memory.core.reading.tables import table_rows
 from forge_memory.core.reading.unpacking import READ_ERRORS, Unpacked
 
@@ -21,6 +21,7 @@ _NOT_TEXT = {
     b"\x28\xb5\x2f\xfd": "compressed with zstd. Pipe it through `zstd -dc`",
     b"SQLite format 3": "an SQLite database. `forge-memory migrate` reads those of gemma-forge",
 }
+_EXPORT = '{"format": "forge-memory-export"'
 _JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)(\.(gz|bz2|xz))?$", re.IGNORECASE)
 
 
@@ -39,6 +40,9 @@ def within(path: Path) -> list[Path]:
 def records(path: Path) -> Iterator[Record | Unreadable]:
     """Each JSON line, each element of a top-level array, or each document, one at a time."""
     with open_text(path) as text:
+        # An export has an attempt on one line, and the largest attempt is longer than any other record.
+        if text.head().startswith(_EXPORT):
+            text.longest = LONGEST_SKIPPED
         yield from json_records(text)
 
 

@@ -44,6 +44,7 @@ class Text:
         self._head = ""
         self._ended = False
         self.damage: str | None = None
+        self.longest = LONGEST_RECORD
 
     def head(self) -> str:
         """The start, which is still there to read."""
@@ -79,10 +80,10 @@ class Text:
                 continue
             *ended, rest = chunk.split("\n")
             for end in ended:
-                yield _line(number, "".join([*parts, end]), size + len(end))
+                yield self._line(number, "".join([*parts, end]), size + len(end))
                 number, parts, size = number + 1, [], 0
             size += len(rest)
-            if size <= LONGEST_RECORD:
+            if size <= self.longest:
                 parts.append(rest)
             elif size > LONGEST_SKIPPED:
                 yield Unreadable(
@@ -92,13 +93,12 @@ class Text:
         if self.damage:
             yield Unreadable(number, self.damage, "".join(parts))
         elif size:
-            yield _line(number, "".join(parts), size)
+            yield self._line(number, "".join(parts), size)
 
-
-def _line(number: int, text: str, size: int) -> Record | Unreadable:
-    if size > LONGEST_RECORD:
-        return Unreadable(number, TOO_LONG, text[:1000])
-    return Unreadable(number, NOT_UNICODE, text) if is_undecoded(text) else Record(number, text)
+    def _line(self, number: int, text: str, size: int) -> Record | Unreadable:
+        if size > self.longest:
+            return Unreadable(number, TOO_LONG, text[:1000])
+        return Unreadable(number, NOT_UNICODE, text) if is_undecoded(text) else Record(number, text)
 
 
 def _is_padding(text: str) -> bool:

@@ -11,6 +11,7 @@ from forge_memory.postgres.context import Skill
 Answer = TypeVar("Answer")
 
 WRITTEN_AT_HEADER = "Forge-Written-At"
+RUN_STARTED_HEADER = "Forge-Run-Started"
 
 REQUESTS: list[type["Request[Any]"]] = []
 """Each that has a route. They register as their modules are imported."""

@@ -107,12 +107,20 @@ def item_of(id: object, **names: object) -> model.Item:
 
 
 class OnItem(InRun[Answer]):
-    run: str = argument(kinds.NAME, about="One that is new starts a run with no environment.")
+    run: str = argument(
+        kinds.NAME,
+        about="One that is new starts a run with no environment. With the header "
+        "`Forge-Run-Started: true`, it is answered with 404.",
+    )
     item: Task = argument(nested(Task))
+    is_in_started_run: bool = False
+    """A remote client has started the run. If it is gone, it must not come back with no environment."""
 
     def place(self, skill: Skill) -> tuple[episodes.RunRow, str]:
         """The run, and the item's environment in it."""
         row = self.row or episodes.stored_run(skill.database, self.run)
+        if row is None and self.is_in_started_run:
+            raise episodes.run_is_gone(self.run)
         row = row or StartRun.of({"id": self.run}, written_at=self.written_at).perform(skill).row
         assert row is not None
         return row, model.environment_of({**model.facts_of(row.environment), **self.item.environment})
@@ -154,7 +162,8 @@ class RecallForItem(Asking, OnItem[Packet]):
             query=self.query,
             error=self.error,
         )
-        return recall(skill, question, limit=self.limit, max_tokens=self.max_tokens, holdout=run.holdout)
+        with episodes.in_run(run.id):
+            return recall(skill, question, limit=self.limit, max_tokens=self.max_tokens, holdout=run.holdout)
 
 
 class Judgement(Value):
@@ -200,7 +209,7 @@ class Record(Judgement, OnItem[Created]):
             packet=self.packet,
             fingerprint=model.digest(content, [asdict(step) for step in self.actions]),
         )
-        with skill.database.transaction(user=item.user, by_index=True) as connection:
+        with episodes.in_run(run.id), skill.database.transaction(user=item.user, by_index=True) as connection:
             skill.store_attempted(connection, item)
             if episodes.add_attempt(connection, row, judged=is_judged) and is_judged:
                 episodes.add_verdict(connection, id, verdict, self.written_at)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dream.model import digest
 from forge_memory.core.fact_records import FactEvent, RetentionRule
 from forge_memory.postgres.connections import Connection, column, value
+from forge_memory.postgres.long_ids import ID_AS_GIVEN
 
 
 def audit(connection: Connection, user: str, action: str, subject: str, agent: str | None = None) -> None:
@@ -43,7 +44,7 @@ def erase_user(connection: Connection, user: str) -> dict[str, int]:
     # Under a snapshot this fails if the user has written since, so that no fact escapes unseen.
     connection.execute("SELECT FROM fact_users WHERE user_id = %s FOR UPDATE", [user])
     facts = connection.execute("DELETE FROM facts WHERE user_id = %s", [user]).rowcount
-    ids = column(connection, "DELETE FROM fact_log WHERE user_id = %s RETURNING id", [user])
+    ids = column(connection, f"DELETE FROM fact_log WHERE user_id = %s RETURNING {ID_AS_GIVEN}", [user])
     bury(connection, user, ids)
     connection.execute("DELETE FROM fact_audit WHERE user_id = %s", [user])
     connection.execute("DELETE FROM fact_users WHERE user_id = %s", [user])

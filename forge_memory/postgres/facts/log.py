@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from forge_memory.core.fact_entries import Entry
 from forge_memory.core.fact_records import RetentionRule
 from forge_memory.postgres.connections import Connection, column, one
+from forge_memory.postgres.long_ids import ID_AS_GIVEN, stand_in, stored_as, stored_forms
 
 ENTRY = TypeAdapter(Entry)
 _RULES = TypeAdapter(list[RetentionRule])
@@ -74,11 +75,13 @@ def users(connection: Connection) -> dict[str, tuple[str, int]]:
 
 
 def holders(connection: Connection, id: str) -> list[str]:
-    return column(connection, "SELECT user_id FROM fact_log WHERE id = %s", [id])
+    return column(connection, "SELECT user_id FROM fact_log WHERE id IN (%s, %s)", [id, stand_in(id)])
 
 
 def append(connection: Connection, user: str, entries: Iterable[Entry]) -> None:
-    rows = [(user, e.id, e.position, e.thread, e.op, e.batch, e.at, _body(e)) for e in entries]
+    rows = [
+        (user, stored_as(e.id, user), e.position, e.thread, e.op, e.batch, e.at, _body(e)) for e in entries
+    ]
     insert: LiteralString = """INSERT INTO fact_log (user_id, id, position, thread, op, batch, at, body)
                                VALUES (%s, %s, %s, %s, %s, %s, %s, %s::json)"""
     if len(rows) == 1:
@@ -88,11 +91,13 @@ def append(connection: Connection, user: str, entries: Iterable[Entry]) -> None:
 
 
 def delete(connection: Connection, user: str, ids: Collection[str]) -> None:
-    connection.execute("DELETE FROM fact_log WHERE user_id = %s AND id = ANY(%s)", [user, list(ids)])
+    connection.execute(
+        "DELETE FROM fact_log WHERE user_id = %s AND id = ANY(%s)", [user, stored_forms(ids, user)]
+    )
 
 
 def by_id(connection: Connection, user: str, ids: Collection[str]) -> list[Entry]:
-    return _each(connection, "id", user, ids)
+    return _each(connection, "id", user, stored_forms(ids, user))
 
 
 def of_threads(connection: Connection, user: str, threads: Collection[str]) -> list[Entry]:
@@ -122,7 +127,9 @@ def links_to(connection: Connection, user: str, ids: Collection[str]) -> list[En
 def of_batch(connection: Connection, batch: str) -> dict[str, list[str]]:
     """The ids that an import stored, by user."""
     rows = connection.execute(
-        "SELECT user_id, array_agg(id) AS ids FROM fact_log WHERE batch = %s GROUP BY 1 ORDER BY 1", [batch]
+        f"""SELECT user_id, array_agg({ID_AS_GIVEN}) AS ids FROM fact_log
+            WHERE batch = %s GROUP BY 1 ORDER BY 1""",
+        [batch],
     )
     return dict(rows.fetchall())
 

@@ -12,6 +12,7 @@ from forge_memory.core.fact_records import Fact
 from forge_memory.core.vectors import Vectors
 from forge_memory.postgres.connections import Connection, column
 from forge_memory.postgres.facts.log import rows_by
+from forge_memory.postgres.long_ids import ID_AS_GIVEN, stored_as, stored_forms
 
 FACT = TypeAdapter(Fact)
 
@@ -28,23 +29,27 @@ class FactRow(NamedTuple):
 
 def packed_since(connection: Connection, user: str, version: int) -> dict[str, bytes]:
     """By id. It is empty where it has yet to be made."""
-    query: LiteralString = "SELECT id, coalesce(packed, '') FROM facts WHERE user_id = %s AND version > %s"
+    query: LiteralString = (
+        f"SELECT {ID_AS_GIVEN}, coalesce(packed, '') FROM facts WHERE user_id = %s AND version > %s"
+    )
     return dict(
         connection.cursor(binary=True, row_factory=tuple_row).execute(query, [user, version]).fetchall()
     )
 
 
 def whole(connection: Connection, user: str) -> list[FactRow]:
-    return by_id(connection, user, column(connection, "SELECT id FROM facts WHERE user_id = %s", [user]))
+    return _read(
+        connection, "id", user, column(connection, "SELECT id FROM facts WHERE user_id = %s", [user])
+    )
 
 
 def facts(connection: Connection, user: str, ids: Collection[str]) -> list[Fact]:
     query = f"SELECT body::text FROM {rows_by('facts', 'id')}"
-    return [FACT.validate_json(body) for body in column(connection, query, [list(ids), user])]
+    return [FACT.validate_json(body) for body in column(connection, query, [stored_forms(ids, user), user])]
 
 
 def by_id(connection: Connection, user: str, ids: Collection[str]) -> list[FactRow]:
-    return _read(connection, "id", user, ids)
+    return _read(connection, "id", user, stored_forms(ids, user))
 
 
 def of_threads(connection: Connection, user: str, threads: Collection[str]) -> list[FactRow]:
@@ -74,20 +79,22 @@ def waiting(connection: Connection, user: str | None) -> list[Fact]:
 
 def connected(connection: Connection, user: str) -> list[Fact]:
     """The admitted facts of every thread that has an entity, or is at either end of a link."""
-    query: LiteralString = """
+    query: LiteralString = f"""
         SELECT body::text FROM facts WHERE user_id = %(user)s AND body->>'proposes' IS NULL AND thread IN (
             SELECT thread FROM fact_log WHERE user_id = %(user)s AND (
                 op = 'link' OR json_array_length(body->'entities') > 0
-                OR id IN (SELECT body->>'value' FROM fact_log WHERE user_id = %(user)s AND op = 'link')))"""
+                OR {ID_AS_GIVEN} IN (
+                    SELECT body->>'value' FROM fact_log WHERE user_id = %(user)s AND op = 'link')))"""
     facts = [FACT.validate_json(body) for body in column(connection, query, {"user": user})]
     return sorted(facts, key=lambda fact: fact.position)
 
 
 def store(connection: Connection, user: str, version: int, changed: Iterable[FactRow]) -> None:
-    rows = [
-        (user, fact.id, version, fact.thread, waits(fact), filed, _body(fact), vector, due, packed)
-        for fact, filed, vector, due, packed in changed
-    ]
+    rows = []
+    for fact, filed, vector, due, packed in changed:
+        if (id := stored_as(fact.id, user)) != fact.id:
+            delete(connection, user, [fact.id])  # It may be there in its other form.
+        rows.append((user, id, version, fact.thread, waits(fact), filed, _body(fact), vector, due, packed))
     upsert: LiteralString = """
         INSERT INTO facts (user_id, id, version, thread, waiting, filed, body, embedding, due, packed)
         VALUES (%s, %s, %s, %s, %s, %b, %s::json, %b, %s, %b) ON CONFLICT (user_id, id) DO UPDATE
@@ -106,7 +113,7 @@ def delete(connection: Connection, user: str, ids: Collection[str] | None = None
         connection.execute("DELETE FROM facts WHERE user_id = %s", [user])
     else:
         connection.cursor().executemany(
-            "DELETE FROM facts WHERE user_id = %s AND id = %s", [(user, id) for id in ids]
+            "DELETE FROM facts WHERE user_id = %s AND id = %s", [(user, id) for id in stored_forms(ids, user)]
         )
 
 

@@ -15,7 +15,13 @@ from dream.model import digest
 from forge_memory.client.facts import Facts
 from forge_memory.client.runs import Item
 from forge_memory.core import inputs
-from forge_memory.core.errors import AccessError, ForgeMemoryError, NotFoundError, UnavailableError
+from forge_memory.core.errors import (
+    AccessError,
+    ForgeMemoryError,
+    GraphError,
+    NotFoundError,
+    UnavailableError,
+)
 from forge_memory.core.loose_arguments import (
     AS_LIST,
     AS_TEXT,
@@ -193,7 +199,7 @@ class _Tools:
             facts = memory.facts().search(query, valid_at=valid_at, known_at=known_at, limit=limit)
             try:
                 lessons = memory.search(query, valid_at=valid_at, known_at=known_at, limit=limit)
-            except (UnavailableError, AccessError):
+            except (UnavailableError, AccessError, GraphError):
                 notice = "The graph is unreachable, so lessons may be missing."
             if valid_at is None and known_at is None:
                 # The graph's search has neither the user's own lessons nor those that no dream has read yet.

@@ -13,9 +13,15 @@ from forge_memory.client.backends.base import call
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.values import Value
-from forge_memory.engine.requests.base import REQUESTS, WRITTEN_AT_HEADER, Created, Request
+from forge_memory.engine.requests.base import (
+    REQUESTS,
+    RUN_STARTED_HEADER,
+    WRITTEN_AT_HEADER,
+    Created,
+    Request,
+)
 from forge_memory.engine.requests.facts import FactsHandle, OnFacts
-from forge_memory.engine.requests.runs import Started
+from forge_memory.engine.requests.runs import OnItem, Started
 from forge_memory.server.access import Scoped
 from forge_memory.server.rest.routing import SKILL, rest_router
 
@@ -47,6 +53,8 @@ def _endpoint(kind: type[Request[Any]]) -> Any:
         context: dict[str, object] = {"written_at": _written_at(http)}
         if is_on_facts:
             context["handle"] = FactsHandle.of({name: query.pop(name) for name in FactsHandle.arguments})
+        if issubclass(kind, OnItem):
+            context["is_in_started_run"] = http.headers.get(RUN_STARTED_HEADER) == "true"
         return call(memory.backend, kind, query if body is None else dict(body), **context)
 
     parameters = [_parameter("memory", Scoped), _parameter("http", fastapi.Request)]
