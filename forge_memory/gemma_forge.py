@@ -1,6 +1,7 @@
 """A drop-in for gemma-forge's memory store."""
 
 import contextlib
+import json
 import statistics
 import uuid
 from collections import defaultdict
@@ -28,6 +29,7 @@ __all__ = ["CategoryStats", "ForgeMemoryStore", "StoredAttempt", "StoredLesson"]
 
 _FIRST_WEIGHT, _BOOST, _DECAY = 0.5, 0.1, 0.05
 _MOST_BANS = 200
+_AWAITED = "The verdict was deferred: "
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,12 +79,19 @@ class ForgeMemoryStore:
     Args:
         skill, environment: The skill to open, and the target's properties.
         pool: Ignored, as Forge Memory has its own connections.
+        mirror: gemma-forge's own `PostgresMemoryStore`. It is given each run, outcome and lesson too, since
+            the harness's tips and dream pass read those from its tables.
     """
 
     def __init__(
-        self, skill: str = "stig", *, environment: Mapping[str, str] | None = None, pool: object = None
+        self,
+        skill: str = "stig",
+        *,
+        environment: Mapping[str, str] | None = None,
+        pool: object = None,
+        mirror: Any = None,
     ) -> None:
-        self.memory = Memory(skill)
+        self.memory, self._mirror = Memory(skill), mirror
         self._database = open_skill(skill, Settings.from_environment()).database
         self._facts = inputs.key_values(environment)
         self._environment = model.environment_of(self._facts)
@@ -112,16 +121,19 @@ class ForgeMemoryStore:
         run_id: str,
         item_id: str,
         attempt_num: int,
-        script: str | None,
+        script: str | Mapping[str, Any] | None,
         evaluation: Mapping[str, Any],
         result: str = "",
     ) -> None:
-        """Store an attempt.
+        """Store an attempt, or give the verdict that it was waiting for.
+
+        An attempt that `needs_reboot` has no verdict until `end_run`, or until it is recorded again with one.
 
         Args:
             run_id, item_id, attempt_num: Which attempt it is.
-            script, result: The whole script, and what the tool that ran it returned.
-            evaluation: The data of its `evaluation` event.
+            script: The whole script, or the worker's call as a mapping with `tool` and `args`.
+            result: What the tool returned.
+            evaluation: The data of its `evaluation` or `post_deferred_evaluation` event.
 
         Raises:
             ConflictError: That attempt is stored with other content.
@@ -129,34 +141,50 @@ class ForgeMemoryStore:
         passed = inputs.flag(evaluation.get("passed"), "The evaluation's passed")
         if passed is None:
             raise InvalidInputError('The evaluation has no "passed". Give the data of the evaluation event.')
+        id, waits = _attempt_id(run_id, item_id, attempt_num), evidence.is_deferred(evaluation)
+        known = self._attempts(run_id, item_id).get(id)
+        if known and not waits and ("deferred_reason" in evaluation or known.output.startswith(_AWAITED)):
+            self._settle(known, passed, words(evaluation.get("outcome_reason")))
+            return
         applied, said = evidence.result_of(str(result))
         self._item(run_id, item_id).record(
-            [{"command": script, "ok": applied, "output": said}] if script else [],
-            passed,
-            output=evidence.output_of(passed, evaluation),
-            verified=evidence.judge(item_id, passed, evaluation, applied).verified,
-            id=_attempt_id(run_id, item_id, attempt_num),
+            [_action(script) | {"ok": applied, "output": said}] if script else [],
+            None if waits else passed,
+            output=_AWAITED + words(evaluation.get("summary"))
+            if waits
+            else evidence.output_of(passed, evaluation),
+            verified=waits or evidence.judge(item_id, passed, evaluation, applied).verified,
+            id=id,
         )
 
     # gemma-forge's interface: writing.
 
     def initialize(self) -> None:
         """The skill was opened, and created if need be, by the constructor."""
+        if self._mirror:
+            self._mirror.initialize()
 
     def close(self) -> None:
         self.memory.close()
+        if self._mirror:
+            self._mirror.close()
 
     def start_run(self, skill_name: str, config: Mapping[str, Any]) -> str:
         labels = {"harness": evidence.HARNESS, "skill": skill_name}
-        id = str(uuid.uuid4())[:12]
+        id: str = self._mirror.start_run(skill_name, config) if self._mirror else str(uuid.uuid4())[:12]
         self.memory.run(self._facts, id=id, target=translation.target_of(config), labels=labels)
         self._keep("runs", id, None, {"id": id, "skill": skill_name, "config": config}, "start")
         return id
 
     def end_run(self, run_id: str, summary: Mapping[str, Any]) -> None:
-        """Also dreams, without the graph, so that the next run starts with what this one taught."""
+        """Also gives the deferred verdicts that the summary holds, and dreams, without the graph."""
+        for rule, passed in evidence.deferred_rules(summary):
+            self._close_deferred(run_id, rule, passed)
         self.memory.run(id=run_id).close()
         self._keep("runs", run_id, None, {"id": run_id, "summary": summary}, "end")
+        if self._mirror:
+            # A rule that failed after its reboot is listed with an object that the mirror could not store.
+            self._mirror.end_run(run_id, json.loads(json.dumps(summary, default=str)))
         self.memory.dream(graph=False)
 
     def save_item_outcome(
@@ -169,6 +197,8 @@ class ForgeMemoryStore:
         attempts: int,
         wall_time_s: float,
     ) -> None:
+        if self._mirror:
+            self._mirror.save_item_outcome(run_id, item_id, title, category, outcome, attempts, wall_time_s)
         item = self._item(run_id, item_id, title, category)
         row = {"run_id": run_id, "item_id": item_id, "title": title, "category": category, "outcome": outcome}
         row_in_full = row | {"attempts": attempts, "wall_time_s": wall_time_s}
@@ -221,6 +251,8 @@ class ForgeMemoryStore:
         text, category = inputs.text(lesson, "lesson"), inputs.text(category, "category")
         if not evidence.tidy(text):
             return
+        if self._mirror:
+            self._mirror.save_lesson(category, text, run_id, item_id)
         item, known = item_of(item_id), list(self._attempts(run_id, item_id).values())
         self._item(run_id, item_id)
         if known and not any(evidence.tidy(text) in each.reflections for each in known):
@@ -291,6 +323,22 @@ class ForgeMemoryStore:
     def _attempts(self, run_id: str, item_id: str) -> dict[str, AttemptRecord]:
         return {each.id: each for each in self.memory.attempts(item=item_id, run=run_id)}
 
+    def _settle(self, attempt: AttemptRecord, passed: bool, reason: str) -> None:
+        if attempt.passed != passed:
+            verified = evidence.judge_deferred(attempt.item, passed, reason).verified
+            self.memory.attempt(attempt.id).verdict(passed, verified=verified)
+
+    def _close_deferred(self, run_id: str, rule: Mapping[str, Any], passed: bool) -> None:
+        """The harness reports these rules to its store in the run's summary alone."""
+        item_id, number = words(rule.get("rule_id")), int(_number(rule, "attempt", 1))
+        reason = words(rule.get("outcome_reason") or rule.get("reason"))
+        evaluation = {"passed": passed, "deferred_reason": rule["deferred_reason"], "outcome_reason": reason}
+        self.record(run_id, item_id, number, None, evaluation)
+        title, category = words(rule.get("title")), words(rule.get("category"))
+        self.save_item_outcome(
+            run_id, item_id, title, category, "completed" if passed else "escalated", number, 0.0
+        )
+
     def _learn_from(self, row: StoredAttempt) -> str:
         """Record the attempt unless it was handed over, and give it its lesson. Returns its id."""
         id = _attempt_id(row.run_id, row.item_id, row.attempt_num)
@@ -354,6 +402,13 @@ def _now() -> datetime:
 
 def _attempt_id(run_id: str, item_id: str, attempt_num: int) -> str:
     return f"A-{model.digest(run_id, item_id, attempt_num)}"
+
+
+def _action(given: str | Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        return {"command": given}
+    script = evidence.script_in(words(given.get("tool")), given.get("args"))
+    return {"command": script} if script else dict(given)
 
 
 def _reweigh(connection: Connection, category: str, text: str, *, success: bool) -> bool:

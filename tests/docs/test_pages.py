@@ -6,7 +6,8 @@ import tomllib
 from tests.docs.pages import FENCED, PAGES, ROOT, blocks_of, name_of
 
 RUN = {"python", "sh"}
-NOT_RUN = {"text", "json", "csv", "yaml", "sql", "cypher", "nginx"}
+NOT_RUN = {"text", "json", "csv", "yaml", "sql", "cypher", "nginx", "diff"}
+"""A diff edits gemma-forge, and tests/importers/test_gemma_forge_harness.py applies it."""
 
 
 def prose(page):

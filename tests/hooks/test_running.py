@@ -6,10 +6,13 @@ import socket
 from contextlib import chdir
 from dataclasses import replace
 
+import psycopg
 import pytest
 
 from forge_memory.hooks import installing
+from forge_memory.hooks.client import HookClient
 from forge_memory.hooks.config import Config
+from forge_memory.hooks.sessions import Repair
 from tests.server.story import ERROR, UNLIKE_TASK, stumble
 
 PROMPT = "Make the VAT calculation in the checkout correct"
@@ -162,3 +165,19 @@ def test_a_repair_outlasts_the_token_that_it_was_made_with(fault, server, projec
     project.fire("SessionStart")
     project.settle()
     assert [(each.passed, len(each.actions)) for each in memory.attempts()] == [(True, 2)]
+
+
+def test_a_repair_waits_while_the_skill_has_a_newer_format(project, memory, postgres_url):
+    project.command("install")
+    config, table = Config.load(project.folder), f"{memory.skill}.alembic_version"
+    repair = Repair(session="s", item="fix-1", title="Red", since_ns=1, selection=[], ended_ns=10**18)
+    with psycopg.connect(postgres_url, autocommit=True) as admin:
+        known = admin.execute(f"SELECT version_num FROM {table}").fetchone()
+        admin.execute(f"UPDATE {table} SET version_num = '9999'")
+        HookClient(config).record(replace(repair, actions=[{"command": "make"}]))
+        HookClient(config).retry(refused=True)
+        admin.execute(f"UPDATE {table} SET version_num = %s", known)
+    assert (installing.status(project.root).waiting_attempts, list(memory.attempts())) == (1, [])
+    HookClient(config).retry()
+    assert [each.actions for each in memory.attempts()] == [["make"]]
+    assert installing.status(project.root).waiting_attempts == 0

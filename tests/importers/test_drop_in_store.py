@@ -1,7 +1,10 @@
 import asyncio
+import json
+from contextlib import closing
 
 import pytest
 
+from forge_memory import ConflictError
 from forge_memory.gemma_forge import ForgeMemoryStore
 
 RULE = "sysctl_dmesg_restrict"
@@ -96,3 +99,80 @@ def test_migrated_history_is_served_without_the_lessons_of_an_incident(store, co
     assert [(each.lesson, each.weight) for each in store.load_all_lessons()] == [(LESSON, 0.6)]
     assert (store.get_run_count(), store.load_global_bans()) == (1, ["rm -rf"])
     assert store.query_prior_attempts(RULE)[0].lesson == LESSON
+
+
+REBOOT = {"passed": False, "failure_mode": "needs_reboot", "summary": "reboot pending", "health": "HEALTHY"}
+
+
+def verdicts(store):
+    return {
+        each.item: (each.passed, each.passed is None or each.verified) for each in store.memory.attempts()
+    }
+
+
+def test_an_attempt_that_needs_a_reboot_has_no_verdict_until_it_is_handed_one(store):
+    run, script = store.start_run("cve-response", {}), "dnf upgrade --advisory=RLSA-2026:1 -y"
+    store.record(run, "RLSA-2026:1", 1, script, REBOOT)
+    assert verdicts(store) == {"RLSA-2026:1": (None, True)}
+    assert store.recall(run, "RLSA-2026:1").dead_ends == []
+    for evaluation in ({"passed": True}, {"passed": True}, REBOOT):
+        store.record(run, "RLSA-2026:1", 1, script, evaluation)
+    assert verdicts(store) == {"RLSA-2026:1": (True, True)}
+    assert store.recall(run, "RLSA-2026:1").lessons[0].procedure == [script]
+    store.record(run, "RLSA-2026:2", 1, script, {"passed": False})
+    with pytest.raises(ConflictError):
+        store.record(run, "RLSA-2026:2", 1, script, {"passed": True})
+
+
+class Mirror:
+    """Like gemma-forge's store, it names the run itself and takes only JSON."""
+
+    def __init__(self):
+        self.calls = []
+
+    def start_run(self, skill_name, config):
+        return "their-run"
+
+    def __getattr__(self, name):
+        return lambda *arguments: self.calls.append([name, *json.loads(json.dumps(arguments))])
+
+
+def test_the_summary_settles_deferred_attempts_and_the_mirror_hears_of_them(skill):
+    mirror = Mirror()
+    with closing(ForgeMemoryStore(skill, mirror=mirror)) as store:
+        run = store.start_run("cve-response", {})
+        rule = {"title": "Update", "category": "kernel", "attempt": 1, "deferred_reason": "needs_reboot"}
+        for id in ("fixed", "listed", "crashed", "unreached"):
+            store.record(run, id, 1, {"tool": "apply_cve_fix", "args": {"advisory_id": id}}, REBOOT)
+        store.save_lesson("kernel", LESSON, run, "listed")
+        lost = [("listed", "family_still_listed"), ("crashed", "family_exception_runtimeerror")]
+        summary = {
+            "remediated_rules": [rule | {"rule_id": "fixed"}, rule | {"rule_id": "never handed over"}],
+            "escalated_rules": [rule | {"rule_id": id, "reason": why, "_item": object()} for id, why in lost],
+        }
+        store.end_run(run, summary)
+        assert verdicts(store) == {
+            "fixed": (True, True),
+            "listed": (False, True),
+            "crashed": (False, False),
+            "unreached": (None, True),
+            "never handed over": (True, True),
+        }
+        assert [(each.completed, each.escalated) for each in store.get_category_stats()] == [(2, 2)]
+    assert run == "their-run"
+    assert [call[0] for call in mirror.calls] == [
+        "save_lesson",
+        *["save_item_outcome"] * 4,
+        "end_run",
+        "close",
+    ]
+    assert mirror.calls[1][1:] == [run, "fixed", "Update", "kernel", "completed", 1, 0.0]
+
+
+def test_a_migrated_run_that_ended_before_its_reboot_has_no_verdict(store, command, history):
+    run = history.run()
+    run.rule("a")
+    run.attempt("dnf upgrade", False, failure_mode="needs_reboot")
+    run.end()
+    command("migrate", *history.arguments)
+    assert verdicts(store) == {"a": (None, True)}

@@ -4,7 +4,7 @@ import ast
 import contextlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -47,6 +47,7 @@ class Try:
     actions: list[dict[str, Any]] = field(default_factory=list)
     output: str = ""
     judgements: list[LoggedVerdict] = field(default_factory=list)
+    awaits_verdict: bool = False
     judged_at: datetime | None = None
     lesson: str = ""
     remarks: list[str] = field(default_factory=list)
@@ -74,9 +75,13 @@ def marked_if_cut(text: str, longest: int = SHORT_FIELD) -> str:
     return f"{text} {CUT}" if len(text) == longest else text
 
 
-def action_of(tool: str, args: object) -> dict[str, Any]:
+def script_in(tool: str, args: object) -> str | None:
     script = args.get("fix_script") if tool == "apply_fix" and isinstance(args, Mapping) else None
-    if isinstance(script, str):
+    return script if isinstance(script, str) else None
+
+
+def action_of(tool: str, args: object) -> dict[str, Any]:
+    if (script := script_in(tool, args)) is not None:
         return {"command": marked_if_cut(script)}
     if isinstance(args, Mapping):
         args = {key: marked_if_cut(each) if isinstance(each, str) else each for key, each in args.items()}
@@ -114,6 +119,29 @@ def judge(rule: str, passed: bool, evaluation: Mapping[str, Any], applied: bool 
     # The first evaluator failed a good fix for any error in the journal.
     only_journal = all(spellings.is_true(evaluation.get(key)) for key in ("health_ok", "rule_ok"))
     return LoggedVerdict(False, not (could_not_check or could_not_run or only_journal))
+
+
+def is_deferred(evaluation: Mapping[str, Any]) -> bool:
+    """It says that the attempt has not passed, but means that it is judged after a reboot."""
+    return evaluation.get("failure_mode") == "needs_reboot" and not spellings.is_true(
+        evaluation.get("passed")
+    )
+
+
+def judge_deferred(rule: str, passed: bool, reason: str) -> LoggedVerdict:
+    """Rules share a reboot, so one that crashed, or never came, may be no fault of this attempt."""
+    verdict = judge(rule, passed, {}, None)
+    was_checked = passed or not re.search("exception|snapshot|no_outcome", reason)
+    return LoggedVerdict(passed, verdict.verified and was_checked)
+
+
+def deferred_rules(summary: Mapping[str, Any]) -> Iterator[tuple[Mapping[str, Any], bool]]:
+    """Those in a run's summary, each with whether it passed in the end."""
+    for name, passed in (("remediated_rules", True), ("escalated_rules", False)):
+        rules = summary.get(name)
+        for rule in rules if isinstance(rules, list) else ():
+            if isinstance(rule, Mapping) and "deferred_reason" in rule:
+                yield rule, passed
 
 
 def output_of(passed: bool, evaluation: Mapping[str, Any]) -> str:

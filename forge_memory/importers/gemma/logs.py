@@ -110,6 +110,9 @@ class _RunReader:
     def finished(self) -> LoggedRun:
         self.run.heading.records = len(self.run.owners)
         self.run.tries = [each for each in self.run.tries if each.rule]
+        for each in self.run.tries:
+            if each.awaits_verdict:  # The run ended before its reboot.
+                each.judgements.clear()
         return self.run
 
     def take(self, event: LogEvent) -> None:
@@ -211,7 +214,7 @@ class _RunReader:
             applied = about.actions[-1].get("ok")
         about.judgements.append(evidence.judge(about.rule or "", passed, evaluation, applied))
         about.output = about.output or evidence.output_of(passed, evaluation)
-        about.judged_at = event.at
+        about.judged_at, about.awaits_verdict = event.at, evidence.is_deferred(evaluation)
 
     def _note_on_run(self, event: LogEvent) -> None:
         heading = self.run.heading
