@@ -11,6 +11,7 @@ from forge_memory.cli.output import notice, show, show_table
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.fact_records import STATES, Fact
 from forge_memory.core.records import Receipt
+from forge_memory.core.remains import narrate
 
 if TYPE_CHECKING:
     from forge_memory import Facts
@@ -226,7 +227,8 @@ def _tell(outcome: Fact | Receipt, as_json: bool) -> None:
         show(
             outcome,
             as_json,
-            f"{done} facts: {outcome.removed['facts']}, log entries: {outcome.removed['fact_entries']}.",
+            f"{done} facts: {outcome.removed['facts']}, log entries: {outcome.removed['fact_entries']}.\n"
+            + narrate(outcome),
         )
 
 

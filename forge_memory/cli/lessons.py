@@ -15,6 +15,7 @@ from forge_memory.cli.options import (
 from forge_memory.cli.output import notice, print_json, print_text, show
 from forge_memory.core.errors import InvalidInputError, NotFoundError
 from forge_memory.core.explanations import narrate_scopes
+from forge_memory.core.remains import narrate
 
 _EXPLAINED_BY = {"F-": "facts why", "D-": "dreams show"}
 
@@ -135,7 +136,7 @@ def forget(skill: str | None, dry_run: bool, as_json: bool, **target: Any) -> No
     lines = (
         f"{'Would erase' if dry_run else f'Receipt {receipt.id}. Erased'} {counts}.\n"
         f"Lessons forgotten: {len(receipt.lessons_forgotten)}; "
-        f"derived again: {len(receipt.lessons_rederived)}."
+        f"derived again: {len(receipt.lessons_rederived)}.\n{narrate(receipt)}"
     )
     show(receipt, as_json, lines)
 

@@ -301,7 +301,7 @@ class BaseMemory:
             dry_run: Only count what would go.
 
         Returns:
-            The receipt.
+            The receipt, which also names what stays.
 
         Raises:
             InvalidInputError: Nothing is named, or several things are.

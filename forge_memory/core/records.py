@@ -180,6 +180,8 @@ class Receipt:
     dry_run: bool = False
     graph_updated: bool = False
     """If false, the graph drops its copy when it next catches up."""
+    stays: list[str] = field(default_factory=list)
+    """What may still hold a copy, a sentence for each."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """Erase something, and derive again whatever rested on it."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from dream import model
@@ -7,7 +8,7 @@ from dream.batch import DreamScope
 from dream.decide import changes_of
 from dream.indexing import lesson_keys
 from dream.lessons.identity import keys_of
-from forge_memory.core import inputs
+from forge_memory.core import inputs, remains
 from forge_memory.core.errors import NotFoundError
 from forge_memory.core.records import Receipt
 from forge_memory.engine.dreaming import update_graph
@@ -19,20 +20,35 @@ from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.erasure import Doomed
 from forge_memory.postgres.facts import control, publications
+from forge_memory.spool.erasing import home_copies
 
 _AGAIN = "derived again after an erasure"
 _ERASED = "what it rested on was erased"
 
 
 def forget(skill: Skill, subject: dict[str, str], *, dry_run: bool) -> Receipt:
+    with home_copies(skill.settings.home, skill.name) as copies:
+        receipt, attempts, names = _from_postgres(skill, subject, dry_run)
+        receipt = copies.erase(receipt, subject, attempts, names)
+    return receipt if dry_run else remains.with_graph(receipt, update_graph(skill))
+
+
+def _from_postgres(
+    skill: Skill, subject: dict[str, str], dry_run: bool
+) -> tuple[Receipt, Collection[str], Collection[str]]:
+    """With the ids of the attempts and of the lessons that went."""
     with dream_transaction(skill, erasing=True) as this:
-        facts = control.erase_user(this.connection, subject["user"]) if subject.keys() == {"user"} else {}
+        is_user = subject.keys() == {"user"}
+        facts = control.erase_user(this.connection, subject["user"]) if is_user else {}
         doomed = doomed_by(this.connection, subject)
+        attempts = erasure.attempts_going(this.connection, doomed)
+        around = remains.of_attempts(**erasure.left_around(this.connection, doomed, attempts))
         receipt = erase(this, doomed)
-        receipt = replace(receipt, removed=receipt.removed | facts)
+        stays = [*around, *[remains.TOKENS] * is_user, *remains.ALWAYS]
+        receipt = replace(receipt, removed=receipt.removed | facts, stays=stays, dry_run=dry_run)
         if dry_run:
             this.connection.rollback()
-            return replace(receipt, dry_run=True)
+            return receipt, attempts, doomed.lessons
         erasure.keep_receipt(
             this.connection, receipt.id, " ".join(subject), model.digest(subject), receipt.removed
         )
@@ -44,7 +60,7 @@ def forget(skill: Skill, subject: dict[str, str], *, dry_run: bool) -> Receipt:
     erasure_files.note(skill.settings, skill.name, listed)
     skill.clear_caches()
     indexes_of(skill).clear()
-    return replace(receipt, graph_updated=update_graph(skill))
+    return receipt, attempts, doomed.lessons
 
 
 def doomed_by(connection: Connection, subject: dict[str, str]) -> Doomed:
@@ -58,17 +74,22 @@ def doomed_by(connection: Connection, subject: dict[str, str]) -> Doomed:
         raise NotFoundError(
             f"There is no lesson {subject['lesson']!r} to forget. Check the id and the skill."
         )
-    # A part of a stopped lesson bears that one's id, and what was said of that one must stay.
-    others = {each.id for each in lessons.by_id(connection, lesson.aliases) if each.state not in model.GONE}
     # Its sources hold its text and steps, and would teach it again.
     return Doomed(
-        lessons=[lesson.id, *(name for name in lesson.aliases if name not in others)],
+        lessons=_names_of(connection, [lesson]),
         attempts=[
             *(source.attempt for source in lesson.sources if source.reflection is None),
             *(example.attempt for example in lesson.examples if example.attempt and not lesson.sources),
         ],
         reflections=[source.reflection for source in lesson.sources if source.reflection],
     )
+
+
+def _names_of(connection: Connection, going: Collection[model.Lesson]) -> list[str]:
+    """A part of a stopped lesson bears that one's id, and what was said of that one must stay."""
+    aliases = sorted({name for each in going for name in each.aliases})
+    others = {each.id for each in lessons.by_id(connection, aliases) if each.state not in model.GONE}
+    return [*(each.id for each in going), *(name for name in aliases if name not in others)]
 
 
 def erase(this: DreamTransaction, doomed: Doomed) -> Receipt:
@@ -80,11 +101,15 @@ def erase(this: DreamTransaction, doomed: Doomed) -> Receipt:
     quoting |= {each.id for each in near if each.quoted_items & items}
     before = lessons.by_id(connection, quoting)
     packets.forget_early_lessons(connection, doomed.lessons)
+    properties = erasure.unname_environments(connection, doomed)
     removed = erasure.delete(connection, doomed, attempts, quoting)
 
     batch = this.decide(
         DreamScope(items=items, lessons=quoting.union(each.id for each in near), erased=quoting)
     )
+    for lesson in list(batch.lessons.values()):
+        if (mended_in := _without(properties, lesson.mended_in)) != lesson.mended_in:
+            batch.put(replace(lesson, mended_in=mended_in))
     changes = {change.lesson.id: change for change in changes_of(batch)}
     for old in before:
         now = batch.lessons.get(old.id, old)
@@ -101,7 +126,13 @@ def erase(this: DreamTransaction, doomed: Doomed) -> Receipt:
         changes[old.id] = replace(change, lesson=now, new_version=True)
     forgotten = sorted(id for id, change in changes.items() if change.what == "forgotten")
     publications.withdraw(connection, quoting)
-    erasure.delete_unused_notes(connection, forgotten)
+    emptied = [
+        old
+        for old in before
+        if not ((now := changes[old.id].lesson).examples or now.sources or now.merged_into)
+        or (doomed.user and old.user == doomed.user)
+    ]
+    erasure.delete_unused_notes(connection, _names_of(connection, emptied))
     if items or changes:
         this.publish("forget", batch, [changes[id] for id in sorted(changes)])
     # One that lost only a trial which did not count reads as it did, but is still filed under that item.
@@ -113,3 +144,7 @@ def erase(this: DreamTransaction, doomed: Doomed) -> Receipt:
         lessons_forgotten=forgotten,
         lessons_rederived=sorted(changes.keys() - forgotten),
     )
+
+
+def _without(properties: set[tuple[str, str]], environments: Iterable[str]) -> tuple[str, ...]:
+    return tuple(each for each in environments if properties.isdisjoint(model.facts_of(each).items()))

@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import replace
 
 from forge_memory.core import inputs
 from forge_memory.core.fact_entries import Entry
 from forge_memory.core.fact_records import Fact
-from forge_memory.facts import intake
+from forge_memory.facts import copies
 from forge_memory.facts.ledger import Ledger
 from forge_memory.postgres.facts import control, log, publications
 
@@ -23,7 +22,11 @@ def erase_facts(ledger: Ledger, facts: Collection[Fact]) -> dict[str, int]:
                 ledger.add(Entry(id=id, op="close", thread=thread, target=old.id, valid_until=until))
     ids = {id for fact in facts for id in fact.statements}
     control.bury(ledger.connection, ledger.user, ids)
-    return {"facts": len(facts), **erase_statements(ledger, ids)}
+    said = ledger.look_up(ids).values()
+    removed = {"facts": len(facts), **erase_statements(ledger, ids)}
+    for entry in list(copies.without_quotes(ledger, said) if said else ()):
+        ledger.rewrite(entry.thread, [entry if e.id == entry.id else e for e in ledger.entries(entry.thread)])
+    return removed
 
 
 def erase_statements(ledger: Ledger, ids: Collection[str]) -> dict[str, int]:
@@ -32,6 +35,7 @@ def erase_statements(ledger: Ledger, ids: Collection[str]) -> dict[str, int]:
     threads = {each.thread for each in (*ledger.look_up(ids).values(), *linking)}
     if not ledger.user:
         publications.withdraw(ledger.connection, ids)
+        control.unname(ledger.connection, ids)
     removed: Counter[str] = Counter(fact_entries=0)
     for thread in threads:
         entries = ledger.entries(thread)
@@ -39,8 +43,8 @@ def erase_statements(ledger: Ledger, ids: Collection[str]) -> dict[str, int]:
         for each in entries:  # In order, so that the decision on a proposed erasure goes with it.
             if each.op != "state" and each.target in gone:
                 gone.add(each.id)
-        # A fragment was completed with words of the statement that it acted on.
-        kept = [_alone(each) if each.target in gone else each for each in entries if each.id not in gone]
+        erased = [each for each in entries if each.id in gone]
+        kept = copies.without_inheritance([each for each in entries if each.id not in gone], erased)
         removed["fact_entries"] += len(entries) - len(kept)
         ledger.rewrite(thread, kept)
     return dict(removed)
@@ -51,8 +55,3 @@ def reaches_graph(ledger: Ledger, threads: Collection[str]) -> bool:
     entries = [each for thread in threads for each in ledger.entries(thread)]
     linked = log.links_to(ledger.connection, ledger.user, [each.id for each in entries])
     return bool(linked) or any(each.entities or each.op == "link" for each in entries)
-
-
-def _alone(entry: Entry) -> Entry:
-    own = intake.worded(entry)
-    return replace(entry, target=None, normalized=own.normalized, gist=own.gist)

@@ -70,6 +70,8 @@ class Ledger:
         self.now = self.before.now
         self.version = self.before.version + max(entries, 1)
         self.deleted = False
+        self.erased: list[Entry] = []
+        """The statements that a person had erased in this write, whose copies on disk must go too."""
         self._skill = skill
         self._delay = self.now - min(written_at or self.now, self.now)
         self._position = self.before.version

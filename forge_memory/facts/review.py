@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from dream.model import digest
-from forge_memory.core import inputs
+from forge_memory.core import inputs, remains
 from forge_memory.core.errors import ConflictError, InvalidInputError
 from forge_memory.core.fact_entries import Entry
 from forge_memory.core.fact_records import Fact, Link
 from forge_memory.core.records import Receipt
 from forge_memory.core.terms import fold
-from forge_memory.facts import corrections, intake
+from forge_memory.facts import copies, corrections, intake
 from forge_memory.facts.erasing import erase_facts, reaches_graph
 from forge_memory.facts.ledger import Ledger
 from forge_memory.facts.matching import finder
@@ -74,7 +74,7 @@ def approve(ledger: Ledger, id: str, text: str | None, value: object, agent: str
     new = intake.statement(given | {"text": wording, "value": value})
     if entry.act == "correct" and entry.target:
         new = correction(ledger, entry.target, replace(new, key=None))
-    ledger.mark("reject", fact, agent=agent, text=f"a reviewer edited it into {new.id}")
+    ledger.mark("reject", fact, agent=agent, text=copies.EDITED_INTO + new.id)
     return ledger.shown(ledger.remember([new]))[0]
 
 
@@ -105,25 +105,36 @@ def propose_erasure(ledger: Ledger, id: str, agent: str | None) -> Fact:
 def erase(ledger: Ledger, id: str, agent: str | None) -> Receipt:
     retried = not ledger.look_up([id]) and control.is_buried(ledger.connection, ledger.user, id)
     doomed = [] if retried else [ledger.fact(id)]
-    graphed = retried or reaches_graph(ledger, [doomed[0].thread])
+    alike = [each for fact in doomed for each in copies.saying_the_same(ledger, fact)]
+    doomed += (each for each in alike if each.proposes)
+    threads = {each.thread for each in doomed}
+    graphed = retried or reaches_graph(ledger, threads)
+    ledger.erased += (each for fact in doomed for each in ledger.statements(fact))
     removed = erase_facts(ledger, doomed)
+    if len(doomed) > 1:
+        removed |= {"facts": 1, "proposals": len(doomed) - 1}
+    related = [*(each for thread in sorted(threads) for each in ledger.facts(thread)), *alike]
+    others = dict.fromkeys(each.id for each in related if each not in doomed)
     receipt = Receipt(
         id=inputs.id_or_new(None, "E"),
         removed=removed,
         lessons_forgotten=[],
         lessons_rederived=[],
         graph_updated=not graphed,
+        stays=[*remains.of_facts(list(others)), *remains.ALWAYS],
     )
     erasure.keep_receipt(ledger.connection, receipt.id, "fact", digest(ledger.user, id), removed)
     control.audit(ledger.connection, ledger.user, "forget", receipt.id, agent)
     return receipt
 
 
-def try_erasing(skill: Skill, user: str, id: str) -> Receipt:
+def try_erasing(skill: Skill, user: str, id: str) -> tuple[Receipt, list[Entry]]:
+    """With the statements that would go."""
     with skill.database.transaction(user=user) as connection:
-        receipt = erase(Ledger(skill, connection, user), id, None)
+        ledger = Ledger(skill, connection, user)
+        receipt = erase(ledger, id, None)
         connection.rollback()
-    return replace(receipt, dry_run=True, graph_updated=False)
+    return replace(receipt, dry_run=True, graph_updated=False), ledger.erased
 
 
 def _admitted(ledger: Ledger, id: str, done: str) -> Fact:

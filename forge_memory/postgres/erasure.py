@@ -8,14 +8,16 @@ from typing import LiteralString
 
 from psycopg.types.json import Jsonb
 
+from dream.lessons.changes import UNNAMED_PLACE
 from dream.model import CUT, MASK
-from forge_memory.postgres.connections import Connection, column
+from forge_memory.postgres.connections import Connection, column, one
 from forge_memory.postgres.json_search import Quotes
 
 _SHORTEST_QUOTE = 12
 _LONGEST_QUOTE = 60
 _PATTERNS_AT_ONCE = 40
 """The memory that Postgres needs for a pattern grows with the square of its length."""
+_GOING: LiteralString = "(item_key = ANY(%(items)s) OR id = ANY(%(attempts)s))"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +52,47 @@ def attempts_within(connection: Connection, doomed: Doomed) -> dict[str, str]:
     return dict(rows.fetchall())
 
 
+def attempts_going(connection: Connection, doomed: Doomed) -> list[str]:
+    return column(connection, f"SELECT id FROM attempts WHERE {_GOING}", _going(doomed))
+
+
+def left_around(connection: Connection, doomed: Doomed, attempts: Collection[str]) -> dict[str, int]:
+    """How many runs and items of these attempts stay, and how many other attempts followed the lessons."""
+    row = one(
+        connection,
+        """SELECT count(DISTINCT run_id) AS runs,
+                  count(DISTINCT item_key) FILTER (WHERE item_key <> ALL(%(items)s)) AS items,
+                  (SELECT count(DISTINCT attempt_id) FROM trials
+                   WHERE lesson_id = ANY(%(lessons)s) AND attempt_id <> ALL(%(attempts)s)) AS followers
+           FROM attempts WHERE id = ANY(%(attempts)s)""",
+        {"items": list(doomed.items), "attempts": list(attempts), "lessons": list(doomed.lessons)},
+    )
+    return dict(row._asdict())
+
+
+def unname_environments(connection: Connection, doomed: Doomed) -> set[tuple[str, str]]:
+    """Take out of the journal the properties that only the attempts which go had, and return them."""
+    rows = connection.execute(
+        f"""SELECT key, value FROM (
+                SELECT environment, bool_and({_GOING}) AS goes FROM attempts GROUP BY 1) each,
+                json_each_text(environment::json)
+            GROUP BY 1, 2 HAVING bool_and(goes)""",
+        _going(doomed),
+        prepare=False,
+    ).fetchall()
+    connection.execute(
+        r"""UPDATE journal SET why = regexp_replace(why, '^(replaced by \S+ in ).*(: .*)$', %s)
+            WHERE what = 'superseded' AND EXISTS (SELECT FROM unnest(%s::text[]) named
+                WHERE strpos(why, named || ', ') > 0 OR strpos(why, named || ': ') > 0)""",
+        [rf"\1{UNNAMED_PLACE}\2", [f" {key}={value}" for key, value in rows]],
+    )
+    return {(key, value) for key, value in rows}
+
+
+def _going(doomed: Doomed) -> dict[str, list[str]]:
+    return {"items": list(doomed.items), "attempts": list(doomed.attempts)}
+
+
 def lessons_ever_from(connection: Connection, items: Collection[str], user: str | None) -> list[str]:
     """Lessons that ever took text from these items, whatever they rest on today."""
     return column(
@@ -72,19 +115,22 @@ def delete(
         "lessons": list(doomed.lessons),
         "touched": list(attempts),
         "quoting": list(quoting),
+        "asking": _packets_asking_for(connection, doomed.items)
+        if doomed.with_mentions and not doomed.user
+        else [],
     }
-    in_attempts: LiteralString = (
-        "(SELECT id FROM attempts WHERE item_key = ANY(%(items)s) OR id = ANY(%(attempts)s))"
-    )
+    in_attempts: LiteralString = f"(SELECT id FROM attempts WHERE {_GOING})"
     statements: dict[str, LiteralString] = {
         # A packet stays as a blank, so that its id still resolves.
-        "packets": """UPDATE packets SET text = '', query = '', served = '{}',
+        "packets": f"""UPDATE packets SET text = '', query = '', served = '{{}}',
                 item_key = CASE WHEN item_key <> ALL(%(items)s) THEN item_key END,
-                environment = CASE WHEN item_key = ANY(%(items)s) THEN '{}' ELSE environment END,
+                environment = CASE WHEN item_key = ANY(%(items)s) OR user_id = %(user)s THEN '{{}}'
+                              ELSE environment END,
                 user_id = nullif(user_id, %(user)s)
             WHERE item_key = ANY(%(items)s) OR user_id = %(user)s OR lesson_ids && %(quoting)s::text[]
                OR EXISTS (SELECT FROM jsonb_each(served->'grounds') WHERE value ?| %(touched)s::text[])
-               OR item_key IN (SELECT item_key FROM attempts WHERE id = ANY(%(attempts)s))""",
+               OR item_key IN (SELECT item_key FROM attempts WHERE id = ANY(%(attempts)s))
+               OR id = ANY(%(asking)s) OR id IN (SELECT packet_id FROM attempts WHERE {_GOING})""",
         "verdicts": f"DELETE FROM verdicts WHERE attempt_id IN {in_attempts}",
         "reflections": f"""DELETE FROM reflections
             WHERE id = ANY(%(reflections)s) OR attempt_id IN {in_attempts}""",
@@ -104,6 +150,21 @@ def delete(
     connection.execute("DELETE FROM item_terms WHERE item_key = ANY(%(items)s)", values)
     connection.execute("DELETE FROM item_keys WHERE item_key = ANY(%(items)s)", values)
     return counts | {"events": counts["events"] + mentions}
+
+
+def _packets_asking_for(connection: Connection, items: Collection[str]) -> list[str]:
+    """A recall outside any run is filed under no item, though its query is often the title that one gets."""
+    found = []
+    rows = connection.execute("SELECT user_id, title FROM items WHERE key = ANY(%s)", [list(items)])
+    for user, title in rows.fetchall():
+        # The hooks make a title of a prompt and an error, and recall for each.
+        starts = (part.removesuffix("…")[:_LONGEST_QUOTE] for part in title.split(" | ")[:_PATTERNS_AT_ONCE])
+        words = [start.split() for start in starts if len(start) >= _SHORTEST_QUOTE]
+        if pattern := "|".join(r"\s+".join(map(re.escape, each)) for each in words if each):
+            query = """SELECT id FROM packets
+                       WHERE item_key IS NULL AND user_id IS NOT DISTINCT FROM %s AND query ~ %s"""
+            found += column(connection, query, [user, pattern])
+    return found
 
 
 def _delete_mentions(connection: Connection, values: Mapping[str, object]) -> int:

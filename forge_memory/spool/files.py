@@ -90,10 +90,21 @@ class Spool:
 
     def append(self, write: Write) -> None:
         """Returns once the write is on the disk."""
-        content = json.dumps({"format": FORMAT, **vars(write)}, default=datetime.isoformat).encode()
+        content = _encoded(write)
         with self._changing():
             number = self._reserve(_blocks(len(content)))
             self._store(_file(self._waiting, number), content)
+
+    def rewrite(self, number: int, write: Write) -> None:
+        """In its place, whether it waits or was refused."""
+        with self._changing():
+            for path in (_file(self._waiting, number), _file(self._refused, number)):
+                if path.exists():
+                    self._store(path, _encoded(write))
+
+    def strays(self) -> list[Path]:
+        """Files that were found among the writes, and are none."""
+        return list(self.folder.glob("stray-*"))
 
     def read(self, number: int) -> Write | None:
         """None if it has left the spool."""
@@ -200,6 +211,10 @@ def spools_under(home: Path, skill: str | None = None) -> list[Spool]:
         return []
     with explaining_os_errors(home):
         return [Spool(path) for path in sorted((home / "spool").glob(f"{skill or '*'}-*")) if path.is_dir()]
+
+
+def _encoded(write: Write) -> bytes:
+    return json.dumps({"format": FORMAT, **vars(write)}, default=datetime.isoformat).encode()
 
 
 def _file(folder: Path, number: int) -> Path:

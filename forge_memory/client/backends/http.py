@@ -9,11 +9,12 @@ from pydantic import TypeAdapter, ValidationError
 from forge_memory.client.backends.wire import Wire
 from forge_memory.core.errors import InvalidInputError, VersionError
 from forge_memory.core.names import skill_name
+from forge_memory.core.records import Receipt
 from forge_memory.engine.requests.base import RUN_STARTED_HEADER, WRITTEN_AT_HEADER, Answer, Request
-from forge_memory.engine.requests.facts import OnFacts
+from forge_memory.engine.requests.facts import ForgetFact, OnFacts
 from forge_memory.engine.requests.lessons import Forget
 from forge_memory.engine.requests.runs import OnItem
-from forge_memory.spool.erasing import with_spooled
+from forge_memory.spool.erasing import home_copies
 
 _adapter = functools.cache(TypeAdapter[Any])
 
@@ -29,15 +30,23 @@ class HttpBackend:
             raise
 
     def execute(self, request: Request[Answer]) -> Answer:
-        if isinstance(request, Forget):  # The server cannot reach the writes that wait on this machine.
-            return cast(
-                Answer, with_spooled(self._home, self.skill, request.subject(), lambda: self._send(request))
-            )
+        if isinstance(request, Forget | ForgetFact):
+            return cast(Answer, self._forget(request))
         answer: Answer = self._send(request)
         return answer
 
     def close(self) -> None:
         self._wire.close()
+
+    def _forget(self, request: Forget | ForgetFact) -> object:
+        """The server cannot reach what this machine keeps on disk."""
+        with home_copies(self._home, self.skill, through_server=True) as copies:
+            answer = self._send(request)
+            if isinstance(request, Forget):
+                return copies.erase(answer, request.subject())
+            if isinstance(answer, Receipt):
+                return copies.erase_fact(answer, request.handle.user, [request.id])
+            return answer
 
     def _send(self, request: Request[Any]) -> Any:
         (method, path), given = request.route, request.as_json()

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, ClassVar, Self
 
-from forge_memory.core import kinds
+from forge_memory.core import kinds, remains
 from forge_memory.core.errors import AccessError, InvalidInputError
 from forge_memory.core.fact_entries import Entry
 from forge_memory.core.fact_records import STATES, Fact, FactContext, FactEvent, FactExplanation
@@ -17,6 +17,7 @@ from forge_memory.facts.intake import Statement
 from forge_memory.facts.ledger import writing
 from forge_memory.facts.search.searching import Query
 from forge_memory.postgres.context import Skill
+from forge_memory.spool.erasing import home_copies
 
 _LABELS = ("key", "kind", "tag", "entity", "session")
 
@@ -168,6 +169,13 @@ class Audit(OnFacts[list[FactEvent]]):
 class OnFact(OnFacts[Answer]):
     id: str = argument(kinds.NAME, called="A fact's id")
 
+    def erased_elsewhere(self, skill: Skill, receipt: Receipt, said: list[Entry]) -> Receipt:
+        with home_copies(skill.settings.home, skill.name) as copies:
+            receipt = copies.erase_fact(receipt, self.handle.user, {each.id for each in said}, said)
+        if receipt.dry_run:
+            return receipt
+        return remains.with_graph(receipt, receipt.graph_updated or update_graph(skill))
+
 
 class WhyFact(OnFact[FactExplanation]):
     """Explain a fact in any state, from the log itself."""
@@ -236,7 +244,9 @@ class Approve(OnFact[Fact | Receipt]):
     def perform(self, skill: Skill) -> Fact | Receipt:
         with writing(skill, self.owner) as ledger:
             outcome = review.approve(ledger, self.id, self.text, self.value, self.handle.agent)
-        return _with_graph(skill, outcome) if isinstance(outcome, Receipt) else outcome
+        return (
+            self.erased_elsewhere(skill, outcome, ledger.erased) if isinstance(outcome, Receipt) else outcome
+        )
 
 
 class Reject(OnFact[Fact]):
@@ -258,12 +268,12 @@ class ForgetFact(OnFact[Fact | Receipt]):
 
     def perform(self, skill: Skill) -> Fact | Receipt:
         if self.dry_run:
-            return review.try_erasing(skill, self.owner, self.id)
+            return self.erased_elsewhere(skill, *review.try_erasing(skill, self.owner, self.id))
         with writing(skill, self.owner) as ledger:
             if self.handle.gate:
                 return review.propose_erasure(ledger, self.id, self.handle.agent)
             receipt = review.erase(ledger, self.id, self.handle.agent)
-        return _with_graph(skill, receipt)
+        return self.erased_elsewhere(skill, receipt, ledger.erased)
 
 
 class Inbox(Request[list[Fact]]):
@@ -274,7 +284,3 @@ class Inbox(Request[list[Fact]]):
 
     def perform(self, skill: Skill) -> list[Fact]:
         return upkeep.inbox(skill, self.user)
-
-
-def _with_graph(skill: Skill, receipt: Receipt) -> Receipt:
-    return replace(receipt, graph_updated=receipt.graph_updated or update_graph(skill))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from functools import partial
 
 from dream import model
 from dream.actions.reader import action_text
@@ -18,7 +17,6 @@ from forge_memory.engine import curation, dreaming, explain, forgetting, rewordi
 from forge_memory.engine.requests.base import Needs, Request
 from forge_memory.facts import upkeep
 from forge_memory.postgres.context import Skill
-from forge_memory.spool.erasing import with_spooled
 
 
 def _skill_names(given: object, _: str) -> tuple[str, ...]:
@@ -156,8 +154,7 @@ class Forget(Request[Receipt]):
             raise InvalidInputError(
                 "Name one thing to forget: user=, item=, attempt= or lesson= (or a user's item)."
             )
-        erase = partial(forgetting.forget, skill, self.subject(), dry_run=self.dry_run)
-        return with_spooled(skill.settings.home, skill.name, self.subject(), erase)
+        return forgetting.forget(skill, self.subject(), dry_run=self.dry_run)
 
 
 class Publish(Request[Publication]):

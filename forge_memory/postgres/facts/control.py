@@ -35,6 +35,15 @@ def bury(connection: Connection, user: str, ids: Iterable[str]) -> None:
     )
 
 
+def unname(connection: Connection, ids: Iterable[str]) -> None:
+    """The audit trail keeps that something was published, and not its id."""
+    connection.execute(
+        """UPDATE fact_audit SET subject = 'erased'
+           WHERE user_id = '' AND action IN ('publish', 'withdraw') AND subject = ANY(%s)""",
+        [list(ids)],
+    )
+
+
 def is_buried(connection: Connection, user: str, id: str) -> bool:
     return bool(value(connection, "SELECT 1 FROM fact_tombstones WHERE digest = %s", digest(user, id)))
 

@@ -124,6 +124,14 @@ def links_to(connection: Connection, user: str, ids: Collection[str]) -> list[En
     return _read(connection, "op = 'link' AND body->>'value' = ANY(%s)", [user, list(ids)])
 
 
+def holding(connection: Connection, user: str, texts: Collection[str]) -> list[Entry]:
+    """The entries whose JSON has any of these. It reads the user's whole log, so it is for erasure."""
+    has_one: LiteralString = (
+        "EXISTS (SELECT FROM unnest(%s::text[]) wanted WHERE strpos(body::text, wanted) > 0)"
+    )
+    return _read(connection, has_one, [user, list(texts)])
+
+
 def of_batch(connection: Connection, batch: str) -> dict[str, list[str]]:
     """The ids that an import stored, by user."""
     rows = connection.execute(
