@@ -32,7 +32,8 @@ class Facts:
                 retry safe.
 
         Returns:
-            The fact that it belongs to. Noise, such as "ok", comes back `rejected` and is not stored.
+            The fact that it belongs to. Noise, such as "ok", and a packet that is fed back come back
+            `rejected` and are not stored.
 
         Raises:
             ConflictError: The id is stored with other content.

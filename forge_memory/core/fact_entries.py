@@ -55,6 +55,8 @@ class Entry:
     """The words of the text, without those that it denies."""
     unkeyed: bool = False
     """Its thread was chosen by its wording, which is too little ground to overrule anything."""
+    strict: bool = False
+    """Case can set its value apart, and with no source it corroborates nothing. Not so in older logs."""
 
     @property
     def order(self) -> tuple[datetime, int]:

@@ -46,6 +46,8 @@ class Fact:
     """0 when fresh, and towards 1 as it fades."""
     score: float | None = None
     """Its rank score, in a search."""
+    newer: str | None = None
+    """In a search: a later fact in the same words but for one value. Both may still hold."""
     user: str | None = None
     agent: str | None = None
     session: str | None = None

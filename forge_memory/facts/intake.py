@@ -132,7 +132,9 @@ class Statement(Value):
         }
         fingerprint = digest({name: str(value) for name, value in given.items() if value is not None})
         given["id"] = inputs.id_or_new(self.id, "F")
-        return worded(Entry(**given, fingerprint=fingerprint, basis_given=self.basis is not None))
+        return worded(
+            Entry(**given, fingerprint=fingerprint, basis_given=self.basis is not None, strict=True)
+        )
 
 
 FIELDS = tuple(Statement.arguments)

@@ -13,7 +13,7 @@ from forge_memory.core import inputs
 from forge_memory.core.errors import ConflictError, NotFoundError
 from forge_memory.core.fact_entries import UNDATED, Entry
 from forge_memory.core.fact_records import BELIEVED, Fact, Link, document
-from forge_memory.facts import corrections, intake
+from forge_memory.facts import corrections, echoes, intake, packets
 from forge_memory.facts.beliefs.decay import as_of, is_live, state_at
 from forge_memory.facts.beliefs.derive import derive
 from forge_memory.facts.beliefs.lapsing import next_due
@@ -79,6 +79,8 @@ class Ledger:
         self._stored: set[str] = set()
         """The threads that had entries before this write."""
         self._entries: dict[str, Entry] = {}
+        self._sought: set[str] = set()
+        """The ids that Postgres has been asked for."""
         self._derived: dict[str, list[Fact]] = {}
         self._new: list[Entry] = []
         self._plainly_said: dict[str, Entry] = {}
@@ -99,7 +101,8 @@ class Ledger:
                 self._stored.add(entry.thread)
 
     def look_up(self, ids: Collection[str]) -> dict[str, Entry]:
-        if missing := set(ids).difference(self._entries):
+        if missing := set(ids).difference(self._entries).difference(self._sought):
+            self._sought |= missing
             self.load(entry.thread for entry in log.by_id(self.connection, self.user, missing))
         return {id: self._entries[id] for id in ids if id in self._entries}
 
@@ -140,6 +143,16 @@ class Ledger:
                 each = (each.proposed and self._already_proposed(each, given_ids)) or self.add(each)
             ids.append(each.id)
         return ids
+
+    def fed_back(self, statements: Sequence[Entry], given_ids: Collection[str]) -> list[bool]:
+        """For each, whether it is a served packet. A retry is not, since it was once acknowledged."""
+
+        def holders(text: str) -> list[Fact]:
+            found = self._candidates(Entry(id="", normalized=text))
+            return [as_of(fact, self.now) for fact in found if fact.normalized == text]
+
+        stored = self.look_up(given_ids)
+        return [each.id not in stored and packets.is_fed_back(each, holders) for each in statements]
 
     def admit(self, proposal: Entry, agent: str | None) -> str:
         """Approve a statement with no key. What it is about may have been let in since it was proposed."""
@@ -287,6 +300,7 @@ class Ledger:
         if entry.target:
             return entry
         entry = self._threaded(entry)
+        entry = echoes.no_stronger(entry, self._threads.get(entry.thread, ()), self.fact)
         if entry.act == "correct" and entry.target:
             wrong = self.fact(entry.target)
             if state_at(wrong, entry.at)[0] != "historical":  # Or it would end before it was said.

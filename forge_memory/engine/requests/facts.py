@@ -12,7 +12,7 @@ from forge_memory.core.records import Receipt
 from forge_memory.core.values import Kind, Value, argument
 from forge_memory.engine.dreaming import update_graph
 from forge_memory.engine.requests.base import Answer, Needs, Request
-from forge_memory.facts import intake, reading, review, upkeep
+from forge_memory.facts import intake, packets, reading, review, upkeep
 from forge_memory.facts.intake import Statement
 from forge_memory.facts.ledger import writing
 from forge_memory.facts.search.searching import Query
@@ -61,7 +61,15 @@ class OnFacts(Request[Answer]):
         if kept := [entry for entry, refusal in zip(entries, refusals, strict=True) if not refusal]:
             given_ids = {statement.id for statement in statements if statement.id}
             with writing(skill, self.owner, len(kept), self.written_at) as ledger:
-                stored = ledger.shown(ledger.remember(kept, given_ids=given_ids))[::-1]
+                served = ledger.fed_back(kept, given_ids)
+                fresh = [entry for entry, is_served in zip(kept, served, strict=True) if not is_served]
+                shown = iter(ledger.shown(ledger.remember(fresh, given_ids=given_ids)))
+            stored = [
+                intake.unstored(entry, self.handle.user, "rejected", packets.REASON)
+                if is_served
+                else next(shown)
+                for entry, is_served in zip(kept, served, strict=True)
+            ][::-1]
         return [refusal or stored.pop() for refusal in refusals]
 
 
@@ -94,8 +102,11 @@ class Correct(OnFacts[Fact], Statement):
 
     def perform(self, skill: Skill) -> Fact:
         with writing(skill, self.owner, 1, self.written_at) as ledger:
-            entry = review.correction(ledger, self.fact, self.signed(self))
-            return ledger.shown(ledger.remember([entry], given_ids=[self.id] if self.id else []))[0]
+            entry, given_ids = self.signed(self), [self.id] if self.id else []
+            if any(ledger.fed_back([entry], given_ids)):
+                raise InvalidInputError(f"This is no correction: {packets.REASON}. Say what is true.")
+            entry = review.correction(ledger, self.fact, entry)
+            return ledger.shown(ledger.remember([entry], given_ids=given_ids))[0]
 
 
 class FactQuery(OnFacts[Answer]):

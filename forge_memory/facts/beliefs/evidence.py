@@ -16,6 +16,8 @@ _TENTATIVE = 0.55
 _CREDIBLE = 0.7
 # However many sources agree, they multiply the odds of the best one by no more than this.
 _MOST_CORROBORATION = 8
+# The sources that our own tools give to a model, which may only be repeating what the memory told it.
+_READERS = ("mcp", "pydantic-ai")
 
 
 def reliability(statement: Entry) -> float:
@@ -43,17 +45,26 @@ def source_of(statement: Entry) -> str:
     return fold(statement.source) if statement.source else ""
 
 
+def is_unattributed(statement: Entry) -> bool:
+    """Nothing says that it is independent of the others."""
+    return statement.strict and source_of(statement) in ("", *_READERS)
+
+
 def support(statements: Iterable[Entry]) -> float:
     """The odds that they give together. Each source counts once, at its strongest."""
     best: dict[str, float] = {}
+    alone = 0.0
     for each in statements:
-        best[source_of(each)] = max(best.get(source_of(each), 0), strength(each))
+        if is_unattributed(each):
+            alone = max(alone, odds(strength(each)))
+        else:
+            best[source_of(each)] = max(best.get(source_of(each), 0), strength(each))
     if not best:
-        return 0.0
+        return alone
     all_wrong = 1.0
     for chance in best.values():
         all_wrong *= 1 - chance
-    return min(odds(1 - max(all_wrong, 0.001)), _MOST_CORROBORATION * odds(max(best.values())))
+    return max(alone, min(odds(1 - max(all_wrong, 0.001)), _MOST_CORROBORATION * odds(max(best.values()))))
 
 
 def may_replace(new: Entry, old: Iterable[Entry]) -> bool:
@@ -61,4 +72,9 @@ def may_replace(new: Entry, old: Iterable[Entry]) -> bool:
     old = list(old)
     if is_tentative(new) and not all(map(is_tentative, old)):
         return False
-    return strength(new) >= _CREDIBLE or DECISIVE * odds(strength(new)) > odds(max(map(strength, old)))
+    return is_credible(strength(new), max(map(strength, old), default=0))
+
+
+def is_credible(new: float, old: float) -> bool:
+    """Whether a chance is high in itself, or not far behind that of what it goes against."""
+    return new >= _CREDIBLE or DECISIVE * odds(new) > odds(min(old, CONFIRMED))

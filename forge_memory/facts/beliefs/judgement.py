@@ -99,5 +99,7 @@ def _alone(claim: Claim, weight: float, confirmed: bool) -> tuple[str, str]:
         return "uncertain", "it was only hedged or inferred"
     if weight < evidence.odds(evidence.SURE_ENOUGH):
         return "uncertain", "there is too little evidence for it"
-    sources = len(set(map(evidence.source_of, claim.statements)))
-    return "current", "one source states it" if sources == 1 else f"{sources} sources state it"
+    sources = len(
+        {evidence.source_of(each) for each in claim.statements if not evidence.is_unattributed(each)}
+    )
+    return "current", "one source states it" if sources <= 1 else f"{sources} sources state it"

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from forge_memory.core.fact_entries import UNDATED, Entry
 from forge_memory.core.terms import fold
 from forge_memory.facts.beliefs.evidence import DECISIVE, is_tentative, may_replace, source_of, support
+from forge_memory.facts.english.case import differing_in_case
 from forge_memory.facts.english.values import content, tokens
 
 SAME_TIME = timedelta(days=30)
@@ -42,6 +43,8 @@ class Period:
 
 
 def same_value(first: Entry, second: Entry) -> bool:
+    if _differ_in_case(first, second):
+        return False
     if first.value is not None and second.value is not None:
         return fold(first.value) == fold(second.value) and first.negated == second.negated
     if first.gist == second.gist:
@@ -49,6 +52,11 @@ def same_value(first: Entry, second: Entry) -> bool:
     value, other = (first.value, second) if first.value is not None else (second.value, first)
     named = content(tokens(value or ""))
     return bool(named) and first.negated == second.negated and named <= set(other.asserted)
+
+
+def _differ_in_case(first: Entry, second: Entry) -> bool:
+    texts = (each.value or each.normalized for each in (first, second))
+    return (first.strict or second.strict) and bool(differing_in_case(*texts))
 
 
 def arrange(statements: Sequence[Entry], confirmed: Mapping[str, Entry]) -> list[Period]:
@@ -109,6 +117,8 @@ def _starts(statements: Sequence[Entry]) -> dict[str, datetime]:
 
 def _repeats(new: Entry, correction: Entry | None, claim: Claim, start: datetime) -> bool:
     if not (same_value(new, claim.statements[0]) or same_value(new, claim.statements[-1])):
+        return False
+    if _differ_in_case(new, claim.first):  # An older log may have merged both spellings.
         return False
     if claim.correction:
         return new.order < claim.correction.order and new.position < claim.correction.position

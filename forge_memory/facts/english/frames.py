@@ -78,6 +78,18 @@ def frame_of(words: Words, implied: Words = ("I",)) -> Frame | None:
     return replace(frame, negated=True, changes=False) if negated else frame
 
 
+def opposed(first: Frame, second: Frame) -> bool:
+    """The same subject and object, with verbs that exclude each other: "trusts" and "distrusts"."""
+    if first.negated or second.negated or not (first.subject and first.value.terms):
+        return False
+    if (first.nouns, first.value.terms) != (second.nouns, second.value.terms):
+        return False
+    verbs = {first.relation, second.relation}
+    if verbs & lexicon.FONDNESS and verbs & lexicon.lemmas("hate dislike"):
+        return True
+    return any(verb and f"dis{verb}" in verbs for verb in verbs)
+
+
 def copula(subject: Words, rest: Words) -> Frame:
     opener, value = rest[0].lower() if rest else "", value_of(rest)
     if subject[0].lower() == "there":

@@ -147,7 +147,8 @@ TIMED = {
     for verb in lemmas(verbs)
 }
 FIXING = lemmas("cap limit fix configure estimate rate value restrict peg")
-LIKING = lemmas("like love hate enjoy want know eat drink")
+FONDNESS = lemmas("like love enjoy")
+LIKING = FONDNESS | lemmas("hate want know eat drink")
 VERBS = (
     {verb for verb, _ in (*SINGLE_RELATIONS, *ARRIVALS)}
     | {*SETTERS, *SWAPS, *ENDINGS, *LIGHT, *TIMED, *LIKING, *HELD_BY}

@@ -7,8 +7,10 @@ from datetime import timedelta
 
 from forge_memory.core.fact_entries import Entry
 from forge_memory.core.fact_records import BELIEVED, Fact
+from forge_memory.core.terms import fold
 from forge_memory.facts.english import lexicon
-from forge_memory.facts.english.frames import ME, Frame
+from forge_memory.facts.english.case import differing_in_case
+from forge_memory.facts.english.frames import ME, Frame, opposed
 from forge_memory.facts.english.values import (
     NAME,
     UNTYPED,
@@ -76,6 +78,12 @@ def attach(entry: Entry, candidates: Sequence[Fact]) -> Entry:
     readings = [(fact, read(fact.normalized)) for fact in candidates if not fact.proposes]
     if reading.speaker:  # One speaker's "I" is not another's.
         readings = [(fact, each) for fact, each in readings if each.speaker in ("", reading.speaker)]
+    recased = {fact.id: differing_in_case(entry.normalized, fact.normalized) for fact, _ in readings}
+    if reading.frame:  # What is said of /srv/Data is not said of /srv/data.
+        subject = reading.frame.subject
+        readings = [
+            (f, each) for f, each in readings if not subject & content(tokens(" ".join(recased[f.id])))
+        ]
     frame = None if reading.elsewhen and not entry.valid_from else reading.frame
     framed = [(fact, each.frame) for fact, each in readings if each.frame]
     if frame and reading.act != "state" and not reading.additive:
@@ -88,10 +96,13 @@ def attach(entry: Entry, candidates: Sequence[Fact]) -> Entry:
     # With nothing to act on, a change may still be the later half of a pair that arrives out of order.
     entry = replace(entry, act="state") if entry.act == "correct" or reading.additive else entry
     elliptic = reading.fragment and reading.act != "state"
-    same = [fact for fact, each in readings if each.gist == reading.gist and not elliptic]
-    if same:
+    # Capitals change how a text is read, so "new york" may have another gist than "New York".
+    plain = fold(entry.normalized)
+    same = [fact for fact, each in readings if each.gist == reading.gist or fold(fact.normalized) == plain]
+    if same := [fact for fact in same if not (elliptic or recased[fact.id])]:
         repeated = max(same, key=lambda fact: fact.position)
-        return replace(entry, thread=repeated.thread, value=entry.value or repeated.value)
+        gist = gist_digest(read(repeated.normalized))
+        return replace(entry, thread=repeated.thread, value=entry.value or repeated.value, gist=gist)
     if frame and frame.subject and not reading.additive:
         rivals = [f for f, old in framed if _contradicts(frame, old) and (_stands(f) or not frame.negated)]
         if sum(map(_stands, rivals)) >= _MOST_RIVALS:
@@ -179,6 +190,8 @@ def _comparable(new: ParsedValue, old: ParsedValue) -> bool:
 def _contradicts(new: Frame, old: Frame) -> bool:
     if new.negated != old.negated:
         return _denies(new, old) if new.negated else _denies(old, new)
+    if opposed(new, old):
+        return True
     if new.negated or not _comparable(new.value, old.value):
         return False
     if new.single and old.single:

@@ -105,6 +105,15 @@ class Index:
         """The facts with this key, kind, session, tag, entity or thread, or that are filed under it."""
         return self._postings.find(label_key(field, label))[0]
 
+    def having(self, terms: Iterable[str]) -> Mask:
+        """The facts that have all of these search terms."""
+        mask = np.ones(len(self), "?")
+        for term in terms:
+            holders = np.zeros_like(mask)
+            holders[self._postings.find(term_key(term))[0]] = True
+            mask &= holders
+        return mask
+
     def bm25(self, query: str, b: float) -> Vectors:
         count = len(self)
         scores, lengths = np.zeros(count, "f4"), self["length"]

@@ -11,7 +11,7 @@ import numpy as np
 from forge_memory.core.fact_records import Fact, document
 from forge_memory.core.vectors import Vectors
 from forge_memory.facts.beliefs.decay import as_of
-from forge_memory.facts.search import ranking
+from forge_memory.facts.search import ranking, recency
 from forge_memory.facts.search.index import Index, Mask, Read
 from forge_memory.facts.search.packing import COLUMNS, quantized, standing
 from forge_memory.facts.search.postings import Slots
@@ -96,9 +96,13 @@ class View:
             {name: self._columns[name][slots] for name in _PRIOR}, query.valid_at or self.now
         )
         scores = np.round(relevance + prior, 3)
-        first = self._order(slots, scores)[: query.limit]
+        first = self._order(slots, scores)[: max(query.limit, recency.COMPARED)]
         found = zip(self.facts(slots[first].tolist()), scores[first].tolist(), strict=True)
-        return [as_of(fact, self.now, score) for fact, score in found]
+        facts = [as_of(fact, self.now, score) for fact, score in found]
+        compared = self._to_compare(slots[first][: recency.COMPARED], facts[: recency.COMPARED], among)
+        best = recency.newer_first(compared, query.text, query.vector, query.limit)
+        placed = {fact.id for fact in best}
+        return [*best, *(fact for fact in facts if fact.id not in placed)][: query.limit]
 
     def eligible(self, query: Query) -> Mask:
         column = self._columns
@@ -167,6 +171,14 @@ class View:
         relevance = scores.in_context(slots)
         places = ranking.best(relevance, scores.matching(slots), wanted)
         return slots[places], relevance[places]
+
+    def _to_compare(self, slots: Slots, facts: list[Fact], among: Mask) -> list[recency.Result]:
+        if terms := recency.crowded_terms(facts):
+            others = np.setdiff1d(np.flatnonzero(among & self.index.having(terms)), slots)
+            newest = others[self._order(others)[: recency.COMPARED // 2]]
+            slots = np.concatenate((slots, newest))
+            facts = facts + [as_of(fact, self.now) for fact in self.facts(newest.tolist())]
+        return list(map(recency.Result, facts, self.index.vectors.floats(slots)))
 
     def _with_rivals(self, slots: Slots, relevance: Vectors, among: Mask) -> tuple[Slots, Vectors]:
         """Rivals answer the same question, however each is worded: evidence alone should order them."""

@@ -37,7 +37,7 @@ class VectorTable:
             self._sketch = None
         self._scales[slots], self._codes[slots] = scales, codes
         if self._sketch:
-            self._sketch.put(slots, self._floats(slots))
+            self._sketch.put(slots, self.floats(slots))
 
     def cosines(self, slots: Slots, query: Vectors) -> Vectors:
         """0 where there is no vector."""
@@ -45,13 +45,17 @@ class VectorTable:
         cosines: Vectors = np.concatenate(products) * self._scales[slots]
         return cosines
 
+    def floats(self, slots: Slots) -> Vectors:
+        floats: Vectors = self._codes[slots] * self._scales[slots, None]
+        return floats
+
     def guesses(self, query: Vectors) -> Vectors:
         """Every slot's cosine, roughly: a line through the count of differing signs, fitted to a sample."""
         sample = self._sample()
         if not self._sketch:
-            self._sketch = _Sketch(len(self._scales), self._floats(sample))
+            self._sketch = _Sketch(len(self._scales), self.floats(sample))
             for part in _chunks(np.arange(self._count)):
-                self._sketch.put(part, self._floats(part))
+                self._sketch.put(part, self.floats(part))
         shared, differing = self._sketch.compare(query, self._count)
         counts, rest = differing[sample].astype("f4"), self.cosines(sample, query) - shared[sample]
         mean = counts.mean()
@@ -64,10 +68,6 @@ class VectorTable:
         slots = spread(self._count, _SAMPLE)
         slots = slots[self._scales[slots] > 0]
         return slots if len(slots) else np.zeros(1, np.intp)
-
-    def _floats(self, slots: Slots) -> Vectors:
-        floats: Vectors = self._codes[slots] * self._scales[slots, None]
-        return floats
 
 
 class _Sketch:
