@@ -8,7 +8,7 @@ from itertools import chain
 from dream.lessons.finding import Candidate
 from dream.lessons.pitfalls import pitfall_key
 from dream.lessons.procedures import procedure_key
-from dream.model import GONE, VERSION, Kind, Lesson, Source, digest
+from dream.model import GONE, MASK, VERSION, Kind, Lesson, Source, digest
 from dream.text.reflections import advice_terms, same_advice
 from dream.traces.signatures import signature
 from dream.traces.steps import core_of, steps_in
@@ -161,6 +161,8 @@ def _clues(lesson: Lesson) -> set[object]:
         clues |= {(lesson.kind, each.attempt, each.reflection) for each in lesson.sources}
     if lesson.kind in ("procedure", "shape") and lesson.reasoning != VERSION:
         clues |= {(lesson.kind, each.attempt, None) for each in lesson.examples}
+    if lesson.kind == "pitfall":  # Its keys change when a secret in its error is masked.
+        clues |= {(each.attempt, each.texts[0]) for each in lesson.sources if MASK in "".join(each.texts[:1])}
     if lesson.kind == "repair":
         attempts = {each.attempt for each in lesson.sources} | {each.attempt for each in lesson.examples}
         clues |= {(attempt, error) for attempt in attempts for error in lesson.errors}

@@ -8,7 +8,7 @@ from dream.archive import PassedAttempt, Window
 from dream.batch import Batch, Counts
 from dream.lessons.changes import tombstone_of, unproven
 from dream.lessons.needs import needs_of
-from dream.model import GONE, VERSION, Lesson, Scope, Source, environment_of, facts_of, grouped
+from dream.model import GONE, MASK, VERSION, Lesson, Scope, Source, environment_of, facts_of, grouped
 from dream.rows import attempt_keys, category_key
 from dream.stages.environments import with_facts
 from dream.stages.rulings import rule_on
@@ -37,11 +37,23 @@ def requirements(batch: Batch) -> Counts:
     return {"weighed": len(lessons), "proven": len(batch.opened("requirement"))}
 
 
+def _by_lesson(needs: Sequence[Source], stored: Sequence[Lesson]) -> dict[str, list[Source]]:
+    """A requirement is named after its step, but keeps its id when a secret in that step is masked."""
+    by_id = sorted(stored, key=lambda each: each.id, reverse=True)
+    sources = [(each.id, source) for each in by_id for source in each.sources]
+    names = {need.name for need in needs}
+    renamed = {(s.attempt, s.steps[0].text): id for id, s in sources if s.name not in names}
+    clues = ((need.name, (need.attempt, need.steps[0].text)) for need in needs if MASK in need.steps[0].text)
+    homes = {name: renamed[clue] for name, clue in clues if clue in renamed}
+    homes |= {source.name: id for id, source in sources}
+    return grouped(needs, lambda need: homes.get(need.name, need.name))
+
+
 def _gathered(batch: Batch) -> list[Lesson]:
     """Each with its sources, which are taken afresh from the procedures whose evidence has changed."""
     needs = (source for procedure in batch.opened("procedure") for source in needs_of(procedure))
-    sources = grouped(needs, lambda source: source.name)
-    batch.load({*batch.archive.requirements(), *sources})
+    sources = _by_lesson(list(needs), batch.load(batch.archive.requirements()))
+    batch.load(sources)
     stored = {id: each for id, each in batch.lessons.items() if each.kind == "requirement"}
     found = []
     for id in sorted(stored.keys() | sources.keys()):

@@ -6,7 +6,6 @@ from datetime import datetime
 
 import click
 
-from dream.model import MASK
 from forge_memory.capture.records import Line
 from forge_memory.core.inputs import storable
 from forge_memory.core.masking import mask
@@ -15,11 +14,6 @@ LONGEST_LINE = 4_000
 MOST_LINES = 1_000_000
 """In one conversation."""
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,}|-----BEGIN )")
-# Broader than `mask`: here a word masked in error costs only a proposal.
-_SPOKEN_SECRET = re.compile(
-    r"(\b(?:pass(?:word|phrase|code)|pin|(?:api|secret|access) (?:key|token))(?: for \S+)? (?:is|was):? )\S+",
-    re.IGNORECASE,
-)
 _ENCODED = re.compile(r"\s*[A-Za-z0-9+/=]{60,}\s*")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")
 
@@ -29,7 +23,7 @@ def lines_of(
 ) -> Iterator[Line]:
     for number, raw in enumerate(without_code(re.split(r"\r\n?|\n", text)), first):
         clean = mask(" ".join(storable(visible(raw)).split()))
-        for piece in _pieces(_SPOKEN_SECRET.sub(rf"\1{MASK}", clean)):
+        for piece in _pieces(clean):
             yield Line(number=number, speaker=speaker, text=piece, message=message, at=at)
 
 

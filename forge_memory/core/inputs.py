@@ -11,7 +11,7 @@ from typing import Any
 from dream.model import CUT, MASK, environment_of
 from forge_memory.core.decoding import to_text
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.masking import mask, names_a_secret
+from forge_memory.core.masking import is_secret_field, mask
 
 LONGEST_ID = 500
 LONGEST_TITLE = 2_000
@@ -124,7 +124,8 @@ def key_values(value: object, what: str = "environment") -> dict[str, str]:
         if isinstance(given, int | float):
             given = json.dumps(bounded_integer(given, what) if isinstance(given, int) else given)
         if given is not None:
-            found[name] = MASK if names_a_secret(name) else text(given, f"{what}[{name!r}]", LONGEST_TITLE)
+            clean = text(given, f"{what}[{name!r}]", LONGEST_TITLE)
+            found[name] = MASK if is_secret_field(name, clean) else clean
     return found
 
 

@@ -1,23 +1,26 @@
 """Mask secrets before text is stored."""
 
+import contextlib
 import functools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 from dream.model import CUT, MASK
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.secret_patterns import RULES, SECRET_FLAG, SECRET_NAME, STEMS
+from forge_memory.core.secrets import earlier, fields, search
+from forge_memory.core.secrets.names import held_by
 
 PATTERNS_SETTING = "FORGE_MEMORY_SECRET_PATTERNS"
 MOST_PATTERNS = 1_000
 
 Masker = Callable[[str], str]
 
-_MOST_ROUNDS = 4
 _MARK = re.compile(f"{re.escape(MASK)}|{re.escape(CUT)}")
-_compiled = functools.cache(re.compile)
+_as_earlier = ContextVar("as_earlier", default=False)
 _added: list[Masker] = []
 
 
@@ -43,21 +46,7 @@ def add_masker(masker: str | re.Pattern[str] | Masker) -> None:
 def mask(text: str) -> str:
     # The user's go first: ours might take a part of their secret, and leave the rest unrecognisable.
     text = mask_own(text)
-    # One mask can bring another secret into view. A server or a replay masks again, and must find none.
-    for _ in range(_MOST_ROUNDS):
-        before, text = text, _by_rules(text)
-        if text == before:
-            break
-    return text
-
-
-def _by_rules(text: str) -> str:
-    lower = text.lower()
-    if found := {hint for stem, hints in _hints() if stem in lower for hint in hints if hint in lower}:
-        for hints, pattern in RULES:
-            if not hints.isdisjoint(found):
-                text = _compiled(pattern).sub(_masked, text)
-    return text
+    return (earlier.masked if _as_earlier.get() else search.masked)(text)
 
 
 def mask_own(text: str) -> str:
@@ -75,26 +64,38 @@ def check_patterns() -> None:
     mask_own("")
 
 
-def names_a_secret(key: str) -> bool:
-    """Whether a tool's argument of this name holds one."""
-    return bool(SECRET_NAME.search(key[-20:]))
+def names_a_secret(name: str) -> bool:
+    """Whether some values would be masked under this name."""
+    return held_by(name) is not None
 
 
-def is_secret_flag(word: object) -> bool:
-    """Whether the next word of a command line is one."""
-    return isinstance(word, str) and bool(SECRET_FLAG.fullmatch(word))
+def is_secret_field(name: str, value: str) -> bool:
+    """Whether an argument, a label or a fact's key of this name makes the value a secret."""
+    return (earlier.is_secret_field if _as_earlier.get() else fields.is_secret_field)(name, value)
 
 
-@functools.cache
-def _hints() -> list[tuple[str, list[str]]]:
-    by_stem: dict[str, list[str]] = {}
-    for hint in frozenset().union(*(rule.hints for rule in RULES)):
-        by_stem.setdefault(next((stem for stem in STEMS if stem in hint), ""), []).append(hint)
-    return list(by_stem.items())
+def mask_mapping(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The values that their keys give away. Each has been through `mask`."""
+    return (earlier.masked_mapping if _as_earlier.get() else fields.masked_mapping)(given)
 
 
-def _masked(match: re.Match[str]) -> str:
-    return match.string[match.start() : match.start("secret")] + MASK
+def mask_list(given: list[Any]) -> list[Any]:
+    """The values that their neighbours give away. Each has been through `mask`."""
+    return (earlier.masked_list if _as_earlier.get() else fields.masked_list)(given)
+
+
+def mask_arguments(tool: str, given: list[Any]) -> list[Any]:
+    return (earlier.masked_arguments if _as_earlier.get() else fields.masked_arguments)(tool, given)
+
+
+@contextlib.contextmanager
+def earlier_masks() -> Iterator[None]:
+    """Clean as the first release did, to work out an id that it gave. Store nothing that comes of it."""
+    token = _as_earlier.set(True)
+    try:
+        yield
+    finally:
+        _as_earlier.reset(token)
 
 
 def _applied(masker: Masker, text: str) -> str:

@@ -2,13 +2,13 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from dream.model import MASK, Action
+from dream.model import Action
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.masking import is_secret_flag, mask, names_a_secret
+from forge_memory.core.masking import mask, mask_arguments, mask_list, mask_mapping
 
 _ACTION_FIELDS = {"command", "tool", "args", "ok", "output", "read_only"}
 
@@ -64,11 +64,14 @@ def _action(value: object, what: str, budget: SizeBudget) -> Action:
     if not isinstance(result, str | bytes | None):
         result = json.dumps(_data(result, f"{what}['output']", 0, budget), ensure_ascii=False)
     args = _data(value.get("args"), f"{what}['args']", 0, budget)
+    tool = inputs.optional_identifier(value.get("tool"), f"{what}['tool']")
+    if tool and isinstance(args, list):
+        args = mask_arguments(tool, args)
     if len(written := json.dumps(args, ensure_ascii=False)) > 2 * inputs.LONGEST_ACTION:
         args = inputs.text(written, what, inputs.LONGEST_ACTION)
     return Action(
         command=None if command is None else budget.take(inputs.text(command, what, inputs.LONGEST_ACTION)),
-        tool=inputs.optional_identifier(value.get("tool"), f"{what}['tool']"),
+        tool=tool,
         args=args,
         ok=inputs.flag(value.get("ok"), f"{what}['ok']"),
         output=budget.take(inputs.output(result, f"{what}['output']", inputs.LONGEST_STEP_OUTPUT)),
@@ -90,25 +93,16 @@ def _data(value: Any, what: str, depth: int, budget: SizeBudget) -> Any:
         return value if math.isfinite(value) else str(value)
     if isinstance(value, list | tuple):
         budget.count(len(value))
-        return [
-            MASK if _follows_secret_flag(value, index) else _data(part, what, depth + 1, budget)
-            for index, part in enumerate(value)
-        ]
+        return mask_list([_data(part, what, depth + 1, budget) for part in value])
     if isinstance(value, Mapping):
         budget.count(len(value))
         found = {}
         for key, part in value.items():
             name = budget.take(inputs.printed(key, what))
-            is_secret = isinstance(part, str) and part and names_a_secret(name)
-            found[mask(inputs.storable(name))] = MASK if is_secret else _data(part, what, depth + 1, budget)
-        return found
+            found[mask(inputs.storable(name))] = _data(part, what, depth + 1, budget)
+        return mask_mapping(found)
     return budget.take(
         inputs.text(
             value if isinstance(value, bytes) else inputs.printed(value, what), what, inputs.LONGEST_ACTION
         )
     )
-
-
-def _follows_secret_flag(words: Sequence[object], index: int) -> bool:
-    word = words[index]
-    return isinstance(word, str) and index > 0 and is_secret_flag(words[index - 1]) and word[:1] not in "-$"

@@ -9,7 +9,7 @@ from forge_memory.core.errors import NotFoundError
 from forge_memory.core.records import Lesson
 from forge_memory.engine.dreaming import take_notes
 from forge_memory.engine.explain import current_lesson
-from forge_memory.postgres import lessons
+from forge_memory.postgres import lessons, retries
 from forge_memory.postgres.context import Skill
 from forge_memory.recall.serve import served_kind
 
@@ -17,7 +17,8 @@ from forge_memory.recall.serve import served_kind
 def teach(skill: Skill, note: model.Note) -> Lesson:
     take_notes(skill, "teach", [note])
     with skill.database.transaction() as connection:
-        return _summary(lessons.by_id(connection, [note.lesson])[0])
+        id = retries.lesson_of_note(connection, note) or note.lesson
+        return _summary(lessons.by_id(connection, [id])[0])
 
 
 def retire(skill: Skill, lesson_id: str, reason: str, id: str | None) -> None:

@@ -13,7 +13,8 @@ from forge_memory.core import inputs, kinds, nested_inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.fact_entries import UNDATED, Entry
 from forge_memory.core.fact_records import Fact
-from forge_memory.core.masking import names_a_secret
+from forge_memory.core.masking import is_secret_field
+from forge_memory.core.retries import same_but_for_masks
 from forge_memory.core.terms import fold, tidy
 from forge_memory.core.values import Kind, Value, argument
 from forge_memory.facts.beliefs.evidence import DEFAULT_RELIABILITY
@@ -120,21 +121,25 @@ class Statement(Value):
                 f"valid_until ({self.valid_until.isoformat()}) must come after "
                 f"valid_from ({self.valid_from.isoformat()})."
             )
-        if self.key and self.value and names_a_secret(self.key):
+        if self.key and self.value and is_secret_field(self.key, self.value):
             return replace(self, text=self.text.replace(self.value, MASK), value=MASK)
         return self
 
+    def fingerprint(self) -> str:
+        return digest({name: str(value) for name, value in self._content().items() if value is not None})
+
     def entry(self) -> Entry:
-        given: dict[str, Any] = {name: getattr(self, name) for name in FIELDS} | {
+        given: dict[str, Any] = self._content() | {"id": inputs.id_or_new(self.id, "F")}
+        return worded(
+            Entry(**given, fingerprint=self.fingerprint(), basis_given=self.basis is not None, strict=True)
+        )
+
+    def _content(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in FIELDS} | {
             "id": "",
             "at": self.at or UNDATED,
             "basis": self.basis or "claim",
         }
-        fingerprint = digest({name: str(value) for name, value in given.items() if value is not None})
-        given["id"] = inputs.id_or_new(self.id, "F")
-        return worded(
-            Entry(**given, fingerprint=fingerprint, basis_given=self.basis is not None, strict=True)
-        )
 
 
 FIELDS = tuple(Statement.arguments)
@@ -156,6 +161,20 @@ def batch(facts: object, _: str) -> tuple[Statement, ...]:
         except InvalidInputError as error:
             raise InvalidInputError(f"facts[{number}]: {error} Nothing was stored.") from None
     return tuple(statements)
+
+
+def is_same(stored: Entry, given: Entry) -> bool:
+    """Whether it is a retry, though the masks may have changed since. What it leaves out is not compared."""
+    if stored.fingerprint == given.fingerprint:
+        return True
+    said = [name for name in FIELDS if getattr(given, name) != getattr(Entry(id=given.id), name)]
+    before, now = ({name: getattr(each, name) for name in said} for each in (stored, given))
+    return MASK in f"{before}{now}" and same_but_for_masks(before, now, _cleaned)
+
+
+def _cleaned(fields: dict[str, Any]) -> dict[str, Any]:
+    clean = Statement.of(fields)
+    return {name: getattr(clean, name) for name in fields}
 
 
 def worded(entry: Entry) -> Entry:

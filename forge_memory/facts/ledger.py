@@ -168,7 +168,7 @@ class Ledger:
 
     def is_retry(self, entry: Entry) -> bool:
         stored = self._entries.get(entry.id)
-        if stored and stored.fingerprint != entry.fingerprint:
+        if stored and not intake.is_same(stored, entry):
             raise ConflictError(
                 f"The fact {entry.id!r} is already stored with other content. Give this one a new id, "
                 "or use `correct`."

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from dream import model
 from dream.text.reflections import advice_id
 from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.masking import earlier_masks
 from forge_memory.core.names import first_verdict_id
 from forge_memory.engine.requests.runs import item_of
 from forge_memory.importers import spellings
@@ -49,6 +50,18 @@ def draft_of(
 
     Where it is `judged_apart`, its verdict may turn up later, and so is no part of that content.
     """
+    draft = _draft_of(record, environment, seen.count, judged_apart)
+    if name_in(record, "id") is not None:
+        return draft
+    # That content is masked, and the first release masked otherwise.
+    with earlier_masks():
+        earlier = _draft_of(record, environment, lambda key: seen.count(f"earlier {key}"), judged_apart)
+    return replace(draft, earlier_id=earlier.attempt.id)
+
+
+def _draft_of(
+    record: Mapping[str, Any], environment: Mapping[str, str], count: Callable[[str], int], judged_apart: bool
+) -> Draft:
     if _blank(record.get("item")) is None:
         raise InvalidInputError('The field "item", the id of the task, is missing.')
     names = {name: _prose(record.get(name)) for name in ("title", "description", "category")}
@@ -75,7 +88,7 @@ def draft_of(
     if id is None:
         judged = asdict(verdict) if verdict and not judged_apart else None
         key = model.digest(content, judged, record.get(TRANSCRIPT))
-        id = f"A-{model.digest(key, seen.count(key))}"
+        id = f"A-{model.digest(key, count(key))}"
     return Draft(
         attempt=replace(row, id=id, fingerprint=model.digest(content, row.environment)),
         verdicts=[replace(verdict, id=first_verdict_id(id))] if verdict else [],

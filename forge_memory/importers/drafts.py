@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from forge_memory.core.errors import ConflictError
-from forge_memory.core.names import reflection_id
+from forge_memory.core.names import first_verdict_id, reflection_id
 from forge_memory.postgres import episodes, imports
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
@@ -18,6 +18,12 @@ class Draft:
     verdicts: Sequence[episodes.Verdict] = ()
     reflections: Sequence[str] = ()
     judged_at: datetime | None = None
+    earlier_id: str | None = None
+    """The id that the first release gave it, if it has none of its own."""
+
+    def under(self, id: str) -> "Draft":
+        verdicts = [replace(each, id=first_verdict_id(id)) for each in self.verdicts]
+        return replace(self, attempt=replace(self.attempt, id=id), verdicts=verdicts)
 
     @property
     def outcome(self) -> str:
@@ -33,7 +39,9 @@ class Writer:
     def store(self, connection: Connection, drafts: Sequence[Draft]) -> dict[int, ConflictError]:
         """Returns, by position, the drafts whose id is already stored with other content."""
         imports.take_turn(connection)
-        stored = imports.stored_attempts(connection, [draft.attempt.id for draft in drafts])
+        ids = {id for draft in drafts for id in (draft.attempt.id, draft.earlier_id) if id}
+        stored = imports.stored_attempts(connection, ids)
+        drafts = [each.under(each.earlier_id) if each.earlier_id in stored else each for each in drafts]
         new = [draft.attempt for draft in drafts if draft.attempt.id not in stored]
         for first in {attempt.run: attempt for attempt in reversed(new)}.values():
             run = episodes.RunRow(

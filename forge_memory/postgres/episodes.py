@@ -11,7 +11,9 @@ from psycopg.types.json import Jsonb
 
 from dream.model import Action, Item, Note
 from forge_memory.core.errors import ConflictError, ForgeMemoryError, NotFoundError
+from forge_memory.core.names import reflection_id
 from forge_memory.core.records import NO_PACKET
+from forge_memory.postgres import retries
 from forge_memory.postgres.connections import Connection, one
 from forge_memory.postgres.database import Database
 from forge_memory.postgres.history import ITEM_COLUMNS, item_of
@@ -54,9 +56,13 @@ class AttemptRow:
     fingerprint: str
     """A digest of what the caller gave, to tell a retry from a reused id."""
     at: datetime | None = None
+    written_at: datetime | None = None
+    """Stands in for the server's clock, and is no part of the content."""
     packet: str | None = None
     """None means the item's last packet in this run."""
     shown: Sequence[str] = ()
+    verdict: Verdict | None = None
+    """If the fingerprint covers the first verdict. Without `passed`, it says that there was none."""
 
 
 def open_run(connection: Connection, run: RunRow) -> RunRow:
@@ -159,7 +165,7 @@ def add_attempt(connection: Connection, attempt: AttemptRow, *, judged: bool) ->
                                  packet_id, shown, fingerprint, at)
            VALUES (%(id)s, %(run)s, %(key)s, %(user)s, %(environment)s, %(target)s, %(actions)s, %(output)s,
                    (SELECT id FROM packet), (SELECT lesson_ids FROM packet) || %(shown)s::text[],
-                   %(fingerprint)s, coalesce(%(at)s, clock_timestamp()))
+                   %(fingerprint)s, coalesce(%(at)s, %(written_at)s, clock_timestamp()))
            ON CONFLICT DO NOTHING RETURNING packet_id""",
         vars(attempt)
         | {
@@ -171,7 +177,10 @@ def add_attempt(connection: Connection, attempt: AttemptRow, *, judged: bool) ->
     ).fetchone()
     if added is None:
         stored = one(connection, "SELECT fingerprint FROM attempts WHERE id = %s", [attempt.id])
-        _require_same("attempt", attempt.id, stored, (attempt.fingerprint,))
+        if stored is None or (
+            stored.fingerprint != attempt.fingerprint and not _is_retry(connection, attempt)
+        ):
+            raise _conflict("attempt", attempt.id)
     elif attempt.packet not in (None, NO_PACKET) and added.packet_id is None:
         raise NotFoundError(f"There is no packet {attempt.packet!r}. Pass one that recall returned, or none.")
     elif not judged:
@@ -179,6 +188,21 @@ def add_attempt(connection: Connection, attempt: AttemptRow, *, judged: bool) ->
                     SELECT item_key, id FROM attempts WHERE id = %s AND {TELLS_OF_STEPS}"""
         connection.execute(queue, [attempt.id])
     return added is not None
+
+
+def _is_retry(connection: Connection, attempt: AttemptRow) -> bool:
+    if verdict := attempt.verdict:
+        given = None if verdict.passed is None else (verdict.passed, verdict.score, verdict.verified)
+        if retries.first_verdict(connection, attempt.id) != given:
+            return False
+    return retries.is_stored_attempt(
+        connection,
+        attempt.id,
+        exact={"run_id": attempt.run, "item_key": attempt.item.key, "at": attempt.at},
+        environment=attempt.environment,
+        actions=attempt.actions,
+        output=attempt.output,
+    )
 
 
 def add_verdict(connection: Connection, attempt: str, verdict: Verdict, at: datetime | None = None) -> bool:
@@ -206,6 +230,8 @@ def add_verdict(connection: Connection, attempt: str, verdict: Verdict, at: date
 def add_reflection(
     connection: Connection, attempt: str, id: str, text: str, at: datetime | None = None
 ) -> bool:
+    if id == reflection_id(attempt, text) and retries.has_reflection(connection, attempt, text):
+        return False
     added = connection.execute(
         """WITH reflection AS (
                INSERT INTO reflections (id, attempt_id, user_id, text, at)
@@ -218,7 +244,8 @@ def add_reflection(
     if not added:
         stored = one(connection, "SELECT attempt_id, text FROM reflections WHERE id = %s", [id])
         _require_attempt(connection, attempt)
-        _require_same("reflection", id, stored, (attempt, text))
+        if stored is None or stored.attempt_id != attempt or not retries.same_text(stored.text, text):
+            raise _conflict("reflection", id)
     return bool(added)
 
 
@@ -237,7 +264,9 @@ def add_note(connection: Connection, note: Note) -> bool:
         stored = one(
             connection, "SELECT kind, lesson_id, text, environment FROM notes WHERE id = %s", [note.id]
         )
-        _require_same("note", note.id, stored, (note.kind, note.lesson, note.text, note.environment))
+        is_same = stored and tuple(stored) == (note.kind, note.lesson, note.text, note.environment)
+        if not is_same and retries.lesson_of_note(connection, note) is None:
+            raise _conflict("note", note.id)
     return bool(added)
 
 
@@ -248,6 +277,8 @@ def _require_attempt(connection: Connection, attempt: str) -> None:
 
 def _require_same(what: str, id: str, stored: Any, given: tuple[object, ...]) -> None:
     if stored is None or tuple(stored) != given:
-        raise ConflictError(
-            f"The {what} {id!r} is already stored with other content. Give this one a new id."
-        )
+        raise _conflict(what, id)
+
+
+def _conflict(what: str, id: str) -> ConflictError:
+    return ConflictError(f"The {what} {id!r} is already stored with other content. Give this one a new id.")

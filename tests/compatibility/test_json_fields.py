@@ -70,6 +70,7 @@ def test_commands_on_lessons(graph_skill, ask, tmp_path, monkeypatch):
     for verb in ("show", "revert", "release"):
         ask(f"dreams {verb}", dream)
     ask("forget", "--item", "disk")
+    ask("mask")
     ask("verify")
     ask("repair")
     ask("export", tmp_path / "export.jsonl")

@@ -1,9 +1,16 @@
 """Fake secrets are put together at run time, so that scanners do not flag this file."""
 
+import json
+import random
+from dataclasses import asdict
+from importlib.metadata import version
+
 import pytest
 
+from benchmarks.secrets.corpus import samples
 from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.masking import mask
+from forge_memory.core.secrets.shapes import PREFIXES
 from tests.client.helpers import attempt, dump, recall
 
 SECRET = "s3cr3tV4lue9"
@@ -48,6 +55,7 @@ SECRET = "s3cr3tV4lue9"
         "My password is {}.",
         "the API key for staging is {}, I think",
         'Her passphrase was "{} and more"',
+        "{} is my password",
     ],
 )
 def test_secrets_are_masked_once(text):
@@ -90,6 +98,36 @@ def test_secrets_are_masked_once(text):
         "The password is 'required'",
         "The secret key is /etc/app/key1.pem",
         "The pin is 1024 pixels from the edge",
+        "The secret is patience.",
+        "Change the password to something stronger.",
+        "Use --password to set it, or the --token flag.",
+        "token = lexer.next_token()",
+        'password = request.form["password"]',
+        "def f(api_key: str, token: Optional[str] = None, passwd=None):",
+        "connect(user=user, password=pw, token=self.token)",
+        "    token = tok",
+        "password = password1",
+        "secret = base64.b64decode(x)",
+        "let token: Token = lexer.next();",
+        "if not password: return",
+        'if token == "(":',
+        'fields = ("username", "password", "email")',
+        'parser.add_argument("--password", help="x")',
+        "credentials = '%s:%s' % (user, password)",
+        'headers = {"Authorization": f"Bearer {token}"}',
+        "password: ${{ secrets.PW }}",
+        "password = var.db_password",
+        'TOKEN="$(gh auth token)"',
+        'curl -u "$USER:$PASS" -H "Authorization: Bearer $TOKEN" x',
+        "echo $TOKEN | docker login --password-stdin",
+        "docker run --name mysql -p3306:3306 mysql",
+        "sshpass -f file ssh -p 22 host",
+        "password_file=/run/secrets/db",
+        "UPDATE users SET password = %s WHERE token = ?",
+        "password    requisite     pam_pwquality.so retry=3",
+        "PASS: 1e-200 is formatted",
+        "pod/mongodb-7d4b9c8f6d-x2k9p toolu_01A09q90qw90lq917835lq9",
+        "rubygems_update_instructions_for_maintainers_of_old_gems",
     ],
 )
 def test_what_is_no_secret_is_left_alone(text):
@@ -119,9 +157,66 @@ def test_a_service_s_token_is_masked_wherever_it_stands(prefix, rest):
     assert mask(f"got ({prefix}{rest}) back") == "got ([MASKED]) back"
 
 
+def test_each_prefix_of_the_rule_set_is_known():
+    source = "kingfisher-secret-scanner"
+    assert f"{source} {version(source)} " in PREFIXES.read_text(), "Run tools/token_prefixes.py."
+    rows = [line.split() for line in PREFIXES.read_text().splitlines() if not line.startswith("#")]
+    assert len(rows) > 200
+    for prefix, shortest, _ in rows:
+        token = (prefix + "a1B2c3" * 99)[: max(int(shortest), 20)]
+        assert mask(f"got {token}.") == "got [MASKED].", prefix
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "mysql -h db \\\n  -p@@ \\\n  app < dump.sql",
+        """ssh db "mysql -uroot -p@@" && echo "done" """,
+        "curl -sSu 'ana:@@' -H 'Authorization: ApiKey @@' -d 'a=1&client_secret=@@&b=2' x",
+        "export SECRET_KEY_BASE=@@; deploy",
+        "printf '%s' @@ | docker login --password-stdin",
+        "chpasswd <<EOF\nana:@@\nbo:@@\nEOF\nid ana",
+        "alter user app with password '@@' valid until 'infinity'",
+        "db:\n  api_key: |\n    @@\n  port: 5432",
+        "run(['sshpass', '-p', '@@', 'ssh', '-p', '2222'])",
+        "https://x.test/?next=%2Fa%3Ftoken%3D@@%26b%3D1",
+        "I changed the wifi password to @@, and it works.",
+    ],
+)
+def test_only_the_secret_goes_however_often_the_text_was_escaped(text):
+    for _ in range(4):
+        assert mask(text.replace("@@", SECRET)) == text.replace("@@", "[MASKED]")
+        text = json.dumps({"line": text, "n": 1})
+
+
+@pytest.mark.parametrize("part", ["development", "held_out"])
+def test_nearly_all_generated_spellings_are_masked_and_stay_as_masked(part):
+    drawn, missed = random.Random(2).sample(list(samples(part, seed=2)), 1_000), 0
+    for sample in drawn:
+        cleaned = nested_inputs.actions([sample.action])
+        assert nested_inputs.actions(map(asdict, cleaned)) == cleaned
+        missed += sample.is_missed_in(str(cleaned))
+    assert missed <= 10
+
+
+def test_a_tool_s_other_arguments_stay():
+    given = {
+        "token": "$TOKEN",
+        "key": "9f86d081884c7d659a2f",
+        "max_tokens": 4096,
+        "argv": ["ssh", "-p", "22"],
+    }
+    assert nested_inputs.data(given, "args") == given
+
+
 def test_prose_keeps_all_but_the_secret():
     said = "My wifi password is swordfish. The PIN is 4821, and the password was hunter2!x."
     assert mask(said) == "My wifi password is [MASKED]. The PIN is [MASKED], and the password was [MASKED]."
+
+
+@pytest.mark.parametrize("secret", ["swordfish", "correct horse battery staple"])
+def test_a_password_in_prose_may_be_plain_words(secret):
+    assert mask(f"The password for the safe is {secret}.") == "The password for the safe is [MASKED]."
 
 
 @pytest.mark.parametrize("coloured", ["\x1b[01;31mpassword\x1b[m\x1b[K={}", "token=\x1b[1;31m{}\x1b[0m"])

@@ -207,6 +207,7 @@ def test_masking_is_linear():
         "_KEY=a",
     ]
     openers += ["-----BEGIN PRIVATE" + " KEY-----", "password is ", "my password for ", "token='", "echo a:"]
+    openers += ["key=", "token=a(", '"mysql",', "curl 'a ", "passwd <<E\n", "<<<", "\\", "%22", "sk-", "a:"]
     texts = [text for each in openers for text in (each * (50_000 // len(each)), each + " " * 50_000)]
     assert capped(lambda: len([mask(each + " chpasswd") for each in texts])) == len(texts)
 

@@ -13,7 +13,7 @@ from forge_memory.core.values import Kind, Value, argument, nested
 from forge_memory.engine import lift
 from forge_memory.engine.attempts import record_of
 from forge_memory.engine.requests.base import Answer, Created, Needs, Request
-from forge_memory.postgres import episodes, history
+from forge_memory.postgres import episodes, history, retries
 from forge_memory.postgres.context import Skill
 from forge_memory.recall.question import Question
 from forge_memory.recall.serve import recall
@@ -57,7 +57,8 @@ class StartRun(Request[Started]):
         )
         with skill.database.transaction() as connection:
             row = episodes.open_run(connection, wanted)
-        for name in ("environment", "target", "holdout"):
+        is_same_place = retries.same_environment(row.environment, wanted.environment)
+        for name in ("target", "holdout") if is_same_place else ("environment", "target", "holdout"):
             if getattr(self, name) and (given := getattr(wanted, name)) != (stored := getattr(row, name)):
                 raise ConflictError(
                     f"The run {self.id!r} has the {name} {stored}, not {given}. "
@@ -205,7 +206,9 @@ class Record(Judgement, OnItem[Created]):
             target=run.target,
             actions=self.actions,
             output=self.output,
-            at=self.at or self.written_at,
+            at=self.at,
+            written_at=self.written_at,
+            verdict=verdict,
             packet=self.packet,
             fingerprint=model.digest(content, [asdict(step) for step in self.actions]),
         )

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from forge_memory.core import inputs
 from forge_memory.core.errors import ConflictError, InvalidInputError, NotFoundError
 from forge_memory.core.fact_entries import Entry
 from forge_memory.core.fact_records import FactImport
+from forge_memory.core.masking import earlier_masks
 from forge_memory.core.reading import files
 from forge_memory.core.reading.lines import Unreadable
 from forge_memory.engine.dreaming import update_graph
@@ -20,6 +21,8 @@ from forge_memory.facts.ledger import Ledger
 from forge_memory.facts.search.cache import indexes_of
 from forge_memory.importers import spellings
 from forge_memory.importers.facts import tables
+from forge_memory.postgres import retries
+from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.facts import control, log
 
@@ -36,6 +39,17 @@ class FactFile:
     """By user, each with its line."""
     rejected: list[str]
     unused_columns: list[str]
+    earlier_ids: dict[tuple[str, int], str] = field(default_factory=dict)
+    """By user and place among the user's rows: the id that the first release gave, with its other masks."""
+
+    def as_stored(self, connection: Connection, user: str) -> list[tuple[int, Entry]]:
+        """The user's statements, under their earlier ids where those are stored."""
+        rows = list(self.statements[user])
+        earlier = {id: at for at in range(len(rows)) if (id := self.earlier_ids.get((user, at)))}
+        for stored in log.by_id(connection, user, earlier):
+            line, entry = rows[earlier[stored.id]]
+            rows[earlier[stored.id]] = line, replace(entry, id=stored.id)
+        return rows
 
 
 def read_batch(
@@ -52,6 +66,8 @@ def read_batch(
     statements: dict[str, list[tuple[int, Entry]]] = defaultdict(list)
     seen: dict[str, None] = {}
     copies: Counter[tuple[str, str]] = Counter()
+    earlier_copies: Counter[tuple[str, str]] = Counter()
+    earlier_ids = {}
     bad, noise = [], []
     for count, record in enumerate(tables.rows(path, table)):
         if count == MOST_ROWS:
@@ -73,11 +89,13 @@ def read_batch(
             noise.append(f"line {record.line}: {reason}.")
             continue
         if "id" not in given:  # Named by its content, so that importing it again adds nothing.
-            copies[owner, entry.fingerprint] += 1
-            id = f"F-{digest(entry.fingerprint, copies[owner, entry.fingerprint])}"
-            entry = intake.worded(replace(entry, id=id))
+            entry = intake.worded(replace(entry, id=_next_id(owner, entry.fingerprint, copies)))
+            with earlier_masks():
+                earlier_id = _next_id(owner, intake.Statement.of(given).fingerprint(), earlier_copies)
+            if earlier_id != entry.id:
+                earlier_ids[owner, len(statements[owner])] = earlier_id
         statements[owner].append((record.line, entry))
-    wanted = {columns.get("text", "text"), *(columns[field] for field in mapping or {} if field in columns)}
+    wanted = {columns.get("text", "text"), *(columns[each] for each in mapping or {} if each in columns)}
     if seen and (absent := sorted(wanted - seen.keys())):
         raise InvalidInputError(
             f"{name} has no column {absent[0]!r}. It has: {', '.join(list(seen)[:40])}. "
@@ -96,14 +114,21 @@ def read_batch(
         statements,
         [*bad, *noise],
         [column for column in seen if column not in columns.values()],
+        earlier_ids,
     )
+
+
+def _next_id(owner: str, fingerprint: str, copies: Counter[tuple[str, str]]) -> str:
+    copies[owner, fingerprint] += 1
+    return f"F-{digest(fingerprint, copies[owner, fingerprint])}"
 
 
 def import_batch(skill: Skill, batch: FactFile, *, dry_run: bool = False) -> FactImport:
     states: Counter[str] = Counter()
     added = 0
     with skill.database.transaction(all_users=True) as connection:
-        for user, rows in sorted(batch.statements.items()):
+        for user in sorted(batch.statements):
+            rows = batch.as_stored(connection, user)
             ledger = Ledger(skill, connection, user, len(rows))
             # In the order in which they were said, since wording can act only on what came before.
             entries = sorted((replace(entry, batch=batch.id) for _, entry in rows), key=lambda each: each.at)
@@ -135,11 +160,14 @@ def check_batch(skill: Skill, batch: FactFile) -> list[str]:
     """Each row that is not stored as the file has it."""
     found = []
     with skill.database.transaction(all_users=True, snapshot=True) as connection:
-        for user, rows in batch.statements.items():
+        for user in batch.statements:
+            rows = batch.as_stored(connection, user)
             stored = {each.id: each for each in log.by_id(connection, user, [entry.id for _, entry in rows])}
             for line, entry in rows:
                 held = stored.get(entry.id)
-                if held is None or (held.fingerprint, held.text) != (entry.fingerprint, entry.text):
+                if held is None or not (
+                    intake.is_same(held, entry) and retries.same_text(held.text, entry.text)
+                ):
                     found.append((line, "it is stored with other content" if held else "it is not stored"))
     return [f"line {line}: {cause}." for line, cause in sorted(found)]
 

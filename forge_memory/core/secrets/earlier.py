@@ -1,11 +1,14 @@
-"""The secrets that are known by their look.
+"""The masks of the first release. Nothing is stored with them: they tell what that release made of a text.
 
-A write's fingerprint is taken after masking. To change what a pattern does to a text is to make the retry
-of a write from before the change a conflict, so add patterns at the end, and only for what is a secret.
+Its ids and fingerprints are digests of masked text, so these patterns must never change.
 """
 
+import functools
 import re
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from dream.model import MASK
 
 
 class Rule(NamedTuple):
@@ -139,3 +142,58 @@ STEMS = (
 
 SECRET_NAME = re.compile(rf"(?:{NAME}|authorization)$", re.IGNORECASE)
 SECRET_FLAG = re.compile(rf"--(?:[a-z]{{1,20}}-)?{NAME}")
+
+_MOST_ROUNDS = 4
+_compiled = functools.cache(re.compile)
+
+
+def masked(text: str) -> str:
+    for _ in range(_MOST_ROUNDS):
+        before, text = text, _by_rules(text)
+        if text == before:
+            break
+    return text
+
+
+def _by_rules(text: str) -> str:
+    lower = text.lower()
+    if found := {hint for stem, hints in _hints() if stem in lower for hint in hints if hint in lower}:
+        for hints, pattern in RULES:
+            if not hints.isdisjoint(found):
+                text = _compiled(pattern).sub(_masked, text)
+    return text
+
+
+def is_secret_field(name: str, value: str) -> bool:
+    return bool(SECRET_NAME.search(name[-20:]))
+
+
+def masked_mapping(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: MASK if isinstance(value, str) and value and is_secret_field(name, value) else value
+        for name, value in given.items()
+    }
+
+
+def masked_arguments(program: str, given: list[Any]) -> list[Any]:
+    return given
+
+
+def masked_list(given: Sequence[Any]) -> list[Any]:
+    flags = [False, *(isinstance(word, str) and SECRET_FLAG.fullmatch(word) for word in given)]
+    return [
+        MASK if flag and isinstance(word, str) and word[:1] not in "-$" else word
+        for flag, word in zip(flags, given, strict=False)
+    ]
+
+
+@functools.cache
+def _hints() -> list[tuple[str, list[str]]]:
+    by_stem: dict[str, list[str]] = {}
+    for hint in frozenset().union(*(rule.hints for rule in RULES)):
+        by_stem.setdefault(next((stem for stem in STEMS if stem in hint), ""), []).append(hint)
+    return list(by_stem.items())
+
+
+def _masked(match: re.Match[str]) -> str:
+    return match.string[match.start() : match.start("secret")] + MASK

@@ -1,0 +1,1 @@
+"""How many secrets are masked, how much else is, and what it costs."""

@@ -1,0 +1,1 @@
+"""Internal: where in a text, a command or a tool's arguments the secrets are."""
