@@ -1,12 +1,17 @@
 """Read attempts back."""
 
+import itertools
+import json
 from collections.abc import Collection
 from typing import Any
 
-from dream.model import Action, Attempt, Item, Reflection
+from dream.model import CUT, Action, Attempt, Item, Reflection
 from forge_memory.postgres.connections import Connection
 
 ITEM_COLUMNS = "i.key, i.id AS item_id, i.title, i.description, i.category, i.user_id"
+MOST_LEARNED = 1_000_000
+"""Characters of one attempt's commands and arguments. A lesson holds its steps several times in one row, and
+each recall reads the attempts that are pending, so a larger one could stop every dream and slow every run."""
 
 # `counts` picks the verdicts and reflections that the reader may see.
 _ATTEMPTS = f"""
@@ -78,6 +83,17 @@ def item_of(row: Any) -> Item:
     )
 
 
+def _ends_of(actions: list[Action]) -> tuple[Action, ...]:
+    """All of them, or the first and the last ones with a mark between, as with a text that is cut."""
+    sizes = [len(each.command or json.dumps(each.args, ensure_ascii=False)) for each in actions]
+    if sum(sizes) <= MOST_LEARNED:
+        return tuple(actions)
+    first, last = (
+        sum(total <= MOST_LEARNED // 2 for total in itertools.accumulate(end)) for end in (sizes, sizes[::-1])
+    )
+    return (*actions[:first], Action(command=CUT), *actions[len(actions) - last :])
+
+
 def _attempts(rows: list[Any]) -> list[Attempt]:
     return [
         Attempt(
@@ -90,7 +106,7 @@ def _attempts(rows: list[Any]) -> list[Attempt]:
             passed=row.passed,
             score=row.score,
             verified=row.verified is not False,
-            actions=tuple(Action(**action) for action in row.actions),
+            actions=_ends_of([Action(**action) for action in row.actions]),
             output=row.output,
             reflections=tuple(Reflection(id=id, text=text) for id, text in row.reflections),
             shown=tuple(row.shown),

@@ -10,6 +10,7 @@ from forge_memory import Memory
 from forge_memory.core import inputs, kinds
 from forge_memory.core.reading import lines
 from forge_memory.facts import intake
+from forge_memory.postgres import history
 from forge_memory.postgres.skills import drop_skill
 from tests.graph.conftest import Group
 from tests.postgres.helpers import command, sql
@@ -148,6 +149,17 @@ def test_the_first_and_the_last_moment(graph_memory, postgres_url, tmp_path):
     memory.dream()
     copied_and_restored(memory, postgres_url, tmp_path)
     verified(memory.skill)
+
+
+def test_a_huge_attempt_is_stored_whole_and_teaches_its_ends(memory, monkeypatch):
+    monkeypatch.setattr(history, "MOST_LEARNED", 40)
+    steps = [f"deploy{number} --all" for number in range(9)]
+    item = memory.run().item("ship", "Ship it")
+    item.record(steps, passed=True)
+    memory.dream(graph=False)
+    (lesson,) = item.recall().lessons
+    assert (lesson.procedure, lesson.incomplete) == ([steps[0], "[CUT]", steps[-1]], ["[CUT]"])
+    assert next(memory.attempts()).actions == steps
 
 
 @pytest.mark.filterwarnings("ignore:The graph was not updated")

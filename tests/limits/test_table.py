@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from dream.actions import shell
-from forge_memory.capture import capturing, lines, provider, reading
+from forge_memory.capture import capturing, lines, reading
 from forge_memory.core import inputs, kinds, masking, names
 from forge_memory.core.reading import json_layouts, tables
 from forge_memory.core.reading.lines import LONGEST_RECORD, LONGEST_SKIPPED
@@ -13,10 +13,12 @@ from forge_memory.facts import intake
 from forge_memory.hooks import entry, sessions, worker
 from forge_memory.importers import importing
 from forge_memory.importers.facts import importing as fact_files
+from forge_memory.postgres import history
 from forge_memory.server import capture_routes, guard
 from forge_memory.server.config import ServerConfig
 from forge_memory.spool import files as spool
 from forge_memory.stack import bundle_file
+from forge_memory.stack.models import chat
 from tests.stack.test_postgres_server import LONGEST_HOME
 
 PAGE = (Path(__file__).parents[2] / "docs/reference/limits.md").read_text()
@@ -32,6 +34,7 @@ LIMITS = {
     "Pipe signs in a command": shell.MOST_PIPES,
     "Actions in an attempt": inputs.MOST_ACTIONS,
     "Text in an attempt's actions": inputs.MOST_CHARACTERS,
+    "Commands and arguments that an attempt teaches": history.MOST_LEARNED,
     "Values in an attempt's actions": inputs.MOST_VALUES,
     "Nesting of a tool's arguments": inputs.DEEPEST_NESTING,
     "A whole number": inputs.MOST_DIGITS,
@@ -52,12 +55,13 @@ LIMITS = {
     f"Unpacking gzip, bzip2 or xz past {EXPANSION_CHECKED_FROM // 10**6} MB": MOST_EXPANSION,
     "Plain text": reading.LARGEST_PLAIN_TEXT,
     "JSON, unpacked": reading.LARGEST_FILE,
+    "The zips inside a zip, together": reading.LARGEST_FILE,
     "An upload, unpacked": capture_routes._MOST_EXPANSION,
     "Lines in a conversation": lines.MOST_LINES,
     "Lines in a file": reading.LARGEST_FILE // reading.BYTES_FOR_A_LINE,
     "Records that cannot be read": reading.MOST_UNREAD,
     "Passages sent to a provider": capturing.MOST_PASSAGES,
-    "A provider's answer": provider._LARGEST_ANSWER,
+    "A provider's answer": chat._LARGEST_ANSWER,
     "An event": entry._LARGEST_EVENT,
     "Events that wait for the worker": entry.MOST_WAITING_EVENTS,
     "Steps from red to green": sessions._MOST_ACTIONS,
