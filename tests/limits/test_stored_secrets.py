@@ -182,6 +182,18 @@ def test_a_requirement_keeps_its_id(memory):
     assert required() == [(id, "storectl open SECRET_KEY_BASE=[MASKED]")]
 
 
+def test_a_pitfall_keeps_its_id_though_the_secret_was_a_word_of_its_error(memory, postgres_url):
+    error = failed("unseal", "Error: the vault refused, and its password is swordfish")
+    with earlier_masks():
+        for name in ("web", "mail", "cache"):
+            attempt(memory, name, [error, f"{name}ctl reload"])
+    memory.dream()
+    before = lessons_of(memory)
+    masking.mask_stored(memory._skill)
+    assert lessons_of(memory) == before and "pitfall" in {kind for _, kind, _ in before}
+    assert "swordfish" not in str(dump(postgres_url, memory.skill))
+
+
 def test_a_new_pattern_reaches_back_and_into_a_running_client(memory, postgres_url, tmp_path, monkeypatch):
     attempt(memory, "door", [f"open {SECRET}"])
     memory.facts().remember(f"The badge reads {SECRET}")

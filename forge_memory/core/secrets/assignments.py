@@ -34,7 +34,7 @@ _QUOTED = re.compile(
 )
 # A sign that could end the value belongs to it, unless what follows is another field, a tag or a command.
 _BARE = re.compile(
-    r"""(?:\[MASKED\]|[^\s"'`;&|,)<>\\\]}]|\\(?!\\{0,16}+[\r\n\tnrtu"']).
+    r"""(?:\[MASKED\]|[^\s"'`”;&|,)<>\\\]}]|\\(?!\\{0,16}+[\r\n\tnrtu"']).
           | [;&|,)<>\]}]{1,3}+(?=[^\s"'`\\:])
             (?![\w .-]{1,40}[=:]|[a-z/.]{1,40}(?:[\s"'>\\]|\Z)|[/$&{\[]))++""",
     re.VERBOSE,
@@ -50,7 +50,7 @@ _COOKIES = re.compile(
 )
 _CALL = re.compile(r"[*&@]?(?P<callee>[A-Za-z_][\w.]*(?:(?:::|->|\?\.)[\w.]+)*)!?(?:[(\[]|<[A-Za-z])")
 _VARIABLE = re.compile(r"[*&@]?[A-Za-z_]\w*(?:(?:\.|::|->|\?\.)[A-Za-z_]\w*)*!?")
-_LINE_END = re.compile(r"""[ \t]*(?:[\r\n]|\Z|[ ]\#|\\n|["'](?:\s|\Z))""")
+_LINE_END = re.compile(r"""[ \t]*(?:[\r\n]|\Z|[ ]\#|\\n|”|["'](?:\s|\Z))""")
 _SETTING = re.compile(r"[^\r\n]{1,100}+(?![^\r\n])")
 _CHOSEN_WORDS = re.compile(r"(?:(?=\S*[\d@!])[\w@!$%^&*]++ ?){2,}")
 _MORE_STRINGS = re.compile(r"""(?:["'], ?["'][^"'\\\n]{1,200}+(?=["']))*+""")

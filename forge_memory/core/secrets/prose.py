@@ -15,9 +15,9 @@ _VERB = re.compile(
     r"|(?:for|of)(?: [^\s=]{1,99}?){1,4}?(?::| =) ++(?=\S)",
     re.IGNORECASE,
 )
-_WORD = re.compile(r"""(?:[^\s"'`\\]|\\(?!\\{0,16}+[\snrt"']).){1,300}+""")
+_WORD = re.compile(r"""(?:[^\s"'`”\\]|\\(?!\\{0,16}+[\snrt"']).){1,300}+""")
 _CLAUSE_END = re.compile(
-    r"""[.,;!)]*(?:[ \t]*(?:[\r\n"]|\\n|\Z)|(?<=[.,;!)]) | (?:and|but|so|now|if|for)\b)"""
+    r"""[.,;!)]*(?:[ \t]*(?:[\r\n"”`]|\\n|\Z)|(?<=[.,;!)]) | (?:and|but|so|now|if|for)\b)"""
 )
 _PHRASE = re.compile(r"[a-z]{2,12}(?: [a-z]{2,12}){2,7}\b")
 # What people say of a password, or of where it is.
