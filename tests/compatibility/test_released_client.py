@@ -3,6 +3,8 @@
 import pytest
 
 from forge_memory import Memory
+from forge_memory.core.settings import Settings
+from forge_memory.graph.sync import drop_group
 from forge_memory.server import redaction
 from tests.client.helpers import attempt, procedures, recall
 from tests.postgres.helpers import command
@@ -80,3 +82,26 @@ def test_what_it_supersedes_before_or_after_an_upgrade_names_no_private_environm
     memory.forget(lesson=after[0])
     assert told_to_ann(after[0]) == ["erased"]
     command("verify", "--skill", skill, "--no-graph")
+
+
+@pytest.mark.parametrize("released", ["60f4123"], indirect=True)
+def test_a_graph_that_one_record_stopped_catches_up_after_the_upgrade(
+    released, skill, neo4j_url, monkeypatch
+):
+    monkeypatch.setenv("FORGE_MEMORY_NEO4J_URL", neo4j_url)
+    released(f"__import__('os').environ.update(FORGE_MEMORY_NEO4J_URL={neo4j_url!r})")
+    packages = {f"package-{number:03}": f"{number}.0-1.el9_4.x86_64+{'b' * 30}" for number in range(190)}
+    try:
+        released("record('canary', 'refund canary') and Memory(skill).dream().id")
+        released(f"memory.run({packages}).item('disk', 'The disk is full').record('vacuum', True).id")
+        released("Memory(skill).dream().id")
+        assert released("Memory(skill).forget(item='canary').graph_updated") is False
+        assert "UnavailableError" in released("Memory(skill).search('disk')")
+
+        memory = Memory(skill)
+        assert [lesson.procedure for lesson in memory.search("the disk is full")] == [["vacuum"]]
+        nodes = command("cypher", f"MATCH (n {{group_id: '{skill}'}}) RETURN properties(n)", "--json")
+        assert "vacuum" in str(nodes) and "canary" not in str(nodes)
+        command("verify", "--skill", skill)
+    finally:
+        drop_group(Settings.from_environment(), skill)
