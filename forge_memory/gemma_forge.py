@@ -92,7 +92,7 @@ class ForgeMemoryStore:
         mirror: Any = None,
     ) -> None:
         self.memory, self._mirror = Memory(skill), mirror
-        self._database = open_skill(skill, Settings.from_environment()).database
+        self._database = open_skill(skill, Settings.from_environment(), for_runs=True).database
         self._facts = inputs.key_values(environment)
         self._environment = model.environment_of(self._facts)
         self._loaded: dict[int, tuple[str, str]] = {}

@@ -7,17 +7,20 @@ are, and may be long in coming.
 from dream.actions.known_names import known_only
 from dream.indexing import lesson_document, lesson_keys
 from dream.model import VERSION
-from forge_memory.postgres import checking, dreams, indexes, lessons, shapes
+from forge_memory.postgres import dreams, indexes, lessons, shapes
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
 
 
-def check_old_shapes(skill: Skill) -> None:
+def check_old_shapes(skill: Skill, *, wait: bool = True) -> None:
     with skill.database.transaction(all_users=True) as connection:
-        if not shapes.unchecked(connection) or checking.is_replica(connection):
+        if not shapes.unchecked(connection) or shapes.is_read_only(connection):
             return
     with skill.database.transaction(all_users=True, snapshot=True) as connection:
-        dreams.begin(connection)
+        if wait:
+            dreams.begin(connection)
+        elif not shapes.begin_unless_dreaming(connection):
+            return
         check_within_pass(skill, connection)
 
 

@@ -122,10 +122,8 @@ def delete(
     in_attempts: LiteralString = f"(SELECT id FROM attempts WHERE {_GOING})"
     statements: dict[str, LiteralString] = {
         # A packet stays as a blank, so that its id still resolves.
-        "packets": f"""UPDATE packets SET text = '', query = '', served = '{{}}',
+        "packets": f"""UPDATE packets SET text = '', query = '', served = '{{}}', environment = '{{}}',
                 item_key = CASE WHEN item_key <> ALL(%(items)s) THEN item_key END,
-                environment = CASE WHEN item_key = ANY(%(items)s) OR user_id = %(user)s THEN '{{}}'
-                              ELSE environment END,
                 user_id = nullif(user_id, %(user)s)
             WHERE item_key = ANY(%(items)s) OR user_id = %(user)s OR lesson_ids && %(quoting)s::text[]
                OR EXISTS (SELECT FROM jsonb_each(served->'grounds') WHERE value ?| %(touched)s::text[])

@@ -5,8 +5,10 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any
 
+from psycopg.errors import LockNotAvailable
 from psycopg.types.json import Jsonb
 
+from forge_memory.postgres import dreams
 from forge_memory.postgres.connections import Connection, column
 from forge_memory.postgres.lessons import CHECKED
 
@@ -23,6 +25,23 @@ def unchecked(connection: Connection) -> list[str]:
            AND CASE WHEN kind = 'shape' THEN body->>%s IS NULL END""",
         [CHECKED],
     )
+
+
+def is_read_only(connection: Connection) -> bool:
+    """As on a replica, or for a credential that an operator has made so."""
+    return bool(column(connection, "SELECT current_setting('transaction_read_only')::boolean")[0])
+
+
+def begin_unless_dreaming(connection: Connection) -> bool:
+    """As `dreams.begin`, but it waits only a moment. If false, the transaction has been rolled back."""
+    connection.execute("SET LOCAL lock_timeout = '1s'")
+    try:
+        dreams.begin(connection)
+    except LockNotAvailable:
+        connection.rollback()
+        return False
+    connection.execute("SET LOCAL lock_timeout TO DEFAULT")
+    return True
 
 
 def private_tools(connection: Connection) -> set[str]:

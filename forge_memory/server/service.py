@@ -61,7 +61,7 @@ class Service:
                 principal.require("admin", "create a skill that it was not issued for")
         with self._opening[name]:
             if self._opened.get(name) in (None, stale):
-                self._opened[name] = open_skill(name, self.settings, create=create)
+                self._opened[name] = open_skill(name, self.settings, create=create, for_runs=True)
             return self._opened[name]
 
 

@@ -4,12 +4,15 @@ The hooks lie in a higher layer. This knows only the names of their files, and t
 """
 
 import json
+import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from dream.model import digest
+from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.names import skill_name
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,18 @@ class HookFolder:
 
 def hook_folders(home: Path, skill: str) -> list[HookFolder]:
     """Those of this skill, and those that no longer name one."""
+    if not os.access(home / "hooks", os.R_OK):
+        return []
     found = (HookFolder(path, _read(path / "config.json")) for path in sorted((home / "hooks").glob("*/")))
-    return [each for each in found if each.config.get("skill", skill) == skill]
+    return [each for each in found if _is_for(each, skill)]
+
+
+def _is_for(folder: HookFolder, skill: str) -> bool:
+    """Its settings have the name as it was typed."""
+    try:
+        return skill_name(folder.config.get("skill", skill)) == skill
+    except InvalidInputError:
+        return False
 
 
 def remove(file: Path) -> None:

@@ -267,6 +267,17 @@ def test_a_refused_or_damaged_write_is_set_aside_and_blocks_nothing(going_on, li
     assert not (spool.folder / "draft").exists()
 
 
+def test_an_attempt_whose_run_conflicts_is_set_aside_and_not_dropped(going_on, line, plain):
+    plain.run({"os": "rocky"}, id="nightly")
+    memory = going_on()
+    line.become("refusing")
+    recorded = memory.run({"os": "debian"}, id="nightly").item("disk").record("df", True)
+    line.become("open")
+    assert list(memory.attempts()) == []
+    spool = spool_of(plain.skill)
+    assert [spool.read(number).id for number in spool.refused()] == ["nightly", recorded.id]
+
+
 def test_a_write_of_a_newer_format_waits_for_a_newer_version(going_on, line, plain):
     line.become("refusing")
     memory = going_on()

@@ -8,6 +8,7 @@ import subprocess
 import time
 from collections import defaultdict
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 import pytest
 
@@ -316,6 +317,24 @@ def test_an_environment_goes_from_a_pitfall_that_had_ended_there(memory, postgre
     )
     memory.forget(item="c")
     assert "kowalski" not in str(dump(postgres_url, memory.skill))
+
+
+def test_a_tasks_environment_goes_from_its_packets_with_its_attempt(memory, postgres_url):
+    item = memory.run().item("skis", environment={"shop": "kowalski"})
+    item.recall()
+    memory.forget(attempt=item.record("wax", True).id)
+    assert "kowalski" not in str(dump(postgres_url, memory.skill))
+
+
+def test_hooks_are_found_however_they_spell_the_skill(memory, tmp_path):
+    session = tmp_path / "hooks" / "any" / "sessions" / "one.json"
+    session.parent.mkdir(parents=True)
+    session.write_text('{"prompt": "Call Kowalski"}')
+    spelled = memory.skill.upper().replace("_", "-")
+    (session.parents[1] / "config.json").write_text(json.dumps({"skill": spelled, "user": "ann"}))
+    (tmp_path / "models").symlink_to(model_folder(Settings.from_environment()).parent)
+    Memory(spelled, settings=replace(Settings.from_environment(), home=tmp_path)).forget(user="ann")
+    assert not session.exists()
 
 
 def test_a_server_in_its_callers_home_erases_the_spool_for_it(memory, closed_port, tmp_path, monkeypatch):

@@ -2,13 +2,21 @@
 
 import inspect
 import json
+from dataclasses import replace
 
 import pytest
+from psycopg.conninfo import make_conninfo
 
 from dream.actions.known_names import known_only
 from dream.actions.reader import operations_of
 from dream.model import Action
-from forge_memory import Memory
+from forge_memory import Memory, Settings
+from forge_memory.client.backends.local import LocalBackend
+from forge_memory.client.memory import BaseMemory
+from forge_memory.core.deadlines import deadline
+from forge_memory.engine.transaction import dream_transaction
+from forge_memory.graph.sync import drop_group
+from forge_memory.postgres.context import Skill
 from tests.client.helpers import attempt, procedures, recall
 from tests.compatibility.conftest import released  # noqa: F401
 from tests.graph.conftest import Group
@@ -198,3 +206,32 @@ def test_what_the_release_stored_is_cleaned_before_it_is_read(released, skill): 
     released("memory.dream().id")
     memory.dream()
     assert "kowalski" not in shown()
+
+
+@pytest.fixture
+def old_shape(released, skill):  # noqa: F811
+    """A client of this version, opened before the release made its shapes, and the ids of those."""
+    memory = Memory(skill)
+    return memory, released(f"exec({inspect.getsource(leak)!r}, globals()) or leak(memory)")
+
+
+@pytest.mark.parametrize("released", ["60f4123"], indirect=True)
+def test_old_shapes_hold_up_neither_a_reader_nor_a_harness(old_shape, skill, postgres_url):
+    memory, ids = old_shape
+    read_only = make_conninfo(postgres_url, options="-c default_transaction_read_only=on")
+    assert len(list(Memory(skill, settings=Settings(postgres_url=read_only)).attempts())) == 2
+    with dream_transaction(memory._skill), deadline(30):
+        Memory(skill).run().item("during a dream").record("ls", True)
+    assert "kowalski" not in str(Memory(skill).why(ids[0]))
+
+
+@pytest.mark.parametrize("released", ["60f4123"], indirect=True)
+def test_a_search_takes_no_old_shape_to_the_graph(old_shape, skill, neo4j_url):
+    opened = old_shape[0]._skill
+    settings = replace(opened.settings, neo4j_url=neo4j_url)
+    memory = BaseMemory(LocalBackend(Skill(opened.database, settings, opened._embedder)))
+    try:
+        found = memory.search("Handle the request")
+        assert found and "kowalski" not in str(found)
+    finally:
+        drop_group(settings, skill)

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import pwd
 import secrets
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -227,3 +228,26 @@ def test_failures_to_connect_say_why(shared_server, closed_port):
     ):
         with pytest.raises(getattr(forge_memory, error), match=words):
             Memory(**arguments)
+
+
+def test_a_client_of_a_server_needs_no_home_folder(shared_server, monkeypatch):
+    """As in a container that runs under a user id with no account."""
+    for name in ("HOME", "FORGE_MEMORY_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
+    facts = Memory(url=shared_server.url, token=shared_server.token()).facts("homeless")
+    assert facts.forget(facts.remember("The tent is green").id).removed["facts"] == 1
+
+
+def test_a_facts_dry_run_may_be_spelled_as_text_over_rest(operator, shared_server):
+    fact, http = operator.facts().remember("The kite is blue"), shared_server.client()
+    answers = [
+        http.post(f"/v1/skills/{operator.skill}/facts/forget", json={"id": fact.id, "dry_run": given})
+        for given in ("true", "perhaps", None, "false")
+    ]
+    assert [each.json().get("dry_run", each.status_code) for each in answers] == [True, 422, 422, False]
+
+
+def test_the_async_client_calls_a_method_that_was_wrapped_later(operator, monkeypatch):
+    monkeypatch.setattr(Memory, "recall", lambda self, query: f"wrapped {query}")
+    assert asyncio.run(AsyncMemory(operator.skill).recall("disk")) == "wrapped disk"

@@ -36,6 +36,11 @@ def backend_for(
         raise InvalidInputError("A server embeds with its own model. Leave embedder out, or the url.")
     if not isinstance(settings, Settings | None):
         raise InvalidInputError(f"settings must be a Settings, not {type(settings).__name__}.")
+    if url is not None and on_outage == "raise":
+        from forge_memory.client.backends.http import HttpBackend
+        from forge_memory.client.backends.wire import Wire
+
+        return HttpBackend(skill, Wire(url, token), settings.home if settings else None, create=create)
     settings = settings or Settings.from_environment()
     if embedder is not None:
         settings = replace(settings, embedder=embedder)
@@ -47,12 +52,7 @@ def backend_for(
         seconds = timeout or DEFAULT_TIMEOUT
         name = _only_skill(url or "", token, seconds) if skill is None else skill_name(skill)
         return SpoolingBackend(store_for(name, settings, url, token, create=create), seconds)
-    if url is None:
-        return LocalBackend(open_skill(skill_name(skill), settings, create=create))
-    from forge_memory.client.backends.http import HttpBackend
-    from forge_memory.client.backends.wire import Wire
-
-    return HttpBackend(skill, Wire(url, token), settings.home, create=create)
+    return LocalBackend(open_skill(skill_name(skill), settings, create=create, for_runs=True))
 
 
 def validate_outage_options(on_outage: object, timeout: Any) -> None:

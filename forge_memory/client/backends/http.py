@@ -10,6 +10,7 @@ from forge_memory.client.backends.wire import Wire
 from forge_memory.core.errors import InvalidInputError, VersionError
 from forge_memory.core.names import skill_name
 from forge_memory.core.records import Receipt
+from forge_memory.core.settings import Settings
 from forge_memory.engine.requests.base import RUN_STARTED_HEADER, WRITTEN_AT_HEADER, Answer, Request
 from forge_memory.engine.requests.facts import ForgetFact, OnFacts
 from forge_memory.engine.requests.lessons import Forget
@@ -20,7 +21,8 @@ _adapter = functools.cache(TypeAdapter[Any])
 
 
 class HttpBackend:
-    def __init__(self, skill: str | None, wire: Wire, home: Path, *, create: bool) -> None:
+    def __init__(self, skill: str | None, wire: Wire, home: Path | None, *, create: bool) -> None:
+        """With no `home`, the environment's is looked up only to forget: this account may have none."""
         self._wire, self._home = wire, home
         try:
             self.skill = only_skill(wire) if skill is None else skill_name(skill)
@@ -40,7 +42,11 @@ class HttpBackend:
 
     def _forget(self, request: Forget | ForgetFact) -> object:
         """The server cannot reach what this machine keeps on disk."""
-        with home_copies(self._home, self.skill, through_server=True) as copies:
+        try:
+            home = self._home or Settings.from_environment().home
+        except RuntimeError:  # There is no home folder, so nothing is kept in one.
+            return self._send(request)
+        with home_copies(home, self.skill, through_server=True) as copies:
             answer = self._send(request)
             if isinstance(request, Forget):
                 return copies.erase(answer, request.subject())

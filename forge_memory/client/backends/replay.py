@@ -68,8 +68,12 @@ def _deliver(store: Store, write: Write) -> Outcome:
             if not kept:
                 return "erased"
             write = replace(write, arguments=write.arguments | {"facts": kept})
+        request = as_request(write)
+        # Outside the `try`: a conflict with its run does not show that the write has arrived.
+        if isinstance(request, InRun) and request.start is not None:
+            request = replace(request, row=store.reached.execute(request.start).row)
         try:
-            _execute(store.reached, as_request(write))
+            _execute(store.reached, request)
         except ConflictError:
             # It arrived before the cut. Masks that have changed since make it read differently.
             if not write.fresh_id:
@@ -83,8 +87,6 @@ def _deliver(store: Store, write: Write) -> Outcome:
 
 
 def _execute(backend: Backend, request: Request[Any]) -> None:
-    if isinstance(request, InRun) and request.start is not None:
-        request = replace(request, row=backend.execute(request.start).row)
     try:
         backend.execute(request)
     except NotFoundError:

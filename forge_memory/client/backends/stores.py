@@ -111,7 +111,8 @@ class PostgresStore(Store):
 
     def _open(self, url: str) -> None:
         with deadline(_OPENING_SECONDS):
-            self._skill = open_skill(self._name, self._settings, create=self._create and self.backend is None)
+            create = self._create and self.backend is None
+            self._skill = open_skill(self._name, self._settings, create=create, for_runs=True)
         self.backend, self._url, self.instance = LocalBackend(self._skill), url, self._skill.database.instance
         self.describe()
 

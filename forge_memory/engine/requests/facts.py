@@ -4,7 +4,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, ClassVar, Self
 
-from forge_memory.core import kinds, remains
+from pydantic import TypeAdapter, ValidationError
+
+from forge_memory.core import inputs, kinds, remains
 from forge_memory.core.errors import AccessError, InvalidInputError
 from forge_memory.core.fact_entries import Entry
 from forge_memory.core.fact_records import STATES, Fact, FactContext, FactEvent, FactExplanation
@@ -26,6 +28,14 @@ def _state(given: Any, what: str) -> Any:
     if given not in STATES:
         raise InvalidInputError(f"{what} must be one of {', '.join(STATES)}, not {str(given)[:40]!r}.")
     return given
+
+
+def _spelled_flag(given: object, what: str) -> bool:
+    """One route has always taken text such as "true", and refused null."""
+    try:
+        return TypeAdapter(bool).validate_python(given)
+    except ValidationError:
+        raise InvalidInputError(f"{what} must be true or false, not {inputs.shown(given)}.") from None
 
 
 class FactsHandle(Value):
@@ -275,7 +285,7 @@ class ForgetFact(OnFact[Fact | Receipt]):
     """Erase a fact, and return a receipt. Behind the gate, return the proposal to."""
 
     route = "POST", "/facts/forget"
-    dry_run: bool = argument(kinds.FLAG, False)
+    dry_run: bool = argument(Kind(_spelled_flag, bool), False)
 
     def perform(self, skill: Skill) -> Fact | Receipt:
         if self.dry_run:

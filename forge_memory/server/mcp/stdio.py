@@ -21,7 +21,8 @@ def serve_stdio(skill: str, user: str | None, *, gate: bool) -> None:
     # Opened by the first call: setting the local stack up takes longer than a client waits for a handshake.
     @functools.cache
     def opened() -> ScopedMemory:
-        return ScopedMemory(open_skill(name, Settings.from_environment()), principal, Dreamer())
+        opened = open_skill(name, Settings.from_environment(), for_runs=True)
+        return ScopedMemory(opened, principal, Dreamer())
 
     def memory_of(_: Call) -> ScopedMemory:
         with opening:
