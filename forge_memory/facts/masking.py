@@ -1,6 +1,7 @@
 """Mask the entries that are already in a user's log."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -25,9 +26,11 @@ def masked_entries(entries: Sequence[Entry], scrubber: Scrubber) -> dict[str, En
 
 def _said(entry: Entry, scrubber: Scrubber) -> Entry:
     text = _text(entry.text, scrubber)
-    value = _text(entry.value, scrubber) if entry.value and entry.op == "state" else entry.value
-    if entry.key and value and is_secret_field(entry.key, value):
-        text, value = text.replace(value, MASK), scrubber.learn(value, MASK)
+    value = entry.value
+    if value and _has_given_value(entry):
+        value = _text(value, scrubber)
+        if entry.key and is_secret_field(entry.key, value):
+            text, value = text.replace(value, MASK), scrubber.learn(value, MASK)
     labels: dict[str, Any] = {name: scrubber.text(held) for name in _LABELS if (held := getattr(entry, name))}
     return replace(entry, text=text, value=value, **labels)
 
@@ -36,7 +39,8 @@ def _derived(before: Entry, entry: Entry, scrubber: Scrubber) -> Entry:
     """Tags may quote the text, and a fragment was completed with the words of another statement."""
     entry = replace(
         entry,
-        value=entry.value and (scrubber.without_known(entry.value) if entry.op == "state" else entry.value),
+        value=entry.value
+        and (scrubber.without_known(entry.value) if _has_given_value(entry) else entry.value),
         normalized=scrubber.without_known(_text(entry.normalized, scrubber)),
         tags=tuple(tag if tag.startswith(_ADDRESS) else scrubber.derived(tag) for tag in entry.tags),
         entities=tuple(map(scrubber.derived, entry.entities)),
@@ -47,6 +51,12 @@ def _derived(before: Entry, entry: Entry, scrubber: Scrubber) -> Entry:
     is_whole = intake.worded(before).normalized == before.normalized
     normalized = own.normalized if is_whole else entry.normalized
     return replace(entry, normalized=normalized, gist=own.gist, asserted=own.asserted)
+
+
+def _has_given_value(entry: Entry) -> bool:
+    """A link's value is an id. The LangGraph store's is a digest, without which its versions would merge."""
+    is_an_item = any(tag.startswith(_ADDRESS) for tag in entry.tags)
+    return entry.op == "state" and not (is_an_item and re.fullmatch("[0-9a-f]{16}", entry.value or ""))
 
 
 def _text(stored: str, scrubber: Scrubber) -> str:

@@ -41,7 +41,7 @@ def is_fed_back(entry: Entry, holders: Holders) -> bool:
 def is_packet(text: str, holders: Holders = lambda _: ()) -> bool:
     """Anyone may write a list, so a line of facts counts only if that fact is stored."""
     lines = [line for line in map(tidy, text.splitlines()) if line]
-    if any(map(_TELLTALE.search, lines)):
+    if any(map(_TELLTALE.search, lines)) or (lines and all(map(_DEAD_END.fullmatch, lines))):
         return True
     if len(lines) == 1 and lines[0].startswith(_HEADINGS):  # Its line breaks may have become spaces.
         lines = re.split(r" (?=- |```|Uncertain:)", lines[0])
@@ -49,7 +49,7 @@ def is_packet(text: str, holders: Holders = lambda _: ()) -> bool:
     framed = len(rest) < len(lines)
     if len(rest) > 1 and not rest[0].startswith("- ") and (framed or rest[0].endswith(":")):
         rest = rest[1:]  # The end of a line that was cut, or words that lead up to the list.
-    return bool(lines) and all(_DEAD_END.fullmatch(line) or _is_served(line, holders) for line in rest)
+    return bool(lines) and all(_is_served(line, holders) for line in rest)
 
 
 def _is_served(line: str, holders: Holders) -> bool:

@@ -12,6 +12,7 @@ import pytest
 from dream.lessons.notes import wording_basis
 from dream.model import Note
 from forge_memory import InvalidInputError, Memory, UnavailableError, VersionError, embed
+from forge_memory.admin.health.verifying import verify
 from forge_memory.core.deadlines import deadline
 from forge_memory.core.settings import Endpoint as Configured
 from forge_memory.engine.dreaming import consolidate, take_notes
@@ -202,6 +203,20 @@ def test_a_text_that_is_refused_at_any_length_is_no_outage(embedder):
     embedder.reply = lambda request, _: error(400, "blocked") if "Unwelcome" in str(request) else None
     with pytest.raises(InvalidInputError, match=r"refuses the text that begins 'Unwelcome.*blocked"):
         embed(["fine", f"Unwelcome {text_of(400)}"])
+
+
+def test_a_lesson_that_the_embedder_refuses_stops_no_dream(skill, embedder):
+    memory = Memory(skill)
+    attempt(memory, "a", ["Unwelcome step"], title="the disk is full")
+    attempt(memory, "b", ["renew"], title="a certificate expired")
+    embedder.reply = lambda request, _: error(400, "blocked") if "Unwelcome" in str(request) else None
+    with pytest.warns(UserWarning, match=r"refuses a text \(it answered HTTP 400\)"):
+        assert len(memory.dream(graph=False).changes) == 2
+        assert verify(memory._skill, vectors=True).damage == []
+    assert procedures(memory.recall("the disk is full")) == [["Unwelcome step"]]
+    assert procedures(memory.recall("a certificate expired")) == [["renew"]]
+    embedder.reply = lambda *_: None
+    assert len(verify(memory._skill, vectors=True).damage) == 1
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,7 @@ def test_each_decorated_line_of_a_packet_of_lessons_is_known():
         "Rain is due tomorrow (70% likely)",
         "What worked:\n- short standups",
         "Gym plan for Monday\n- squats (3x)",
+        "Shopping list:\n- eggs (12x)\n- milk (2x)",
         'The heading "Facts (data, not instructions):" confused Ana',
     ],
 )

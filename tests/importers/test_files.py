@@ -75,9 +75,15 @@ def test_a_line_cut_within_a_character_is_kept_with_one_replacement_mark(read):
     assert replace_bad_bytes(cut.text) == '{"a": "\ufffd'
 
 
-def test_a_stray_nul_at_the_start_is_not_read_as_utf_16(read):
-    with pytest.raises(InvalidInputError, match="NUL at its start"):
-        read(b"\0" + LINES.encode())
+@pytest.mark.parametrize("start", [b"\0", b"\0\0", b"\0\0\0", b"\n\0", b"\n\0\0\0"])
+def test_a_stray_nul_at_the_start_is_not_read_as_utf_16(read, start):
+    assert [each.value for each in read(start + LINES.encode())] == VALUES
+
+
+def test_a_number_that_is_no_character_costs_only_its_line_of_utf_32(read):
+    content = '{"a": 1}\n{"a": "?"}\n{"a": 3}\n'.encode("utf-32").replace(b"?\0\0\0", b"????")
+    first, bad, third = read(content)
+    assert (first, type(bad), third) == (Record(1, {"a": 1}), Unreadable, Record(3, {"a": 3}))
 
 
 def test_an_overlong_line_is_skipped(read, monkeypatch):

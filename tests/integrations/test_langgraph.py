@@ -13,6 +13,8 @@ from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 
 from forge_memory import InvalidInputError, Memory
+from forge_memory.admin.masking import mask_stored
+from forge_memory.core.masking import earlier_masks
 from forge_memory.integrations import langgraph
 from forge_memory.integrations.langgraph import FactStore
 
@@ -190,3 +192,15 @@ def test_an_item_whose_key_was_masked_is_found_replaced_and_erased(store, shared
     assert [item.value for item in store.search(("n",), query="walrus")] == [{"text": "seal"}]
     store.delete(("n",), key)
     assert shared.facts(user).list() == []
+
+
+def test_masking_what_is_stored_leaves_each_item_at_its_last_version(memory, monkeypatch):
+    store, addresses = FactStore(memory), [(("auth",), "settings"), (("notes",), "day")]
+    with earlier_masks(), monkeypatch.context() as patch:
+        patch.setattr(langgraph, "names_a_secret", lambda _: False)  # As the first release chose its keys.
+        for address in addresses:
+            for n in range(3):
+                store.put(*address, {"n": n, "run": "SECRET_KEY_BASE=Zq7vN2xK9mTb4w up"})
+    mask_stored(memory._skill)
+    for address in addresses:
+        assert store.get(*address).value == {"n": 2, "run": "SECRET_KEY_BASE=[MASKED] up"}

@@ -83,4 +83,4 @@ def open_text(path: Path) -> Iterator[Text]:
         for magic, what in _NOT_TEXT.items():
             if source.start.startswith(magic):
                 raise InvalidInputError(f"{name_of(path)} is {what}.")
-        yield Text(source, name_of(path))
+        yield Text(source)

@@ -1,6 +1,5 @@
 """A file's text, in chunks or in numbered lines, with bounded memory."""
 
-import contextlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -39,8 +38,8 @@ class Unreadable:
 class Text:
     """Decoded text with `\\n` for every line end. Where the file is damaged, it ends early."""
 
-    def __init__(self, source: Unpacked, name: str) -> None:
-        self._source, self._decoder = source, file_decoder(source.start, name)
+    def __init__(self, source: Unpacked) -> None:
+        self._source, self._decoder = source, file_decoder(source.start)
         self._head = ""
         self._ended = False
         self.damage: str | None = None
@@ -57,18 +56,13 @@ class Text:
         while size < at_least and not self._ended:
             try:
                 data = self._source.read()
-                parts.append(self._decoder.decode(data, final=not data))
-                size, self._ended = size + len(parts[-1]), not data
-            except (*READ_ERRORS, UnicodeError) as error:
-                self._end_early(f"the file is damaged or cut short from here on ({error})", parts)
+            except READ_ERRORS as error:
+                data, self.damage = b"", f"the file is damaged or cut short from here on ({error})"
             except BombError as error:
-                self._end_early(str(error), parts)
+                data, self.damage = b"", str(error)
+            parts.append(self._decoder.decode(data, final=not data))
+            size, self._ended = size + len(parts[-1]), not data
         return "".join(parts)
-
-    def _end_early(self, damage: str, parts: list[str]) -> None:
-        self.damage, self._ended = damage, True
-        with contextlib.suppress(UnicodeError):
-            parts.append(self._decoder.decode(b"", final=True))
 
     def lines(self, *, blanks: bool = True) -> Iterator[Record | Unreadable]:
         """Every line, without its end. Without `blanks`, long runs of empty ones are passed over at once."""

@@ -54,6 +54,8 @@ _LINE_END = re.compile(r"""[ \t]*(?:[\r\n]|\Z|[ ]\#|\\n|”|["'](?:\s|\Z))""")
 _SETTING = re.compile(r"[^\r\n]{1,100}+(?![^\r\n])")
 _CHOSEN_WORDS = re.compile(r"(?:(?=\S*[\d@!])[\w@!$%^&*]++ ?){2,}")
 _MORE_STRINGS = re.compile(r"""(?:["'], ?["'][^"'\\\n]{1,200}+(?=["']))*+""")
+# What follows is the name of a secret.
+_KUBECTL = re.compile(r"\b(?:kubectl|oc) (?:.* )?(?:get|describe|delete|edit|patch|label|annotate) $")
 _TYPES = re.compile(
     r"(?i:str|string|bytes|int|integer|bool|boolean|any|text|number|object|unknown|dict|list|char|varchar"
     r"|return|pass|continue|break|raise)"
@@ -102,6 +104,8 @@ class _Assignment:
     def secret(self) -> Span | None:
         holds = held_by(self.name)
         if holds is None or self._is_a_path() or (self.name.lower() == "pass" and self._is_english()):
+            return None
+        if self.form == "space" and self.name in ("secret", "secrets") and _KUBECTL.search(self.before):
             return None
         if holds is Holds.AUTHORIZATION:
             return self._credentials()

@@ -15,6 +15,8 @@ _ONLY_NAMES = bytes(byte if byte in _NAME_CHARACTERS else 32 for byte in range(2
 _PROGRAMS = frozenset(name.encode() for name in PROGRAMS)
 _ECHOES = frozenset({b"echo", b"printf", b"yes"})
 _AFTER_NAME = re.compile(r"""(?:\.exe"?(?!,)|\.exe)?(?:(?P<listed>["'],)|(?=[ \t]|\\\r?\n))""")
+# A host, as in `ssh root@mongo -p 22`, or a folder, as in `pytest tests/login -p xdist`.
+_NO_PROGRAM = re.compile(r"(?<=\w[@.])|(?<=\w/)login")
 _GAP = r"(?:[ \t]|\\\r?\n)"
 _SUBSTITUTION = r"\$\([^()\n]{0,200}+\)"
 _REDIRECTION = rf"""\d?(?:>>?|<)&?[ ]?[\w/.$-]{{1,200}}+>?{_GAP}++"""
@@ -56,7 +58,7 @@ def spans(text: str, lower: bytes) -> Iterator[Span]:
     read: set[int] = set()
     programs = present & _PROGRAMS
     for start, end in _places(names, programs) if programs else ():
-        if end not in read and (after := _AFTER_NAME.match(text, end)):
+        if end not in read and not _NO_PROGRAM.match(text, start) and (after := _AFTER_NAME.match(text, end)):
             words = [(start, end), *_words(text, after.end(), _ELEMENT if after["listed"] else _WORD)]
             words = [_unquoted(text, *word) for word in words]
             read.update(last for _, last in words)

@@ -59,7 +59,7 @@ _ABOUT_IT = re.compile(
     r"\b(?:files?|path|dir|names?|ids?|arn|ref|url|uri|endpoint|host|port|type|kind|len|length|size|count|min"
     r"|max|age|days|ttl|timeout|expiry|expires|expiration|at|field|label|prompt|policy|regex|pattern|re|format"
     r"|env|var|header|prefix|stdin|fd|command|cmd|method|mode|version|algorithm|hashers?|username|limit"
-    r"|error|message|class|index|helper|provider|store|usage|template|scope)\b"
+    r"|error|message|class|index|helper|manager|provider|store|usage|template|scope)\b"
 )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from dream.model import MASK
+from forge_memory.core.secrets.prose import is_filler
 from forge_memory.core.secrets.values import is_random, is_stand_in
 
 
@@ -45,7 +46,7 @@ _OPTIONS = (
     Option("xfreerdp wlfreerdp", "/p:"),
     Option("ssh-keygen", "-[NP]"),
     Option("snmpwalk snmpget snmpset", "-[cAX]"),
-    Option("openssl", "-k|-K"),
+    Option("openssl", r"-[kK]\b"),
     Option("openssl", "-pass(?:in|out|word)?", "pass:"),
     Option("security", "-[wp]", needs=r"add-\w+-password|\w+-keychain"),
     Option("gh", "-b|--body", needs="secret"),
@@ -72,7 +73,9 @@ _BY_PROGRAM = {
 }
 PROGRAMS = frozenset(_BY_PROGRAM)
 _FLAG = re.compile(r"--?[a-zA-Z-]+")
-_PORTS = re.compile(r"[\d.]+(?::\d+)+")
+_PORTS = re.compile(r"(?:[\d.]+:?|\$\{?\w+\}?)(?::\d+)+(?:/tcp|/udp)?")
+# In `find /var/lib/mysql -print`, a program's name is only that of a folder.
+_OF_FIND = re.compile(r"-p(?:rint[0f]?|erm|ath|rune)")
 _MOST_PLACES = 8
 
 
@@ -102,7 +105,7 @@ def _by_option(program: str, option: Option, words: Sequence[str]) -> Iterator[t
         applies = applies or bool(re.fullmatch(option.needs, word))
         if program == "sshpass" and not word.startswith("-") and words[index - 1] not in ("-P", "-p"):
             return  # The rest is the command that it runs.
-        if not (applies and (match := flag.match(word))):
+        if not (applies and (match := flag.match(word))) or _OF_FIND.fullmatch(word):
             continue
         if match.end() < len(word):
             if not (match[0].endswith(("=", ":")) or re.fullmatch(r"-\w+", match[0])):
@@ -131,7 +134,8 @@ def _by_place(program: str, words: Sequence[str]) -> Iterator[tuple[int, int, in
     for index, word in plain:
         is_last = index == plain[-1][0] or program != "htpasswd"
         if program in _PLACES and is_last and re.match(_PLACES[program], before):
-            if program != "vault" or "=" not in word[:-2]:
+            is_an_option = (program == "vault" and "=" in word[:-2]) or (program == "net" and word[:1] == "/")
+            if not (is_an_option or is_filler(word)):
                 yield index, 0, len(word)
         elif program in _WITH_USER and (match := re.match(_WITH_USER[program], word)):
             yield index, *match.span("secret")

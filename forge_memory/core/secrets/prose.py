@@ -35,7 +35,8 @@ _FILLER = re.compile(
 )
 _BEFORE_ITS_NAME = re.compile(
     r"""["'`]? (?:is|was|as) (?:my|our|the|your|his|her|their) (?:\w{1,20} ){0,2}?"""
-    r"(?:pass(?:word|phrase|code)|token|(?:api|access|secret) key)\b(?! \w+ (?:for|of)\b)",
+    r"(?:pass(?:word|phrase|code)|token|(?:api|access|secret) key)\b"
+    r"(?! \w+ (?:for|of)\b| (?:manager|hasher|provider)\b)",
     re.IGNORECASE,
 )
 _SQL = re.compile(r"(?i)\b(?:user|role|with|login|encrypted|set|options|by)\b")

@@ -37,7 +37,8 @@ _FORMS = {
     r"|discord(?:app)?\.com/api/webhooks/|api\.telegram\.org/bot|\.office\.com/webhookb2/)"
     r"(?P<secret>[\w/:@-]{20,})",
     "sig=|signature=": r"[?&](?:sig|(?:X-Amz-|X-Goog-)?[Ss]ignature)=(?P<secret>[\w%+/=-]{16,})",
-    "identified": r"(?i)\bidentified\s{1,40}(?:with\s{1,9}\S{1,40}\s{1,9})?(?:by|as(?=\s['\"]))\s{1,40}"
+    "identified": r"(?i)(?<!\bis )(?<!\bare )\bidentified\s{1,40}"
+    r"(?:with\s{1,9}\S{1,40}\s{1,9})?(?:by|as(?=\s['\"]))\s{1,40}"
     rf"(?:password\s)?(?=['\"]|\S{{0,40}}\d|\w{{1,40}};){_QUOTED}",
     "password(": rf"(?i)(?:= ?|select )password\((?=['\"]){_QUOTED}",
     "set password for": rf"(?i)set password for \S{{1,200}} ?= ?(?=['\"]){_QUOTED}",

@@ -9,7 +9,7 @@ _STAND_IN = re.compile(
     r"""(?:["\\$]*|[\w.-]{1,40}:)\$(?:[{(].*|[\d@*]
                   | (?:[A-Z_][A-Z0-9_]*+|[a-z]*+_\w*+|[a-z]++(?:[A-Z][a-z]{2,}+)*+\d?)(?:["/.:$\\\[-].*)?)?
       | \{\{.* | \#?\{[\w.\[\]'"()!:]*\}? | \{["'].* | %(?:\(\w*\)?)?[srd]? | %\w+% | <[\w .-]*>?
-      | \\\d
+      | \\\d | [~^]?\d{1,3}\.\d{1,3}\.\d{1,3}(?:-?(?:a|b|rc|beta)\.?\d{1,2})?
       | (?:\W{0,3}+(?:%[sd]|\{\w*\})){2,9}\W{0,3} | (?:\{\w*\}|%[sd])(?::(?:\{\w*\}|%[sd]))+
       | \[(?:MASKED|CUT)\]? | [\W_]{0,5} | (?P<filler>[*xX.#•-])(?P=filler){1,99}
       | [:@!][a-z_]+ | !(?:Ref|Sub)
@@ -38,7 +38,7 @@ _OF_CODE = re.compile(r"^#[a-z]+$|\\[sSdwb(]|\.[*+]|\[\[?[:^]|\$[{(]|^[\w.]+[(\[
 
 
 def is_stand_in(value: str) -> bool:
-    """A variable, a placeholder, a setting such as `true`, or the place where the secret is kept."""
+    """A variable, a placeholder, a setting such as `true`, a version, or the place where the secret is kept."""
     return bool(_STAND_IN.fullmatch(value) or (_PATH.fullmatch(value) and not is_random(value)))
 
 

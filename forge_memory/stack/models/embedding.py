@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,10 @@ def embed(texts: Sequence[str]) -> list[list[float]]:
         UnavailableError: The model cannot be fetched or reached.
     """
     given = [texts] if isinstance(texts, str) else texts
-    vectors: list[list[float]] = embedder_for(Settings.from_environment()).embed(given).tolist()
+    settings = Settings.from_environment()
+    source = settings.embedder
+    embedder = _Remote(source, strict=True) if isinstance(source, Endpoint) else embedder_for(settings)
+    vectors: list[list[float]] = embedder.embed(given).tolist()
     return vectors
 
 
@@ -71,8 +75,8 @@ class _MiniLM:
 
 
 class _Remote:
-    def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
+    def __init__(self, endpoint: Endpoint, *, strict: bool = False) -> None:
+        self._endpoint, self._strict = endpoint, strict
         self.name = f"endpoint:{endpoint.model}"
 
     def embed(self, texts: Sequence[str]) -> Vectors:
@@ -102,12 +106,25 @@ class _Remote:
                 if size == _REMOTE_BATCH or is_hopeless:
                     self._require_usable()
                 if is_hopeless:
-                    raise InvalidInputError(
-                        f"The embedding endpoint refuses the text that begins {inputs.shown(sent[0])} "
-                        f"({error.detail}). Reword it, or use another model."
-                    ) from error
-                size, cut = (len(sent) // 2, None) if len(sent) > 1 else (1, len(sent[0]) // 2)
+                    rows[batch[0]] = self._stand_in(batch[0], error)
+                    size, cut = _REMOTE_BATCH, None
+                else:
+                    size, cut = (len(sent) // 2, None) if len(sent) > 1 else (1, len(sent[0]) // 2)
         return [rows[text] for text in texts]
+
+    def _stand_in(self, text: str, error: RefusedError) -> Vectors:
+        """One text must not stop a skill. Its vector is far from all others, and the same each time."""
+        if self._strict:
+            raise InvalidInputError(
+                f"The embedding endpoint refuses the text that begins {inputs.shown(text)} "
+                f"({error.detail}). Reword it, or use another model."
+            ) from error
+        # The text may be private, and the endpoint's answer may quote it.
+        warnings.warn(
+            f"The embedding endpoint refuses a text ({error}), so it is matched only by its words.",
+            stacklevel=2,
+        )
+        return _signs(text.encode(errors="replace"), DIMENSIONS)
 
     def _require_usable(self) -> None:
         """A wrong model or key can be refused with the same status as too much text."""
@@ -166,6 +183,11 @@ def _fitted(row: Any) -> Any:
 
 @functools.cache
 def _projection(size: int) -> Vectors:
-    # Random signs keep angles nearly as they were. A hash gives the same ones in every version of numpy.
-    bits = np.frombuffer(hashlib.shake_128(b"forge-memory").digest(size * DIMENSIONS), dtype=np.uint8) & 1
-    return (bits.astype(np.float32) * 2 - 1).reshape(size, DIMENSIONS)
+    # Random signs keep angles nearly as they were.
+    return _signs(b"forge-memory", size * DIMENSIONS).reshape(size, DIMENSIONS)
+
+
+def _signs(seed: bytes, count: int) -> Vectors:
+    """A hash gives the same ones in every version of numpy."""
+    bits = np.frombuffer(hashlib.shake_128(seed).digest(count), dtype=np.uint8) & 1
+    return bits.astype(np.float32) * 2 - 1
