@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from dream.model import Attempt, Item, Lesson, Note
+from dream.model import Attempt, Item, Lesson, Ruling
 
 
 class AttemptHeader(NamedTuple):
@@ -79,7 +79,7 @@ class Archive:
     def items(self, keys: Collection[str]) -> Iterable[Item]:
         return ()
 
-    def notes(self, lessons: Collection[str]) -> Iterable[Note]:
+    def rulings(self, lessons: Collection[str]) -> Iterable[Ruling]:
         return ()
 
     def holds(self) -> Mapping[str, Collection[str]]:

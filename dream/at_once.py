@@ -6,7 +6,7 @@ from itertools import pairwise
 from dream.archive import Archive, StepRun
 from dream.batch import Batch, DreamScope, Stage
 from dream.decide import run_stages
-from dream.model import VERSION, Lesson
+from dream.model import KEYS_VERSION, Lesson
 from dream.traces.steps import Trace
 
 
@@ -18,7 +18,7 @@ def with_pending(
 ) -> list[Lesson]:
     """`filed` has each lesson with its keys. `void` are pending attempts that no longer count."""
     # What an earlier release derived stays as it is until the next dream.
-    current = {id: each for id, each in filed.items() if each[0].reasoning == VERSION}
+    current = {id: each for id, each in filed.items() if each[0].reasoning == KEYS_VERSION}
     batch = Batch(_AtHand(current), DreamScope(), is_whole=False)
     batch.traces = {each.attempt.id: each for each in pending}
     batch.replaced = {*batch.traces, *void}

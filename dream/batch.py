@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from dream.archive import Archive, AttemptSummary, StepRun
 from dream.filing import is_linkable
-from dream.model import GONE, VERSION, Lesson
+from dream.model import GONE, KEYS_VERSION, Lesson
 from dream.traces.steps import Trace, trace
 
 Counts = dict[str, int]
@@ -105,7 +105,7 @@ class Batch:
         return {
             id: lesson
             for id, lesson in self.lessons.items()
-            if lesson.state not in GONE and lesson.reasoning == VERSION
+            if lesson.state not in GONE and lesson.reasoning == KEYS_VERSION
         }
 
     def meetings(self, lessons: Mapping[str, Lesson]) -> Iterator[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """The keys that a lesson is found by. None holds text."""
 
 from dream.memos import memoized
-from dream.model import VERSION, Lesson, digest, facts_of
+from dream.model import KEYS_VERSION, Lesson, digest, facts_of
 from dream.rows import step_keys
 from dream.text.words import bands, term_set
 from dream.traces.steps import Step, steps_in
@@ -45,7 +45,7 @@ def holder_key(step_key: str) -> str:
 
 
 def held_steps(lesson: Lesson) -> tuple[Step, ...]:
-    is_served = lesson.reasoning == VERSION and lesson.kind != "shape"
+    is_served = lesson.reasoning == KEYS_VERSION and lesson.kind != "shape"
     return steps_in(lesson.procedure)[:_MOST_STEPS] if is_served else ()
 
 

@@ -11,8 +11,10 @@ from typing import Any, Literal, TypeVar
 
 from dream.memos import memoized
 
-VERSION = 3
+VERSION = 4
 """Raise this when a change alters what a dream concludes or keeps: the next one then derives everything."""
+KEYS_VERSION = 3
+"""The last of those versions that changed how steps are keyed."""
 
 MASK = "[MASKED]"
 CUT = "[CUT]"
@@ -21,7 +23,8 @@ UNVERIFIED_WEIGHT = 0.3
 NEVER = datetime.fromtimestamp(0, UTC)
 
 Kind = Literal[
-    "procedure", "shape", "pitfall", "requirement", "advice", "incident", "taught", "imported",
+    "procedure", "workflow", "note", "shape", "pitfall", "requirement", "advice", "incident", "taught",
+    "imported",
     "repair",  # Only as earlier releases stored it. The next dream makes it a pitfall.
 ]  # fmt: skip
 Match = Literal["exact", "respelled", "effect", "part"]
@@ -139,8 +142,11 @@ class Attempt:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Note:
-    """A word about a lesson that comes from outside the attempts: a person's, an import's or an LLM's."""
+class Ruling:
+    """A word about a lesson that comes from outside the attempts: a person's, an import's or an LLM's.
+
+    Its table is `notes`.
+    """
 
     id: str
     kind: Literal["taught", "imported", "retired", "reworded"]
@@ -327,7 +333,7 @@ class Lesson:
     state: State = "live"
     user: str | None = None
     reasoning: int = 0
-    """The version of the dream that derived it. Before 3, its keys are of no use."""
+    """The version of its keys. Those of an earlier one are of no use."""
     examples: tuple[Example, ...] = ()
     """The first is the one that stands for the lesson. Others are made from the sources when wanted."""
     shared_text: str = ""
@@ -370,9 +376,9 @@ class Lesson:
     merged_into: str | None = None
     reason: str = ""
     rewordings: tuple[tuple[str, str, str], ...] = ()
-    """Each note's id, basis and text."""
+    """Each ruling's id, basis and text."""
     wording: str | None = None
-    """The note that reworded its text, if one did."""
+    """The ruling that reworded its text, if one did."""
 
     # These three are stored as rows.
     sources: tuple[Source, ...] = ()

@@ -260,7 +260,7 @@ class ForgeMemoryStore:
         with self._database.transaction() as connection:
             episodes.put_item(connection, item)
             if not known:
-                episodes.add_note(connection, translation.note_of(text, item, self._environment, _now()))
+                episodes.add_ruling(connection, translation.ruling_of(text, item, self._environment, _now()))
             if not _reweigh(connection, category, text, success=True):
                 row = {
                     "category": category,

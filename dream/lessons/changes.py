@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from dream.model import GONE, VERSION, Change, Lesson, describe
+from dream.model import GONE, KEYS_VERSION, Change, Lesson, describe
 
 NO_EVIDENCE = "no evidence for it stands any more"
 UNNAMED_PLACE = "an environment that is private or erased"
@@ -71,7 +71,7 @@ def tombstone_of(lesson: Lesson, heir: str | None, keys: tuple[str, ...] = ()) -
         kind=lesson.kind,
         since=lesson.since,
         user=lesson.user,
-        reasoning=VERSION,
+        reasoning=KEYS_VERSION,
         examples=lesson.examples[:1],
     )
     if heir:

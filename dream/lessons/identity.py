@@ -8,7 +8,7 @@ from itertools import chain
 from dream.lessons.finding import Candidate
 from dream.lessons.pitfalls import pitfall_key
 from dream.lessons.procedures import procedure_key
-from dream.model import GONE, MASK, VERSION, Kind, Lesson, Source, digest
+from dream.model import GONE, KEYS_VERSION, MASK, Kind, Lesson, Source, digest
 from dream.text.reflections import advice_terms, same_advice
 from dream.traces.signatures import signature
 from dream.traces.steps import core_of, steps_in
@@ -143,7 +143,7 @@ def name_groups(
 
 def keys_of(lesson: Lesson) -> tuple[str, ...]:
     """Those by which new evidence finds a lesson that has no source left."""
-    if lesson.reasoning == VERSION:
+    if lesson.reasoning == KEYS_VERSION:
         return lesson.sources[0].keys if lesson.sources else lesson.keys
     if lesson.kind == "procedure" and lesson.procedure:
         exact = dict.fromkeys(step.exact for step in core_of(steps_in(lesson.procedure)))
@@ -159,7 +159,7 @@ def _clues(lesson: Lesson) -> set[object]:
         clues |= {*keys_of(lesson), *(key for each in lesson.sources for key in each.keys)}
     if lesson.kind in ("procedure", "shape", "advice"):
         clues |= {(lesson.kind, each.attempt, each.reflection) for each in lesson.sources}
-    if lesson.kind in ("procedure", "shape") and lesson.reasoning != VERSION:
+    if lesson.kind in ("procedure", "shape") and lesson.reasoning != KEYS_VERSION:
         clues |= {(lesson.kind, each.attempt, None) for each in lesson.examples}
     if lesson.kind == "pitfall":  # Its keys change when a secret in its error is masked.
         clues |= {(each.attempt, each.texts[0]) for each in lesson.sources if MASK in "".join(each.texts[:1])}
@@ -188,8 +188,10 @@ def _lesson(group: Group, owners: Sequence[Lesson], stopped: set[str], taken: se
         id = owners[0].id
     else:
         id = f"L-{digest(first.name, first.attempt)}" if first.name in taken else first.name
-    is_current = owners and owners[0].reasoning == VERSION
-    lesson = owners[0] if is_current else Lesson(id=id, kind=group.kind, since=first.at, reasoning=VERSION)
+    is_current = owners and owners[0].reasoning == KEYS_VERSION
+    lesson = (
+        owners[0] if is_current else Lesson(id=id, kind=group.kind, since=first.at, reasoning=KEYS_VERSION)
+    )
     names = {each.name for each in group.sources}.union(
         stopped, *({each.id, *each.aliases} for each in owners)
     )

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from dream.batch import Batch, Counts
 from dream.lessons.needs import parts_of
-from dream.model import GONE, VERSION, Lesson, Match, Trial
+from dream.model import GONE, KEYS_VERSION, Lesson, Match, Trial
 from dream.traces.steps import Step, Trace, core_of, spelling_of, steps_in
 
 Patterns = tuple[tuple[str, ...], ...]
@@ -22,7 +22,7 @@ def credit(batch: Batch) -> Counts:
     lessons = {
         each.id: each if each.id not in batch.open else _with_patterns(each)
         for each in (*reached, *batch.opened())
-        if each.kind in _FOLLOWED and each.state not in GONE and each.reasoning == VERSION
+        if each.kind in _FOLLOWED and each.state not in GONE and each.reasoning == KEYS_VERSION
     }
     # A lesson that is new, or is known by other steps than before, has to meet the past too.
     renewed = {id for id, each in lessons.items() if _signs(each) != _signs(batch.stored.get(id))}
@@ -80,7 +80,7 @@ def _with_patterns(lesson: Lesson) -> Lesson:
 
 def _signs(lesson: Lesson | None) -> Patterns:
     """An attempt that followed it has all the keys of one of these."""
-    if lesson is None or lesson.reasoning != VERSION or lesson.state in GONE:
+    if lesson is None or lesson.reasoning != KEYS_VERSION or lesson.state in GONE:
         return ()
     by_name = not lesson.patterns or lesson.kind == "shape"
     alone = (*lesson.parts, *((lesson.id, *lesson.aliases) if by_name else ()))

@@ -8,7 +8,7 @@ from dream.archive import AttemptSummary
 from dream.batch import Batch, Counts
 from dream.filing import INCIDENTS
 from dream.lessons.changes import tombstone_of
-from dream.model import GONE, VERSION, Attempt, Example, Lesson, Source, digest, grouped
+from dream.model import GONE, KEYS_VERSION, Attempt, Example, Lesson, Source, digest, grouped
 from dream.rows import OUTSIDE
 from dream.stages.read import read_around
 from dream.text.error_lines import errors_of, gist, is_plain_no, sounds_outside
@@ -178,7 +178,7 @@ def note_on(failures: Sequence[Attempt]) -> Lesson:
     return Lesson(
         id=incident_id(failures[0].id),
         kind="incident",
-        reasoning=VERSION,
+        reasoning=KEYS_VERSION,
         since=failures[0].at,
         examples=(
             Example(item=None, attempt=failures[0].id, environment=failures[0].environment, text=text),

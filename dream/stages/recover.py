@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from dream.batch import Batch, Counts
 from dream.lessons.examples import best_text, example_of, merit
-from dream.lessons.notes import wording_basis
 from dream.lessons.pooling import as_pitfall, as_requirement
+from dream.lessons.rulings import wording_basis
 from dream.model import Lesson, Source, Trial
 from dream.text.words import term_set
 from dream.traces.steps import steps_in

@@ -8,7 +8,7 @@ from dream.archive import PassedAttempt, Window
 from dream.batch import Batch, Counts
 from dream.lessons.changes import tombstone_of, unproven
 from dream.lessons.needs import needs_of
-from dream.model import GONE, MASK, VERSION, Lesson, Scope, Source, environment_of, facts_of, grouped
+from dream.model import GONE, KEYS_VERSION, MASK, Lesson, Scope, Source, environment_of, facts_of, grouped
 from dream.rows import attempt_keys, category_key
 from dream.stages.environments import with_facts
 from dream.stages.rulings import rule_on
@@ -60,7 +60,9 @@ def _gathered(batch: Batch) -> list[Lesson]:
         before = stored[id].sources if id in stored else ()
         staying = [each for each in before if batch.open.isdisjoint(each.shown)]
         if now := tuple(sorted([*staying, *sources.get(id, [])], key=lambda each: each.order)):
-            lesson = stored.get(id) or Lesson(id=id, kind="requirement", since=now[0].at, reasoning=VERSION)
+            lesson = stored.get(id) or Lesson(
+                id=id, kind="requirement", since=now[0].at, reasoning=KEYS_VERSION
+            )
             state = "live" if lesson.state in GONE else lesson.state
             found.append(with_facts(replace(lesson, since=now[0].at, sources=now, state=state, trials=())))
         elif stored[id].state not in GONE or before:

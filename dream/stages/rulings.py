@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from dream.batch import Batch, Counts
 from dream.lessons.changes import NO_EVIDENCE, tombstone_of
-from dream.lessons.notes import stated_lesson
-from dream.model import VERSION, Lesson, Note, grouped
+from dream.lessons.rulings import stated_lesson
+from dream.model import KEYS_VERSION, Lesson, Ruling, grouped
 
 _HELD = "the dream that made it was reverted"
 _COPY = "it was learned from following a lesson that is retired"
@@ -18,10 +18,10 @@ _REWORDINGS_KEPT = 4
 def rulings(batch: Batch) -> Counts:
     named = [each.id for each in batch.filed_under(batch.scope.items) if each.kind in _STATED]
     stated = {*batch.scope.lessons, *named}
-    notes = grouped(batch.archive.notes(stated), lambda note: note.lesson)
+    rulings = grouped(batch.archive.rulings(stated), lambda ruling: ruling.lesson)
     batch.load(stated)
     for id in sorted(stated):
-        _state(batch, id, stated_lesson(_in_order(notes.get(id, []))))
+        _state(batch, id, stated_lesson(_in_order(rulings.get(id, []))))
     rule_on(batch, batch.open)
     states = [batch.lessons[id].state for id in batch.open]
     return {"retired": states.count("retired"), "held": states.count("held")}
@@ -30,21 +30,21 @@ def rulings(batch: Batch) -> Counts:
 def rule_on(batch: Batch, ids: Collection[str]) -> None:
     lessons = [batch.lessons[id] for id in ids if batch.lessons[id].state not in ("merged", "forgotten")]
     about = {name for each in lessons for name in (each.id, *each.aliases)}
-    notes = grouped(batch.archive.notes(about), lambda note: note.lesson)
+    rulings = grouped(batch.archive.rulings(about), lambda ruling: ruling.lesson)
     holds = batch.archive.holds()
     for lesson in lessons:
         names = (lesson.id, *lesson.aliases)
-        said = _in_order([note for name in names for note in notes.get(name, [])])
+        said = _in_order([ruling for name in names for ruling in rulings.get(name, [])])
         batch.put(_ruled(lesson, said, {what for name in names for what in holds.get(name, ())}))
 
 
-def _in_order(notes: Sequence[Note]) -> list[Note]:
-    return sorted(notes, key=lambda note: (note.at, note.id))
+def _in_order(rulings: Sequence[Ruling]) -> list[Ruling]:
+    return sorted(rulings, key=lambda ruling: (ruling.at, ruling.id))
 
 
 def _state(batch: Batch, id: str, stated: Lesson | None) -> None:
     stored = batch.lessons.get(id)
-    if stated and stored and stored.reasoning == VERSION:
+    if stated and stored and stored.reasoning == KEYS_VERSION:
         said = {name: getattr(stated, name) for name in ("kind", "since", "examples", "scopes", "state")}
         batch.reopen(replace(stored, **said))
     elif stated:
@@ -53,13 +53,13 @@ def _state(batch: Batch, id: str, stated: Lesson | None) -> None:
         batch.reopen(tombstone_of(stored, None))
 
 
-def _ruled(lesson: Lesson, notes: Sequence[Note], held: Collection[str]) -> Lesson:
-    rewordings = [(note.id, note.basis, note.text) for note in notes if note.kind == "reworded"]
+def _ruled(lesson: Lesson, rulings: Sequence[Ruling], held: Collection[str]) -> Lesson:
+    rewordings = [(ruling.id, ruling.basis, ruling.text) for ruling in rulings if ruling.kind == "reworded"]
     lesson = replace(lesson, rewordings=tuple(rewordings[-_REWORDINGS_KEPT:]), stays="superseded" in held)
-    last_word = next((note for note in reversed(notes) if note.kind in ("taught", "retired")), None)
+    last_word = next((ruling for ruling in reversed(rulings) if ruling.kind in ("taught", "retired")), None)
     if "created" in held:
         return replace(lesson, state="held", reason=_HELD)
-    if not (lesson.sources or any(note.kind in _STATED for note in notes)):
+    if not (lesson.sources or any(ruling.kind in _STATED for ruling in rulings)):
         return replace(lesson, state="withdrawn", reason=NO_EVIDENCE)
     if last_word and last_word.kind == "retired":
         return replace(lesson, state="retired", reason=last_word.text)

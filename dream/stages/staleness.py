@@ -7,7 +7,7 @@ from dataclasses import replace
 from dream.archive import StepRun
 from dream.batch import Batch, Counts
 from dream.filing import AILING, held_steps, holder_key
-from dream.model import GONE, VERSION, Breakage, Lesson
+from dream.model import GONE, KEYS_VERSION, Breakage, Lesson
 from dream.rows import runs_of, step_keys
 from dream.text.words import shorten
 from dream.traces.steps import part_key, steps_in
@@ -28,7 +28,7 @@ def staleness(batch: Batch) -> Counts:
     health = _Health(batch)
     health.load({run.program for run in batch.runs if not run.ok}.union(*map(_programs, lessons)))
     lessons += batch.filed_under({holder_key(key) for key in health.failing_keys()})
-    by_id = {each.id: each for each in lessons if each.state not in GONE and each.reasoning == VERSION}
+    by_id = {each.id: each for each in lessons if each.state not in GONE and each.reasoning == KEYS_VERSION}
     health.load(set[str]().union(*map(_programs, by_id.values())))
     for lesson in by_id.values():
         lines = health.lines(lesson.user)

@@ -37,6 +37,11 @@ class Handle(Generic[_T]):
                 self._made = self._make()
             return self._made
 
+    def _bound(self, method: Callable[..., _R]) -> Callable[..., _R]:
+        """Looked up by name, as a program may have wrapped it since, to trace or to test."""
+        found: Callable[..., _R] = getattr(self._get(), method.__name__)
+        return found
+
     async def _ready(self) -> Self:
         await asyncio.to_thread(self._get)
         return self
@@ -45,18 +50,12 @@ class Handle(Generic[_T]):
         return self._ready().__await__()
 
 
-def _bound(handle: Handle[Any], method: Callable[..., _R]) -> Callable[..., _R]:
-    """Looked up by name, as a program may have wrapped it since, to trace or to test."""
-    found: Callable[..., _R] = getattr(handle._get(), method.__name__)
-    return found
-
-
 def threaded(
     method: Callable[Concatenate[_T, _P], _R],
 ) -> Callable[Concatenate[Handle[_T], _P], Coroutine[Any, Any, _R]]:
     @functools.wraps(method)
     async def call(self: Handle[_T], /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        return await asyncio.to_thread(lambda: _bound(self, method)(*args, **kwargs))
+        return await asyncio.to_thread(lambda: self._bound(method)(*args, **kwargs))
 
     return call
 
@@ -68,7 +67,7 @@ def deferred(
 
     @functools.wraps(method)
     def call(self: Handle[_T], /, *args: _P.args, **kwargs: _P.kwargs) -> _H:
-        return handle(lambda: _bound(self, method)(*args, **kwargs))
+        return handle(lambda: self._bound(method)(*args, **kwargs))
 
     return call
 
@@ -78,7 +77,7 @@ def _awaited(
 ) -> Callable[Concatenate[Handle[_T], _P], Coroutine[Any, Any, _H]]:
     @functools.wraps(method)
     async def call(self: Handle[_T], /, *args: _P.args, **kwargs: _P.kwargs) -> _H:
-        return await handle(lambda: _bound(self, method)(*args, **kwargs))
+        return await handle(lambda: self._bound(method)(*args, **kwargs))
 
     return call
 

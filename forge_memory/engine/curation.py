@@ -7,17 +7,17 @@ from dream.confidence import at_its_last_pass, confidence
 from forge_memory.core import inputs
 from forge_memory.core.errors import NotFoundError
 from forge_memory.core.records import Lesson
-from forge_memory.engine.dreaming import take_notes
+from forge_memory.engine.dreaming import apply_rulings
 from forge_memory.engine.explain import current_lesson
 from forge_memory.postgres import lessons, retries
 from forge_memory.postgres.context import Skill
 from forge_memory.recall.serve import served_kind
 
 
-def teach(skill: Skill, note: model.Note) -> Lesson:
-    take_notes(skill, "teach", [note])
+def teach(skill: Skill, ruling: model.Ruling) -> Lesson:
+    apply_rulings(skill, "teach", [ruling])
     with skill.database.transaction() as connection:
-        id = retries.lesson_of_note(connection, note) or note.lesson
+        id = retries.lesson_of_ruling(connection, ruling) or ruling.lesson
         return _summary(lessons.by_id(connection, [id])[0])
 
 
@@ -30,14 +30,14 @@ def retire(skill: Skill, lesson_id: str, reason: str, id: str | None) -> None:
     # A lesson that recall made from pending attempts has to be dreamt before it can be retired. Whatever
     # id the dream gives it, it will answer to the name of its source.
     is_early = stored != lesson and bool(lesson.sources)
-    note = model.Note(
+    ruling = model.Ruling(
         id=inputs.id_or_new(id, "N"),
         kind="retired",
         lesson=lesson.sources[0].name if is_early else lesson.id,
         text=reason,
         at=datetime.now(UTC),
     )
-    take_notes(skill, "retire", [note], pending_on=lesson.quoted_items if is_early else ())
+    apply_rulings(skill, "retire", [ruling], pending_on=lesson.quoted_items if is_early else ())
 
 
 def search(

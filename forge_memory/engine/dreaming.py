@@ -1,4 +1,4 @@
-"""The operations that dream: on pending evidence, on notes, and to revert or release a dream."""
+"""The operations that dream: on pending evidence, on rulings, and to revert or release a dream."""
 
 import warnings
 from collections.abc import Collection, Sequence
@@ -26,12 +26,12 @@ def consolidate(skill: Skill, *, dry_run: bool = False, runner: Runner | None = 
     return DreamReport(id=NO_DREAM, attempts=len(scope.attempts), changes=reported(changes), dry_run=True)
 
 
-def take_notes(
-    skill: Skill, cause: str, notes: Sequence[model.Note], pending_on: Collection[str] = ()
+def apply_rulings(
+    skill: Skill, cause: str, rulings: Sequence[model.Ruling], pending_on: Collection[str] = ()
 ) -> DreamReport:
-    """Notes take effect at once, in a pass of their own that leaves other pending evidence pending."""
+    """Rulings take effect at once, in a pass of their own that leaves other pending evidence pending."""
     with dream_transaction(skill) as this:
-        about = {note.lesson for note in notes if episodes.add_note(this.connection, note)}
+        about = {ruling.lesson for ruling in rulings if episodes.add_ruling(this.connection, ruling)}
         only = DreamScope(items=pending_on, lessons=about)
         return this.run(cause, dreams.claim_pending(this.connection, this.id, only))
 

@@ -132,7 +132,7 @@ def erase(this: DreamTransaction, doomed: Doomed) -> Receipt:
         if not ((now := changes[old.id].lesson).examples or now.sources or now.merged_into)
         or (doomed.user and old.user == doomed.user)
     ]
-    erasure.delete_unused_notes(connection, _names_of(connection, emptied))
+    erasure.delete_unused_rulings(connection, _names_of(connection, emptied))
     if items or changes:
         this.publish("forget", batch, [changes[id] for id in sorted(changes)])
     # One that lost only a trial which did not count reads as it did, but is still filed under that item.

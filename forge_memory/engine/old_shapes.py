@@ -6,7 +6,7 @@ are, and may be long in coming.
 
 from dream.actions.known_names import known_only
 from dream.indexing import lesson_document, lesson_keys
-from dream.model import VERSION
+from dream.model import KEYS_VERSION
 from forge_memory.postgres import dreams, indexes, lessons, shapes
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
@@ -29,7 +29,7 @@ def check_within_pass(skill: Skill, connection: Connection) -> None:
         return
     tools = shapes.private_tools(connection)
     changed = lessons.by_id(connection, shapes.rewrite(connection, ids, lambda step: known_only(step, tools)))
-    keys = {each.id: lesson_keys(each) for each in changed if each.reasoning == VERSION}
+    keys = {each.id: lesson_keys(each) for each in changed if each.reasoning == KEYS_VERSION}
     indexes.refile(connection, "lesson_keys", keys)
     served = {each.id: lesson_document(each.text, each.procedure) for each in changed if each.is_servable}
     vectors = skill.embed(list(served.values()))

@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 
 from dream import model
 from dream.actions.effects import is_known_program
-from dream.lessons.notes import wording_basis
+from dream.lessons.rulings import wording_basis
 from dream.text.words import exact_tokens, negations, shorten, words
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.settings import llm_timeout
-from forge_memory.engine.dreaming import take_notes
+from forge_memory.engine.dreaming import apply_rulings
 from forge_memory.postgres import lessons
 from forge_memory.postgres.context import Skill
 from forge_memory.stack.models import chat
@@ -29,14 +29,14 @@ _PROMPT = (
 
 
 def reword(skill: Skill) -> int:
-    """Returns how many lessons got an answer. Answers are stored as notes, so none is asked for twice."""
+    """Returns how many lessons got an answer. Answers are stored as rulings, so none is asked for twice."""
     endpoint = skill.settings.llm
     if endpoint is None:
         return 0
     asked = model.digest(endpoint.url, endpoint.model)
     with skill.database.transaction() as connection:
         wanted = lessons.unworded(connection, asked, _MOST_PER_DREAM)
-    notes, failures, cause = [], 0, ""
+    rulings, failures, cause = [], 0, ""
     for lesson in wanted:
         data = json.dumps({"lesson": lesson.text, "steps": [step[:1000] for step in lesson.procedure[:20]]})
         try:
@@ -50,12 +50,12 @@ def reword(skill: Skill) -> int:
                 break
         else:
             failures = 0
-            notes.append(_note(lesson, inputs.text(answer, "The answer"), asked))
-    if notes:
-        take_notes(skill, "reword", notes)
+            rulings.append(_ruling(lesson, inputs.text(answer, "The answer"), asked))
+    if rulings:
+        apply_rulings(skill, "reword", rulings)
     if cause:
         warnings.warn(f"Some lessons keep their own wording, as the LLM failed: {cause}", stacklevel=3)
-    return len(notes)
+    return len(rulings)
 
 
 def adds_nothing(answer: str, lesson: model.Lesson) -> bool:
@@ -71,14 +71,14 @@ def adds_nothing(answer: str, lesson: model.Lesson) -> bool:
     )
 
 
-def _note(lesson: model.Lesson, answer: str, asked: str) -> model.Note:
-    """An answer that is dropped leaves a note with the lesson's own text, whose id ends with `asked`."""
+def _ruling(lesson: model.Lesson, answer: str, asked: str) -> model.Ruling:
+    """An answer that is dropped leaves a ruling with the lesson's own text, whose id ends with `asked`."""
     text = shorten(answer, _LONGEST)
     if not (words(text) and adds_nothing(text, lesson)):
         text = lesson.text
     basis = wording_basis(lesson)
     id = f"N-{model.digest('reworded', lesson.id, basis, text)}"
-    return model.Note(
+    return model.Ruling(
         id=f"{id}-{asked}" if text == lesson.text else id,
         kind="reworded",
         lesson=lesson.id,

@@ -7,7 +7,7 @@ from typing import Any, LiteralString
 from psycopg.types.json import Jsonb
 
 from dream.archive import Archive, AttemptHeader, AttemptSummary, PassedAttempt, StepRun, Window
-from dream.model import Attempt, Item, Lesson, Note, grouped
+from dream.model import Attempt, Item, Lesson, Ruling, grouped
 from dream.stages.staleness import MENDED_AFTER
 from forge_memory.postgres import history, lessons
 from forge_memory.postgres.connections import Connection
@@ -60,12 +60,12 @@ class PostgresArchive(Archive):
         query = f"SELECT {history.ITEM_COLUMNS} FROM items i WHERE key = ANY(%s)"
         return map(history.item_of, self._rows(query, list(keys)))
 
-    def notes(self, lessons: Collection[str]) -> Iterable[Note]:
+    def rulings(self, lessons: Collection[str]) -> Iterable[Ruling]:
         query = f"""SELECT id, kind, lesson_id AS lesson, text, at, procedure, environment, basis,
                            item_key AS item, category, always
                     FROM notes WHERE lesson_id = ANY(%s) AND {history.DREAMT}"""
         rows = self._rows(query, list(lessons))
-        return [Note(**row._asdict() | {"procedure": tuple(row.procedure)}) for row in rows]
+        return [Ruling(**row._asdict() | {"procedure": tuple(row.procedure)}) for row in rows]
 
     def holds(self) -> Mapping[str, Collection[str]]:
         holds: dict[str, set[str]] = defaultdict(set)

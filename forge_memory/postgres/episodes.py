@@ -9,7 +9,7 @@ from typing import Any, LiteralString
 from psycopg import errors
 from psycopg.types.json import Jsonb
 
-from dream.model import Action, Item, Note
+from dream.model import Action, Item, Ruling
 from forge_memory.core.errors import ConflictError, ForgeMemoryError, NotFoundError
 from forge_memory.core.names import reflection_id
 from forge_memory.core.records import NO_PACKET
@@ -249,24 +249,24 @@ def add_reflection(
     return bool(added)
 
 
-def add_note(connection: Connection, note: Note) -> bool:
+def add_ruling(connection: Connection, ruling: Ruling) -> bool:
     added = connection.execute(
-        """WITH note AS (
+        """WITH ruling AS (
                INSERT INTO notes (id, kind, lesson_id, text, procedure, environment, item_key, basis, at,
                                   category, always)
                VALUES (%(id)s, %(kind)s, %(lesson)s, %(text)s, %(procedure)s, %(environment)s, %(item)s,
                        %(basis)s, %(at)s, %(category)s, %(always)s)
                ON CONFLICT DO NOTHING RETURNING lesson_id)
-           INSERT INTO pending (lesson_id) SELECT lesson_id FROM note""",
-        asdict(note) | {"procedure": list(note.procedure)},
+           INSERT INTO pending (lesson_id) SELECT lesson_id FROM ruling""",
+        asdict(ruling) | {"procedure": list(ruling.procedure)},
     ).rowcount
     if not added:
         stored = one(
-            connection, "SELECT kind, lesson_id, text, environment FROM notes WHERE id = %s", [note.id]
+            connection, "SELECT kind, lesson_id, text, environment FROM notes WHERE id = %s", [ruling.id]
         )
-        is_same = stored and tuple(stored) == (note.kind, note.lesson, note.text, note.environment)
-        if not is_same and retries.lesson_of_note(connection, note) is None:
-            raise _conflict("note", note.id)
+        is_same = stored and tuple(stored) == (ruling.kind, ruling.lesson, ruling.text, ruling.environment)
+        if not is_same and retries.lesson_of_ruling(connection, ruling) is None:
+            raise _conflict("note", ruling.id)
     return bool(added)
 
 

@@ -27,7 +27,7 @@ class Doomed:
     attempts: Collection[str] = ()
     reflections: Collection[str] = ()
     lessons: Collection[str] = ()
-    """Lessons whose notes go."""
+    """Lessons whose rulings go."""
     with_mentions: bool = True
     """Whether events go that only name or quote what goes."""
 
@@ -229,7 +229,7 @@ def _as_in_json(text: str) -> str:
     return r"\\+".join(map(re.escape, parts))
 
 
-def delete_unused_notes(connection: Connection, lessons: Collection[str]) -> None:
+def delete_unused_rulings(connection: Connection, lessons: Collection[str]) -> None:
     """A reason for retiring a lesson may quote it."""
     connection.execute("DELETE FROM notes WHERE lesson_id = ANY(%s)", [list(lessons)])
 

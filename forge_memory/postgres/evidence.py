@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, LiteralString
 
 from dream.archive import AttemptSummary, StepRun
 from dream.memos import memoized
-from dream.model import VERSION, Kind, Lesson, Source, Trial, digest
+from dream.model import KEYS_VERSION, Kind, Lesson, Source, Trial, digest
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.long_ids import stored_as, stored_forms
 
@@ -62,7 +62,7 @@ def write(connection: Connection, changed: Iterable[tuple[Lesson | None, Lesson]
     """Each lesson before and after. Only the rows that differ are written."""
     wiped, gone_sources, gone_trials, sources, trials = [], [], [], [], []
     for before, after in changed:
-        if before is None or before.reasoning != VERSION:
+        if before is None or before.reasoning != KEYS_VERSION:
             wiped.append(after.id)
             before = Lesson(id=after.id, kind=after.kind, since=after.since)
         if before.sources is not after.sources:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, LiteralString
 
-from dream.model import NEVER, VERSION, Kind, Lesson, digest, facts_of
+from dream.model import KEYS_VERSION, NEVER, Kind, Lesson, digest, facts_of
 from forge_memory.postgres import evidence
 from forge_memory.postgres.connections import Connection, column, one
 
@@ -80,7 +80,7 @@ def with_unproven(connection: Connection, ids: Collection[str]) -> list[Lesson]:
     found = by_id(connection, ids)
     for id, rows in evidence.read(connection, set(ids).difference(each.id for each in found)).items():
         empty = Lesson(
-            id=id, kind=rows.kind, since=NEVER, state="withdrawn", user=rows.user, reasoning=VERSION
+            id=id, kind=rows.kind, since=NEVER, state="withdrawn", user=rows.user, reasoning=KEYS_VERSION
         )
         found.append(_with_rows(empty, rows.kind, rows))
     return found

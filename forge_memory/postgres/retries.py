@@ -6,7 +6,7 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-from dream.model import MASK, Action, Note
+from dream.model import MASK, Action, Ruling
 from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.masking import earlier_masks, mask
 from forge_memory.core.names import first_verdict_id
@@ -61,14 +61,16 @@ def has_reflection(connection: Connection, attempt: str, text: str) -> bool:
     return any(same_text(each, text) for each in stored)
 
 
-def lesson_of_note(connection: Connection, note: Note) -> str | None:
-    """The lesson that this note is stored for, if it is. A taught lesson is named after its masked text."""
-    row = one(connection, "SELECT * FROM notes WHERE id = %s", [note.id])
-    if row is None or row.kind != note.kind or len(row.procedure) != len(note.procedure):
+def lesson_of_ruling(connection: Connection, ruling: Ruling) -> str | None:
+    """The lesson that this ruling is stored for, if it is. A taught lesson is named after its masked text."""
+    row = one(connection, "SELECT * FROM notes WHERE id = %s", [ruling.id])
+    if row is None or row.kind != ruling.kind or len(row.procedure) != len(ruling.procedure):
         return None
-    texts = [(row.text, note.text), *zip(row.procedure, note.procedure, strict=True)]
-    is_same = all(same_text(*pair) for pair in texts) and same_environment(row.environment, note.environment)
-    return row.lesson_id if is_same and (note.kind == "taught" or row.lesson_id == note.lesson) else None
+    texts = [(row.text, ruling.text), *zip(row.procedure, ruling.procedure, strict=True)]
+    is_same = all(same_text(*pair) for pair in texts) and same_environment(
+        row.environment, ruling.environment
+    )
+    return row.lesson_id if is_same and (ruling.kind == "taught" or row.lesson_id == ruling.lesson) else None
 
 
 def _clean_actions(given: object) -> list[dict[str, Any]]:

@@ -9,13 +9,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from dream.lessons.notes import wording_basis
-from dream.model import Note
+from dream.lessons.rulings import wording_basis
+from dream.model import Ruling
 from forge_memory import InvalidInputError, Memory, UnavailableError, VersionError, embed
 from forge_memory.admin.health.verifying import verify
 from forge_memory.core.deadlines import deadline
 from forge_memory.core.settings import Endpoint as Configured
-from forge_memory.engine.dreaming import consolidate, take_notes
+from forge_memory.engine.dreaming import apply_rulings, consolidate
 from forge_memory.postgres import lessons
 from forge_memory.stack.models import chat, endpoints
 from tests.client.helpers import attempt, procedures, recall
@@ -313,7 +313,7 @@ def test_a_lesson_whose_answer_an_earlier_release_dropped_is_asked_about_again(w
     consolidate(worded._skill)
     with worded._skill.database.transaction() as connection:
         (lesson,) = lessons.unworded(connection, "any", 1)
-    dropped = Note(
+    dropped = Ruling(
         id="N-1",
         kind="reworded",
         lesson=lesson.id,
@@ -321,7 +321,7 @@ def test_a_lesson_whose_answer_an_earlier_release_dropped_is_asked_about_again(w
         basis=wording_basis(lesson),
         at=datetime.now(UTC),
     )
-    take_notes(worded._skill, "reword", [dropped])
+    apply_rulings(worded._skill, "reword", [dropped])
     endpoint.answer = PLAIN
     assert worded_as(worded) == PLAIN
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dream.indexing import item_document, item_terms, lesson_document, lesson_keys
-from dream.model import VERSION, Lesson
+from dream.model import KEYS_VERSION, Lesson
 from dream.stages.count import stats_of
 from forge_memory.admin.health.vectors import Embed, Stored, wrong_vectors
 from forge_memory.core.differences import Difference, of_keys, unequal
@@ -27,11 +27,15 @@ def check_lessons(connection: Connection, embed: Embed | None, seen: Counter[str
                 continue
             if gone := sorted(evidence[row.id] & absent):
                 yield Difference("lesson", row.id, f"{len(gone)} of its attempts are gone, such as {gone[0]}")
-            elif lesson.reasoning == VERSION and stats_of(lesson, lesson.trials) != lesson.stats:
+            elif lesson.reasoning == KEYS_VERSION and stats_of(lesson, lesson.trials) != lesson.stats:
                 yield Difference("lesson", row.id, "its counts are not those of its trials")
-            elif lesson.reasoning == VERSION and lesson.is_servable and len(lesson.sources_on) != row.tasks:
+            elif (
+                lesson.reasoning == KEYS_VERSION
+                and lesson.is_servable
+                and len(lesson.sources_on) != row.tasks
+            ):
                 yield Difference("lesson", row.id, "its sources are not those that it was made from")
-            elif lesson.reasoning == VERSION:
+            elif lesson.reasoning == KEYS_VERSION:
                 # An earlier release filed its lessons otherwise, and the next dream files them again.
                 yield from of_keys("lesson", row.id, lesson_keys(lesson), set(row.keys))
             if (lesson.is_servable and lesson.user is None) != (row.vector is not None):

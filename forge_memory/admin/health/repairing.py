@@ -8,7 +8,7 @@ from typing import Any
 from dream.batch import DreamScope
 from dream.decide import changes_of
 from dream.indexing import item_document, item_terms
-from dream.model import VERSION, Change, Example, Lesson
+from dream.model import KEYS_VERSION, Change, Example, Lesson
 from forge_memory.admin.health.lessons import readable
 from forge_memory.admin.health.verifying import verify
 from forge_memory.core.differences import LOST, Difference
@@ -95,5 +95,5 @@ def _best_known(row: Any, lesson: Lesson | None, now: datetime) -> Lesson:
     text, procedure, state, user = journalled
     example = Example(item=None, attempt=None, environment="{}", text=text, procedure=procedure)
     since = datetime.fromisoformat(entry["valid_at"])
-    known = lesson or Lesson(id=row.id, kind=row.kind or "procedure", since=since, reasoning=VERSION)
+    known = lesson or Lesson(id=row.id, kind=row.kind or "procedure", since=since, reasoning=KEYS_VERSION)
     return replace(known, state=state, user=user, examples=(example,) if text else ())

@@ -38,7 +38,7 @@ _OF_CODE = re.compile(r"^#[a-z]+$|\\[sSdwb(]|\.[*+]|\[\[?[:^]|\$[{(]|^[\w.]+[(\[
 
 
 def is_stand_in(value: str) -> bool:
-    """A variable, a placeholder, a setting such as `true`, a version, or the place where the secret is kept."""
+    """A variable, a placeholder, a setting such as `true`, a version, or where the secret is kept."""
     return bool(_STAND_IN.fullmatch(value) or (_PATH.fullmatch(value) and not is_random(value)))
 
 

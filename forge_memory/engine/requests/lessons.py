@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from dream import model
 from dream.actions.reader import action_text
-from dream.lessons.notes import sounds_like_a_rule, stated_id
+from dream.lessons.rulings import sounds_like_a_rule, stated_id
 from forge_memory.core import inputs, kinds
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.explanations import Explanation
@@ -105,10 +105,10 @@ class Teach(Request[Lesson]):
         'there is a category, or the text says "always", "never" or "every".',
     )
 
-    def note(self) -> model.Note:
+    def ruling(self) -> model.Ruling:
         steps = tuple(map(action_text, self.procedure))
         sounds_so = self.category is not None or sounds_like_a_rule(self.text)
-        return model.Note(
+        return model.Ruling(
             id=inputs.id_or_new(self.id, "N"),
             kind="taught",
             lesson=stated_id(self.text, steps),
@@ -121,7 +121,7 @@ class Teach(Request[Lesson]):
         )
 
     def perform(self, skill: Skill) -> Lesson:
-        return curation.teach(skill, self.note())
+        return curation.teach(skill, self.ruling())
 
 
 class Retire(Request[None]):

@@ -69,7 +69,7 @@ class Destination:
             self._check([each for position, each in enumerate(batch) if position not in conflicts])
         with self._transaction() as connection:
             self.added["bans"] += events.add_bans(connection, translated.bans)
-            self.added["notes"] += sum(episodes.add_note(connection, note) for note in translated.notes)
+            self.added["notes"] += sum(episodes.add_ruling(connection, note) for note in translated.notes)
 
     def _without_doubles(self, connection: Connection, run: str, translated: Translated) -> list[Draft]:
         """One attempt may be known from a row and from a log, in two migrations. Only the log's counts."""

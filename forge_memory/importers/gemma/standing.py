@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from dream.confidence import pass_rate
-from dream.lessons.notes import stated_id
+from dream.lessons.rulings import stated_id
 from dream.model import Lesson
 from forge_memory.postgres import gemma_store, lessons
 from forge_memory.postgres.connections import Connection

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from dream import model
-from dream.lessons.notes import stated_id
+from dream.lessons.rulings import stated_id
 from dream.memos import memoized
 from dream.text.reflections import advice_id
 from forge_memory.core import inputs, nested_inputs
@@ -41,7 +41,7 @@ class Translated:
     items: dict[str, model.Item] = field(default_factory=dict)
     drafts: list[Draft] = field(default_factory=list)
     bans: list[BanRow] = field(default_factory=list)
-    notes: list[model.Note] = field(default_factory=list)
+    notes: list[model.Ruling] = field(default_factory=list)
     attempt_ids: dict[tuple[str | None, int, datetime], str] = field(default_factory=dict)
 
     def owner(self, about: Try | str | None) -> dict[str, Any]:
@@ -107,7 +107,7 @@ def translate(
         result.bans += [ban_row(item, id, environment, pattern, at) for pattern, at in each.bans]
     for row in homeless:
         about = result.items.get(row.rule or "")
-        result.notes.append(note_of(row.text("lesson"), about, environment, row.at or facts.started_at))
+        result.notes.append(ruling_of(row.text("lesson"), about, environment, row.at or facts.started_at))
     return result
 
 
@@ -150,9 +150,9 @@ def ban_row(item: model.Item, attempt: str | None, environment: str, pattern: st
     return BanRow(id=id, item=item.key, attempt=attempt, environment=environment, action=action, at=at)
 
 
-def note_of(lesson: str, item: model.Item | None, environment: str, at: datetime) -> model.Note:
+def ruling_of(lesson: str, item: model.Item | None, environment: str, at: datetime) -> model.Ruling:
     text, key = inputs.text(evidence.tidy(lesson), "A lesson"), item.key if item else None
-    return model.Note(
+    return model.Ruling(
         id=f"N-{model.digest('imported', text, key, environment)}",
         kind="imported",
         lesson=stated_id(text, ()),

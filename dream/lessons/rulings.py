@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from dream.model import VERSION, Example, Lesson, Note, Scope, digest
+from dream.model import KEYS_VERSION, Example, Lesson, Ruling, Scope, digest
 
 _UNIVERSAL = re.compile(r"\b(always|never|every)\b|^\W*(all|any)\b", re.IGNORECASE)
 
@@ -16,9 +16,9 @@ def sounds_like_a_rule(text: str) -> bool:
     return bool(_UNIVERSAL.search(text))
 
 
-def stated_lesson(notes: Sequence[Note]) -> Lesson | None:
-    """The lesson that a person taught or an import brought, from the notes about one id, in order."""
-    stated = [note for note in notes if note.kind in ("taught", "imported")]
+def stated_lesson(rulings: Sequence[Ruling]) -> Lesson | None:
+    """The lesson that a person taught or an import brought, from the rulings about one id, in order."""
+    stated = [ruling for ruling in rulings if ruling.kind in ("taught", "imported")]
     if not stated:
         return None
     examples = (
@@ -26,12 +26,14 @@ def stated_lesson(notes: Sequence[Note]) -> Lesson | None:
         for n in stated
     )
     # For one scope, a person's latest word stands.
-    scopes = {Scope(environment=note.environment, category=note.category): note.always for note in stated}
+    scopes = {
+        Scope(environment=ruling.environment, category=ruling.category): ruling.always for ruling in stated
+    }
     return Lesson(
         id=stated[0].lesson,
-        kind="taught" if any(note.kind == "taught" for note in stated) else "imported",
+        kind="taught" if any(ruling.kind == "taught" for ruling in stated) else "imported",
         since=stated[0].at,
-        reasoning=VERSION,
+        reasoning=KEYS_VERSION,
         examples=tuple(dict.fromkeys(examples)),
         scopes=tuple(scope for scope, always in scopes.items() if always),
     )
