@@ -58,9 +58,9 @@ def as_write(request: Request[Any], *, fresh_id: bool) -> tuple[Write | None, ob
             user, id = (item.user, item.id) if item else (None, None)
             return replace(write, kind=kind, on=on, subjects=subjects(user=user, item=id, **on)), None
         case Teach():
-            note = request.note()
+            said = request.ruling()
             lesson = Lesson(
-                id=note.lesson, kind="taught", text=note.text, procedure=[*note.procedure], confidence=0.0
+                id=said.lesson, kind="taught", text=said.text, procedure=[*said.procedure], confidence=0.0
             )
             return replace(write, kind="teach", subjects=subjects(lesson=lesson.id)), lesson
     raise TypeError(f"A {type(request).__name__} cannot wait in a spool.")
