@@ -46,6 +46,23 @@ class StepRun:
     missing: str | None = None
 
 
+class Access(NamedTuple):
+    """A read, or a write to one subject, without its text. The first three fields put it in order."""
+
+    at: datetime
+    attempt: str
+    position: int
+    key: str
+    """Of the read, or of what was written."""
+    item: str
+    run: str
+    environment: str
+    answer: str | None
+    """The digest of what a read showed, or empty if no note could keep that. None for a write."""
+    subjects: tuple[str, ...]
+    """The keys of the writes that would change a read's answer."""
+
+
 class PassedAttempt(NamedTuple):
     attempt: str
     at: datetime
@@ -86,6 +103,9 @@ class Archive:
         """For each lesson, the kinds of change that a person reverted and has not released."""
         return {}
 
+    def keeps_notes(self) -> bool:
+        return True
+
     # The rest is what earlier dreams returned.
 
     def timeline(self) -> Iterable[AttemptSummary]:
@@ -115,6 +135,14 @@ class Archive:
 
     def successes_after(self, failures: Collection[StepRun], but: Collection[str]) -> Iterable[StepRun]:
         """The same for failures that are being read, as far as `runs` leaves them out."""
+        return ()
+
+    def accesses(self, keys: Collection[str], but: Collection[str], *, writes: bool) -> Iterable[Access]:
+        """The reads, or else the writes, with these keys, leaving some attempts out."""
+        return ()
+
+    def accessed_by(self, attempts: Collection[str]) -> Iterable[str]:
+        """The keys of their reads and writes."""
         return ()
 
     def lessons(self, ids: Collection[str]) -> Iterable[Lesson]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from dream.archive import Archive, AttemptSummary, StepRun
+from dream.archive import Access, Archive, AttemptSummary, StepRun
 from dream.filing import is_linkable
 from dream.model import GONE, KEYS_VERSION, Lesson
 from dream.traces.steps import Trace, trace
@@ -23,6 +23,8 @@ class DreamScope:
     lessons: Collection[str] = ()
     erased: Collection[str] = ()
     """Those of the lessons that may keep no text but what their evidence gives anew."""
+    accessed: Collection[str] = ()
+    """The keys of what erased attempts read and wrote."""
 
     def __bool__(self) -> bool:
         return bool(self.attempts or self.items or self.lessons)
@@ -52,6 +54,7 @@ class Batch:
         self.excused: set[str] = set()
         self.summaries: list[AttemptSummary] = []
         self.runs: list[StepRun] = []
+        self.accesses: list[Access] = []
         self.stored: dict[str, Lesson] = {}
         self.lessons: dict[str, Lesson] = {}
         self.open: set[str] = set()

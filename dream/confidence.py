@@ -13,6 +13,8 @@ from dream.traces.steps import Trace, steps_in
 # What is expected of each kind before any trial, and how many trials that expectation is worth.
 _PRIORS: Mapping[Kind, tuple[float, float]] = {
     "procedure": (0.45, 0.55),
+    "workflow": (0.45, 1.0),
+    "note": (0.5, 1.0),
     "shape": (0.3, 2.0),
     "pitfall": (0.5, 1.0),
     "repair": (0.5, 1.0),
@@ -66,7 +68,7 @@ def confidence(factors: Iterable[Factor]) -> float:
 
 
 def factors_of(lesson: Lesson, situation: Situation) -> list[Factor]:
-    here, is_pooled = situation.environment, lesson.kind in ("pitfall", "requirement")
+    here, is_pooled = situation.environment, lesson.kind in ("pitfall", "requirement", "note")
     informative = _informative(lesson, situation)
     own = [] if is_pooled else [each for each in informative if each.item == situation.item]
     has_passed = any(trial.passed for trial in own)
@@ -145,6 +147,8 @@ def _record(lesson: Lesson, informative: Sequence[Trial], own: Sequence[Trial]) 
     trials, where = len(informative) - len(own), " on other tasks" if own else ""
     if lesson.kind == "pitfall":
         return f"it was the way out {passes} of the {trials} times that the error was met"
+    if lesson.kind == "note":
+        return f"{passes} reads gave this answer"
     if lesson.kind == "requirement":
         return f"{trials} times, an attempt failed without it and another passed with it"
     said = f"it passed {passes} of {trials} times{where}" if trials else f"it has not been tried{where}"

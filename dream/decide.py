@@ -12,18 +12,21 @@ from dream.stages.distil import distil
 from dream.stages.environments import environments
 from dream.stages.incidents import incidents
 from dream.stages.link import link
+from dream.stages.notes import notes
 from dream.stages.read import read
 from dream.stages.recover import recover
 from dream.stages.requirements import requirements
 from dream.stages.rulings import copies, rulings
 from dream.stages.staleness import staleness
 from dream.stages.supersede import supersede
+from dream.stages.workflows import workflows
 
 STAGES = (
     Stage("read", read, at_once=False),
     Stage("incidents", incidents, at_once=False),
     Stage("distil", distil),
     Stage("rulings", rulings, at_once=False),
+    Stage("workflows", workflows),
     Stage("credit", credit),
     Stage("environments", environments),
     Stage("requirements", requirements, at_once=False),
@@ -33,6 +36,7 @@ STAGES = (
     Stage("copies", copies),
     Stage("supersede", supersede),
     Stage("link", link, at_once=False),
+    Stage("notes", notes, at_once=False),
 )
 
 Runner = Callable[[str, Callable[[], Counts]], object]

@@ -1,7 +1,7 @@
 """The keys that a lesson is found by. None holds text."""
 
 from dream.memos import memoized
-from dream.model import KEYS_VERSION, Lesson, digest, facts_of
+from dream.model import KEYS_VERSION, PLACEHOLDER, SLOT, Lesson, digest, facts_of
 from dream.rows import step_keys
 from dream.text.words import bands, term_set
 from dream.traces.steps import Step, steps_in
@@ -11,6 +11,8 @@ RULES = "rules"
 """Requirements, learned or taught."""
 PITFALLS = "pitfalls"
 """Those that several tasks met."""
+NOTES = "notes"
+"""Those that hold in any environment."""
 AILING = "ailing"
 """Lessons with a failing step, and pitfalls about something that is not there."""
 
@@ -28,6 +30,7 @@ def filing_keys(lesson: Lesson) -> set[str]:
     keys |= {holder_key(key) for pattern in lesson.patterns for key in pattern[:_MOST_STEPS]}
     if lesson.kind == "pitfall" and len(lesson.sources_on) > 1:
         keys |= {key for each in lesson.stats for key in pitfall_keys(each.environment)}
+    keys |= {key for place in lesson.holds_in for key in note_keys(place)[place != "{}" :]}
     marks = {
         INCIDENTS: lesson.kind == "incident",
         RULES: lesson.scopes,
@@ -40,13 +43,20 @@ def pitfall_keys(environment: str) -> list[str]:
     return [PITFALLS, *(digest(PITFALLS, *fact) for fact in facts_of(environment).items())]
 
 
+def note_keys(environment: str) -> list[str]:
+    return [NOTES, *(digest(NOTES, *fact) for fact in facts_of(environment).items())]
+
+
 def holder_key(step_key: str) -> str:
     return f"+{step_key}"
 
 
 def held_steps(lesson: Lesson) -> tuple[Step, ...]:
     is_served = lesson.reasoning == KEYS_VERSION and lesson.kind != "shape"
-    return steps_in(lesson.procedure)[:_MOST_STEPS] if is_served else ()
+    steps = lesson.procedure
+    if lesson.kind == "workflow":
+        steps = tuple(SLOT.sub(PLACEHOLDER, step) for step in steps)
+    return steps_in(steps)[:_MOST_STEPS] if is_served else ()
 
 
 def link_keys(lesson: Lesson) -> tuple[str, ...]:
@@ -55,7 +65,7 @@ def link_keys(lesson: Lesson) -> tuple[str, ...]:
 
 
 def is_linkable(lesson: Lesson) -> bool:
-    return lesson.kind not in ("incident", "pitfall", "requirement")
+    return lesson.kind not in ("incident", "pitfall", "requirement", "note", "workflow")
 
 
 def content_of(lesson: Lesson) -> str:

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ KEYS_VERSION = 3
 MASK = "[MASKED]"
 CUT = "[CUT]"
 PLACEHOLDER = "<value>"
+SLOT = re.compile(r"<(?:value|from the task|from step \d+|as YYYY[-\w: ]+|such as [\w ]+)>")
+"""A placeholder, which in a workflow may say how to fill it."""
 UNVERIFIED_WEIGHT = 0.3
 NEVER = datetime.fromtimestamp(0, UTC)
 
@@ -180,8 +183,12 @@ class Example:
     explored: bool = False
     """The steps are what was left of a long search, and fit that task alone."""
     action: str = ""
-    """For a pitfall, the step that met it. For a requirement, `before` or `after`."""
+    """For a pitfall, the step that met it. For a requirement, `before` or `after`. For a note, its read."""
     error: str = ""
+    answer: str = ""
+    """For a note, what its read showed."""
+    idle: bool = False
+    """It passed by doing nothing, which is no recipe for another task."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -282,6 +289,8 @@ class KeptStep:
     joint: str = "\n"
     look: Literal["", "check", "browse"] = ""
     """A look is served only where the evidence says that it is needed."""
+    origins: tuple[int, ...] = ()
+    """In a workflow, for each of its values, the step whose output gave it. Negative if none did."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -319,6 +328,9 @@ class Source:
     merit: float = 1.0
     abridged: bool = False
     explored: bool = False
+    idle: bool = False
+    files: tuple[str, ...] = ()
+    """Those that it changed, where its edits are a patch for that task alone."""
 
     @property
     def order(self) -> tuple[datetime, str, str]:
@@ -367,6 +379,10 @@ class Lesson:
     breakages: tuple[Breakage, ...] = ()
     mended_in: tuple[str, ...] = ()
     """Where what a pitfall found missing has since worked, or where tasks pass without a requirement."""
+    holds_in: tuple[str, ...] = ()
+    """Where a note is true."""
+    outlives_writes_in: tuple[str, ...] = ()
+    """Where it has stayed true whatever tasks wrote, as when each starts from a fresh checkout."""
     superseded: tuple[Supersession, ...] = ()
     stays: bool = False
     """A person reverted the dream that superseded it."""

@@ -37,6 +37,7 @@ def summary_of(trace: Trace) -> AttemptSummary:
 def attempt_keys(trace: Trace) -> list[str]:
     """What an attempt is found by: its steps, and the lessons that it was shown."""
     keys = {key for step in trace.steps for key in (step.exact, step.template, step.effect, step.without_ids)}
+    keys.update(step.role for step in trace.steps if step.acts)
     shapes = (step.shape for step in trace.steps if trace.attempt.item.user is not None)
     return sorted(keys.union(shapes, trace.attempt.shown, stakes(trace.attempt, trace.core)))
 

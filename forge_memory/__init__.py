@@ -19,14 +19,17 @@ from forge_memory.core.explanations import Explanation
 from forge_memory.core.fact_records import Fact, FactContext, FactExplanation
 from forge_memory.core.records import (
     AttemptRecord,
+    ChangedFile,
     DeadEnd,
     DreamReport,
     Lesson,
     LiftReport,
+    Note,
     Packet,
     Pitfall,
     Receipt,
     Requirement,
+    Workflow,
 )
 from forge_memory.core.settings import Embedder, Endpoint, Settings
 
@@ -44,6 +47,7 @@ __all__ = [
     "AsyncMemory",
     "Attempt",
     "AttemptRecord",
+    "ChangedFile",
     "ConflictError",
     "DeadEnd",
     "DreamReport",
@@ -62,6 +66,7 @@ __all__ = [
     "Memory",
     "MetricsCollector",
     "NotFoundError",
+    "Note",
     "Packet",
     "Pitfall",
     "Receipt",
@@ -70,6 +75,7 @@ __all__ = [
     "Settings",
     "UnavailableError",
     "VersionError",
+    "Workflow",
     "add_masker",
     "embed",
 ]

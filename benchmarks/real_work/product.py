@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from benchmarks.real_work.interface import BUDGET, Served
 from benchmarks.real_work.logs import Attempt, Task
 from benchmarks.scratch import scratch_memory
+from dream.model import PLACEHOLDER, SLOT
 from forge_memory import Item, Memory, Packet
 
 DREAM_EVERY = 10
@@ -46,6 +47,7 @@ def served_of(packet: Packet) -> Served:
         *(step for lesson in packet.lessons for step in lesson.procedure),
         *(step for pitfall in packet.pitfalls for step in pitfall.way_out),
         *(step for requirement in packet.requirements for step in requirement.steps),
+        *(SLOT.sub(PLACEHOLDER, step) for workflow in packet.workflows for step in workflow.steps),
     )
     return Served(text=packet.text, tokens=packet.tokens, steps=steps)
 

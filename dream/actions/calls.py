@@ -22,6 +22,19 @@ def call_text(tool: str, arguments: Any) -> str:
     return f"{tool}({json.dumps(arguments, sort_keys=True, ensure_ascii=False) if arguments else ''})"
 
 
+def compact(step: str) -> str:
+    """A call as `find(name="Ann")`, which takes fewer tokens than its JSON. Any other step stays as it is."""
+    found = _CALL.fullmatch(step)
+    try:
+        arguments = json.loads(found[2]) if found else None
+    except (ValueError, RecursionError):
+        return step
+    if not (found and isinstance(arguments, dict) and all(map(str.isidentifier, arguments))):
+        return step
+    pairs = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in arguments.items())
+    return f"{found[1]}({', '.join(pairs)})"
+
+
 def read_call(text: str) -> tuple[Operation, ...] | None:
     """A call as `call_text` writes it."""
     if not (found := _CALL.fullmatch(text)):

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import dropwhile, pairwise
 
 from dream.actions.programs import HAS_SUBCOMMANDS, is_interpreter
+from dream.actions.sql import client_only_reads
 from dream.text.words import vocabulary
 
 _READERS = vocabulary(
@@ -68,6 +69,9 @@ _READING_TOOL = re.compile(
     r"(get|list|search|read|find|view|show|describe|lookup|look_up|grep|glob|ls|think|calculate|inspect)"
     r"(?![a-z])(?!_(and|or)_|.*(?i:replace|write|delete))"
 )
+_MEASURING_TOOL = re.compile(
+    r"count_\w+|(?!(?:set|reset|update|change|add|clear|in[cr]|de[cr]|bump|record|adjust|submit))\w+_\w+_count"
+)
 
 
 def only_reads(command: Sequence[str], fed: str = "") -> bool:
@@ -79,7 +83,7 @@ def only_reads(command: Sequence[str], fed: str = "") -> bool:
         return True
     if program == "set":
         return all(_SHELL_OPTION.fullmatch(each) for each in arguments)
-    if arguments in (["--version"], ["--help"]):
+    if arguments == ["--version"] or arguments[-1:] == ["--help"] or client_only_reads(command):
         return True
     if program == "find" and any(each.startswith("-exec") for each in arguments):
         return _finds_to_read(command)
@@ -131,7 +135,8 @@ def code_acts(code: str) -> bool:
 
 def tool_only_reads(name: str) -> bool:
     own_name = re.split(r"__|\.", name)[-1]
-    return bool(_READING_TOOL.match(own_name[:1].lower() + own_name[1:]))
+    own_name = own_name[:1].lower() + own_name[1:]
+    return bool(_READING_TOOL.match(own_name) or _MEASURING_TOOL.fullmatch(own_name))
 
 
 def is_known_program(word: str) -> bool:

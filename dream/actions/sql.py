@@ -1,7 +1,8 @@
 """Read SQL. Only literals are values: a table or a column that was never seen may not exist."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from dream.actions.operation import Operation, StepToken, Value
 
@@ -14,6 +15,12 @@ _SQL_WRITES = re.compile(r"\b(insert|update|delete|create|alter|drop|merge|into|
 # In double quotes it may be a column's name, unless something is compared with it.
 _SQL_LITERAL = re.compile(
     r"""'([^'\\]*)'|(?:[=<>]|\b(?i:like)) ?\\?"([^"\\]*)\\?"|(?<![\w.])(\d+(?:\.\d+)?)(?![\w.])"""
+)
+_JSON_TEXT = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_CLIENTS = ("sqlite3", "psql", "mysql", "mariadb", "duckdb")
+_CLIENT_COMMAND = re.compile(r"(?:\.schema|\.tables|\\d[t+]?)(?: [\w.]+)?")
+_CLIENT_ACTS = re.compile(
+    r"(?i)\b(?:vacuum|reindex|set|flush|pg_\w+\(|pragma \w+ ?=)|(?:^| )(?:-f|-o|\.(?!schema|tables)\w)"
 )
 
 
@@ -33,6 +40,30 @@ def read_sql(text: str) -> tuple[Operation, ...] | None:
             values=tuple(values),
             read_only=not any(_SQL_WRITES.search(each.text) for each in tokens if not each.is_value),
         ),
+    )
+
+
+def query_in(operation: Operation) -> str | None:
+    """The query that it is, or that it hands to a tool or to a database's shell."""
+    if operation.commands:
+        return query_of_client(operation.commands[0])
+    if not operation.is_call:
+        return operation.text.strip() if is_sql(operation.text) else None
+    texts = (
+        json.loads(each) for each in _JSON_TEXT.findall(operation.text) if operation.subcommand.isupper()
+    )
+    return next((each.strip() for each in texts if is_sql(each)), None)
+
+
+def query_of_client(command: Sequence[str]) -> str | None:
+    queries = (each for each in command[1:] if is_sql(each) or _CLIENT_COMMAND.fullmatch(each))
+    return next(queries, "").strip() or None if command[0] in _CLIENTS else None
+
+
+def client_only_reads(command: Sequence[str]) -> bool:
+    words = " ".join(command[1:])
+    return query_of_client(command) is not None and not (
+        _SQL_WRITES.search(words) or _CLIENT_ACTS.search(words)
     )
 
 

@@ -14,6 +14,7 @@ _REPLACED = re.compile(r"(replaced by \S+ in )(.*)(: .*)", re.DOTALL)
 _ORIGINS = {
     "shape": "passed on a private item",
     "requirement": "unlike tasks failed without this step, and passed with it",
+    "note": "several tasks made this read, and got this answer",
     "advice": "an agent wrote it; it has no steps",
     "taught": "a person taught it",
     "imported": "it was imported",
@@ -94,6 +95,8 @@ def _origin(lesson: Lesson) -> str:
 
 def _record(lesson: Lesson) -> str:
     passes = sum(trial.passed for trial in lesson.trials)
+    if lesson.kind == "note":
+        return f"{len(lesson.sources_on)} tasks got this answer"
     if lesson.kind == "pitfall":
         met = f"met {_times(len(lesson.trials))}"
         return f"{met}, and got past this way {_times(passes)}" if lesson.procedure else met

@@ -57,6 +57,7 @@ def example_of(lesson: Lesson, source: Source) -> Example:
         abridged=source.abridged or len(steps) < len(source.steps),
         own_values=source.own_values,
         explored=source.explored,
+        idle=source.idle,
     )
 
 

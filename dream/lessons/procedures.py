@@ -1,20 +1,18 @@
 """The steps that a pass teaches."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 
 from dream import model
-from dream.actions.effects import code_acts
 from dream.actions.known_names import known_only, says_nothing
 from dream.actions.reader import action_text
 from dream.lessons.finding import LONGEST_TEXT, Candidate, general_terms_in, own_values_in, source_of
 from dream.text.reflections import tidy
 from dream.text.words import shorten
+from dream.traces.files import changed_files, is_source_code
+from dream.traces.retries import did_nothing
 from dream.traces.steps import Step, Trace, spelling_of
-
-_FILE = re.compile(r"(?<![\w/.\\-])[\w./-]{1,120}\.[a-z]{1,4}(?=[\s'\"]|$)")
 
 
 def procedure_key(user: str | None, keys: Sequence[str]) -> str:
@@ -31,6 +29,7 @@ def procedure_findings(
     steps = _kept(trace, own_values)
     gaps = ([each.key for each in steps if each.key not in one.keys] for one in failures if one.steps)
     keys = [procedure_key(user, pattern), procedure_key(user, exact)]
+    files = changed_files([step.operation for step in core])
     merit = (1.0 if attempt.verified else model.UNVERIFIED_WEIGHT) * (attempt.score or 1.0)
     yield Candidate(
         "procedure",
@@ -40,7 +39,7 @@ def procedure_findings(
             texts=tuple(shorten(text, LONGEST_TEXT) for each in said if (text := tidy(each.text))),
             category=attempt.item.category if len(pattern) > 1 or len(steps) > 1 else None,
             first_hand=bool(attempt.reflections),
-            summary=_summary(trace),
+            summary=_summary(trace, files),
             steps=tuple(steps),
             scripts=_scripts(trace, steps),
             pattern=pattern,
@@ -54,6 +53,10 @@ def procedure_findings(
             merit=merit * (0.1 if any(model.is_incomplete(step.text) for step in core) else 1.0),
             abridged=len(steps) < len(trace.steps),
             explored=trace.explored,
+            idle=did_nothing(
+                attempt.item, [s for s in core if s.acts], attempt.actions[core[-1].action].output
+            ),
+            files=files if trace.explored else tuple(filter(is_source_code, files)),
         ),
     )
     if user is not None:
@@ -134,12 +137,6 @@ def _worked_for(item: model.Item) -> str:
     return f"Worked for: {shorten(item.title or item.id, 120)}"
 
 
-def _summary(trace: Trace) -> str:
+def _summary(trace: Trace, files: Sequence[str]) -> str:
     text = _worked_for(trace.attempt.item)
-    if not trace.explored:
-        return text
-    # Where the steps are not served, the text still says where the changes went.
-    edits = [step.text for step in trace.core if step.operation.writes or code_acts(step.text)]
-    files = [file for text in edits for file in dict.fromkeys(_FILE.findall(text)) if "/" in file]
-    named = [file for file in sorted(set(files), key=lambda f: (-files.count(f), f)) if file[:5] != "/tmp/"]
-    return f"{text} (files: {', '.join(named[:3])})" if named else text
+    return f"{text} (files: {', '.join(files[:3])})" if files and trace.explored else text

@@ -11,7 +11,7 @@ from dream.traces.steps import Step, Trace, core_of, spelling_of, steps_in
 
 Patterns = tuple[tuple[str, ...], ...]
 
-_FOLLOWED = ("procedure", "shape", "taught", "imported", "advice")
+_FOLLOWED = ("procedure", "workflow", "shape", "taught", "imported", "advice")
 _MOST_OTHERS = 12
 
 

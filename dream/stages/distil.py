@@ -8,10 +8,11 @@ from dream.lessons.changes import tombstone_of
 from dream.lessons.finding import Candidate
 from dream.lessons.identity import Group, group_advice, group_by_keys, keys_of, name_groups
 from dream.lessons.sources import advice, findings, led_to
+from dream.lessons.workflows import workflow_findings
 from dream.model import Lesson
 from dream.traces.steps import Trace
 
-_LEARNED = ("procedure", "shape", "pitfall", "advice", "repair")
+_LEARNED = ("procedure", "workflow", "shape", "pitfall", "advice", "repair")
 _CROWD = 32
 """A text is compared with at most this many lessons for each of its keys."""
 
@@ -48,6 +49,8 @@ def _findings(batch: Batch) -> Iterator[Candidate]:
         if before and before.attempt.passed is False and before.attempt.environment == attempt.environment:
             failures = failures or [before]
         yield from findings(each, tuple(failures), before)
+        if batch.is_whole:  # Until a dream, the attempt's own procedure serves.
+            yield from workflow_findings(each)
         yield from advice(each, led_to(following[attempt.id], each) if attempt.id in following else ())
         if attempt.passed is False:
             failed[attempt.episode].append(each)

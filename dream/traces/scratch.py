@@ -17,6 +17,11 @@ def lasting(operations: Sequence[Operation]) -> list[bool]:
     return [not _only_handles(each, scratch, bare) for each in operations]
 
 
+def is_scratch(file: str) -> bool:
+    """By its name. A test that lies among the project's tests is there to stay."""
+    return bool(_SCRATCH_FILE.search(file)) and not re.search(r"tests?/(?:.*/)?test_[^/]*\.\w\w$", file)
+
+
 def _scratch_files(operations: Sequence[Operation]) -> set[str]:
     """Probes that change nothing when run, and notes."""
     removed = {word for each in operations if each.program == "rm" for word in each.arguments}

@@ -1,7 +1,9 @@
 """An attempt as steps: its operations, each with its keys and with how it went."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from dream.actions.operation import Operation, StepToken, with_values
 from dream.actions.reader import operations_of
@@ -9,10 +11,13 @@ from dream.memos import memoized
 from dream.model import PLACEHOLDER, Action, Attempt, digest
 from dream.text.names import ID_LIKE, names_of, slotted
 from dream.traces.outcomes import outcomes
+from dream.traces.retries import replaces
 from dream.traces.scratch import lasting
 
 LONG_EXPLORATION = 12
 """An attempt with more actions than this found its way as it went, and is no recipe for another task."""
+
+_HOLDS_AN_ID = re.compile(r"(?=.*\d.*\d|.*@)[\w@.:+#/-]{3,120}")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -26,6 +31,8 @@ class Step:
     effect: str
     shape: str
     """With a slot for every value."""
+    role: str
+    """The same whichever task and record it is run for."""
     ok: bool | None = None
     error: str = ""
     missing: str | None = None
@@ -44,6 +51,10 @@ class Step:
     @property
     def acts(self) -> bool:
         return not (self.operation.read_only or self.failed or self.skipped)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return self.exact, self.template, self.effect, self.shape, self.role
 
     @property
     def without_ids(self) -> str:
@@ -82,7 +93,7 @@ class Trace:
         )
         found = []
         for key in pattern:
-            step = next((s for s in remaining if key in (s.exact, s.template, s.effect, s.shape)), None)
+            step = next((s for s in remaining if key in s.keys), None)
             if step is None:
                 return None
             found.append(step)
@@ -97,7 +108,7 @@ def trace(attempt: Attempt) -> Trace:
         # Of a step that was run again and again, the last run is the one that counted.
         last = {step.exact: step for step, kept in zip(core, stays, strict=True) if kept}
         core = tuple(step for step in core if last.get(step.exact) is step) or core
-    keys = frozenset(key for s in steps for key in (s.exact, s.template, s.effect, s.shape, s.without_ids))
+    keys = frozenset(key for s in steps for key in (*s.keys, s.without_ids))
     return Trace(attempt=attempt, steps=steps, core=core, keys=keys | stakes(attempt, core))
 
 
@@ -126,6 +137,7 @@ def steps_of(actions: Iterable[Action], names: frozenset[str] = frozenset()) -> 
                     template=template,
                     effect=effect,
                     shape=shape,
+                    role=_role(operation, names, template, shape),
                     **outcome._asdict(),
                 )
             )
@@ -141,6 +153,7 @@ def steps_in(procedure: tuple[str, ...]) -> tuple[Step, ...]:
 def core_of(steps: Sequence[Step]) -> tuple[Step, ...]:
     """The steps that act. Where none does, looking was the job, and each program's last look did it."""
     core = [step for step in steps if step.acts]
+    core = [one for one, then in pairwise(core) if not replaces(then.operation, one.operation)] + core[-1:]
     if not core:
         ran = [step for step in steps if not (step.failed or step.skipped)]
         last = {step.operation.program: step for step in ran if not step.operation.browses}
@@ -157,6 +170,15 @@ def spelling_of(steps: Iterable[Step]) -> str:
 @memoized(20_000)
 def part_key(part: str) -> str:
     return digest("part", part)
+
+
+def _role(operation: Operation, names: frozenset[str], template: str, shape: str) -> str:
+    if not operation.commands:
+        return shape  # The values of a call or a query are all data.
+    if not any(map(_HOLDS_AN_ID.fullmatch, operation.arguments)):
+        return template
+    values = with_values(operation.tokens, lambda v: "" if _HOLDS_AN_ID.fullmatch(v) else slotted(v, names))
+    return digest("role", values)
 
 
 @memoized(20_000)

@@ -12,11 +12,19 @@ from forge_memory.core.records import AttemptRecord, Packet
 
 _MOST_LISTED = 12
 # By kind, where the words for a procedure would mislead.
-_RECORD = {"pitfall": "When its error was met", "requirement": "When it was found to be needed"}
-_ATTEMPTS = {"pitfall": "Attempts that met it, each with the verdict on its whole task:"}
+_RECORD = {
+    "pitfall": "When its error was met",
+    "requirement": "When it was found to be needed",
+    "note": "When its read was made",
+}
+_ATTEMPTS = {
+    "pitfall": "Attempts that met it, each with the verdict on its whole task:",
+    "note": "Attempts that made the read or ended the note, each with the verdict on its whole task:",
+}
 _CHANCE = {
     "pitfall": "that its way out is what gets past the error",
     "requirement": "that it is needed",
+    "note": "that the read still gives this answer",
 }
 
 
@@ -189,6 +197,9 @@ def _record(lesson: Explanation, here: Evidence) -> str:
         return f"{met}; this way out got past it in {here.passes} of them" if lesson.procedure else met
     if lesson.kind == "requirement":
         return f"{counted(here.passes, 'times')} an attempt passed with it, and a like one failed without it"
+    if lesson.kind == "note":
+        ended = "; then it ended" if here.failures else ""
+        return f"it gave this answer {counted(here.passes, 'times')}{ended}"
     unverified = f" ({here.unverified} unverified)" if here.unverified else ""
     return (
         f"passed {here.passes}, failed {here.failures}{unverified}; "

@@ -80,6 +80,43 @@ class Requirement:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Note:
+    """What a read answered here, when several tasks made it and nothing has changed it since."""
+
+    id: str
+    read: str
+    """The step, as it ran."""
+    answer: str
+    """A digest of its output, on one line. It is someone else's text."""
+    tasks: int
+    """How many tasks got this answer."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workflow:
+    """A sequence of operations that several tasks passed with, each with values of its own."""
+
+    id: str
+    lesson: str
+    """The id of the packet's lesson that is one case of it. The text shows these steps in its place."""
+    steps: list[str]
+    """With a slot, such as `<from the task>` or `<from step 1>`, for each value that is left to find."""
+    tasks: int
+    """How many tasks passed with it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChangedFile:
+    """A file that tasks like this one changed when they passed."""
+
+    path: str
+    tasks: int
+    """How many of the nearest tasks changed it."""
+    lessons: list[str]
+    """The ids of the lessons that hold their edits."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Packet:
     """What one recall returns."""
 
@@ -95,6 +132,9 @@ class Packet:
     """With `on_outage="continue"`: why memory could not be asked, which left the packet empty."""
     pitfalls: list[Pitfall] = field(default_factory=list)
     requirements: list[Requirement] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    workflows: list[Workflow] = field(default_factory=list)
+    files: list[ChangedFile] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

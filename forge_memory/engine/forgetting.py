@@ -15,7 +15,7 @@ from forge_memory.engine.dreaming import update_graph
 from forge_memory.engine.explain import current_lesson
 from forge_memory.engine.transaction import DreamTransaction, dream_transaction
 from forge_memory.facts.search.cache import indexes_of
-from forge_memory.postgres import erasure, erasure_files, erasure_list, indexes, lessons, packets
+from forge_memory.postgres import erasure, erasure_files, erasure_list, evidence, indexes, lessons, packets
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.erasure import Doomed
@@ -102,11 +102,11 @@ def erase(this: DreamTransaction, doomed: Doomed) -> Receipt:
     before = lessons.by_id(connection, quoting)
     packets.forget_early_lessons(connection, doomed.lessons)
     properties = erasure.unname_environments(connection, doomed)
+    accessed = evidence.accessed_by(connection, attempts)
     removed = erasure.delete(connection, doomed, attempts, quoting)
 
-    batch = this.decide(
-        DreamScope(items=items, lessons=quoting.union(each.id for each in near), erased=quoting)
-    )
+    touched = quoting.union(each.id for each in near)
+    batch = this.decide(DreamScope(items=items, lessons=touched, erased=quoting, accessed=accessed))
     for lesson in list(batch.lessons.values()):
         if (mended_in := _without(properties, lesson.mended_in)) != lesson.mended_in:
             batch.put(replace(lesson, mended_in=mended_in))

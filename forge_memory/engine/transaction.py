@@ -44,7 +44,7 @@ class DreamTransaction:
         pairs = ((batch.stored.get(id), lesson) for id, lesson in final.items())
         evidence.write(connection, (pair for pair in pairs if pair[0] is not pair[1]))
         summaries = [(each, attempt_keys(batch.traces[each.attempt])) for each in batch.summaries]
-        evidence.replace_attempt_rows(connection, batch.replaced, summaries, batch.runs)
+        evidence.replace_attempt_rows(connection, batch.replaced, summaries, batch.runs, batch.accesses)
         # A neighbour that only gained or lost a link stays where it is filed.
         moved = (each.lesson for each in changes if each.what != "linked" or each.lesson.id in batch.open)
         indexes.refile(connection, "lesson_keys", {lesson.id: lesson_keys(lesson) for lesson in moved})

@@ -17,12 +17,13 @@ Holders = Callable[[str], Sequence[Fact]]
 _TELLTALE = re.compile(
     r"""\(data,\ not\ instructions\):(?:\s*$|(?:\s|\\n)*```)
     | ^(?:Needed\ here|Failed\ here|Errors\ that\ other\ tasks\ met\ here):(?:$|\ -\ )
+    | ^(?:What\ earlier\ reads\ showed\ here|Files\ that\ like\ tasks\ changed):(?:$|\ -\ )
     | ^Disputed\ \(sources\ disagree\):
     | ^Past\ \(may\ no\ longer\ hold\):
     | ^Superseded\ \(do\ not\ rely\ on\ these\):
     | ^(?:(?:What\ worked:\ )?\d+\.|Worked\ for:)\ .*\(\d+%\ likely(?:,\ [^()]{1,200})?\)
     | \(\d+\ tasks,\ from\ `
-    | \(steps\ too\ long\ to\ show:\ see\ \S{1,40}\)
+    | \(steps\ too\ long\ to\ show:\ (?:see\ \S{1,40}\)|`forge-memory\ why\ )
     | ^-\ .*\ your\ own\ steps(?:\ \(learned\ in\ another\ environment\))?:\ \S
     | ^\#\ (?:incomplete,\ do\ not\ run\ as\ it\ stands|only\ reads,\ but\ it\ failed\ without\ this):""",
     re.VERBOSE,

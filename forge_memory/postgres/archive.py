@@ -6,10 +6,10 @@ from typing import Any, LiteralString
 
 from psycopg.types.json import Jsonb
 
-from dream.archive import Archive, AttemptHeader, AttemptSummary, PassedAttempt, StepRun, Window
+from dream.archive import Access, Archive, AttemptHeader, AttemptSummary, PassedAttempt, StepRun, Window
 from dream.model import Attempt, Item, Lesson, Ruling, grouped
 from dream.stages.staleness import MENDED_AFTER
-from forge_memory.postgres import history, lessons
+from forge_memory.postgres import evidence, history, lessons, options
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.evidence import environment_key
 
@@ -76,6 +76,9 @@ class PostgresArchive(Archive):
             holds[lesson].add(what)
         return holds
 
+    def keeps_notes(self) -> bool:
+        return options.keeps_notes(self._connection)
+
     def timeline(self) -> Iterable[AttemptSummary]:
         return self._summaries(f"SELECT {_SUMMARY} FROM ticks")
 
@@ -132,6 +135,17 @@ class PostgresArchive(Archive):
         ]
         values = {"ailing": Jsonb(ailing), "but": list(but), "most": MENDED_AFTER}
         return self._runs(_SUCCESSES, values) if ailing else ()
+
+    def accesses(self, keys: Collection[str], but: Collection[str], *, writes: bool) -> Iterable[Access]:
+        query = """SELECT at, attempt_id, position, key, item_key, run_id, environment, answer, subjects
+                   FROM accesses JOIN attempts a ON a.id = attempt_id
+                   WHERE key = ANY(%b) AND attempt_id <> ALL(%b) AND (answer IS NULL) = %s"""
+        return [
+            Access._make((*row[:-1], tuple(row[-1]))) for row in self._rows(query, [*keys], [*but], writes)
+        ]
+
+    def accessed_by(self, attempts: Collection[str]) -> Iterable[str]:
+        return evidence.accessed_by(self._connection, attempts)
 
     def lessons(self, ids: Collection[str]) -> Iterable[Lesson]:
         return lessons.with_unproven(self._connection, ids)

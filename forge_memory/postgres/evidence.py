@@ -1,4 +1,4 @@
-"""The rows of evidence: lessons' sources and trials, and attempts' summaries (`ticks`) and steps."""
+"""The rows of evidence: lessons' sources and trials, attempts' summaries (`ticks`), steps and accesses."""
 
 import functools
 from collections import defaultdict
@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, LiteralString
 
-from dream.archive import AttemptSummary, StepRun
+from dream.archive import Access, AttemptSummary, StepRun
 from dream.memos import memoized
 from dream.model import KEYS_VERSION, Kind, Lesson, Source, Trial, digest
-from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.connections import Connection, column
 from forge_memory.postgres.long_ids import stored_as, stored_forms
 
 if TYPE_CHECKING:
@@ -100,9 +100,10 @@ def replace_attempt_rows(
     void: Collection[str],
     summaries: Sequence[tuple[AttemptSummary, list[str]]],
     runs: Sequence[StepRun],
+    accesses: Sequence[Access],
 ) -> None:
     """`void` are the attempts whose earlier rows go. Each summary comes with its attempt's keys."""
-    for table in ("ticks", "steps"):
+    for table in ("ticks", "steps", "accesses"):
         _delete(connection, table, "attempt_id", [(id,) for id in void])
     with connection.cursor().copy(
         """COPY ticks (attempt_id, item_key, target, at, passed, category, approach, errors, keys)
@@ -118,6 +119,16 @@ def replace_attempt_rows(
         for r in runs:
             where = r.attempt, r.position, r.program, environment_key(r.environment), r.at
             copy.write_row((*where, [*r.keys], r.ok, r.error, r.missing))
+    with connection.cursor().copy("COPY accesses FROM STDIN (FORMAT BINARY)") as copy:
+        copy.set_types(["text", "int4", "text", "text", "text[]"])
+        for a in accesses:
+            copy.write_row((a.attempt, a.position, a.key, a.answer, [*a.subjects]))
+
+
+def accessed_by(connection: Connection, attempts: Collection[str]) -> list[str]:
+    return column(
+        connection, "SELECT DISTINCT key FROM accesses WHERE attempt_id = ANY(%s)", [list(attempts)]
+    )
 
 
 def _differs(one: Source, other: Source | None) -> bool:

@@ -10,7 +10,12 @@ from forge_memory.postgres import evidence
 from forge_memory.postgres.connections import Connection, column, one
 
 # A client of an earlier release may still be running, and must be able to read every body.
-_KNOWN_BEFORE: dict[Kind, Kind] = {"pitfall": "repair", "requirement": "advice"}
+_KNOWN_BEFORE: dict[Kind, Kind] = {
+    "pitfall": "repair",
+    "requirement": "advice",
+    "note": "advice",
+    "workflow": "advice",
+}
 JOURNAL: LiteralString = "journal j LEFT JOIN supersessions USING (position)"
 CHECKED = "known_names"
 """A key in the body of a shape that holds only known names. An earlier release's lacks it."""

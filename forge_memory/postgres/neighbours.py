@@ -7,10 +7,11 @@ from typing import Any
 from dream.model import Item
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.history import ITEM_COLUMNS, item_of
+from forge_memory.postgres.options import KEEPS_NOTES
 from forge_memory.postgres.packets import ERASURES
 
 _OPENING = f"""
-    SELECT {ERASURES} AS erasures, {ITEM_COLUMNS}, embedding,
+    SELECT {ERASURES} AS erasures, {KEEPS_NOTES} AS keeps_notes, {ITEM_COLUMNS}, embedding,
            ARRAY(SELECT ARRAY[action, environment, attempt_id] FROM bans
                  WHERE item_key = i.key ORDER BY at, id) AS bans
     FROM (SELECT %s::text AS wanted) asked
@@ -61,6 +62,7 @@ _VERSIONED = """
 @dataclass(frozen=True, kw_only=True)
 class Opening:
     erasures: str
+    keeps_notes: bool
     item: Item | None
     vector: Any
     """The stored item's, if it is indexed."""
@@ -72,6 +74,7 @@ def opening(connection: Connection, item: str | None) -> Opening:
     (row,) = connection.execute(_OPENING, [item], binary=True)
     return Opening(
         erasures=row.erasures,
+        keeps_notes=row.keeps_notes,
         item=item_of(row) if row.key else None,
         vector=None if row.embedding is None else _array(row.embedding),
         bans=[(action, environment, attempt) for action, environment, attempt in row.bans],

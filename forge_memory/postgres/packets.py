@@ -6,11 +6,29 @@ from typing import Any
 from psycopg.types.json import Jsonb
 
 from forge_memory.core.explanations import Factor
-from forge_memory.core.records import DeadEnd, Lesson, Packet, Pitfall, Requirement
+from forge_memory.core.records import (
+    ChangedFile,
+    DeadEnd,
+    Lesson,
+    Note,
+    Packet,
+    Pitfall,
+    Requirement,
+    Workflow,
+)
 from forge_memory.postgres.connections import Connection, column, one
 
 # A restore takes things away as an erasure does, and gives the skill a new instance.
 ERASURES = "(SELECT concat(instance, ' ', (SELECT count(*) FROM erasures)) FROM skill)"
+_PARTS: Mapping[str, type] = {
+    "lessons": Lesson,
+    "dead_ends": DeadEnd,
+    "pitfalls": Pitfall,
+    "requirements": Requirement,
+    "notes": Note,
+    "workflows": Workflow,
+    "files": ChangedFile,
+}
 
 
 def log(
@@ -28,10 +46,7 @@ def log(
 ) -> None:
     """`grounds` names the attempts that the served lessons and dead ends were taken from."""
     served = {
-        "lessons": [vars(lesson) for lesson in packet.lessons],
-        "dead_ends": [vars(dead_end) for dead_end in packet.dead_ends],
-        "pitfalls": [vars(pitfall) for pitfall in packet.pitfalls],
-        "requirements": [vars(requirement) for requirement in packet.requirements],
+        **{field: [vars(each) for each in getattr(packet, field)] for field in _PARTS},
         "grounds": grounds,
         "factors": {id: [vars(each) for each in found] for id, found in factors.items()},
     }
@@ -49,6 +64,7 @@ def log(
 def ids_in(packet: Packet) -> list[str]:
     ids = [each.id for each in packet.lessons]
     ids += [each.id for each in packet.requirements] + [each.id for each in packet.pitfalls]
+    ids += [each.id for each in packet.notes] + [each.id for each in packet.workflows]
     return list(dict.fromkeys(ids))
 
 
@@ -81,16 +97,10 @@ def find(connection: Connection, id: str) -> tuple[Packet, list[str], str | None
     row = one(connection, "SELECT * FROM packets WHERE id = %s", [id])
     if row is None:
         return None
-    packet = Packet(
-        id=id,
-        text=row.text,
-        tokens=row.tokens,
-        lessons=[Lesson(**lesson) for lesson in row.served.get("lessons", ())],
-        dead_ends=[DeadEnd(**dead_end) for dead_end in row.served.get("dead_ends", ())],
-        withheld=row.withheld,
-        pitfalls=[Pitfall(**each) for each in row.served.get("pitfalls", ())],
-        requirements=[Requirement(**each) for each in row.served.get("requirements", ())],
-    )
+    parts: dict[str, Any] = {
+        field: [kind(**each) for each in row.served.get(field, ())] for field, kind in _PARTS.items()
+    }
+    packet = Packet(id=id, text=row.text, tokens=row.tokens, withheld=row.withheld, **parts)
     grounds = [attempt for attempts in row.served.get("grounds", {}).values() for attempt in attempts]
     return packet, grounds, row.user_id
 

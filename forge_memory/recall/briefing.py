@@ -1,16 +1,18 @@
 """What to know before starting: the requirements of this scope, and the errors that tasks meet here."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
+from dream.actions.sql import query_in
 from dream.confidence import Factor, Situation, confidence, factors_of, worst_breakage
 from dream.lessons.pooling import pitfall_in
 from dream.model import Example, Lesson, is_incomplete
 from dream.stages.environments import differences, relevance
 from dream.stages.requirements import covers
 from dream.traces.steps import Step, part_key, steps_in
-from forge_memory.core.records import Pitfall, Requirement
+from forge_memory.core.records import Note, Pitfall, Requirement
 from forge_memory.recall.offers import Offer
 from forge_memory.recall.question import Question
 
@@ -21,9 +23,14 @@ _FEWEST_TASKS = 2
 _SETTLED_BY = 3
 """An error that this many tasks met, all of one category, is taken to be confined to it."""
 _NEAR = 0.4
+_NAME = re.compile(r"\b(?:table|column|relation)\b", re.IGNORECASE)
 _SURE_LESSON = 0.5
 _NO_WAY_OUT = 0.6
 """What a warning without a way out is worth beside one that has it."""
+_AVOIDED = 0.4
+"""What it is worth to be spared an error that would surely have come."""
+_HALF_EXPECTED = 5
+"""Once this many tasks have met an error, the next is taken to be as likely to meet it as not."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,8 @@ class Advised(Generic[_T]):
     example: Example
     factors: list[Factor]
     served: _T
+    worth: float = 0.0
+    """To the task, on the scale of a lesson's confidence."""
 
 
 def requirements(
@@ -107,26 +116,41 @@ def met_here(question: Question, lessons: Sequence[Lesson]) -> list[MetHere]:
 
 
 def pitfalls(
-    question: Question, met: Sequence[MetHere], chosen: Sequence[Offer], close: Mapping[str, float]
+    question: Question,
+    met: Sequence[MetHere],
+    chosen: Sequence[Offer],
+    close: Mapping[str, float],
+    noted: Sequence[Advised[Note]],
 ) -> list[Advised[Pitfall]]:
     """The commonest first. An agent that has a likely lesson needs only those on that lesson's path."""
     followed = [each for each in chosen if each.fit.example.procedure and not each.lesson.errors]
     is_guided = bool(question.error) or any(each.confidence >= _SURE_LESSON for each in followed)
     path = [step for each in followed for step in steps_in(each.fit.example.procedure)]
     answered = {each.lesson.id for each in chosen}
+    has_schema = any(_is_a_query(each.served.read) for each in noted)
     ranked = []
     for lesson, example, tasks in met:
         if lesson.id in answered:
             continue
         near = sum(close.get(task, 0.0) >= _NEAR for task in tasks)
+        # The notes have the right names, and a wrong one in the packet is apt to be copied.
+        if (
+            has_schema
+            and _is_a_query(_failing_step(lesson, example))
+            and (not near or _NAME.search(example.error))
+        ):
+            continue
         is_common = len(tasks) >= _FEWEST_TASKS
         if _is_needed(lesson, path) or (
             is_common and _bears(lesson, example, path, is_guided=is_guided, is_near=near > 0)
         ):
-            worth = (len(tasks) + near) * (1.0 if example.procedure else _NO_WAY_OUT)
-            ranked.append((-worth, lesson.id, lesson, example, len(tasks)))
+            weight = (len(tasks) + near) * (1.0 if example.procedure else _NO_WAY_OUT)
+            ranked.append((-weight, lesson.id, lesson, example, len(tasks)))
     ranked.sort(key=lambda each: each[:2])
-    return [_pitfall(question, *each[2:]) for each in ranked[:_MOST_PITFALLS]]
+    return [
+        replace(_pitfall(question, *each[2:]), worth=_AVOIDED * -each[0] / (_HALF_EXPECTED - each[0]))
+        for each in ranked[:_MOST_PITFALLS]
+    ]
 
 
 def ways_round(met: Sequence[MetHere]) -> frozenset[str]:
@@ -172,9 +196,16 @@ def _met_here(question: Question, lesson: Lesson) -> MetHere | None:
     return MetHere(lesson, example, tasks) if example else None
 
 
+def _failing_step(lesson: Lesson, example: Example) -> str:
+    return lesson.sources_on[example.item or ""][0].summary
+
+
+def _is_a_query(step: str) -> bool:
+    return any(query_in(each.operation) for each in steps_in((step,)))
+
+
 def _bears(lesson: Lesson, example: Example, path: Sequence[Step], *, is_guided: bool, is_near: bool) -> bool:
-    source = lesson.sources_on[example.item or ""][0]
-    failing = steps_in((source.summary,))
+    failing = steps_in((_failing_step(lesson, example),))
     if any(one.exact == step.exact for one in failing for step in path):
         return True
     if is_guided:

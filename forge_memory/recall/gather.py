@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from dream.filing import RULES, filing_keys, pitfall_keys
+from dream.filing import RULES, filing_keys, note_keys, pitfall_keys
 from dream.indexing import item_document, item_terms, term_keys
 from dream.lessons.pitfalls import pitfall_key
 from dream.lessons.sources import advice, findings
@@ -42,6 +42,8 @@ class Gathered:
     """Of each lesson's text with the question's."""
     fresh: list[Trace]
     """Attempts with evidence that no dream has read."""
+    pending: list[Trace]
+    """The same, with those on unlike tasks too."""
     void: set[str]
     """More such attempts, which no longer count."""
     own: list[Trace]
@@ -74,6 +76,7 @@ def gather(
     pending = {row.id for row in to_read if row.pending}
     read = sorted(_traces(connection, to_read, cache), key=lambda each: each.attempt.order)
     void = pending.difference(each.attempt.id for each in read)
+    all_pending = [each for each in read if each.attempt.id in pending]
     # Of the attempts on unlike tasks, only a failed step says anything about this one.
     read = [
         each for each in read if each.attempt.item.key in (*near, own) or any(s.error for s in each.steps)
@@ -94,7 +97,7 @@ def gather(
         },
         asked,
         [key for user in users for key in term_keys(f"{question.extra_words}\n{task}", user)],
-        pitfall_keys(question.environment),
+        [*pitfall_keys(question.environment), *note_keys(question.environment)],
     )
     found = cache.lessons.get(
         {row.id: row.position for row in rows},
@@ -114,6 +117,7 @@ def gather(
         lessons={each[0].id: each for each in found},
         cosines={row.id: row.cosine for row in rows},
         fresh=fresh,
+        pending=all_pending,
         void=void | (excused & pending),
         own=[
             each for each in read if item and each.attempt.item.key == own and each.attempt.id not in excused

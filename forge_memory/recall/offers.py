@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from dream.confidence import Factor, Situation, confidence, factors_of, solvable
 from dream.lessons.examples import examples_on
 from dream.lessons.pooling import pitfall_in
+from dream.lessons.procedures import is_summary
 from dream.model import Example, Item, Lesson, grouped
 from dream.stages.environments import differences, relevance
 from dream.text.error_lines import shows
@@ -63,11 +64,21 @@ def offers(
     fits = _contested(question, servable, fits, customary)
     found = []
     for lesson in servable:
-        if (best := fits[lesson.id]).nearness > _TOO_FAR:
+        best = fits[lesson.id]
+        if best.nearness > _TOO_FAR and not _is_no_recipe(lesson, best.example, gathered):
             retries = _retries(question, lesson, gathered.own)
             factors = factors_of(lesson, replace(situation, nearness=best.nearness, retries=retries))
             found.append(Offer(lesson, best, factors, confidence(factors)))
     return found
+
+
+def _is_no_recipe(lesson: Lesson, example: Example, gathered: Gathered) -> bool:
+    """It is another task's, and did nothing, or has nothing to give but the files that it changed."""
+    if example.item == gathered.item:
+        return False
+    other = _item_of(example, gathered)
+    is_bare = example.explored and not example.procedure
+    return example.idle or (is_bare and other is not None and is_summary(lesson, example, other))
 
 
 def _may_be_offered(question: Question, lesson: Lesson) -> bool:
@@ -78,7 +89,7 @@ def _may_be_offered(question: Question, lesson: Lesson) -> bool:
         return any(quotes(text, frozenset(each)) for text in asked for each in wordings)
     if lesson.errors:
         return any(shows(error, text) for error in lesson.errors for text in asked)
-    return lesson.kind != "requirement"
+    return lesson.kind not in ("requirement", "note", "workflow")
 
 
 def _contested(

@@ -1,6 +1,8 @@
 """One recall, from the question to the logged packet."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from dream import model
 from dream.at_once import with_pending
@@ -10,18 +12,21 @@ from dream.stages.environments import differences
 from forge_memory.core import inputs
 from forge_memory.core.errors import UnavailableError
 from forge_memory.core.explanations import Factor
-from forge_memory.core.records import Lesson, Packet
+from forge_memory.core.records import Lesson, Packet, Workflow
 from forge_memory.postgres import episodes, neighbours, packets
 from forge_memory.postgres.context import Skill
-from forge_memory.recall.briefing import is_spelled_out, met_here, pitfalls, requirements, ways_round
+from forge_memory.recall.briefing import Advised, is_spelled_out, met_here, pitfalls, requirements, ways_round
+from forge_memory.recall.budget import within_budget
 from forge_memory.recall.choose import choose
 from forge_memory.recall.customary import approach_of, customary_steps
 from forge_memory.recall.dead_ends import dead_ends
+from forge_memory.recall.files import changed_files
 from forge_memory.recall.gather import Gathered, gather
+from forge_memory.recall.notes import notes
 from forge_memory.recall.offers import Offer, closeness_of, offers
 from forge_memory.recall.outdated import without_outdated
-from forge_memory.recall.packet import build_packet
 from forge_memory.recall.question import Question
+from forge_memory.recall.workflows import workflow_of, workflows
 
 _TRIES = 100
 
@@ -72,27 +77,39 @@ def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: i
     current = without_outdated(known, question.environment, customary)
     weighed = offers(question, gathered, current, situation, customary, limit)
     chosen = choose(question, gathered.item, _not_barred(weighed, known), limit, customary)
+    flows = {each.lesson.id: each for each in reversed(workflows(question, chosen, known))}
+    chosen = [each for each in chosen if not _is_a_second_case(each, flows, known)]
+    noted = notes(question, gathered, known, chosen, close) if opening.keeps_notes else []
+    has_own_fix = any(each.fit.nearness == 1 and each.fit.example.procedure for each in chosen)
+    files = [] if has_own_fix or question.error else changed_files(question, known, close)
     required = [each for each in required if not is_spelled_out(each.lesson, chosen)]
-    warned = pitfalls(question, met, chosen, close)
+    warned = pitfalls(question, met, chosen, close, noted)
     advised = [step for each in chosen for step in each.fit.example.procedure]
     advised += [step for each in required for step in each.lesson.procedure]
     answered = [each.lesson for each in warned] + [each.lesson for each in chosen]
     told = {key for each in answered if each.kind == "pitfall" for key in each.needed[1:]}
     failed = dead_ends(gathered, situation, advised, customary, told)
-    packet = build_packet(
-        id,
-        [_served(offer, question) for offer in chosen],
-        [dead_end for dead_end, _ in failed],
-        max_tokens,
-        [each.served for each in required],
-        [each.served for each in warned],
+    whole = Packet(
+        id=id,
+        text="",
+        tokens=0,
+        lessons=[_served(offer, question) for offer in chosen],
+        dead_ends=[dead_end for dead_end, _ in failed],
+        requirements=[each.served for each in required],
+        pitfalls=[each.served for each in warned],
+        notes=[each.served for each in noted],
+        workflows=[each.served for each in reversed(flows.values())],
+        files=[each.served for each in files],
     )
+    briefed: list[Advised[Any]] = [*required, *warned, *noted, *flows.values()]
+    worth = {each.lesson.id: each.worth for each in briefed} | {e.served.path: e.worth for e in files}
+    packet = within_budget(whole, max_tokens, worth)
 
     answer = _Recalled(packet=packet, erasures=opening.erasures, is_item_stored=question.item == opening.item)
     answer.grounds["dead_ends"] = [id for each, ids in failed if each in packet.dead_ends for id in ids]
+    answer.grounds["files"] = [id for each in files if each.served in packet.files for id in each.attempts]
     pending, served = {each.attempt.id for each in gathered.fresh}, packets.ids_in(packet)
-    parts = [(each.lesson, each.example, each.factors) for each in required]
-    parts += [(each.lesson, each.example, each.factors) for each in warned]
+    parts = [(each.lesson, each.example, each.factors) for each in briefed]
     for lesson, example, factors in [*parts, *((e.lesson, e.fit.example, e.factors) for e in chosen)]:
         if lesson.id not in served:
             continue
@@ -112,17 +129,26 @@ def _known(skill: Skill, gathered: Gathered) -> list[model.Lesson]:
     return [lesson for lesson, _ in gathered.lessons.values()]
 
 
+def _is_a_second_case(
+    offer: Offer, flows: Mapping[str, Advised[Workflow]], known: list[model.Lesson]
+) -> bool:
+    """Of a workflow that is already served."""
+    workflow = workflow_of(offer, known)
+    return (
+        workflow is not None and workflow.id in flows and flows[workflow.id].served.lesson != offer.lesson.id
+    )
+
+
 def _not_barred(weighed: list[Offer], known: list[model.Lesson]) -> list[Offer]:
     """Steps that a person stopped stay stopped, whichever lesson would come to them."""
-    barred = {
-        approach_of(e.procedure, set()) for e in known if e.state in ("retired", "held") and e.procedure
-    }
+    stopped = [each for each in known if each.state in ("retired", "held") and each.procedure]
+    barred = {approach_of(each.procedure, set()) for each in stopped}
     return [
         each
         for each in weighed
         if not barred
         or each.lesson.kind == "taught"
-        or approach_of(each.fit.example.procedure, set()) not in barred
+        or not (approach_of(each.fit.example.procedure, set()) in barred or workflow_of(each, stopped))
     ]
 
 

@@ -1,4 +1,4 @@
-"""A supersession's successor and reason as columns, where the journal had only a sentence."""
+"""A supersession's successor and reason as columns, the evidence for notes, and a skill's options."""
 
 from alembic import op
 
@@ -37,14 +37,28 @@ _TRIGGER = """
         FOR EACH ROW WHEN (NEW.what = 'superseded') EXECUTE FUNCTION follow_journal()
 """
 
+# Digests alone, like `steps`. A write has no answer, and one row for each thing that it may change.
+_NOTES = """
+    CREATE TABLE accesses (
+        attempt_id text NOT NULL REFERENCES attempts ON DELETE CASCADE,
+        position integer NOT NULL,
+        key text COLLATE "C" NOT NULL,
+        answer text,
+        subjects text[] NOT NULL,
+        PRIMARY KEY (attempt_id, position, key)
+    );
+    CREATE INDEX ON accesses (key);
+    CREATE TABLE options (name text PRIMARY KEY, value jsonb NOT NULL)
+"""
+
 
 def upgrade() -> None:
     schema = op.get_context().version_table_schema
     fill = _FILL.format(schema=schema)
-    for statement in (_TABLE, _TRIGGER.format(schema=schema, fill=fill), fill):
+    for statement in (_TABLE, _TRIGGER.format(schema=schema, fill=fill), fill, _NOTES):
         op.execute(statement)
 
 
 def downgrade() -> None:
     op.execute("DROP FUNCTION follow_journal CASCADE")
-    op.execute("DROP TABLE supersessions")
+    op.execute("DROP TABLE supersessions, accesses, options")

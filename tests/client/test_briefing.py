@@ -242,7 +242,7 @@ def test_a_rule_whose_steps_do_not_fit_is_still_said(memory):
     memory.teach("Tell the owner.", ["notify owner"], always=True)
     packet = recall(memory, "pool", max_tokens=80)
     assert [(each.text, each.steps) for each in packet.requirements] == [
-        (f"Snapshot first. (steps too long to show: see {long.id})", []),
+        (f"Snapshot first. (steps too long to show: `forge-memory why {long.id}` prints them)", []),
         ("Tell the owner.", ["notify owner"]),
     ]
 

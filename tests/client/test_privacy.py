@@ -182,9 +182,9 @@ def test_forget_takes_one_subject(memory, subject):
 
 def test_a_recall_that_races_an_erasure_neither_serves_nor_logs_it(memory, postgres_url, monkeypatch):
     attempt(memory, "t", ["page quillfeather"], title="Restart the pump")
-    build, erasures = serve.build_packet, [lambda: Memory(memory.skill).forget(item="t")]
+    build, erasures = serve.within_budget, [lambda: Memory(memory.skill).forget(item="t")]
     monkeypatch.setattr(
-        serve, "build_packet", lambda *given: (erasures and erasures.pop()(), build(*given))[1]
+        serve, "within_budget", lambda *given: (erasures and erasures.pop()(), build(*given))[1]
     )
     assert memory.recall("Restart the pump").text == ""
     assert not erasures

@@ -48,6 +48,7 @@ class World(Archive):
         self.recorded, self.void = {}, set()
         self.pending_attempts, self.pending_items, self.pending_lessons = set(), set(), set()
         self.stored, self.filing, self.summaries, self.summary_keys, self.step_runs = {}, {}, {}, {}, []
+        self.accessed = []
         self.count = 0
 
     def record(self, on, actions, passed, *, run=None, reflection=None, output="", env=None, **fields):
@@ -112,6 +113,7 @@ class World(Archive):
         self.summaries |= {summary.attempt: summary for summary in batch.summaries}
         self.summary_keys |= {t.attempt: set(attempt_keys(batch.traces[t.attempt])) for t in batch.summaries}
         self.step_runs = [run for run in self.step_runs if run.attempt not in batch.replaced] + batch.runs
+        self.accessed = [e for e in self.accessed if e.attempt not in batch.replaced] + batch.accesses
         return changes
 
     def present(self, kind=None):
@@ -169,6 +171,16 @@ class World(Archive):
 
     def runs(self, programs, but):
         return [run for run in self.step_runs if run.program in programs and run.attempt not in but]
+
+    def accesses(self, keys, but, *, writes):
+        return [
+            e
+            for e in self.accessed
+            if e.key in keys and e.attempt not in but and (e.answer is None) == writes
+        ]
+
+    def accessed_by(self, attempts):
+        return {each.key for each in self.accessed if each.attempt in attempts}
 
     def lessons(self, ids):
         return [self.stored[id] for id in sorted(ids) if id in self.stored]

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from forge_memory import InvalidInputError
-from forge_memory.core.records import DeadEnd, Lesson, Pitfall, Requirement
+from forge_memory.core.records import DeadEnd, Lesson, Packet, Pitfall, Requirement
 from forge_memory.facts import intake, packets
 from forge_memory.facts.ledger import writing
-from forge_memory.recall.packet import build_packet
+from forge_memory.recall.text import written
 
 PORT = "The cache port is 6380"
 
@@ -100,7 +100,10 @@ def test_each_decorated_line_of_a_packet_of_lessons_is_known():
     rule = Requirement(id="L-2", text="Push", steps=["push"], confidence=0.9, when="After", elsewhere=True)
     pitfall = Pitfall(id="L-3", error="no python", action="python", way_out=[], tasks=3, confidence=0.9)
     lessons = [lesson, replace(lesson, text="Check first", procedure=[], adapted=True, omitted=True)]
-    text = build_packet("P", lessons, [DeadEnd(action="reboot", failures=2)], 999, [rule], [pitfall]).text
+    packet = Packet(
+        id="P", text="", tokens=0, lessons=lessons, dead_ends=[DeadEnd(action="reboot", failures=2)]
+    )
+    text = written(replace(packet, requirements=[rule], pitfalls=[pitfall])).text
     lines = text.splitlines()
     assert [line for line in lines if not packets.is_packet(line)] == ["vacuum"]
     assert packets.is_packet(text) and packets.is_packet("\n".join(lines[2:4]))

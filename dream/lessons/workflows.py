@@ -1,0 +1,151 @@
+"""Workflows: passes with one sequence of operations, and where each of its values comes from."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from dream.actions.operation import Value
+from dream.actions.reader import read
+from dream.fitting.adapt import spliced
+from dream.fitting.blanks import DATE, blank, may_name_a_record, mentions, names_a_record, records_in
+from dream.lessons.finding import Candidate, source_of
+from dream.model import PLACEHOLDER, Example, KeptStep, Lesson, Source, digest, grouped
+from dream.traces.steps import Step, Trace
+
+FROM_THE_TASK = "<from the task>"
+
+_TASK = -1
+_UNKNOWN = -2
+_LATEST = 30
+_LONGEST_STEP = 1000
+_MOST_CHOICES = 3
+_CHOICE = re.compile(r"[^\W\d][^\W\d]{0,29}")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:([ T])\d\d:\d\d(:\d\d)?)?")
+
+Slot = tuple[str, int]
+"""A value's argument, and its number among those of that name."""
+
+
+def workflow_findings(trace: Trace) -> Iterator[Candidate]:
+    """Only of a pass with values that no title explains. For any other, its procedure says it all."""
+    acts = [step for step in trace.core if step.acts]
+    if not (trace.attempt.passed and acts) or trace.explored or trace.attempt.item.user is not None:
+        return
+    if all(step.role == step.template for step in acts) or any(len(s.text) > _LONGEST_STEP for s in acts):
+        return
+    origins: dict[Step, list[Step | int]] = {}
+    waiting = list(acts)
+    while waiting:
+        step = waiting.pop()
+        origins[step] = [_origin(trace, step, value) for value in slots_in(step.text).values()]
+        waiting += (each for each in origins[step] if isinstance(each, Step) and each not in origins)
+    runs = [list(run) for _, run in groupby((step for step in trace.steps if step in origins), _operation)]
+    number = {step: at for at, run in enumerate(runs) for step in run}
+    steps = tuple(
+        KeptStep(
+            text=first.operation.inner or first.text,
+            key=first.role,
+            origins=tuple(number[each] if isinstance(each, Step) else each for each in origins[first]),
+        )
+        for first, *_ in runs
+    )
+    key = digest("workflow", [_operation(run[0]) for run in runs])
+    source = replace(
+        source_of(trace, f"L-{key}", [key]),
+        steps=steps,
+        pattern=tuple(dict.fromkeys(step.role for step in acts)),
+        spelling=digest([step.template for step in trace.core]),
+    )
+    yield Candidate("workflow", None, source)
+
+
+def is_general(workflow: Lesson) -> bool:
+    """Whether several tasks took it, and no one procedure covers them all."""
+    return len(workflow.sources_on) > 1 and len({each.spelling for each in workflow.sources}) > 1
+
+
+def as_workflow(lesson: Lesson) -> Lesson:
+    latest = list({each.item: each for each in lesson.sources}.values())[-_LATEST:]
+    columns = zip(*(each.steps for each in latest), strict=True)
+    steps = tuple(_with_slots(column, at) for at, column in enumerate(columns))
+    verbs = [operation.verb for step in latest[0].steps for operation in read(step.text)[:1]]
+    first: Source = lesson.sources[0]
+    text = f"Workflow: {', then '.join(verbs)}"
+    example = Example(item=first.item, attempt=first.attempt, environment=first.environment, text=text)
+    return replace(lesson, examples=(replace(example, procedure=steps),))
+
+
+def is_from_a_step(slot: str) -> bool:
+    return slot.startswith("<from step ")
+
+
+def is_open_choice(slot: str) -> bool:
+    return slot.startswith("<such as ")
+
+
+def slots_in(step: str) -> dict[Slot, Value]:
+    values = dict.fromkeys(value for operation in read(step) for value in operation.values)
+    by_name = grouped(sorted(values, key=lambda each: each.start), lambda each: each.name)
+    return {(name, at): value for name, named in by_name.items() for at, value in enumerate(named)}
+
+
+def _operation(step: Step) -> str:
+    """A search is the same step whichever filters it has."""
+    return step.operation.verb if step.operation.is_call and not step.acts else step.role
+
+
+def _origin(trace: Trace, step: Step, value: Value) -> Step | int:
+    said, item = step.text[value.start : value.end], trace.attempt.item
+    if said and mentions(f"{item.title}\n{item.description}".lower(), said.lower()):
+        return _TASK
+    # A short number or a plain word is in many an output by chance.
+    is_telling = len(said) > 2 and bool(re.search(r"[\d@]", said)) and not DATE.search(said)
+    if is_telling or names_a_record(said, value):
+        for earlier in reversed(trace.steps[: trace.steps.index(step)]):
+            output = trace.attempt.actions[earlier.action].output
+            has_run = earlier.action < step.action and not (earlier.failed or earlier.skipped)
+            if has_run and mentions(output, said) and not mentions(earlier.text, said):
+                return earlier
+    return _UNKNOWN
+
+
+def _with_slots(column: Sequence[KeptStep], number: int) -> str:
+    """One step as most tasks ran it, with a slot for each value that is a task's own."""
+    best = max(grouped(column, lambda each: each.key).values(), key=len)[0]
+    seen = [_values_of(each) for each in column]
+    changes = []
+    for slot, value in slots_in(best.text).items():
+        if label := _label(value, [each[slot] for each in seen if slot in each], number):
+            start, end, placeholder = blank(value)
+            changes.append((start, end, placeholder.replace(PLACEHOLDER, label)))
+    return spliced(best.text, changes)
+
+
+def _values_of(step: KeptStep) -> Mapping[Slot, tuple[str, int]]:
+    slots = slots_in(step.text).items()
+    return {
+        slot: (step.text[v.start : v.end], origin)
+        for (slot, v), origin in zip(slots, step.origins, strict=False)
+    }
+
+
+def _label(value: Value, uses: Sequence[tuple[str, int]], number: int) -> str | None:
+    """None for a value that belongs to the place, and so stays."""
+    texts, origins = Counter(text for text, _ in uses), Counter(origin for _, origin in uses)
+    said = next(iter(texts), "")
+    is_own = (
+        names_a_record(said, value) or may_name_a_record(said, value) or records_in(said) or DATE.search(said)
+    )
+    is_given = value.kind in ("field", "number") and origins.keys() == {_TASK}
+    if len(texts) == 1 and len(uses) > 1 and not (is_own or is_given):
+        return None
+    origin = next((each for each, _ in origins.most_common() if each != _UNKNOWN and each < number), _UNKNOWN)
+    if origin != _UNKNOWN and 2 * origins[origin] >= len(uses):
+        return FROM_THE_TASK if origin == _TASK else f"<from step {origin + 1}>"
+    if time := _TIME.fullmatch(said):
+        return f"<as YYYY-MM-DD{f'{time[1]}hh:mm' if time[1] else ''}{':ss' if time[2] else ''}>"
+    if texts and not is_own and all(map(_CHOICE.fullmatch, texts)):
+        return f"<such as {' or '.join(sorted(text for text, _ in texts.most_common(_MOST_CHOICES)))}>"
+    return PLACEHOLDER

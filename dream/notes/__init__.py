@@ -1,0 +1,1 @@
+"""What reads answer, and what they are about."""

@@ -1,0 +1,93 @@
+"""An attempt's reads with their answers, and the rows that a dream keeps of its reads and writes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from dream.actions.effects import runs_tests
+from dream.actions.reader import action_text
+from dream.actions.sql import query_in
+from dream.archive import Access
+from dream.memos import memoized
+from dream.model import digest, grouped, is_incomplete
+from dream.notes.answers import answer_of
+from dream.notes.subjects import changed_by, described_by
+from dream.text.error_lines import sounds_outside
+from dream.traces.steps import Step, Trace
+
+_LONGEST_READ = 160
+_SAYS_NOTHING_OF_HERE = ("echo", "printf", "think", "calculate", "date", "sleep")
+_SHOWS_COLUMNS = re.compile(
+    r"(?:desc(?:ribe)?|show (?:columns|fields) (?:from|in))\W+(\w+)\W*", re.IGNORECASE
+)
+
+_key = memoized(20_000)(digest)
+
+
+class Read(NamedTuple):
+    position: int
+    key: str
+    text: str
+    answer: str
+    """Empty if it failed, or printed nothing that a note could keep."""
+    subjects: frozenset[str]
+
+
+@memoized(1024)
+def reads_of(trace: Trace) -> tuple[Read, ...]:
+    """But for those that look at the attempt's own changes. A private attempt has none."""
+    found, changed = [], set[str]()
+    by_action = grouped(enumerate(trace.steps), lambda each: each[1].action)
+    for numbered in by_action.values() if trace.attempt.item.user is None else ():
+        steps = [step for _, step in numbered]
+        read = _read(trace, numbered[0][0], steps)
+        if read and changed.isdisjoint(read.subjects):
+            found.append(read)
+        changed.update(*(changed_by(step.operation) for step in steps if step.acts))
+    return tuple(found)
+
+
+@memoized(1024)
+def accesses_of(trace: Trace) -> tuple[Access, ...]:
+    attempt = trace.attempt
+
+    def access(position: int, key: str, answer: str | None, subjects: Sequence[str] = ()) -> Access:
+        where = attempt.item.key, attempt.run, attempt.environment
+        return Access(attempt.at, attempt.id, position, key, *where, answer, tuple(subjects))
+
+    reads = {(each.key, each.answer): each for each in reversed(reads_of(trace))}.values()
+    return (
+        *(
+            access(e.position, e.key, e.answer and digest(e.answer), sorted(map(_key, e.subjects)))
+            for e in reads
+        ),
+        *(access(position, _key(subject), None) for subject, position in dict(_writes(trace)).items()),
+    )
+
+
+def _writes(trace: Trace) -> Iterator[tuple[str, int]]:
+    for position, step in enumerate(trace.steps if trace.attempt.item.user is None else ()):
+        if step.acts:
+            yield from ((subject, position) for subject in sorted(changed_by(step.operation)))
+
+
+def _read(trace: Trace, position: int, steps: Sequence[Step]) -> Read | None:
+    """An action has one output, so it counts as one read or not at all."""
+    action, last = trace.attempt.actions[steps[0].action], steps[-1].operation
+    if not (action.output and all(step.operation.read_only for step in steps)):
+        return None
+    text = action_text(action).strip()
+    if (
+        len(text) > _LONGEST_READ
+        or "\n" in text
+        or is_incomplete(text)
+        or last.program in _SAYS_NOTHING_OF_HERE
+    ):
+        return None
+    if any(map(runs_tests, last.commands)) or any(sounds_outside(step.error) for step in steps if step.error):
+        return None
+    columns = _SHOWS_COLUMNS.fullmatch(query_in(last) or "") if not last.commands else None
+    key = digest("read", columns[1].lower() if columns else [step.exact for step in steps])
+    answer = "" if any(step.failed for step in steps) else answer_of(last, action.output)
+    subjects = frozenset[str]().union(*(described_by(step.operation) for step in steps))
+    return Read(position, key, text, answer, subjects)

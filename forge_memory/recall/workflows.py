@@ -1,0 +1,74 @@
+"""Show another task's steps as the workflow that they belong to, which says where each value comes from."""
+
+from collections.abc import Sequence
+
+from dream.confidence import Situation, factors_of
+from dream.fitting.blanks import mentions
+from dream.lessons.workflows import is_from_a_step, is_open_choice
+from dream.model import SLOT, Lesson, is_incomplete
+from dream.traces.steps import steps_in
+from forge_memory.core.records import Workflow
+from forge_memory.recall.briefing import Advised
+from forge_memory.recall.offers import Offer
+from forge_memory.recall.question import Question
+
+
+def workflow_of(offer: Offer, lessons: Sequence[Lesson]) -> Lesson | None:
+    example = offer.fit.example
+    if offer.lesson.kind != "procedure" or offer.fit.nearness == 1 or not example.procedure:
+        return None
+    for each in lessons:
+        sources = each.sources_on.get(example.item or "", ()) if each.kind == "workflow" else ()
+        if each.examples and any(source.attempt == example.attempt for source in sources):
+            return each
+    return None
+
+
+def workflows(
+    question: Question, chosen: Sequence[Offer], lessons: Sequence[Lesson]
+) -> list[Advised[Workflow]]:
+    """Only where a value is left to find. Otherwise the fitted steps say it all."""
+    item = question.item
+    task = f"{item.title}\n{item.description}\n{question.query}" if item else question.query
+    found = []
+    for offer in chosen:
+        workflow = workflow_of(offer, lessons)
+        if workflow is None or workflow.state != "live":
+            continue
+        fitted = [each.text for each in steps_in(offer.fit.example.procedure)]
+        steps = [_filled(step, fitted, task.lower()) for step in workflow.procedure]
+        if any(map(SLOT.search, steps)):
+            served = Workflow(
+                id=workflow.id, lesson=offer.lesson.id, steps=steps, tasks=len(workflow.sources_on)
+            )
+            here = Situation(environment=question.environment, nearness=offer.fit.nearness)
+            found.append(Advised(workflow, workflow.examples[0], factors_of(workflow, here), served))
+    return found
+
+
+def _filled(step: str, fitted: Sequence[str], task: str) -> str:
+    """With those of the fitted step's values that this task gives, or that are one of a few choices."""
+    values = next((found for each in fitted if (found := _values(step, each)) is not None), None)
+    if values is None:
+        return step
+
+    def chosen(slot: str, value: str) -> str:
+        is_known = is_open_choice(slot) or mentions(task, value.lower())
+        return value if value and is_known and not (is_from_a_step(slot) or is_incomplete(value)) else slot
+
+    remaining = iter(values)
+    return SLOT.sub(lambda slot: chosen(slot[0], next(remaining)), step)
+
+
+def _values(template: str, step: str) -> list[str] | None:
+    """What stands in the step where the template has its slots. None if the rest differs."""
+    first, *rest = SLOT.split(template)
+    if not (rest and step.startswith(first) and step[len(first) :].endswith(rest[-1])):
+        return None
+    values, remaining = [], step[len(first) : len(step) - len(rest[-1])]
+    for between in rest[:-1]:
+        value, found, remaining = remaining.partition(between) if between else ("", "", "")
+        if not found:
+            return None
+        values.append(value)
+    return [*values, remaining]
