@@ -16,7 +16,7 @@ from dream.text.error_lines import sounds_outside
 from dream.traces.steps import Step, Trace
 
 _LONGEST_READ = 160
-_SAYS_NOTHING_OF_HERE = ("echo", "printf", "think", "calculate", "date", "sleep")
+_SAYS_NOTHING_OF_HERE = re.compile(r"echo|printf|think|calculate|sleep|(?:\w+[._])?(?:date|time|now)")
 _SHOWS_COLUMNS = re.compile(
     r"(?:desc(?:ribe)?|show (?:columns|fields) (?:from|in))\W+(\w+)\W*", re.IGNORECASE
 )
@@ -81,7 +81,7 @@ def _read(trace: Trace, position: int, steps: Sequence[Step]) -> Read | None:
         len(text) > _LONGEST_READ
         or "\n" in text
         or is_incomplete(text)
-        or last.program in _SAYS_NOTHING_OF_HERE
+        or _SAYS_NOTHING_OF_HERE.fullmatch(last.program)
     ):
         return None
     if any(map(runs_tests, last.commands)) or any(sounds_outside(step.error) for step in steps if step.error):

@@ -1,6 +1,5 @@
 """One recall, from the question to the logged packet."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,7 +11,7 @@ from dream.stages.environments import differences
 from forge_memory.core import inputs
 from forge_memory.core.errors import UnavailableError
 from forge_memory.core.explanations import Factor
-from forge_memory.core.records import Lesson, Packet, Workflow
+from forge_memory.core.records import Lesson, Packet
 from forge_memory.postgres import episodes, neighbours, packets
 from forge_memory.postgres.context import Skill
 from forge_memory.recall.briefing import Advised, is_spelled_out, met_here, pitfalls, requirements, ways_round
@@ -26,7 +25,7 @@ from forge_memory.recall.notes import notes
 from forge_memory.recall.offers import Offer, closeness_of, offers
 from forge_memory.recall.outdated import without_outdated
 from forge_memory.recall.question import Question
-from forge_memory.recall.workflows import workflow_of, workflows
+from forge_memory.recall.workflows import with_workflows, workflow_of
 
 _TRIES = 100
 
@@ -77,8 +76,7 @@ def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: i
     current = without_outdated(known, question.environment, customary)
     weighed = offers(question, gathered, current, situation, customary, limit)
     chosen = choose(question, gathered.item, _not_barred(weighed, known), limit, customary)
-    flows = {each.lesson.id: each for each in reversed(workflows(question, chosen, known))}
-    chosen = [each for each in chosen if not _is_a_second_case(each, flows, known)]
+    chosen, flows = with_workflows(question, chosen, known)
     noted = notes(question, gathered, known, chosen, close) if opening.keeps_notes else []
     has_own_fix = any(each.fit.nearness == 1 and each.fit.example.procedure for each in chosen)
     files = [] if has_own_fix or question.error else changed_files(question, known, close)
@@ -98,10 +96,10 @@ def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: i
         requirements=[each.served for each in required],
         pitfalls=[each.served for each in warned],
         notes=[each.served for each in noted],
-        workflows=[each.served for each in reversed(flows.values())],
+        workflows=[each.served for each in flows],
         files=[each.served for each in files],
     )
-    briefed: list[Advised[Any]] = [*required, *warned, *noted, *flows.values()]
+    briefed: list[Advised[Any]] = [*required, *warned, *noted, *flows]
     worth = {each.lesson.id: each.worth for each in briefed} | {e.served.path: e.worth for e in files}
     packet = within_budget(whole, max_tokens, worth)
 
@@ -127,16 +125,6 @@ def _known(skill: Skill, gathered: Gathered) -> list[model.Lesson]:
     if gathered.fresh or gathered.void:
         return with_pending(gathered.lessons, gathered.fresh, skill.stages, gathered.void)
     return [lesson for lesson, _ in gathered.lessons.values()]
-
-
-def _is_a_second_case(
-    offer: Offer, flows: Mapping[str, Advised[Workflow]], known: list[model.Lesson]
-) -> bool:
-    """Of a workflow that is already served."""
-    workflow = workflow_of(offer, known)
-    return (
-        workflow is not None and workflow.id in flows and flows[workflow.id].served.lesson != offer.lesson.id
-    )
 
 
 def _not_barred(weighed: list[Offer], known: list[model.Lesson]) -> list[Offer]:

@@ -15,7 +15,7 @@ from forge_memory.recall.question import Question
 
 def workflow_of(offer: Offer, lessons: Sequence[Lesson]) -> Lesson | None:
     example = offer.fit.example
-    if offer.lesson.kind != "procedure" or offer.fit.nearness == 1 or not example.procedure:
+    if offer.lesson.kind != "procedure" or not example.procedure:
         return None
     for each in lessons:
         sources = each.sources_on.get(example.item or "", ()) if each.kind == "workflow" else ()
@@ -24,26 +24,31 @@ def workflow_of(offer: Offer, lessons: Sequence[Lesson]) -> Lesson | None:
     return None
 
 
-def workflows(
+def with_workflows(
     question: Question, chosen: Sequence[Offer], lessons: Sequence[Lesson]
-) -> list[Advised[Workflow]]:
-    """Only where a value is left to find. Otherwise the fitted steps say it all."""
+) -> tuple[list[Offer], list[Advised[Workflow]]]:
+    """A workflow is shown only where a value is left to find, and then no second case of it is."""
     item = question.item
     task = f"{item.title}\n{item.description}\n{question.query}" if item else question.query
-    found = []
+    kept, found, seen = [], [], set()
     for offer in chosen:
         workflow = workflow_of(offer, lessons)
-        if workflow is None or workflow.state != "live":
-            continue
-        fitted = [each.text for each in steps_in(offer.fit.example.procedure)]
-        steps = [_filled(step, fitted, task.lower()) for step in workflow.procedure]
-        if any(map(SLOT.search, steps)):
-            served = Workflow(
-                id=workflow.id, lesson=offer.lesson.id, steps=steps, tasks=len(workflow.sources_on)
-            )
-            here = Situation(environment=question.environment, nearness=offer.fit.nearness)
-            found.append(Advised(workflow, workflow.examples[0], factors_of(workflow, here), served))
-    return found
+        if workflow and workflow.state == "live":
+            fitted = [each.text for each in steps_in(offer.fit.example.procedure)]
+            steps = [_filled(step, fitted, task.lower()) for step in workflow.procedure]
+            if offer.fit.nearness < 1 and any(map(SLOT.search, steps)):
+                if workflow.id in seen:
+                    continue
+                found.append(_advised(question, workflow, offer, steps))
+            seen.add(workflow.id)
+        kept.append(offer)
+    return kept, found
+
+
+def _advised(question: Question, workflow: Lesson, case: Offer, steps: list[str]) -> Advised[Workflow]:
+    served = Workflow(id=workflow.id, lesson=case.lesson.id, steps=steps, tasks=len(workflow.sources_on))
+    factors = factors_of(workflow, Situation(environment=question.environment, nearness=case.fit.nearness))
+    return Advised(workflow, workflow.examples[0], factors, served)
 
 
 def _filled(step: str, fitted: Sequence[str], task: str) -> str:
