@@ -11,6 +11,7 @@ from dream.actions.reader import read
 from dream.fitting.adapt import spliced
 from dream.fitting.blanks import DATE, blank, may_name_a_record, mentions, names_a_record, records_in
 from dream.lessons.finding import Candidate, source_of
+from dream.memos import memoized
 from dream.model import PLACEHOLDER, Example, KeptStep, Lesson, Source, digest, grouped
 from dream.traces.steps import Step, Trace
 
@@ -67,14 +68,27 @@ def is_general(workflow: Lesson) -> bool:
 
 
 def as_workflow(lesson: Lesson) -> Lesson:
-    latest = list({each.item: each for each in lesson.sources}.values())[-_LATEST:]
-    columns = zip(*(each.steps for each in latest), strict=True)
-    steps = tuple(_with_slots(column, at) for at, column in enumerate(columns))
-    verbs = [operation.verb for step in latest[0].steps for operation in read(step.text)[:1]]
+    usual = [max(grouped(column, lambda e: e.key).values(), key=len)[0] for column in _columns(lesson)]
+    verbs = [operation.verb for step in usual for operation in read(step.text)[:1]]
     first: Source = lesson.sources[0]
     text = f"Workflow: {', then '.join(verbs)}"
     example = Example(item=first.item, attempt=first.attempt, environment=first.environment, text=text)
-    return replace(lesson, examples=(replace(example, procedure=steps),))
+    return replace(lesson, examples=(replace(example, procedure=with_slots(lesson, usual)),))
+
+
+def with_slots(workflow: Lesson, steps: Sequence[KeptStep]) -> tuple[str, ...]:
+    """One case of it, with a slot for each value that is a task's own."""
+    pairs = enumerate(zip(steps, _columns(workflow), strict=True))
+    return tuple(_with_slots(step, column, at) for at, (step, column) in pairs)
+
+
+def _cases(workflow: Lesson) -> list[Source]:
+    """Those that its slots are learned from: the last pass of each of its latest tasks."""
+    return [sources[-1] for sources in list(workflow.sources_on.values())[-_LATEST:]]
+
+
+def _columns(workflow: Lesson) -> list[tuple[KeptStep, ...]]:
+    return list(zip(*(each.steps for each in _cases(workflow)), strict=True))
 
 
 def is_from_a_step(slot: str) -> bool:
@@ -111,16 +125,15 @@ def _origin(trace: Trace, step: Step, value: Value) -> Step | int:
     return _UNKNOWN
 
 
-def _with_slots(column: Sequence[KeptStep], number: int) -> str:
-    """One step as most tasks ran it, with a slot for each value that is a task's own."""
-    best = max(grouped(column, lambda each: each.key).values(), key=len)[0]
-    seen = [_values_of(each) for each in column]
+@memoized(4096)
+def _with_slots(step: KeptStep, column: tuple[KeptStep, ...], number: int) -> str:
+    seen = [_values_of(each) for each in (column if step in column else (step, *column))]
     changes = []
-    for slot, value in slots_in(best.text).items():
+    for slot, value in slots_in(step.text).items():
         if label := _label(value, [each[slot] for each in seen if slot in each], number):
             start, end, placeholder = blank(value)
             changes.append((start, end, placeholder.replace(PLACEHOLDER, label)))
-    return spliced(best.text, changes)
+    return spliced(step.text, changes)
 
 
 def _values_of(step: KeptStep) -> Mapping[Slot, tuple[str, int]]:

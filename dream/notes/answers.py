@@ -52,6 +52,8 @@ def answer_of(read: Operation, output: str) -> str:
         return _joined([name for name in listed if name not in ("./", "../")]) if is_whole else ""
     if tables := _TABLE.findall(text):
         return _joined([f"{name}({', '.join(_columns(body))})" for name, body in tables])
+    if read.program == "ls" and any(line.endswith(":") for line in lines):
+        return ""  # It lists several folders, and names alone would not say which holds what.
     if read.program == "ls":
         return _joined([name for line in lines for name in re.split(r"\s{2,}|\t", line)])
     if _is_data(text):

@@ -13,12 +13,15 @@ from dream.stages.environments import differences
 from dream.stages.notes import endings
 from dream.text.words import search_set
 from forge_memory.core.records import Note
+from forge_memory.core.tokens import count_tokens
 from forge_memory.recall.briefing import Advised
 from forge_memory.recall.gather import Gathered
 from forge_memory.recall.offers import Offer
 from forge_memory.recall.question import Question
 
 _LEAST_WORTH = 0.05
+_USUAL_TOKENS = 40
+"""A longer note has to be worth more in proportion."""
 _WORTH = 0.5
 """Of a note that surely bears on the task, beside a lesson that surely passes it."""
 _NEAREST = 5
@@ -43,8 +46,8 @@ def notes(
     need = 1 - max((each.confidence for each in chosen if each.fit.example.procedure), default=0.0) ** 2
     found = []
     for note in sorted(standing, key=lambda each: (each.examples[0].action.lower(), each.id)):
-        if (worth := _WORTH * need * bearing[note.id]) >= _LEAST_WORTH:
-            example = note.examples[0]
+        example, worth = note.examples[0], _WORTH * need * bearing[note.id]
+        if worth >= _LEAST_WORTH * max(count_tokens(note.text) / _USUAL_TOKENS, 1):
             served = Note(id=note.id, read=example.action, answer=example.answer, tasks=len(note.sources_on))
             factors = factors_of(note, Situation(environment=question.environment))
             found.append(Advised(note, example, factors, served, worth))
@@ -65,7 +68,20 @@ def _standing(question: Question, gathered: Gathered, lessons: Sequence[Lesson])
     ]
     # A question that does not say where it is may fit two places that answer a read differently.
     by_read = grouped(here, lambda note: note.sources[-1].keys[0])
-    return [rivals[0] for rivals in by_read.values() if len(rivals) == 1]
+    agreed = [rivals[0] for rivals in by_read.values() if len(rivals) == 1]
+    # Reads of one subject may say the same, as `ls tests` and `ls -F tests/` do.
+    kept: list[Lesson] = []
+    for note in sorted(agreed, key=lambda each: (-len(_terms(each.examples[0].answer)), each.id)):
+        if not any(_says_it_all(other, note) for other in kept):
+            kept.append(note)
+    return kept
+
+
+def _says_it_all(one: Lesson, other: Lesson) -> bool:
+    if one.sources[-1].keys[1:] != other.sources[-1].keys[1:]:
+        return False
+    said = _terms(other.examples[0].answer)
+    return len(said & _terms(one.examples[0].answer)) >= 0.9 * len(said)
 
 
 def _bearing(

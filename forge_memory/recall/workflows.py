@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from dream.confidence import Situation, factors_of
 from dream.fitting.blanks import mentions
-from dream.lessons.workflows import is_from_a_step, is_open_choice
-from dream.model import SLOT, Lesson, is_incomplete
+from dream.lessons.workflows import is_from_a_step, is_open_choice, with_slots
+from dream.model import SLOT, Lesson, Source, is_incomplete
 from dream.traces.steps import steps_in
 from forge_memory.core.records import Workflow
 from forge_memory.recall.briefing import Advised
@@ -14,14 +14,14 @@ from forge_memory.recall.question import Question
 
 
 def workflow_of(offer: Offer, lessons: Sequence[Lesson]) -> Lesson | None:
-    example = offer.fit.example
-    if offer.lesson.kind != "procedure" or not example.procedure:
+    if offer.lesson.kind != "procedure" or not offer.fit.example.procedure:
         return None
-    for each in lessons:
-        sources = each.sources_on.get(example.item or "", ()) if each.kind == "workflow" else ()
-        if each.examples and any(source.attempt == example.attempt for source in sources):
-            return each
-    return None
+    return next((e for e in lessons if e.kind == "workflow" and e.examples and _case(e, offer)), None)
+
+
+def _case(workflow: Lesson, offer: Offer) -> list[Source]:
+    example = offer.fit.example
+    return [e for e in workflow.sources_on.get(example.item or "", ()) if e.attempt == example.attempt]
 
 
 def with_workflows(
@@ -35,7 +35,9 @@ def with_workflows(
         workflow = workflow_of(offer, lessons)
         if workflow and workflow.state == "live":
             fitted = [each.text for each in steps_in(offer.fit.example.procedure)]
-            steps = [_filled(step, fitted, task.lower()) for step in workflow.procedure]
+            # One sequence may serve several purposes, so the near task's own arguments are the best guide.
+            slotted = with_slots(workflow, _case(workflow, offer)[0].steps)
+            steps = [_filled(step, fitted, task.lower()) for step in slotted]
             if offer.fit.nearness < 1 and any(map(SLOT.search, steps)):
                 if workflow.id in seen:
                     continue

@@ -40,6 +40,12 @@ def test_a_task_gets_the_notes_that_bear_on_it(memory):
     assert answers(memory, "Paint the fence") == answers(memory, env=ZOO) == []
 
 
+def test_two_reads_that_say_the_same_are_served_once(memory):
+    listings = {"ls books": "lent\nlost", "ls -F books/": "lent/\nlost/"}
+    learn(memory, *({"command": step, "ok": True, "output": output} for step, output in listings.items()))
+    assert len(answers(memory)) == 1
+
+
 def test_two_places_that_answer_differently_are_not_mixed(memory):
     learn(memory, BOOK)
     learn(memory, describe("book", "keeper", "page"), env=ZOO)

@@ -56,6 +56,16 @@ def test_an_id_that_a_command_printed_is_a_slot(memory):
     assert workflow.steps == ["desk tickets", "desk close <from step 1>"]
 
 
+def test_a_search_keeps_the_filters_of_the_nearest_task(memory):
+    tasks = [(f"Drop the last event in {room}", {"room": room}) for room in ("Oak", "Elm", "Ash")]
+    for number, (title, filters) in enumerate([*tasks, ("Cancel all meetings with Raj", {"guest": "Raj"})]):
+        id = f"0000010{number}"
+        attempt(memory, title, [call("search", [id], **filters), call("delete", event_id=id)], title=title)
+    memory.dream(graph=False)
+    (workflow,) = recall(memory, "new", "Cancel all meetings with Yuki").workflows
+    assert workflow.tasks == 4 and '"guest"' in workflow.steps[0]
+
+
 def test_a_pass_that_did_nothing_is_no_recipe(memory, settle):
     attempt(memory, "ann", [call("search_events", [], query="Ann")], title="Cancel my meetings with Ann")
     settle()

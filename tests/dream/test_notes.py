@@ -58,6 +58,7 @@ def test_an_output_is_shortened_to_what_stays_true(step, output, digest):
         ('get_order({"shop": "north"})', '{"id": "00412233", "placed": "2026-01-04"}'),
         ('search_events({"query": "lunch"})', "No events found."),
         ('list_rooms({"free_on": "2026-01-04"})', '["Oak", "Elm"]'),
+        ("ls -R", ".:\nsrc\n\n./src:\napp"),
         ("wc -l < list", "42"),
         ("cat app/views.py", "def index():\n    return 1"),
         ("cat LICENSE", "Permission is granted to all. " * 40),
