@@ -72,6 +72,6 @@ def _summary(lesson: model.Lesson, version: lessons.JournalEntry | None = None) 
         confidence=round(confidence(at_its_last_pass(lesson)), 3),
         recovered=list(example.recovered) if example else [],
         matters=list(example.matters) if example else [],
-        incomplete=list(filter(model.is_incomplete, procedure)),
+        incomplete=[step for step in procedure if model.is_incomplete(step) or model.SLOT.search(step)],
         abridged=bool(example and example.abridged),
     )

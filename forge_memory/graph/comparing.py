@@ -12,7 +12,7 @@ from forge_memory.graph import elements, facts, marker, writer
 from forge_memory.graph.connection import graph_session
 from forge_memory.graph.elements import VECTORS, Element
 from forge_memory.graph.fact_shape import subgraph_of_facts
-from forge_memory.graph.ids import lesson_uuid, skill_uuid
+from forge_memory.graph.ids import error_uuid, lesson_uuid, skill_uuid
 from forge_memory.graph.marker import Marker
 from forge_memory.graph.sync import LESSONS_PER_WRITE, as_only_writer, is_of_this_journal
 from forge_memory.postgres import graph_feed
@@ -56,7 +56,7 @@ class _Comparison:
         self._session, self._connection, self._report = session, connection, report
         self._skill, self._reached = report.skill, reached
         self._behind = graph_feed.changed_after(connection, reached.position, None)
-        self._unsettled = {lesson_uuid(self._skill, id) for id in self._behind}
+        self._unsettled = {uuid(self._skill, id) for id in self._behind for uuid in (lesson_uuid, error_uuid)}
         self._is_current = reached.dream == head.dream and not self._behind
         self._pending = graph_feed.pending_items(connection)
         self._marks = facts.marks(connection, self._skill)
@@ -104,7 +104,7 @@ class _Comparison:
             if each.uuid in self._expected or self._is_unsettled(each):
                 continue
             # Until a lesson's change arrives, what only that lesson pointed to is still there.
-            if self._behind and each.kind & {"Episodic", "Item", "Environment", "MENTIONS"}:
+            if self._behind and each.kind & {"Episodic", "Item", "Environment", "Operation", "MENTIONS"}:
                 continue
             is_lag = each.properties.get("owner") in self._moved_owners
             self._note(each, "Postgres gives no such thing", is_lag=is_lag)

@@ -6,7 +6,7 @@ from neo4j import Session, Transaction
 
 from dream.model import NEVER, Item
 from forge_memory.core.errors import ForgeMemoryError
-from forge_memory.graph.ids import lesson_uuid, skill_uuid
+from forge_memory.graph.ids import error_uuid, lesson_uuid, skill_uuid
 
 _NODES_PER_DELETE = 2000
 
@@ -54,14 +54,27 @@ def evidence(
     return {uuid: {"source": source, "passed": passed} for uuid, source, passed in rows}
 
 
-def detach_lessons(transaction: Transaction, skill: str, lessons: Collection[str]) -> None:
-    """Delete the edges that these lessons own."""
-    transaction.run(
-        """UNWIND $uuids AS uuid
-           MATCH (lesson:Entity {uuid: uuid})-[edge:RELATES_TO]-() WHERE edge.lesson = lesson.name
-           DELETE edge""",
-        uuids=[lesson_uuid(skill, id) for id in lessons],
-    ).consume()
+def edges(transaction: Transaction, skill: str, lessons: Collection[str]) -> dict[str, str]:
+    """The digests of the edges that these lessons own, by uuid. Each ends at its lesson or at its error."""
+    rows = transaction.run(
+        """UNWIND $ends AS end
+           MATCH (:Entity {uuid: end.uuid})-[edge:RELATES_TO]-() WHERE edge.lesson = end.lesson
+           RETURN edge.uuid, edge.digest""",
+        ends=[
+            {"uuid": uuid(skill, id), "lesson": id} for id in lessons for uuid in (lesson_uuid, error_uuid)
+        ],
+    )
+    return {row[0]: row[1] for row in rows}
+
+
+def delete_edges(transaction: Transaction, edges: Collection[str]) -> set[str]:
+    """Returns their ends."""
+    rows = transaction.run(
+        """UNWIND $uuids AS uuid MATCH (source)-[edge:RELATES_TO {uuid: uuid}]->(target)
+           DELETE edge RETURN source.uuid, target.uuid""",
+        uuids=list(edges),
+    )
+    return {uuid for row in rows for uuid in row}
 
 
 def delete_mentions(transaction: Transaction, mentions: Collection[str]) -> list[str]:
@@ -92,13 +105,13 @@ def reserve_lessons(transaction: Transaction, skill: str, lessons: Collection[st
 
 def blank_lesson(transaction: Transaction, skill: str, lesson: str) -> None:
     """Leave nothing of it but its id, for other lessons' edges to end at."""
-    detach_lessons(transaction, skill, [lesson])
+    ends = delete_edges(transaction, edges(transaction, skill, [lesson]))
     episodes = delete_mentions(transaction, evidence(transaction, skill, [lesson]))
     transaction.run(
-        "MERGE (lesson:Entity {uuid: $node.uuid}) SET lesson:Lesson, lesson = $node",
+        "MERGE (lesson:Entity {uuid: $node.uuid}) SET lesson:Lesson, lesson = $node REMOVE lesson:Note",
         node=_blank_lesson(skill, lesson),
     ).consume()
-    delete_orphans(transaction, skill, episodes)
+    delete_orphans(transaction, episodes, ends)
 
 
 def _blank_lesson(skill: str, id: str) -> dict[str, object]:
@@ -106,16 +119,18 @@ def _blank_lesson(skill: str, id: str) -> dict[str, object]:
     return {"uuid": lesson_uuid(skill, id), "group_id": skill, "name": id, "summary": "", "created_at": NEVER}
 
 
-def delete_orphans(transaction: Transaction, skill: str, episodes: Collection[str]) -> None:
-    """Those of these episodes that no lesson rests on, then items and environments with no edge left."""
-    transaction.run(
+def delete_orphans(transaction: Transaction, episodes: Collection[str], entities: Collection[str]) -> None:
+    """Those of these episodes that no lesson rests on. Then what they or the lessons alone pointed to."""
+    mentioned = transaction.run(
         """UNWIND $uuids AS uuid
            MATCH (episode:Episodic {uuid: uuid}) WHERE NOT (episode)-[:MENTIONS]->(:Lesson)
-           DETACH DELETE episode""",
+           WITH episode, [(episode)-->(entity) | entity.uuid] AS mentioned
+           DETACH DELETE episode RETURN mentioned""",
         uuids=list(episodes),
-    ).consume()
+    ).value()
     transaction.run(
-        """MATCH (node:Entity {group_id: $skill}) WHERE (node:Item OR node:Environment) AND NOT (node)--()
+        """UNWIND $uuids AS uuid MATCH (node:Entity {uuid: uuid})
+           WHERE (node:Item OR node:Environment OR node:Operation OR node:Error) AND NOT (node)--()
            DELETE node""",
-        skill=skill,
+        uuids=list(set(entities).union(*mentioned)),
     ).consume()

@@ -18,5 +18,10 @@ def lesson_uuid(skill: str, lesson: str) -> str:
     return uuid_of(skill, "Lesson", lesson)
 
 
+def error_uuid(skill: str, pitfall: str) -> str:
+    """A pitfall's id is made from its error's signature."""
+    return uuid_of(skill, "Error", pitfall)
+
+
 def version_uuid(skill: str, lesson: str, version: int) -> str:
     return uuid_of(skill, "LESSON", lesson, version)

@@ -1,4 +1,7 @@
-"""Find lessons by Graphiti's hybrid search: by keyword, by cosine and by their items, fused by rank."""
+"""Find lessons by Graphiti's hybrid search: by keyword, by cosine and by their items, fused by rank.
+
+After those come the lessons that only an operation of the query leads to.
+"""
 
 import itertools
 import math
@@ -6,7 +9,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any, cast
 
-from neo4j import Record, Transaction
+from neo4j import Record
 
 from dream.text.words import STOP_WORDS, stem, terms, words
 from forge_memory.core.names import skill_name
@@ -16,6 +19,7 @@ from forge_memory.graph.graphiti import (
     BlockingDriver,
     ComparisonOperator,
     DateFilter,
+    EntityEdge,
     SearchFilters,
     edge_fulltext_search,
     edge_similarity_search,
@@ -44,8 +48,20 @@ _VERSIONS_BY_ITEM = """
     WHERE node:Item AND node.group_id = $group
     WITH node LIMIT 200
     MATCH (node)<-[:RELATES_TO {name: 'LEARNED_ON'}]-(lesson:Lesson)<-[version:RELATES_TO {name: 'LESSON'}]-()
-    WHERE lesson.kind <> 'incident'
-    RETURN version.uuid AS uuid, node.name + ' ' + node.summary AS item
+    WHERE NOT lesson.kind IN ['incident', 'note']
+    RETURN version.uuid AS uuid, node.name + ' ' + node.summary AS said
+"""
+_VERSIONS_BY_OPERATION = """
+    CALL db.index.fulltext.queryNodes('node_name_and_summary', $words) YIELD node
+    WHERE node:Operation AND node.group_id = $group
+    WITH node LIMIT 50
+    MATCH (node)-[edge:RELATES_TO]-(other)
+    OPTIONAL MATCH (other:Error)<-[:RELATES_TO {name: 'WARNS_OF'}]-(pitfall)
+    WITH node, edge, coalesce(pitfall, other) AS lesson
+    MATCH (lesson)<-[version:RELATES_TO {name: 'LESSON'}]-()
+    WHERE coalesce(edge.valid_at < version.invalid_at, true)
+      AND coalesce(version.valid_at < edge.invalid_at, true)
+    RETURN version.uuid AS uuid, node.summary AS said
 """
 
 
@@ -74,29 +90,29 @@ def search(
         by_meaning = finish(
             edge_similarity_search(driver, vector, None, None, filters, groups, depth, least_score)
         )
-        asked, by_items = set(terms(query)), []
+        asked, wanted = set(terms(query)), " ".join(keywords)
+
+        def through(cypher: str, fields: str) -> list[EntityEdge]:
+            rows = transaction.run(cypher, words=f'group_id:"{groups[0]}" AND ({fields})', group=groups[0])
+            versions = {row["uuid"] for row in rows if _shares_enough(row["said"], asked)}
+            if filters.edge_uuids is not None:
+                versions.intersection_update(filters.edge_uuids)
+            if not versions:
+                return []
+            narrowed = filters.model_copy(update={"edge_uuids": sorted(versions)})
+            return finish(edge_similarity_search(driver, vector, None, None, narrowed, groups, depth, 0))
+
         # A lesson's text and steps may never name the task that it solved.
-        if versions := _learned_on(transaction, groups[0], keywords, asked, filters):
-            narrowed = filters.model_copy(update={"edge_uuids": versions})
-            by_items = finish(edge_similarity_search(driver, vector, None, None, narrowed, groups, depth, 0))
+        by_items = through(_VERSIONS_BY_ITEM, f"name:({wanted}) OR summary:({wanted})")
+        # Nor does a pitfall name every operation that met its error.
+        by_operations = through(_VERSIONS_BY_OPERATION, f"summary:({_with_prefixes(keywords)})")
     near = {edge.uuid for edge in by_meaning}
     by_words = [edge for edge in by_words if edge.uuid in near or _shares_enough(edge.fact, asked)]
     legs = (by_meaning, by_words, by_items)
-    found = {edge.uuid: edge.attributes for leg in legs for edge in leg}
+    found = {edge.uuid: edge.attributes for leg in (*legs, by_operations) for edge in leg}
     ranked, _ = rrf([[edge.uuid for edge in leg] for leg in legs])
+    ranked = list(dict.fromkeys([*ranked, *(edge.uuid for edge in by_operations)]))
     return [(found[uuid]["lesson"], found[uuid]["version"]) for uuid in ranked[:limit]]
-
-
-def _learned_on(
-    transaction: Transaction, group: str, keywords: list[str], asked: set[str], filters: SearchFilters
-) -> list[str]:
-    """The versions of the lessons that were learned on items whose id or title has the query's words."""
-    wanted = " ".join(keywords)
-    query = f'group_id:"{group}" AND (name:({wanted}) OR summary:({wanted}))'
-    rows = transaction.run(_VERSIONS_BY_ITEM, words=query, group=group)
-    allowed = None if filters.edge_uuids is None else set(filters.edge_uuids)
-    matching = {row["uuid"] for row in rows if _shares_enough(row["item"], asked)}
-    return sorted(matching if allowed is None else matching & allowed)
 
 
 def _keywords(query: str) -> list[str]:
@@ -106,6 +122,11 @@ def _keywords(query: str) -> list[str]:
     longest = sorted(usable, key=len, reverse=True)[:_MOST_KEYWORDS]
     totals = itertools.accumulate(map(_most_terms, longest))
     return [word for word, total in zip(longest, totals, strict=True) if total <= _MOST_TERMS]
+
+
+def _with_prefixes(keywords: list[str]) -> str:
+    prefixes = [f"{root}*" for root in map(stem, keywords) if len(root) >= _SHORTEST_PREFIX]
+    return " ".join([*keywords, *prefixes])
 
 
 def _most_terms(keyword: str) -> int:
@@ -128,9 +149,7 @@ class _KeywordDriver(BlockingDriver):
 
     async def run(self, cypher: str, /, **parameters: Any) -> list[Record]:
         scope, _, bracketed = parameters["query"].partition(" AND ")
-        keywords = bracketed.strip("()").split()
-        prefixes = [f"{root}*" for root in map(stem, keywords) if len(root) >= _SHORTEST_PREFIX]
-        parameters["query"] = f"{scope} AND fact:({' '.join([*keywords, *prefixes])})"
+        parameters["query"] = f"{scope} AND fact:({_with_prefixes(bracketed.strip('()').split())})"
         return await super().run(cypher.replace(", {limit: $limit})", ")"), **parameters)
 
 
@@ -164,7 +183,7 @@ def _true_as_then_known(database: Database, valid_at: datetime, known_at: dateti
         known = graph_feed.versions_known_at(connection, known_at)
     return [
         version_uuid(database.skill, version.entry.lesson_id, version.entry.version)
-        for since, entries in known
-        for version in timeline(entries, since)
+        for entries, since, reads in known
+        for version in timeline(entries, since, reads)
         if version.is_true_at(valid_at)
     ]

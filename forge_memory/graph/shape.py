@@ -3,18 +3,20 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 
 from dream.lessons.changes import UNNAMED_PLACE, naming_only
-from dream.model import CUT, NEVER, Action, Item, Scope, describe, facts_of
+from dream.model import CUT, NEVER, Action, Item, Scope, describe, digest, facts_of
 from forge_memory.graph.graphiti import EntityEdge, EntityNode, EpisodeType, EpisodicEdge, EpisodicNode
 from forge_memory.graph.ids import lesson_uuid, skill_uuid, uuid_of, version_uuid
-from forge_memory.graph.timeline import LessonVersion
+from forge_memory.graph.timeline import LessonVersion, Span
 from forge_memory.postgres.graph_feed import FeedAttempt, FeedLesson
 
 Role = dict[str, bool | None]
 """What an attempt was to a lesson."""
+Sentence = tuple[str, list[float]]
+"""An edge's fact, with its vector."""
 
 _LONGEST_CONTENT = 4000
 # Graphiti indexes names, and a key of Neo4j's indexes holds about 8,000 bytes.
@@ -32,10 +34,19 @@ class Surroundings:
     attempts: Mapping[str, FeedAttempt]
 
 
+@dataclass(frozen=True)
+class Held:
+    """What the graph holds of some lessons, by uuid."""
+
+    mentions: dict[str, Role] = field(default_factory=dict)
+    edges: dict[str, str] = field(default_factory=dict)
+    """The digest of each."""
+
+
 class Subgraph:
     """Collects one write. Everything in it follows from Postgres alone, so a rebuild gives the same."""
 
-    def __init__(self, skill: str, held: Mapping[str, Role] | None = None) -> None:
+    def __init__(self, skill: str, held: Held | None = None) -> None:
         self.skill = skill
         self.entities: dict[str, EntityNode] = {}
         self.episodes: dict[str, EpisodicNode] = {}
@@ -45,12 +56,15 @@ class Subgraph:
         """By the uuid of a mention."""
         self.awaited: list[str] = []
         """The lessons that edges point to, and whose own turn is still to come."""
-        self.outdated = dict(held or {})
-        """The mentions that the graph holds, less those that turn out to stand as they are."""
+        self.outdated = held or Held()
+        """What the graph holds, less what turns out to stand as it is."""
+
+    def item_uuid(self, key: str) -> str:
+        return uuid_of(self.skill, "Item", key)
 
     def add_item(self, item: Item) -> str:
         attributes = {"id": item.id, "key": item.key, "title": item.title, "category": item.category}
-        return self.add_entity(uuid_of(self.skill, "Item", item.key), "Item", item.id, item.title, attributes)
+        return self.add_entity(self.item_uuid(item.key), "Item", item.id, item.title, attributes)
 
     def add_lesson(self, stored: FeedLesson, vector: list[float]) -> None:
         lesson, example = stored.lesson, stored.lesson.examples[0]
@@ -63,9 +77,9 @@ class Subgraph:
             "version": stored.version,
             "since": lesson.since.astimezone(UTC),
             "text": lesson.text,
-            "procedure": _steps(lesson.procedure),
-            "recovered": _steps(example.recovered),
-            "matters": _steps(example.matters),
+            "procedure": first_steps(lesson.procedure),
+            "recovered": first_steps(example.recovered),
+            "matters": first_steps(example.matters),
             "aliases": list(lesson.aliases),
             "separating_facts": [name for name in lesson.separating_facts if name in shared_facts],
             "passes": sum(each.passes for each in lesson.stats),
@@ -73,72 +87,76 @@ class Subgraph:
             "error": example.error,
             "action": example.action,
             "required_in": [_scope(each) for each in lesson.scopes],
-            "failing_steps": _steps(sorted({each.step for each in lesson.breakages})),
+            "failing_steps": first_steps(sorted({each.step for each in lesson.breakages})),
         }
         uuid = lesson_uuid(self.skill, lesson.id)
         self.add_entity(uuid, "Lesson", lesson.id, lesson.text, attributes, stored.created_at, vector)
+        if lesson.kind == "note":
+            self.entities[uuid].labels.append("Note")
+            self.entities[uuid].attributes["answer"] = example.answer
 
     def add_version(self, version: LessonVersion, vector: list[float], places: frozenset[str]) -> None:
         entry = version.entry
-        self.edges.append(
-            EntityEdge(
-                uuid=version_uuid(self.skill, entry.lesson_id, entry.version),
-                group_id=self.skill,
-                source_node_uuid=skill_uuid(self.skill),
-                target_node_uuid=lesson_uuid(self.skill, entry.lesson_id),
-                name="LESSON",
-                fact="\n".join([entry.text, *_steps(entry.procedure)]),
-                fact_embedding=vector,
-                valid_at=version.valid_at,
-                invalid_at=version.invalid_at,
-                created_at=entry.at.astimezone(UTC),
-                expired_at=version.expired_at,
-                attributes={
-                    "lesson": entry.lesson_id,
-                    "version": entry.version,
-                    "dream": entry.dream_id,
-                    "what": entry.what,
-                    "why": naming_only(places, entry.why),
-                },
-            )
+        attributes = {
+            "lesson": entry.lesson_id,
+            "version": entry.version,
+            "dream": entry.dream_id,
+            "what": entry.what,
+            "why": naming_only(places, entry.why),
+        }
+        self._add_edge(
+            version_uuid(self.skill, entry.lesson_id, entry.version),
+            "LESSON",
+            (skill_uuid(self.skill), lesson_uuid(self.skill, entry.lesson_id)),
+            attributes,
+            entry.at,
+            version.span,
+            ("\n".join([entry.text, *first_steps(entry.procedure)]), vector),
         )
 
     def add_relations(self, stored: FeedLesson, around: Surroundings) -> None:
-        self._add_standings(stored)
-        self._add_items(stored, around.items)
-        self._add_other_lessons(stored, around.lessons)
-        self._add_attempts(stored, around)
+        own, lesson = lesson_uuid(self.skill, stored.lesson.id), stored.lesson
+        for key in sorted(lesson.quoted_items & around.items.keys()):
+            if self.relate(stored, "LEARNED_ON", (own, self.item_uuid(key)), {}):
+                self.add_item(around.items[key])
+        # A note is not followed, so no task passes or fails by it.
+        if lesson.kind != "note":
+            self._add_record(stored, own, around.items)
+        self._add_other_lessons(stored, own, around.lessons)
+        self._add_attempts(stored, own, around)
 
-    def _add_standings(self, stored: FeedLesson) -> None:
+    def add_actions(self, actions: Mapping[str, Sequence[Action]]) -> None:
+        """By attempt. They are large, and so are fetched last, for just the episodes that will be written."""
+        for episode in self.episodes.values():
+            episode.content = _content(actions[episode.name])
+
+    def _add_record(self, stored: FeedLesson, own: str, items: Mapping[str, Item]) -> None:
         for standing in (each for each in stored.lesson.stats if each.environment in stored.places):
-            record = asdict(standing) | {"environment": _cut(describe(standing.environment), LONGEST_NAME)}
-            self._relate(stored, "EVIDENCE_IN", self._environment(standing.environment), record)
-
-    def _add_items(self, stored: FeedLesson, items: Mapping[str, Item]) -> None:
-        for key in sorted(stored.lesson.quoted_items & items.keys()):
-            self._relate(stored, "LEARNED_ON", self.add_item(items[key]), {})
+            record = asdict(standing) | {"environment": cut(describe(standing.environment), LONGEST_NAME)}
+            self.relate(stored, "EVIDENCE_IN", (own, self._environment(standing.environment)), record)
         outcomes = Counter((trial.item, trial.passed) for trial in stored.lesson.trials)
         for key in sorted({key for key, _ in outcomes} & items.keys()):
             record = {"passes": outcomes[key, True], "failures": outcomes[key, False]}
-            self._relate(stored, "TRIED_ON", self.add_item(items[key]), record)
+            if self.relate(stored, "TRIED_ON", (own, self.item_uuid(key)), record):
+                self.add_item(items[key])
 
-    def _add_other_lessons(self, stored: FeedLesson, present: frozenset[str]) -> None:
+    def _add_other_lessons(self, stored: FeedLesson, own: str, present: frozenset[str]) -> None:
         lesson = stored.lesson
         for each in lesson.superseded:
             if each.by in present:
                 where = describe(each.environment) if each.environment in stored.places else UNNAMED_PLACE
                 said = {"environment": where, "reason": each.reason}
                 successor = lesson_uuid(self.skill, each.by)
-                self._relate(stored, "SUPERSEDES", successor, said, inward=True, within=each.environment)
+                self.relate(stored, "SUPERSEDES", (successor, own), said, within=each.environment)
         for link in lesson.links:
             # Both lessons hold the link, and one edge is enough.
             if link.to in present and lesson.id < link.to:
-                self._relate(stored, link.kind, lesson_uuid(self.skill, link.to), {})
+                self.relate(stored, link.kind, (own, lesson_uuid(self.skill, link.to)), {})
         if lesson.merged_into and lesson.merged_into in present:
-            self._relate(stored, "MERGED_INTO", lesson_uuid(self.skill, lesson.merged_into), {})
+            self.relate(stored, "MERGED_INTO", (own, lesson_uuid(self.skill, lesson.merged_into)), {})
 
-    def _add_attempts(self, stored: FeedLesson, around: Surroundings) -> None:
-        lesson, own = stored.lesson, lesson_uuid(self.skill, stored.lesson.id)
+    def _add_attempts(self, stored: FeedLesson, own: str, around: Surroundings) -> None:
+        lesson = stored.lesson
         sources = {source.attempt for source in lesson.sources}
         outcomes = {trial.attempt: trial.passed for trial in lesson.trials}
         for id in sorted(sources.union(outcomes) & around.attempts.keys()):
@@ -146,8 +164,8 @@ class Subgraph:
             role = {"source": id in sources, "passed": outcomes.get(id)}
             mention = uuid_of(self.skill, "MENTIONS", self._episode_uuid(attempt), own)
             # An attempt never changes, so a lesson's old evidence need not be written again.
-            if self.outdated.get(mention) == role:
-                del self.outdated[mention]
+            if self.outdated.mentions.get(mention) == role:
+                del self.outdated.mentions[mention]
             else:
                 self.roles[self._mention(self._episode(attempt, around.items[attempt.item]), own)] = role
 
@@ -169,7 +187,7 @@ class Subgraph:
                 name=attempt.id,
                 source=EpisodeType.text,
                 source_description=attempt.run,
-                content=_content(attempt.actions),
+                content="",
                 valid_at=attempt.at.astimezone(UTC),
                 created_at=attempt.recorded_at.astimezone(UTC),
             )
@@ -192,7 +210,7 @@ class Subgraph:
                 uuid=uuid,
                 group_id=self.skill,
                 labels=[label],
-                name=_cut(name, LONGEST_NAME),
+                name=cut(name, LONGEST_NAME),
                 summary=summary,
                 name_embedding=vector,
                 created_at=created_at.astimezone(UTC),
@@ -200,31 +218,60 @@ class Subgraph:
             )
         return uuid
 
-    def _relate(
+    def relate(
         self,
         owner: FeedLesson,
         name: str,
-        other: str,
+        ends: tuple[str, str],
         attributes: Mapping[str, object],
         *,
-        inward: bool = False,
         within: str = "",
-    ) -> None:
-        """With no fact and no vector, such an edge never takes a lesson's place in a search."""
-        own = lesson_uuid(self.skill, owner.lesson.id)
-        source, target = (other, own) if inward else (own, other)
+        span: Span | None = None,
+        sentence: Sentence | None = None,
+    ) -> bool:
+        """False if the graph holds it just so. Without a sentence, no search finds it."""
+        start = [span.valid_at.astimezone(UTC).isoformat()] if span else []
+        uuid = uuid_of(self.skill, name, *ends, within, *start)
+        attributes = {"lesson": owner.lesson.id, **attributes}
+        return self._add_edge(uuid, name, ends, attributes, owner.created_at, span, sentence)
+
+    def _add_edge(
+        self,
+        uuid: str,
+        name: str,
+        ends: tuple[str, str],
+        attributes: Mapping[str, object],
+        created_at: datetime,
+        span: Span | None,
+        sentence: Sentence | None,
+    ) -> bool:
+        fact, vector = sentence or ("", None)
+        given = (span.valid_at, span.invalid_at, span.expired_at) if span else (None, None, None)
+        valid_at, invalid_at, expired_at = (each and each.astimezone(UTC) for each in given)
+        created_at = created_at.astimezone(UTC)
+        said = digest(
+            fact, attributes, [str(each) for each in (created_at, valid_at, invalid_at, expired_at)]
+        )
+        if self.outdated.edges.get(uuid) == said:
+            del self.outdated.edges[uuid]
+            return False
         self.edges.append(
             EntityEdge(
-                uuid=uuid_of(self.skill, name, source, target, within),
+                uuid=uuid,
                 group_id=self.skill,
-                source_node_uuid=source,
-                target_node_uuid=target,
+                source_node_uuid=ends[0],
+                target_node_uuid=ends[1],
                 name=name,
-                fact="",
-                created_at=owner.changed_at.astimezone(UTC),
-                attributes={"lesson": owner.lesson.id, **attributes},
+                fact=fact,
+                fact_embedding=vector,
+                created_at=created_at,
+                valid_at=valid_at,
+                invalid_at=invalid_at,
+                expired_at=expired_at,
+                attributes={**attributes, "digest": said},
             )
         )
+        return True
 
     def _mention(self, episode: EpisodicNode, entity: str) -> str:
         uuid = uuid_of(self.skill, "MENTIONS", episode.uuid, entity)
@@ -252,18 +299,18 @@ def _content(actions: Sequence[Action]) -> str:
         else f"{action.tool}({json.dumps(action.args, ensure_ascii=False, sort_keys=True)})"
         for action in actions
     )
-    return _cut(text, _LONGEST_CONTENT)
+    return cut(text, _LONGEST_CONTENT)
 
 
-def _steps(steps: Sequence[str]) -> list[str]:
+def first_steps(steps: Sequence[str]) -> list[str]:
     """The first ones, with a mark if there are more."""
     kept, room = [], _LONGEST_STEPS
     for step in steps:
-        kept.append(_cut(step, room))
+        kept.append(cut(step, room))
         if (room := room - len(step)) < 0:
             break
     return kept
 
 
-def _cut(text: str, longest: int) -> str:
+def cut(text: str, longest: int) -> str:
     return text if len(text) <= longest else f"{text[:longest]} {CUT}"

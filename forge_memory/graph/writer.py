@@ -16,7 +16,8 @@ from forge_memory.graph import group
 from forge_memory.graph.graphiti import INDEXES, BlockingDriver, add_nodes_and_edges_bulk_tx, finish
 from forge_memory.graph.ids import lesson_uuid, skill_uuid, version_uuid
 from forge_memory.graph.marker import Marker
-from forge_memory.graph.shape import Role, Subgraph, Surroundings
+from forge_memory.graph.observations import Observations
+from forge_memory.graph.shape import Held, Subgraph, Surroundings
 from forge_memory.graph.timeline import LessonVersion, timeline
 from forge_memory.postgres import graph_feed
 from forge_memory.postgres.connections import Connection
@@ -78,13 +79,14 @@ def replace_lessons(
     """Make the graph say of these lessons what Postgres says now. They are in the journal's order."""
     ids = [stored.lesson.id for stored in batch]
     find_vectors = functools.partial(_found_or_made, transaction, embedder)
-    subgraph = subgraph_of(connection, skill, batch, find_vectors, group.evidence(transaction, skill, ids))
-    group.detach_lessons(transaction, skill, ids)
-    former_evidence = group.delete_mentions(transaction, subgraph.outdated)
+    held = Held(group.evidence(transaction, skill, ids), group.edges(transaction, skill, ids))
+    subgraph = subgraph_of(connection, skill, batch, find_vectors, held)
+    former_ends = group.delete_edges(transaction, subgraph.outdated.edges)
+    former_evidence = group.delete_mentions(transaction, subgraph.outdated.mentions)
     group.delete_lessons(transaction, skill, [stored.lesson.id for stored in batch if not stored.lesson.text])
     group.reserve_lessons(transaction, skill, subgraph.awaited)
     save(transaction, subgraph)
-    group.delete_orphans(transaction, skill, set(former_evidence) - subgraph.episodes.keys())
+    group.delete_orphans(transaction, set(former_evidence) - subgraph.episodes.keys(), former_ends)
 
 
 def subgraph_of(
@@ -92,29 +94,29 @@ def subgraph_of(
     skill: str,
     batch: Sequence[FeedLesson],
     find_vectors: FindVectors,
-    held: Mapping[str, Role] | None = None,
+    held: Held | None = None,
 ) -> Subgraph:
-    """Without the evidence that is `held` already."""
+    """Without the edges and the evidence that are `held` already."""
     kept = [stored for stored in batch if stored.lesson.text]
     neighbours = graph_feed.positions(connection, {id for stored in kept for id in _pointed_to(stored)})
     entries = graph_feed.versions(connection, [stored.lesson.id for stored in kept])
-    versions = [
-        version
-        for stored in kept
-        for version in timeline(entries.get(stored.lesson.id, []), stored.lesson.since)
-    ]
-    vectors = _vectors(skill, kept, versions, find_vectors)
+    versions = {
+        lesson.id: timeline(entries.get(lesson.id, []), lesson.since, graph_feed.read_times(lesson))
+        for lesson in (stored.lesson for stored in kept)
+    }
+    vectors = _vectors(skill, kept, [each for own in versions.values() for each in own], find_vectors)
     around = _surroundings(connection, kept, neighbours)
 
     subgraph = Subgraph(skill, held)
     subgraph.awaited = [id for id, at in neighbours.items() if at > batch[-1].position]
     for stored in kept:
-        subgraph.add_lesson(stored, vectors[lesson_document(stored.lesson.text, stored.lesson.procedure)])
-    places = {stored.lesson.id: stored.places for stored in kept}
-    for version in versions:
-        subgraph.add_version(version, vectors[_document(version)], places[version.entry.lesson_id])
-    for stored in kept:
+        vector = vectors[lesson_document(stored.lesson.text, stored.lesson.procedure)]
+        subgraph.add_lesson(stored, vector)
+        for version in versions[stored.lesson.id]:
+            subgraph.add_version(version, vectors[_document(version)], stored.places)
         subgraph.add_relations(stored, around)
+        Observations(subgraph, stored, vector).add(versions[stored.lesson.id], around.items)
+    subgraph.add_actions(graph_feed.actions(connection, [each.name for each in subgraph.episodes.values()]))
     return subgraph
 
 

@@ -7,7 +7,7 @@ from typing import LiteralString
 
 from dream.model import Action, Item, Lesson, grouped
 from forge_memory.postgres.connections import Connection, column, one
-from forge_memory.postgres.lessons import JournalEntry, whole
+from forge_memory.postgres.lessons import JournalEntry, by_id, whole
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,6 @@ class FeedAttempt:
     item: str
     run: str
     environment: str
-    actions: tuple[Action, ...]
     at: datetime
     recorded_at: datetime
 
@@ -127,14 +126,24 @@ def versions(connection: Connection, lessons: Collection[str]) -> dict[str, list
     return _versions(connection, "lesson_id = ANY(%s)", list(lessons))
 
 
-def versions_known_at(connection: Connection, moment: datetime) -> list[tuple[datetime, list[JournalEntry]]]:
-    """For each lesson, the time of its first evidence and the versions that had been concluded by then."""
+def versions_known_at(
+    connection: Connection, moment: datetime
+) -> list[tuple[list[JournalEntry], datetime, list[datetime]]]:
+    """For each lesson, the versions concluded by then, the time of its first evidence, and a note's reads."""
     known = _versions(connection, "at <= %s", moment)
     rows = connection.execute(
-        "SELECT id, body->>'since' AS since FROM lessons WHERE id = ANY(%s) AND user_id IS NULL",
+        "SELECT id, kind, body->>'since' AS since FROM lessons WHERE id = ANY(%s) AND user_id IS NULL",
         [list(known)],
-    )
-    return [(datetime.fromisoformat(row.since), known[row.id]) for row in rows]
+    ).fetchall()
+    # Only after a note has ended do its reads matter.
+    ended = [row.id for row in rows if row.kind == "note" and len(known[row.id]) > 1]
+    reads = {note.id: read_times(note) for note in by_id(connection, ended)}
+    return [(known[row.id], datetime.fromisoformat(row.since), reads.get(row.id, [])) for row in rows]
+
+
+def read_times(lesson: Lesson) -> list[datetime]:
+    """When a note's answer was seen."""
+    return sorted(each.at for each in lesson.sources) if lesson.kind == "note" else []
 
 
 def items(connection: Connection, keys: Collection[str]) -> dict[str, Item]:
@@ -146,14 +155,18 @@ def items(connection: Connection, keys: Collection[str]) -> dict[str, Item]:
 
 def attempts(connection: Connection, ids: Collection[str]) -> dict[str, FeedAttempt]:
     rows = connection.execute(
-        """SELECT id, seq, item_key AS item, run_id AS run, environment, actions, at, recorded_at
+        """SELECT id, seq, item_key AS item, run_id AS run, environment, at, recorded_at
            FROM attempts WHERE id = ANY(%s) AND user_id IS NULL""",
         [list(ids)],
     )
-    return {
-        row.id: FeedAttempt(**row._asdict() | {"actions": tuple(Action(**each) for each in row.actions)})
-        for row in rows
-    }
+    return {row.id: FeedAttempt(**row._asdict()) for row in rows}
+
+
+def actions(connection: Connection, attempts: Collection[str]) -> dict[str, list[Action]]:
+    rows = connection.execute(
+        "SELECT id, actions FROM attempts WHERE id = ANY(%s) AND user_id IS NULL", [list(attempts)]
+    )
+    return {row.id: [Action(**each) for each in row.actions] for row in rows}
 
 
 def _versions(connection: Connection, where: LiteralString, given: object) -> dict[str, list[JournalEntry]]:

@@ -8,6 +8,7 @@ from forge_memory.graph.sync import drop_group
 from forge_memory.server import redaction
 from tests.client.helpers import attempt, procedures, recall
 from tests.postgres.helpers import command
+from tests.server.story import ERROR, WAY_OUT
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
@@ -92,6 +93,8 @@ def test_a_graph_that_one_record_stopped_catches_up_after_the_upgrade(
     released(f"__import__('os').environ.update(FORGE_MEMORY_NEO4J_URL={neo4j_url!r})")
     packages = {f"package-{number:03}": f"{number}.0-1.el9_4.x86_64+{'b' * 30}" for number in range(190)}
     try:
+        steps = [{"command": "pytest", "ok": False, "output": ERROR}, {"command": WAY_OUT, "ok": True}]
+        released(f"memory.run().item('suite').record({steps}, True).id")
         released("record('canary', 'refund canary') and Memory(skill).dream().id")
         released(f"memory.run({packages}).item('disk', 'The disk is full').record('vacuum', True).id")
         released("Memory(skill).dream().id")
@@ -102,6 +105,8 @@ def test_a_graph_that_one_record_stopped_catches_up_after_the_upgrade(
         assert [lesson.procedure for lesson in memory.search("the disk is full")] == [["vacuum"]]
         nodes = command("cypher", f"MATCH (n {{group_id: '{skill}'}}) RETURN properties(n)", "--json")
         assert "vacuum" in str(nodes) and "canary" not in str(nodes)
+        ways = "MATCH (o:Operation)-[{name: 'GOT_PAST'}]->(e:Error {group_id: $skill}) RETURN o.name, e.name"
+        assert command("cypher", ways, "--skill", skill, "--json") == [{"o.name": WAY_OUT, "e.name": ERROR}]
         command("verify", "--skill", skill)
     finally:
         drop_group(Settings.from_environment(), skill)

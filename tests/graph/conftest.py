@@ -1,7 +1,9 @@
 import json
+import re
 import secrets
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +14,7 @@ from forge_memory.graph.connection import graph_session
 from forge_memory.graph.sync import drop_group, sync
 from forge_memory.postgres.skills import drop_skill
 
+PAGE = (Path(__file__).parents[2] / "docs/how-to/query-the-graph.md").read_text(encoding="utf-8")
 MARCH = datetime(2025, 3, 1, tzinfo=UTC)
 SERVICES = ("nginx", "chronyd", "postfix")
 
@@ -129,6 +132,15 @@ def told(postgres_url, neo4j_url):
             new=by_program["systemctl"],
             sudo=by_program["whoami"],
         )
+
+
+@pytest.fixture(scope="session")
+def upgraded_host(postgres_url, neo4j_url):
+    """The history that the manual tells. Tests share it, and must not change it."""
+    story = re.search(r'memory = Memory\("deploy"\)\n(.+?)```', PAGE, re.DOTALL)[1]
+    with _new_skill(postgres_url, neo4j_url) as memory:
+        exec(story, {"memory": memory})
+        yield memory
 
 
 @pytest.fixture

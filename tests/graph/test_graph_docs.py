@@ -9,10 +9,12 @@ import pytest
 from click.testing import CliRunner
 
 from forge_memory.cli.graph import cypher
-from tests.server.story import ERROR, NEEDED, WAY_OUT, stumble
+from tests.docs.pages import blocks_of
+from tests.graph.conftest import PAGE
+from tests.server.story import NEEDED, stumble
 
-PAGE = (Path(__file__).parents[2] / "docs/how-to/query-the-graph.md").read_text(encoding="utf-8")
-QUERIES = dict(re.findall(r"^### ([^\n]+)\n\n```cypher\n(.+?)```", PAGE, re.DOTALL | re.MULTILINE))
+QUERIES = dict(re.findall(r"^### ([^\n]+)\n[^#]*?```cypher\n(.+?)```", PAGE, re.DOTALL | re.MULTILINE))
+OUTPUTS = {block.text: block.output.text for block in blocks_of(PAGE) if block.output}
 OLD, NEW = ["service nginx restart"], ["systemctl restart nginx"]
 SERVICES = ["restart_chronyd", "restart_nginx", "restart_postfix"]
 
@@ -30,7 +32,7 @@ def answer(told, told_settings):
 @pytest.fixture
 def example(told_settings):
     names = {}
-    exec(re.search(r"```python\n(.+?)```", PAGE, re.DOTALL)[1], names)
+    exec(re.search(r"```python\n(import os.+?)```", PAGE, re.DOTALL)[1], names)
     return names
 
 
@@ -50,8 +52,47 @@ def test_a_stock_client_with_no_filter_gets_lessons_and_no_other_edges(told, exa
 
 def test_every_query_on_the_page_is_run_here():
     source = Path(__file__).read_text(encoding="utf-8")
-    assert len(QUERIES) == PAGE.count("```cypher") == 12
+    assert len(QUERIES) == PAGE.count("```cypher") == 16
     assert [heading for heading in QUERIES if f'"{heading}"' not in source] == []
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "Which tasks met this error",
+        "What got past it",
+        "What depends on this tool",
+        "What changed on the day that passes fell",
+        "How a note changed in time",
+    ],
+)
+def test_a_question_gets_the_answer_that_the_page_shows(upgraded_host, told_settings, heading):
+    arguments = [QUERIES[heading], "--skill", upgraded_host.skill]
+    assert CliRunner().invoke(cypher, arguments, catch_exceptions=False).stdout == OUTPUTS[QUERIES[heading]]
+
+
+def test_a_stock_client_finds_operations_errors_and_notes(upgraded_host, example):
+    from graphiti_core.search.search_config_recipes import NODE_HYBRID_SEARCH_RRF
+
+    filters, nodes = example["SearchFilters"], {}
+    said = ["FAILED_WITH", "GOT_PAST", "SHOWED"]
+    example["SearchFilters"] = lambda **given: filters(**given | {"edge_types": said})
+
+    class AlsoSearchingNodes(example["Graphiti"]):
+        async def close(self):
+            for words in ("docker compose", "command not found", "secrets"):
+                found = await self.search_(words, NODE_HYBRID_SEARCH_RRF, [upgraded_host.skill])
+                nodes[words] = {label for node in found.nodes for label in node.labels}
+            await super().close()
+
+    edges = asyncio.run(example["current_lessons"](upgraded_host.skill, "docker-compose is not found"))
+    assert {edge.name for edge in edges[:2]} == {"FAILED_WITH", "GOT_PAST"}
+    example["Graphiti"] = AlsoSearchingNodes
+    (edge,) = asyncio.run(example["current_lessons"](upgraded_host.skill, "where are the secrets"))
+    assert edge.fact == "`ls /srv/app` showed “compose.yaml, secrets”."
+    assert "Operation" in nodes["docker compose"]
+    assert "Error" in nodes["command not found"]
+    assert "Note" in nodes["secrets"]
 
 
 def test_best_supported(told, answer):
@@ -79,13 +120,10 @@ def test_split_by_environment(story, graph_memory):
     assert json.loads(printed) == [{"procedure": OLD, "passes_in": "os=rocky-8", "fails_in": "os=rocky-9"}]
 
 
-def test_pitfalls_and_requirements(graph_memory, group):
+def test_requirements(graph_memory, group):
     stumble(graph_memory)
     graph_memory.teach("Look first.", ["git status"], always=True)
     group.sync()
-    assert group.rows(QUERIES["Which tasks met an error, and what got past it"]) == [
-        {"error": ERROR, "way_out": [WAY_OUT], "items": ["suite-0", "suite-1", "suite-2"]}
-    ]
     assert group.rows(QUERIES["What every task needs, and where"]) == [
         {"kind": "requirement", "steps": [NEEDED], "required_in": ["chores tasks in os=rocky"]},
         {"kind": "taught", "steps": ["git status"], "required_in": ["any environment"]},
