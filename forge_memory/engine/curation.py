@@ -9,6 +9,7 @@ from forge_memory.core.errors import NotFoundError
 from forge_memory.core.records import Lesson
 from forge_memory.engine.dreaming import apply_rulings
 from forge_memory.engine.explain import current_lesson
+from forge_memory.engine.old_shapes import check_old_shapes
 from forge_memory.postgres import lessons, retries
 from forge_memory.postgres.context import Skill
 from forge_memory.recall.serve import served_kind
@@ -46,6 +47,7 @@ def search(
     from forge_memory.graph import search as graph_search
     from forge_memory.graph.sync import sync
 
+    check_old_shapes(skill)
     sync(skill.database, skill.settings)
     hits = graph_search.search(
         skill.database, skill.settings, query, valid_at=valid_at, known_at=known_at, limit=limit

@@ -231,7 +231,7 @@ def test_a_search_takes_no_old_shape_to_the_graph(old_shape, skill, neo4j_url):
     settings = replace(opened.settings, neo4j_url=neo4j_url)
     memory = BaseMemory(LocalBackend(Skill(opened.database, settings, opened._embedder)))
     try:
-        found = memory.search("Handle the request")
+        found = memory.search("frobnicate")
         assert found and "kowalski" not in str(found)
     finally:
         drop_group(settings, skill)
