@@ -84,7 +84,7 @@ def describe(environment: str) -> str:
 
 
 def is_incomplete(step: str) -> bool:
-    return MASK in step or CUT in step or PLACEHOLDER in step
+    return MASK in step or CUT in step or bool(SLOT.search(step))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -29,6 +29,7 @@ from forge_memory.core.records import (
     Pitfall,
     Receipt,
     Requirement,
+    SkillOptions,
     Workflow,
 )
 from forge_memory.core.settings import Embedder, Endpoint, Settings
@@ -73,6 +74,7 @@ __all__ = [
     "Requirement",
     "Run",
     "Settings",
+    "SkillOptions",
     "UnavailableError",
     "VersionError",
     "Workflow",

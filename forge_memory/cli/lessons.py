@@ -38,8 +38,10 @@ def recall(query: str, skill: str | None, as_json: bool, **options: Any) -> None
         print_text(packet.text)
         ids = {
             "Requirements": [each.id for each in packet.requirements],
+            "Notes": [each.id for each in packet.notes],
             "Pitfalls": [each.id for each in packet.pitfalls],
             "Lessons": [each.id for each in packet.lessons],
+            "Workflows": [each.id for each in packet.workflows],
         }
         listed = "".join(f" {heading}: {' '.join(found)}" for heading, found in ids.items() if found)
         print_text(f"Packet {packet.id}, {packet.tokens} tokens.{listed}")

@@ -1,10 +1,10 @@
-"""skill create, list and drop."""
+"""skill create, list, options and drop."""
 
 import sys
 
 import click
 
-from forge_memory.cli.options import database_url, json_option, skill_names
+from forge_memory.cli.options import database_url, json_option, open_memory, skill_names
 from forge_memory.cli.output import notice, print_json, print_text, show
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.names import skill_name
@@ -13,7 +13,7 @@ from forge_memory.core.settings import Settings
 
 @click.group()
 def skill() -> None:
-    """Create, list and drop skills."""
+    """Create, list and drop skills, and set their options."""
 
 
 @skill.command()
@@ -44,6 +44,16 @@ def list_(as_json: bool) -> None:
         print_text("\n".join(names))
     else:
         notice("There are no skills yet.")
+
+
+@skill.command()
+@click.argument("name")
+@click.option("--notes/--no-notes", default=None, help="Whether to keep and serve notes of what reads show.")
+@json_option
+def options(name: str, notes: bool | None, as_json: bool) -> None:
+    """Show a skill's options, after setting any that is given."""
+    found = open_memory(name).options(notes=notes)
+    show(found, as_json, f"Notes are {'on' if found.notes else 'off'}.")
 
 
 @skill.command()

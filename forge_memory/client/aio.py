@@ -184,6 +184,7 @@ class AsyncMemory(Handle[BaseMemory]):
     why = threaded(Memory.why)
     teach = threaded(Memory.teach)
     retire = threaded(Memory.retire)
+    options = threaded(Memory.options)
     report = threaded(Memory.report)
     forget = threaded(Memory.forget)
     publish = threaded(Memory.publish)

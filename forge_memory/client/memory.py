@@ -12,7 +12,15 @@ from forge_memory.client.facts import Facts
 from forge_memory.client.runs import ActionInput, Attempt, Run
 from forge_memory.core.explanations import Explanation
 from forge_memory.core.fact_records import Fact, Publication
-from forge_memory.core.records import AttemptRecord, DreamReport, Lesson, LiftReport, Packet, Receipt
+from forge_memory.core.records import (
+    AttemptRecord,
+    DreamReport,
+    Lesson,
+    LiftReport,
+    Packet,
+    Receipt,
+    SkillOptions,
+)
 from forge_memory.core.settings import Embedder, Settings
 from forge_memory.engine.requests import facts, lessons, runs
 from forge_memory.engine.requests.base import Answer, Request
@@ -271,6 +279,21 @@ class BaseMemory:
         """
         self._call(lessons.Retire, lesson=lesson_id, reason=reason, id=id)
 
+    def options(self, *, notes: bool | None = None) -> SkillOptions:
+        """See the options that are stored with the skill, after setting any that is given.
+
+        Args:
+            notes: False stops serving notes at once, and the next dream withdraws them. With True, the next
+                dream derives them again from the stored attempts.
+
+        Returns:
+            The options as they now stand.
+
+        Raises:
+            AccessError: The token is not an admin's.
+        """
+        return self._call(lessons.Options, notes=notes)
+
     def report(self, *, run: str | None = None) -> LiftReport:
         """Compare the items that got memory with those that a holdout kept from it.
 
@@ -314,7 +337,7 @@ class BaseMemory:
         """Offer other skills a copy of a lesson or a fact, as it reads now.
 
         Args:
-            id: A live lesson, or a current fact that has no user.
+            id: A live lesson other than a note or a workflow, or a current fact that has no user.
 
         Returns:
             The copy.

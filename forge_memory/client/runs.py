@@ -68,7 +68,13 @@ class Item:
         self.id = task.id
 
     def recall(
-        self, query: str | None = None, *, error: str | None = None, limit: int = 4, max_tokens: int = 600
+        self,
+        query: str | None = None,
+        *,
+        error: str | None = None,
+        limit: int = 4,
+        max_tokens: int = 600,
+        only_new: bool = False,
     ) -> Packet:
         """Ask what worked on this item and on similar ones, and what failed.
 
@@ -77,6 +83,8 @@ class Item:
             error: An error that the agent has just met.
             limit: The most lessons to serve.
             max_tokens: The most tokens in the packet's text.
+            only_new: Leave out what this attempt was already served: the item's packets in this run since
+                its last `record`.
 
         Returns:
             The packet. Its text is empty when nothing applies.
@@ -84,7 +92,8 @@ class Item:
         Raises:
             InvalidInputError: A count is negative.
         """
-        return self._call(runs.RecallForItem, query=query, error=error, limit=limit, max_tokens=max_tokens)
+        asked = {"query": query, "error": error, "only_new": only_new}
+        return self._call(runs.RecallForItem, **asked, limit=limit, max_tokens=max_tokens)
 
     def record(
         self,
@@ -108,7 +117,8 @@ class Item:
             score: From 0 to 1. It needs `passed`.
             verified: False if only the agent says so, which weighs less.
             at: When it happened: a datetime, ISO 8601 text or Unix seconds. By default, now.
-            packet: The packet that the agent was given. By default, the item's last in this run.
+            packet: The packet that the agent was given. By default, all of the item's in this run since its
+                last attempt, or else its last. One with `only_new` brings those that it added to.
             id: Makes a retry safe.
 
         Returns:

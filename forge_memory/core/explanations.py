@@ -12,6 +12,7 @@ from forge_memory.core.records import AttemptRecord, Packet
 
 _MOST_LISTED = 12
 # By kind, where the words for a procedure would mislead.
+_STEPS = {"pitfall": "The way out", "workflow": "Steps, with a slot in <> for each value to find"}
 _RECORD = {
     "pitfall": "When its error was met",
     "requirement": "When it was found to be needed",
@@ -127,7 +128,8 @@ def _tasks(scope: Scope) -> str:
 def _packet(packet: Explanation) -> Iterator[str]:
     yield f"Packet {packet.id}: {packet.state}" + (f", as {packet.reason}." if packet.reason else ".")
     if packet.state == "served":
-        yield textwrap.indent(packet.text or "Nothing applied, so it was empty.", "  ")
+        nothing = "Nothing new" if packet.reason else "Nothing"
+        yield textwrap.indent(packet.text or f"{nothing} applied, so it was empty.", "  ")
     yield from _attempts("Its steps and dead ends were taken from:", packet.attempts)
     for lesson in packet.lessons:
         yield ""
@@ -143,8 +145,9 @@ def _lesson(lesson: Explanation, *, in_packet: bool = False) -> Iterator[str]:
     if lesson.scopes:
         yield narrate_scopes(lesson)
     if lesson.procedure:
-        yield "\nThe way out:" if lesson.kind == "pitfall" else "\nSteps:"
-        yield from (textwrap.indent(step, "  ") for step in lesson.procedure)
+        yield f"\n{_STEPS.get(lesson.kind, 'Steps')}:"
+        # Indented, a patch would not apply, and a here-document would not end.
+        yield from (step if "\n" in step else f"  {step}" for step in lesson.procedure)
     for heading, steps in (
         ("Recovered from the attempts, as its text had dropped them:", lesson.recovered),
         ("The passes had these steps, and the failures did not:", lesson.matters),

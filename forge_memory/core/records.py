@@ -160,6 +160,9 @@ class AttemptRecord:
     verified: bool = True
     reflections: list[str] = field(default_factory=list)
     packet: str | None = None
+    """The id of the packet that `record` was given, or else of the last one."""
+    packets: list[str] = field(default_factory=list)
+    """The ids of all the packets that it was served, in order."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -222,6 +225,14 @@ class Receipt:
     """If false, the graph drops its copy when it next catches up."""
     stays: list[str] = field(default_factory=list)
     """What may still hold a copy, a sentence for each."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SkillOptions:
+    """The choices that are stored with a skill, which every client and worker follows."""
+
+    notes: bool
+    """Whether it keeps and serves notes of what reads answered."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,7 +30,7 @@ _REFERENCES = frozenset(
         "by",
         "to",
     }
-    | {"merged_into", "copy_of", "wording", "grounds", "at", "since", "kind", "state"}
+    | {"merged_into", "copy_of", "wording", "grounds", "adds_to", "at", "since", "kind", "state"}
 )
 
 
@@ -92,7 +92,7 @@ class Scrubber:
         return after
 
     def _for_field(self, key: str) -> Callable[[Any], Any]:
-        if key in ("environment", "mended_in"):
+        if key in ("environment", "mended_in", "holds_in", "outlives_writes_in"):
             return self._places
         return (lambda value: value) if key in _REFERENCES else self.derived
 

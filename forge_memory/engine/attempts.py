@@ -26,15 +26,15 @@ def record_of(row: Any) -> AttemptRecord:
         verified=row.verified is not False,
         reflections=[text for _, text in row.reflections],
         packet=row.packet_id,
+        packets=[*row.earlier_packets, row.packet_id] if row.packet_id else [],
     )
 
 
 def redacted(record: AttemptRecord) -> AttemptRecord:
     """What others may know of a private attempt: that it happened, and how it went."""
     hidden: dict[str, Any] = {"actions": [], "reflections": [], "environment": {}, "output": "", "title": ""}
-    return replace(
-        record, item="(private)", run="", user=None, target=None, category=None, packet=None, **hidden
-    )
+    hidden |= {"user": None, "target": None, "category": None, "packet": None, "packets": []}
+    return replace(record, item="(private)", run="", **hidden)
 
 
 def _as_given(action: dict[str, Any]) -> Any:

@@ -6,11 +6,12 @@ from dream import model
 from dream.confidence import at_its_last_pass, confidence
 from forge_memory.core import inputs
 from forge_memory.core.errors import NotFoundError
-from forge_memory.core.records import Lesson
+from forge_memory.core.records import Lesson, SkillOptions
 from forge_memory.engine.dreaming import apply_rulings
 from forge_memory.engine.explain import current_lesson
 from forge_memory.engine.old_shapes import check_old_shapes
-from forge_memory.postgres import lessons, retries
+from forge_memory.engine.transaction import dream_transaction
+from forge_memory.postgres import lessons, options, retries
 from forge_memory.postgres.context import Skill
 from forge_memory.recall.serve import served_kind
 
@@ -39,6 +40,14 @@ def retire(skill: Skill, lesson_id: str, reason: str, id: str | None) -> None:
         at=datetime.now(UTC),
     )
     apply_rulings(skill, "retire", [ruling], pending_on=lesson.quoted_items if is_early else ())
+
+
+def skill_options(skill: Skill, notes: bool | None) -> SkillOptions:
+    if notes is not None:
+        with dream_transaction(skill) as this:
+            options.set_notes(this.connection, notes)
+    with skill.database.transaction() as connection:
+        return SkillOptions(notes=options.keeps_notes(connection))
 
 
 def search(

@@ -55,6 +55,7 @@ def _packet(connection: Connection, id: str) -> Explanation | None:
         )
     packet, grounds, user = found
     served = packets.factors_served(connection, id)
+    earlier = packets.added_to(connection, id)
     explained = [
         _weighed(_as_told_to(user, connection, lesson, _lesson(connection, each, lesson)), served.get(each))
         for each in packets.ids_in(packet)
@@ -64,6 +65,7 @@ def _packet(connection: Connection, id: str) -> Explanation | None:
         id=id,
         kind="packet",
         state="withheld" if packet.withheld else "served",
+        reason=f"an addition to {', '.join(earlier)}" if earlier else "",
         text=packet.text,
         packet=packet,
         attempts=_attempts(connection, grounds, user),

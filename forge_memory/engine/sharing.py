@@ -13,6 +13,11 @@ from forge_memory.postgres import dreams, lessons
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.facts import control, publications
 
+_STAYS_HERE = {
+    "note": "it quotes an output, and holds only where that was read",
+    "workflow": "its steps have slots. Publish a procedure that is a case of it",
+}
+
 
 def publish(skill: Skill, id: str) -> Publication:
     """A copy of the text as it reads now: a later version crosses only if it is published again."""
@@ -25,6 +30,8 @@ def publish(skill: Skill, id: str) -> Publication:
                 raise InvalidInputError(
                     f"The lesson {id!r} is {lesson.state}. Only a live one can be published."
                 )
+            if reason := _STAYS_HERE.get(lesson.kind):
+                raise InvalidInputError(f"{id!r} is a {lesson.kind}, which cannot be published: {reason}.")
             offered = Publication(
                 skill=skill.name,
                 id=lesson.id,

@@ -51,7 +51,9 @@ class HookClient:
         with _surviving():
             said = complaint(event.output)
             if repair:
-                return self._item(self._run(self._memory, repair), repair).recall(error=said).text
+                item = self._item(self._run(self._memory, repair), repair)
+                # The first red run gets everything: another agent of the session may have had this item.
+                return item.recall(error=said, only_new=event.at_ns > repair.since_ns).text
             return self._recall(said, said) if said else ""
         return ""
 

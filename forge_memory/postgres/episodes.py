@@ -17,12 +17,27 @@ from forge_memory.postgres import retries
 from forge_memory.postgres.connections import Connection, one
 from forge_memory.postgres.database import Database
 from forge_memory.postgres.history import ITEM_COLUMNS, item_of
+from forge_memory.postgres.packets import SINCE_LAST_ATTEMPT
 
 TELLS_OF_STEPS: LiteralString = """actions @? '$[*] ? (exists(@.ok) || @.output != "")'"""
 """Such an attempt is evidence even without a verdict."""
 UNJUDGED: LiteralString = "dream_id IS NULL AND NOT EXISTS (SELECT FROM verdicts WHERE attempt_id = a.id)"
 """Of the attempt `a`: it has no verdict, and no dream has taken it in."""
 _RUN: LiteralString = "SELECT id, environment, target, labels, holdout FROM runs WHERE id = %s"
+# An attempt's packet, and all that it was served. One that held only what was new is not whole by itself.
+_PACKETS: LiteralString = f"""
+    packet AS (
+        (SELECT id, seq, lesson_ids, served->'adds_to' AS adds_to FROM packets WHERE id = %(packet)s)
+        UNION ALL
+        (SELECT id, seq, lesson_ids, served->'adds_to' FROM packets
+         WHERE %(packet)s::text IS NULL AND item_key = %(key)s AND run_id = %(run)s
+         ORDER BY seq DESC LIMIT 1)),
+    served AS (
+        SELECT id, seq, lesson_ids FROM packet
+        UNION SELECT id, seq, lesson_ids FROM packets
+              WHERE id = ANY(ARRAY(SELECT jsonb_array_elements_text(adds_to) FROM packet))
+        UNION SELECT id, seq, lesson_ids FROM packets
+              WHERE %(packet)s::text IS NULL AND {SINCE_LAST_ATTEMPT})"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +74,7 @@ class AttemptRow:
     written_at: datetime | None = None
     """Stands in for the server's clock, and is no part of the content."""
     packet: str | None = None
-    """None means the item's last packet in this run."""
+    """None means the item's last packet in this run, with the others since its last attempt."""
     shown: Sequence[str] = ()
     verdict: Verdict | None = None
     """If the fingerprint covers the first verdict. Without `passed`, it says that there was none."""
@@ -155,16 +170,14 @@ def add_attempt(connection: Connection, attempt: AttemptRow, *, judged: bool) ->
     """True if it is new. Its item and run must be stored. If `judged`, its verdict follows, and queues it."""
     actions = [{key: v for key, v in asdict(action).items() if v is not None} for action in attempt.actions]
     added = connection.execute(
-        """WITH packet AS (
-               (SELECT id, lesson_ids FROM packets WHERE id = %(packet)s)
-               UNION ALL
-               (SELECT id, lesson_ids FROM packets
-                WHERE %(packet)s::text IS NULL AND item_key = %(key)s AND run_id = %(run)s
-                ORDER BY seq DESC LIMIT 1))
+        f"""WITH {_PACKETS}
            INSERT INTO attempts (id, run_id, item_key, user_id, environment, target, actions, output,
-                                 packet_id, shown, fingerprint, at)
+                                 packet_id, earlier_packets, shown, fingerprint, at)
            VALUES (%(id)s, %(run)s, %(key)s, %(user)s, %(environment)s, %(target)s, %(actions)s, %(output)s,
-                   (SELECT id FROM packet), (SELECT lesson_ids FROM packet) || %(shown)s::text[],
+                   (SELECT id FROM packet),
+                   ARRAY(SELECT id FROM served WHERE id <> (SELECT id FROM packet) ORDER BY seq),
+                   ARRAY(SELECT lesson FROM served, unnest(lesson_ids) WITH ORDINALITY each (lesson, place)
+                         GROUP BY lesson ORDER BY min(ARRAY[seq, place])) || %(shown)s::text[],
                    %(fingerprint)s, coalesce(%(at)s, %(written_at)s, clock_timestamp()))
            ON CONFLICT DO NOTHING RETURNING packet_id""",
         vars(attempt)

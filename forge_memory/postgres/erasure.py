@@ -128,7 +128,8 @@ def delete(
             WHERE item_key = ANY(%(items)s) OR user_id = %(user)s OR lesson_ids && %(quoting)s::text[]
                OR EXISTS (SELECT FROM jsonb_each(served->'grounds') WHERE value ?| %(touched)s::text[])
                OR item_key IN (SELECT item_key FROM attempts WHERE id = ANY(%(attempts)s))
-               OR id = ANY(%(asking)s) OR id IN (SELECT packet_id FROM attempts WHERE {_GOING})""",
+               OR id = ANY(%(asking)s)
+               OR id IN (SELECT unnest(earlier_packets || packet_id) FROM attempts WHERE {_GOING})""",
         "verdicts": f"DELETE FROM verdicts WHERE attempt_id IN {in_attempts}",
         "reflections": f"""DELETE FROM reflections
             WHERE id = ANY(%(reflections)s) OR attempt_id IN {in_attempts}""",

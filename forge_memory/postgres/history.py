@@ -16,7 +16,7 @@ each recall reads the attempts that are pending, so a larger one could stop ever
 # `counts` picks the verdicts and reflections that the reader may see.
 _ATTEMPTS = f"""
     SELECT a.id, a.seq, a.run_id, a.environment, a.target, a.actions, a.output, a.shown, a.at, a.packet_id,
-           {ITEM_COLUMNS}, v.passed, v.score, v.verified, v.seq IS NOT NULL AS judged,
+           a.earlier_packets, {ITEM_COLUMNS}, v.passed, v.score, v.verified, v.seq IS NOT NULL AS judged,
            ARRAY(SELECT ARRAY[id, text] FROM reflections WHERE attempt_id = a.id AND {{counts}} ORDER BY seq)
                AS reflections
     FROM attempts a

@@ -16,6 +16,9 @@ _KNOWN_BEFORE: dict[Kind, Kind] = {
     "note": "advice",
     "workflow": "advice",
 }
+# It would serve these as advice, slots and all. Without examples, it serves nothing of them.
+_NEVER_SERVED_BEFORE = ("note", "workflow")
+_EXAMPLES, _HIDDEN_EXAMPLES = '"examples":', '"hidden_examples":'
 JOURNAL: LiteralString = "journal j LEFT JOIN supersessions USING (position)"
 CHECKED = "known_names"
 """A key in the body of a shape that holds only known names. An earlier release's lacks it."""
@@ -49,12 +52,14 @@ def encode(lesson: Lesson) -> str:
         lesson, kind=_KNOWN_BEFORE.get(lesson.kind, lesson.kind), sources=(), trials=(), uncounted=()
     )
     written = evidence.encode(body)
+    if lesson.kind in _NEVER_SERVED_BEFORE:
+        return written.replace(_EXAMPLES, _HIDDEN_EXAMPLES, 1)
     return f'{{"{CHECKED}":true,{written[1:]}' if lesson.kind == "shape" else written
 
 
 def decode(body: str) -> Lesson:
     """Without its rows, unless an earlier release stored them in the body."""
-    lesson: Lesson = evidence.codec(Lesson).validate_json(body)
+    lesson: Lesson = evidence.codec(Lesson).validate_json(body.replace(_HIDDEN_EXAMPLES, _EXAMPLES, 1))
     if lesson.reasoning:
         return lesson
     seen = [each.environment for each in lesson.stats] + [each.environment for each in lesson.examples]
@@ -152,7 +157,9 @@ def heir_among(connection: Connection, id: str, attempt: str, lessons: Iterable[
     heirs = [
         each
         for each in lessons
-        if _KNOWN_BEFORE.get(each.kind, each.kind) == kind and attempt in {s.attempt for s in each.sources}
+        if _KNOWN_BEFORE.get(each.kind, each.kind) == kind
+        and each.kind not in _NEVER_SERVED_BEFORE
+        and attempt in {s.attempt for s in each.sources}
     ]
     return max(heirs, key=lambda each: any(error[:60] in text for error in each.errors), default=None)
 

@@ -7,3 +7,13 @@ KEEPS_NOTES = "NOT EXISTS (SELECT FROM options WHERE name = 'notes' AND value = 
 
 def keeps_notes(connection: Connection) -> bool:
     return bool(one(connection, f"SELECT {KEEPS_NOTES} AS is_on").is_on)
+
+
+def set_notes(connection: Connection, is_on: bool) -> None:
+    """Within a pass. The next one derives everything again, with notes or without."""
+    if keeps_notes(connection) == is_on:
+        return
+    connection.execute("DELETE FROM options WHERE name = 'notes'")
+    if not is_on:
+        connection.execute("INSERT INTO options VALUES ('notes', 'false')")
+    connection.execute("UPDATE skill SET dream_version = NULL")

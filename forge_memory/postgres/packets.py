@@ -1,7 +1,7 @@
 """The log of exactly what was served."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, LiteralString
 
 from psycopg.types.json import Jsonb
 
@@ -20,6 +20,10 @@ from forge_memory.postgres.connections import Connection, column, one
 
 # A restore takes things away as an erasure does, and gives the skill a new instance.
 ERASURES = "(SELECT concat(instance, ' ', (SELECT count(*) FROM erasures)) FROM skill)"
+SINCE_LAST_ATTEMPT: LiteralString = """item_key = %(key)s AND run_id = %(run)s AND at > (
+    SELECT coalesce(max(recorded_at), '-infinity') FROM attempts
+    WHERE item_key = %(key)s AND run_id = %(run)s)"""
+"""Of a packet: it belongs to the attempt that is under way."""
 _PARTS: Mapping[str, type] = {
     "lessons": Lesson,
     "dead_ends": DeadEnd,
@@ -43,12 +47,15 @@ def log(
     holdout: float,
     grounds: Mapping[str, list[str]],
     factors: Mapping[str, list[Factor]],
+    adds_to: Sequence[str],
 ) -> None:
-    """`grounds` names the attempts that the served lessons and dead ends were taken from."""
+    """`grounds` names the attempts that its parts were taken from, and `adds_to` the packets whose parts it
+    left out."""
     served = {
         **{field: [vars(each) for each in getattr(packet, field)] for field in _PARTS},
         "grounds": grounds,
         "factors": {id: [vars(each) for each in found] for id, found in factors.items()},
+        "adds_to": list(adds_to),
     }
     connection.execute(
         """INSERT INTO packets (id, run_id, item_key, user_id, environment, query, text, tokens, lesson_ids,
@@ -97,12 +104,26 @@ def find(connection: Connection, id: str) -> tuple[Packet, list[str], str | None
     row = one(connection, "SELECT * FROM packets WHERE id = %s", [id])
     if row is None:
         return None
+    grounds = [attempt for attempts in row.served.get("grounds", {}).values() for attempt in attempts]
+    return _packet(row), grounds, row.user_id
+
+
+def so_far(connection: Connection, item: str | None, run: str | None) -> list[Packet]:
+    """Those of the attempt that is under way, in order."""
+    query = f"SELECT id, text, tokens, withheld, served FROM packets WHERE {SINCE_LAST_ATTEMPT} ORDER BY seq"
+    return list(map(_packet, connection.execute(query, {"key": item, "run": run})))
+
+
+def added_to(connection: Connection, id: str) -> list[str]:
+    (ids,) = column(connection, "SELECT served->'adds_to' FROM packets WHERE id = %s", [id])
+    return ids or []
+
+
+def _packet(row: Any) -> Packet:
     parts: dict[str, Any] = {
         field: [kind(**each) for each in row.served.get(field, ())] for field, kind in _PARTS.items()
     }
-    packet = Packet(id=id, text=row.text, tokens=row.tokens, withheld=row.withheld, **parts)
-    grounds = [attempt for attempts in row.served.get("grounds", {}).values() for attempt in attempts]
-    return packet, grounds, row.user_id
+    return Packet(id=row.id, text=row.text, tokens=row.tokens, withheld=row.withheld, **parts)
 
 
 def is_blanked(connection: Connection, id: str) -> bool:

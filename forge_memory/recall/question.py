@@ -13,6 +13,7 @@ class Question:
     error: str = ""
     user: str | None = None
     run: str | None = None
+    only_new: bool = False
 
     @property
     def extra_words(self) -> str:

@@ -25,6 +25,7 @@ from forge_memory.recall.notes import notes
 from forge_memory.recall.offers import Offer, closeness_of, offers
 from forge_memory.recall.outdated import without_outdated
 from forge_memory.recall.question import Question
+from forge_memory.recall.repeats import without_repeats
 from forge_memory.recall.workflows import with_workflows, workflow_of
 
 _TRIES = 100
@@ -38,6 +39,7 @@ class _Recalled:
     early: dict[str, str] = field(default_factory=dict)
     """The lessons that no dream may have made yet, each with its attempt."""
     factors: dict[str, list[Factor]] = field(default_factory=dict)
+    adds_to: list[str] = field(default_factory=list)
     erasures: str | None = None
     is_item_stored: bool = False
 
@@ -60,6 +62,7 @@ def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: i
         if question.item and opening.item:
             question = replace(question, item=episodes.completed(question.item, opening.item))
         gathered = gather(connection, question, opening, skill.vector, skill.cache)
+        earlier = packets.so_far(connection, gathered.item, question.run) if question.only_new else []
     known = _known(skill, gathered)
     close = closeness_of(question, gathered)
     customary = customary_steps(known, [*gathered.own, *gathered.fresh])
@@ -101,9 +104,10 @@ def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: i
     )
     briefed: list[Advised[Any]] = [*required, *warned, *noted, *flows]
     worth = {each.lesson.id: each.worth for each in briefed} | {e.served.path: e.worth for e in files}
-    packet = within_budget(whole, max_tokens, worth)
+    packet = without_repeats(whole, earlier, lambda parts: within_budget(parts, max_tokens, worth))
 
     answer = _Recalled(packet=packet, erasures=opening.erasures, is_item_stored=question.item == opening.item)
+    answer.adds_to.extend(each.id for each in earlier)
     answer.grounds["dead_ends"] = [id for each, ids in failed if each in packet.dead_ends for id in ids]
     answer.grounds["files"] = [id for each in files if each.served in packet.files for id in each.attempts]
     pending, served = {each.attempt.id for each in gathered.fresh}, packets.ids_in(packet)
@@ -161,6 +165,7 @@ def _log(skill: Skill, question: Question, answer: _Recalled, holdout: float) ->
             holdout=holdout,
             grounds=answer.grounds,
             factors=answer.factors,
+            adds_to=answer.adds_to,
         )
     return True
 

@@ -1,4 +1,4 @@
-"""A supersession's successor and reason as columns, the evidence for notes, and a skill's options."""
+"""A supersession's successor and reason, the evidence for notes, a skill's options, an attempt's packets."""
 
 from alembic import op
 
@@ -51,14 +51,21 @@ _NOTES = """
     CREATE TABLE options (name text PRIMARY KEY, value jsonb NOT NULL)
 """
 
+_PACKETS = """
+    ALTER TABLE attempts ADD earlier_packets text[] NOT NULL DEFAULT '{}';
+    CREATE INDEX attempts_in_turn ON attempts (item_key, run_id, recorded_at)
+"""
+
 
 def upgrade() -> None:
     schema = op.get_context().version_table_schema
     fill = _FILL.format(schema=schema)
-    for statement in (_TABLE, _TRIGGER.format(schema=schema, fill=fill), fill, _NOTES):
+    for statement in (_TABLE, _TRIGGER.format(schema=schema, fill=fill), fill, _NOTES, _PACKETS):
         op.execute(statement)
 
 
 def downgrade() -> None:
     op.execute("DROP FUNCTION follow_journal CASCADE")
     op.execute("DROP TABLE supersessions, accesses, options")
+    op.execute("DROP INDEX attempts_in_turn")
+    op.execute("ALTER TABLE attempts DROP earlier_packets")

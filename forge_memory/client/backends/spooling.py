@@ -56,7 +56,9 @@ class SpoolingBackend:
                 return self._read(request)
             case runs.RecallForItem():
                 packet = self._read(request)
-                self._packets.put({_place(request): packet.id})
+                # An addition that never came takes nothing from what the attempt was served before.
+                if not (request.only_new and packet.unavailable and self._packets.get([_place(request)])):
+                    self._packets.put({_place(request): packet.id})
                 return packet
             case runs.Record() if request.packet is None:
                 last = self._packets.get([_place(request)]).get(_place(request))

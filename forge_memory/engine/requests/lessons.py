@@ -11,7 +11,7 @@ from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.explanations import Explanation
 from forge_memory.core.fact_records import Publication
 from forge_memory.core.names import skill_name
-from forge_memory.core.records import NO_PACKET, DreamReport, Lesson, Receipt
+from forge_memory.core.records import NO_PACKET, DreamReport, Lesson, Receipt, SkillOptions
 from forge_memory.core.values import Kind, argument
 from forge_memory.engine import curation, dreaming, explain, forgetting, rewording, sharing
 from forge_memory.engine.requests.base import Needs, Request
@@ -134,6 +134,16 @@ class Retire(Request[None]):
 
     def perform(self, skill: Skill) -> None:
         curation.retire(skill, self.lesson, self.reason or "a person retired it", self.id)
+
+
+class Options(Request[SkillOptions]):
+    """Set those of the skill's options that are given, and answer with them all."""
+
+    route, needs = ("POST", "/options"), Needs("admin", "see or set a skill's options", all_users=True)
+    notes: bool | None = argument(kinds.OPTIONAL_FLAG, None, "Whether to keep and serve notes.")
+
+    def perform(self, skill: Skill) -> SkillOptions:
+        return curation.skill_options(skill, self.notes)
 
 
 class Forget(Request[Receipt]):

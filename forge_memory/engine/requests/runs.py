@@ -152,6 +152,9 @@ class RecallForItem(Asking, OnItem[Packet]):
 
     route, metric = ("POST", "/items/recall"), "recall"
     query: str = argument(kinds.OPTIONAL_QUERY, None)
+    only_new: bool = argument(
+        kinds.FLAG, False, "Leave out what this item was served in this run since its last attempt."
+    )
 
     def perform(self, skill: Skill) -> Packet:
         run, environment = self.place(skill)
@@ -162,6 +165,7 @@ class RecallForItem(Asking, OnItem[Packet]):
             environment=environment,
             query=self.query,
             error=self.error,
+            only_new=self.only_new,
         )
         with episodes.in_run(run.id):
             return recall(skill, question, limit=self.limit, max_tokens=self.max_tokens, holdout=run.holdout)
@@ -184,7 +188,7 @@ class Record(Judgement, OnItem[Created]):
     output: str = argument(kinds.OUTPUT, None)
     at: datetime | None = argument(kinds.MOMENT, None)
     packet: str | None = argument(
-        kinds.OPTIONAL_NAME, None, "By default, the item's last packet in this run."
+        kinds.OPTIONAL_NAME, None, "By default, all that the item was served since its last attempt."
     )
     id: str | None = argument(kinds.OPTIONAL_NAME, None)
 

@@ -11,12 +11,14 @@ class Result(BaseModel):
 
 class Recalled(Result):
     text: str
-    """Requirements, pitfalls, lessons, dead ends and facts. Empty when nothing applies."""
+    """Requirements, notes, pitfalls, files, lessons, dead ends and facts. Empty when nothing applies."""
     packet: str
     """Pass it to `record`, or to `why`."""
     lessons: list[str]
     pitfalls: list[str]
     requirements: list[str]
+    notes: list[str]
+    workflows: list[str]
     facts: list[str]
 
 
@@ -45,6 +47,8 @@ class FoundFact(Result):
 
 class FoundLesson(Result):
     id: str
+    kind: str
+    """A `note` quotes what a read printed. A `workflow` has slots to fill, and cannot run as it stands."""
     text: str
     procedure: list[str]
     confidence: float

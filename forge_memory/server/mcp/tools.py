@@ -19,6 +19,7 @@ from forge_memory.core.errors import (
     AccessError,
     ForgeMemoryError,
     GraphError,
+    InvalidInputError,
     NotFoundError,
     UnavailableError,
 )
@@ -92,17 +93,22 @@ class _Tools:
         environment: Environment = None,
         limit: Count = 4,
         max_tokens: Count = 800,
+        only_new: Annotated[
+            bool, Field(description="With `item`: leave out what this attempt was already told."), OPTIONAL
+        ] = False,
     ) -> results.Recalled:
         """Get the rules here, the errors that others met, what worked on tasks like this one, and the facts
         that bear on it. With `item`, also what failed on that item."""
         with self._memory(call) as memory:
+            if only_new and item is None:
+                raise InvalidInputError("only_new needs an item, the same as in your earlier recall.")
             budget = inputs.count(max_tokens, "max_tokens")
             facts = memory.facts().context(query, max_tokens=budget // 2)
             asked: dict[str, Any] = {"error": error, "limit": limit, "max_tokens": budget - facts.tokens}
             if item is None:
                 packet = memory.recall(query, environment=environment, **asked)
             else:
-                packet = _item(memory, item, None, environment).recall(query, **asked)
+                packet = _item(memory, item, None, environment).recall(query, only_new=only_new, **asked)
         shown = (*facts.current, *facts.uncertain, *facts.disputed, *facts.historical)
         return results.Recalled(
             text="\n".join(filter(None, [packet.text, facts.text])),
@@ -110,6 +116,8 @@ class _Tools:
             lessons=[lesson.id for lesson in packet.lessons],
             pitfalls=[pitfall.id for pitfall in packet.pitfalls],
             requirements=[requirement.id for requirement in packet.requirements],
+            notes=[note.id for note in packet.notes],
+            workflows=[workflow.id for workflow in packet.workflows],
             facts=[fact.id for fact in shown],
         )
 
@@ -121,7 +129,8 @@ class _Tools:
             list[str | dict[str, Any]],
             Field(
                 description='In order: each a command, or {"tool": name, "args": {...}}. Give a step that '
-                'failed as {"command": text, "ok": false, "output": its error}, so that others are warned.'
+                'failed as {"command": text, "ok": false, "output": its error}, so that others are warned. '
+                "Give a read with its output too, so that others need not repeat it."
             ),
             AS_LIST,
         ],

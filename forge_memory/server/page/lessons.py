@@ -60,6 +60,7 @@ def detail(memory: Scoped, id: Id) -> Row:
         "scopes": [asdict(each) | {"environment": facts_of(each.environment)} for each in lesson.scopes],
         "reason": lesson.reason,
         "procedure": lesson.procedure,
+        "note": {"read": example.action, "answer": example.answer} if example and example.answer else None,
         "recovered": example.recovered if example else (),
         "matters": example.matters if example else (),
         "incomplete": list(filter(is_incomplete, lesson.procedure)),

@@ -56,7 +56,7 @@ def comparison(
             _run(connection, inputs.identifier(id, "A run's id"))
         found = runs.compared(connection, before, after, change, offset, _PAIRS_PER_PAGE)
         ids = [id for pair in found["rows"] for id in pair.values()]
-        by_id = {row.id: _with_packet(connection, row) for row in history.rows_by_id(connection, ids)}
+        by_id = {row.id: _with_packets(connection, row) for row in history.rows_by_id(connection, ids)}
     return found | {"rows": [{side: by_id[id] for side, id in pair.items()} for pair in found["rows"]]}
 
 
@@ -64,7 +64,7 @@ def comparison(
 def attempt(memory: Scoped, id: Id) -> Row:
     with memory.transaction() as connection:
         for row in history.rows_by_id(connection, [id]):
-            return _with_packet(connection, row)
+            return _with_packets(connection, row)
     raise NotFoundError(f"There is no attempt {id!r}. It may have been erased.")
 
 
@@ -75,7 +75,11 @@ def _run(connection: Connection, id: str) -> Row:
     return run
 
 
-def _with_packet(connection: Connection, row: Any) -> Row:
-    found = packets.find(connection, row.packet_id) if row.packet_id else None
-    erased = found is not None and packets.is_blanked(connection, row.packet_id)
-    return asdict(record_of(row)) | {"told": found[0] if found else None, "erased": erased}
+def _with_packets(connection: Connection, row: Any) -> Row:
+    record = record_of(row)
+    told = [
+        asdict(found[0]) | {"erased": packets.is_blanked(connection, id)}
+        for id in record.packets
+        if (found := packets.find(connection, id))
+    ]
+    return asdict(record) | {"told": told}

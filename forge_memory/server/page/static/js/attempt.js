@@ -38,24 +38,26 @@ export function openAttempt(id) {
           attempt.score != null && `score ${attempt.score}`, attempt.user && `private to ${attempt.user}`, attempt.id)),
       story(attempt),
       attempt.reflections.length > 0 && section("What the agent wrote", attempt.reflections.map((text) => h("p.note.prose", text))),
-      attempt.told?.text && h("details", h("summary", `The packet as served (${count(attempt.told.tokens, "token")})`),
-        h("pre.output", attempt.told.text)));
+      attempt.told.filter((packet) => packet.text).map((packet) =>
+        h("details", h("summary", `The packet as served (${count(packet.tokens, "token")})`), h("pre.output", packet.text))));
   });
   drawer("Attempt", content.element);
   content.show();
 }
 
 export function story(attempt) {
+  const telling = attempt.told.filter((packet) => packet.text || packet.erased);
+  const packets = telling.length ? telling : attempt.told.slice(-1);
   return [
-    section("What it was told", told(attempt)),
+    packets.length === 0 && section("What it was told", h("p.quiet", "It did not ask memory.")),
+    packets.map((packet, at) => section(at ? "What it was told later" : "What it was told", told(packet))),
     section("What it did", actions(attempt.actions)),
     attempt.output && section("Output", h("pre.output", attempt.output)),
   ];
 }
 
-function told({ told: packet, erased }) {
-  if (erased) return h("p.quiet", "Its packet held something that has since been erased.");
-  if (!packet) return h("p.quiet", "It did not ask memory.");
+function told(packet) {
+  if (packet.erased) return h("p.quiet", "Its packet held something that has since been erased.");
   if (packet.withheld) return h("p.quiet", "Nothing: the item was in the run's holdout.");
   if (!packet.text) return h("p.quiet", "Nothing: no lesson applied.");
   const link = (id, text) => h("a", { href: linkTo("lessons", { id }) }, text || id);
@@ -65,16 +67,25 @@ function told({ told: packet, erased }) {
         each.elsewhere && h("span.quiet", " learned in another environment")),
       commands(each.steps),
     ]),
+    packet.notes.map((each) => [
+      h("p", badge("note"), " ", link(each.id, each.read), h("span.quiet", ` showed ${count(each.tasks, "task")}:`)),
+      h("pre.output", each.answer),
+    ]),
     packet.pitfalls.map((each) => [
       h("p", badge("pitfall"), " ", link(each.id, each.error),
         h("span.quiet", ` ${count(each.tasks, "task")} met it, from `, h("code", each.action), each.way_out.length > 0 && ". The way out:")),
       commands(each.way_out),
     ]),
-    packet.lessons.map((lesson) => [
-      h("p", link(lesson.id, lesson.text),
-        h("span.quiet", ` ${percent(lesson.confidence)} likely`, lesson.adapted && ", adapted from another item")),
-      lesson.procedure.length > 0 && procedure(lesson, ["incomplete"]),
-    ]),
+    packet.files.map((each) => h("p", badge("file"), " ", link(each.lessons[0], each.path),
+      h("span.quiet", ` ${count(each.tasks, "like task")} changed it`))),
+    packet.lessons.map((lesson) => {
+      const workflow = packet.workflows.find((each) => each.lesson === lesson.id);
+      const how = workflow ? [", as ", link(workflow.id, `a workflow of ${count(workflow.tasks, "task")}`)] : lesson.adapted && ", adapted from another item";
+      return [
+        h("p", link(lesson.id, lesson.text), h("span.quiet", ` ${percent(lesson.confidence)} likely`, how)),
+        workflow ? commands(workflow.steps) : lesson.procedure.length > 0 && procedure(lesson, ["incomplete"]),
+      ];
+    }),
     packet.dead_ends.map((each) => h("p.note.bad", `Dead end, ${count(each.failures, "failure")}: `, h("code", each.action))),
   ];
 }

@@ -17,11 +17,12 @@ export function timeLabels(isos) {
   return isos.map((iso) => new Date(iso).toLocaleString(undefined, style));
 }
 
-/** A pitfall's trials are the times that its error was met, and a requirement's the times that it was needed. */
+/** A pitfall's trials are the times that its error was met, a requirement's that it was needed, and a note's that it was read. */
 export function record({ kind, passes, followed }) {
   if (!followed) return null;
   const times = count(followed, "time");
   if (kind === "pitfall") return `met ${times}${passes ? `, way out taken in ${number(passes)}` : ""}`;
+  if (kind === "note") return `gave this answer ${count(passes, "time")}`;
   return kind === "requirement" ? `needed ${times}` : `passed ${number(passes)} of ${times}`;
 }
 

@@ -8,7 +8,7 @@ const MARKS = ["recovered", "matters", "incomplete"];
 const MEANINGS = {
   recovered: "the passing attempts ran it, and the text leaves it out",
   matters: "the passes had it, and failures lacked it",
-  incomplete: "masked, cut or only a shape, so it cannot be run as it stands",
+  incomplete: "masked, cut, only a shape or with a slot to fill, so it cannot be run as it stands",
 };
 
 export function procedure(lesson, marks = MARKS) {

@@ -8,12 +8,13 @@ import { ask, field } from "../dialogs.js";
 import { h } from "../dom.js";
 import { capital, count, moment, number, percent, record } from "../format.js";
 import { badge, environment, line, pairs, section, toneOf } from "../parts.js";
-import { meanings, procedure } from "../steps.js";
+import { commands, meanings, procedure } from "../steps.js";
 
 // The kinds that are pooled across tasks, where the words for a procedure would mislead.
 const POOLED = {
   pitfall: { steps: "Way out", evidence: "Where its error was met", chance: "that its way out is what gets past the error" },
   requirement: { steps: "Step", evidence: "Where attempts failed without it", chance: "that it is needed" },
+  note: { evidence: "Where its read was made", chance: "that the read still gives this answer" },
 };
 
 export function lessonDetail(lesson, viewer) {
@@ -22,10 +23,11 @@ export function lessonDetail(lesson, viewer) {
   return h("article.card.stack.loose", { "aria-label": "Lesson" },
     h("div.stack.tight",
       h("div.row.spread",
-        h("h2.headline.grow", lesson.text || "This lesson is gone"),
+        h("h2.headline.grow", lesson.note ? "What a read showed" : lesson.text || "This lesson is gone"),
         viewer.may.retire(lesson) && served && h("button.danger", { onclick: () => askToRetire(lesson) }, "Retire")),
       h("div.row", badge(lesson.state), line(lesson.rule ? "taught rule" : lesson.kind, lesson.user && `private to ${lesson.user}`, h("code", lesson.id))),
       lesson.reason && h("p.note", capital(lesson.reason))),
+    lesson.note && [section("Read", commands([lesson.note.read])), section("Answer, in short", h("pre.output", lesson.note.answer))],
     lesson.procedure.length > 0 && section(pooled?.steps ?? "Procedure", procedure(lesson), meanings(lesson),
       lesson.abridged && line("Abridged: steps that only looked around, or that failed, were left out.")),
     lesson.state === "live" && lesson.scopes.length > 0 && section("Served to", lesson.scopes.map(scope)),
@@ -68,7 +70,8 @@ function attempts({ attempts: newestFirst, more, kind }) {
   return section("Attempts, oldest first",
     h("div.marks", newestFirst.toReversed().map((each) => attemptMark(each, `${each.item} in ${each.run}`))),
     more > 0 && line(`and ${count(more, "earlier attempt")}`),
-    kind === "pitfall" && line("Each met the error. Its mark is the verdict on the whole attempt."));
+    kind === "pitfall" && line("Each met the error. Its mark is the verdict on the whole attempt."),
+    kind === "note" && line("Each made the read or ended the note. Its mark is the verdict on the whole attempt."));
 }
 
 function related(other) {
