@@ -44,7 +44,8 @@ def notes(batch: Batch) -> Counts:
         _decide(batch, stored.pop(_id_of(reads[0]), None), reads, lines[reads[0].key], writes)
     for note in stored.values():
         if note.state not in GONE or note.sources:
-            batch.reopen(tombstone_of(note, None))
+            gone = tombstone_of(note, None)
+            batch.reopen(gone if is_on else replace(gone, reason="the skill keeps no notes"))
     live = [each.id for each in batch.opened("note")]
     if live:
         rule_on(batch, live)

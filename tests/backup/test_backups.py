@@ -19,7 +19,7 @@ from forge_memory.postgres import reembedding, schema, snapshots, upgrades
 from forge_memory.postgres.connections import connect
 from forge_memory.postgres.skills import drop_skill, list_skills, skill_url
 from tests.postgres.helpers import downgrade_skill
-from tests.server.story import NEEDED, WAY_OUT, new_task, stumble
+from tests.server.story import NEEDED, WAY_OUT, book_rooms, new_booking, new_task, stumble
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
@@ -333,6 +333,25 @@ def test_pitfalls_and_rules_come_back_without_what_was_erased_since(memory, back
     packet = new_task(memory).recall()
     assert [each.steps for each in packet.requirements] == [["git status"], [NEEDED]]
     assert [each.way_out for each in packet.pitfalls] == [[WAY_OUT]]
+
+
+@pytest.mark.parametrize("way", ["backup", "export"])
+def test_options_and_an_attempts_packets_come_back(memory, back_up, command, copy, tmp_path, way):
+    note, _ = book_rooms(memory)
+    item = new_booking(memory)
+    served = [item.recall().id, item.recall(only_new=True).id]
+    item.record("ask Dana", False)
+    memory.options(notes=False)
+    if way == "backup":
+        command("restore", back_up()["path"], "--as", copy)
+    else:
+        command("export", tmp_path / "all.jsonl", "--skill", memory.skill)
+        command("import", tmp_path / "all.jsonl", "--skill", copy)
+    with Memory(copy) as restored:
+        assert [each.packets for each in restored.attempts(item="Dana")] == [served]
+        assert (restored.options().notes, new_booking(restored).recall().notes) == (False, [])
+        restored.dream(graph=False)
+        assert restored.why(note).state == "withdrawn" and is_sound(restored)
 
 
 def test_a_backup_of_an_older_format_is_migrated(small, back_up, command, postgres_url):

@@ -5,7 +5,7 @@ from urllib.parse import quote
 from playwright.sync_api import expect
 
 from tests.browser.story import state_facts, tell
-from tests.server.story import new_task, stumble
+from tests.server.story import READ, book_rooms, new_booking, new_task, stumble
 
 MARKUP = """ <img class=planted src=x onerror="document.title='ran'"><b class=planted>&amp;</b> #?/%"""
 
@@ -58,4 +58,27 @@ def test_markup_in_pitfalls_and_rules_is_shown_as_written(visit, server, memory)
     for id in (pitfall, requirement, rule.id):
         page.goto(f"{server.url}/#/{server.skill}/lessons?id={id}")
         expect(page.locator("article", has_text=id)).to_contain_text(MARKUP.strip())
+        assert page.locator(".planted").count() == 0
+
+
+def test_markup_in_notes_and_workflows_is_shown_as_written(visit, server, memory):
+    markup = "<img/class=planted><b>&amp;</b>"
+    note, workflow = book_rooms(memory, markup)
+    item = new_booking(memory)
+    item.recall(limit=0)
+    item.recall(only_new=True)
+    item.record(["ask Dana"], False)
+    page = visit(server, "runs?run=later")
+    page.locator(".mark").click()
+    told = page.get_by_role("dialog").locator("section", has_text="What it was told")
+    first, later = told.first, told.filter(has_text="What it was told later")
+    expect(first.get_by_role("link", name=READ)).to_be_visible()
+    expect(first).to_contain_text(f"cellar{markup}")
+    expect(later.get_by_role("link", name="a workflow of 3 tasks")).to_be_visible()
+    expect(later).to_contain_text("<from step 1>")
+    assert page.locator(".planted").count() == 0
+    for id, said in ((note, "gave this answer 3 times"), (workflow, "with a slot to fill")):
+        page.goto(f"{server.url}/#/{server.skill}/lessons?id={id}")
+        expect(page.locator("article", has_text=id)).to_contain_text(markup)
+        expect(page.locator("article", has_text=id)).to_contain_text(said)
         assert page.locator(".planted").count() == 0

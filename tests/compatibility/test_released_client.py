@@ -8,7 +8,8 @@ from forge_memory.graph.sync import drop_group
 from forge_memory.server import redaction
 from tests.client.helpers import attempt, procedures, recall
 from tests.postgres.helpers import command
-from tests.server.story import ERROR, WAY_OUT
+from tests.server.conftest import serving
+from tests.server.story import ERROR, WAY_OUT, book_rooms, new_booking
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
@@ -49,6 +50,35 @@ def test_it_keeps_working_through_an_upgrade_but_not_a_change_of_model(released,
     command("upgrade", "--skill", skill, "--to", format)
     assert released("len(list(Memory(skill).attempts()))") == 10
     assert released("recall('ours')") == ["third"]
+
+
+@pytest.mark.parametrize("released", ["6d5961f", "60f4123"], indirect=True)
+def test_it_serves_no_note_or_workflow_as_advice(released, skill):
+    memory = Memory(skill)
+    ids = book_rooms(memory)
+    asked = "[e.id for q in ('ls rooms', 'Workflow: find_email') for e in memory.recall(q, limit=9).lessons]"
+    assert set(ids).isdisjoint(released(asked))
+    packet = new_booking(memory).recall()
+    assert released(f"memory.why({packet.id!r}).text") == packet.text
+
+    assert released("record('during', 'second') and memory.dream().attempts") == 1
+    assert set(ids).isdisjoint(released(asked))
+    memory.dream()
+    again = new_booking(memory).recall()
+    assert (again.notes, again.workflows) == (packet.notes, packet.workflows)
+    command("verify", "--skill", skill, "--no-graph")
+
+
+@pytest.mark.parametrize("released", ["60f4123"], indirect=True)
+def test_it_reads_a_newer_servers_packets(released, skill):
+    book_rooms(Memory(skill))
+    with serving(skill, auto_dream=False) as server:
+        remote = f"Memory(url={server.url!r}, token={server.token('admin')!r})"
+        item = f"{remote}.run({{'office': 'north'}}).item('Ann')"
+        assert "ann.10@example.org" in released(f"{item}.recall().text")
+        id = released(f"{remote}.recall('Book one of the rooms for a meeting with Dana').id")
+        assert "<from step 1>" in released(f"str({remote}.why({id!r}))")
+        assert released(f"len(list({remote}.attempts()))") == 3
 
 
 def supersede(job):

@@ -205,3 +205,16 @@ def test_a_new_pattern_reaches_back_and_into_a_running_client(memory, postgres_u
     assert "open [MASKED]" in recall(memory, "door").text
     assert memory.facts().search("badge")[0].text == "The badge reads [MASKED]"
     assert holding_it(postgres_url, memory.skill) == set()
+
+
+def test_a_secret_goes_from_a_note_and_from_the_place_where_it_holds(memory, postgres_url):
+    place, read = {"cmd": MISSED}, {"command": "cat app.env", "output": f"mode is strict\n{MISSED}"}
+    with earlier_masks():
+        for name in "ab":
+            attempt(memory, name, [read], None, env=place)
+        memory.dream(graph=False)
+        assert SECRET in recall(memory, "new", "Read app.env", env=place).notes[0].answer
+    masking.mask_stored(memory._skill)
+    assert holding_it(postgres_url, memory.skill) == set()
+    assert "mode is strict" in recall(memory, "new", env=place).notes[0].answer
+    assert verify(memory._skill, graph=False).damage == []

@@ -172,6 +172,18 @@ def test_recall_says_why_it_is_empty_and_spoils_no_evidence(going_on, line, plai
     assert item.recall().lessons
 
 
+def test_an_attempt_that_waits_keeps_the_packets_that_were_added_to(going_on, line, plain):
+    memory = going_on()
+    item = memory.run().item("disk", "Free the disk")
+    served = [item.recall().id, item.recall(only_new=True).id]
+    line.become("refusing")
+    assert item.recall(only_new=True).unavailable
+    item.record("vacuum", passed=True)
+    line.become("open")
+    memory.report()
+    assert [each.packets for each in plain.attempts()] == [served]
+
+
 def test_only_the_first_call_waits_for_a_postgres_that_hangs(going_on, line, plain, monkeypatch):
     memory = going_on()
     item = memory.run().item("disk")

@@ -94,6 +94,18 @@ class World:
             self.away.attempt(tried.id).reflect(self.text(owner, "spool", "A late word on @."))
         return [tried.id]
 
+    def note(self, owner, user=None):
+        """Two tasks see one output, and pass one way with ids of their own. Returns their attempts by item."""
+        read, name = self.text(owner, "note", "ls @"), digest(owner)
+        steps = [{"command": read, "output": self.text(owner, "note", "@\n@")}]
+        fixed = self.text(owner, "workflow", "@")
+        run, tried = self.memory.run({"shelf": name}), {}
+        for item, id in ((f"first-{name}", "T311"), (f"second-{name}", "T842")):
+            found = {"tool": f"find_{name}", "args": {}, "output": id}
+            closed = {"tool": f"close_{name}", "args": {"id": id, "queue": fixed}}
+            tried[item] = run.item(item, user=user).record([*steps, found, closed], True).id
+        return tried
+
     async def _over_mcp(self, user, task, **arguments):
         async with over_http(self.server, self.server.token(user=user)) as client:
             await call(client, "recall", query=task)
@@ -212,6 +224,10 @@ def plant(world):
         world.task(way, "nobody", "nobody", "twice", "dee")
     erasures["user's item"].append({"user": "bob", "item": "twice"})
     world.task("client", "lesson", "nobody", "taught")
+    erasures["item"] += [{"item": item} for item in world.note("item")]
+    erasures["attempt"] += [{"attempt": id} for id in world.note("attempt").values()]
+    for owner, whose in (("lesson", None), ("nobody", None), ("user", user)):
+        world.note(owner, whose)
     memory.recall(
         world.text("user", "packet", "@?"), environment={"at": world.text("user", "client", "@!")}, user=user
     )
@@ -224,6 +240,11 @@ def plant(world):
     def learned(item, user=None):
         return memory.run().item(item, user=user).recall().lessons[0].id
 
+    def noted(owner):
+        return memory.run({"shelf": digest(owner)}).item("browse", "Look at the shelf").recall("ls").notes
+
+    assert all(map(noted, ("item", "attempt", "nobody"))) and not noted("user")
+    erasures["lesson"].append({"lesson": noted("lesson")[0].id})
     memory.retire(learned("own-client", user), world.text("user", "retire", "Stopped by @"))
     memory.publish(learned("common-client"))
     told = world.text("lesson", "teach", "Ask @ first."), [world.text("lesson", "teach", "page @")]
@@ -246,6 +267,7 @@ def test_each_erasure_takes_every_copy_of_its_subject_and_nothing_else(world):
     before = world.held()
     assert set().union(*before.values()) == set(world.markers.planted.values())
     assert {owner for owner, _, _ in before["graph"]} >= {"item", "attempt", "lesson", "fact"}
+    assert {way for _, way, _ in before["graph"]} >= {"note", "workflow"}
     assert {owner for owner, _, _ in before["home"]} >= dict(erasures).keys()
 
     for owner, subjects in erasures:
