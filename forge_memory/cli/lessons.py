@@ -1,7 +1,9 @@
 """recall, search, why, teach, retire, forget and report."""
 
+import os
 import textwrap
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,6 +18,9 @@ from forge_memory.cli.output import notice, print_json, print_text, show
 from forge_memory.core.errors import InvalidInputError, NotFoundError
 from forge_memory.core.explanations import narrate_scopes
 from forge_memory.core.remains import narrate
+
+if TYPE_CHECKING:
+    from forge_memory import Memory
 
 _EXPLAINED_BY = {"F-": "facts why", "D-": "dreams show"}
 
@@ -75,14 +80,29 @@ def search(query: str, skill: str | None, as_json: bool, **options: Any) -> None
 @skill_option
 @json_option
 def why(id: str, skill: str | None, as_json: bool) -> None:
-    """Explain a lesson or a packet, down to the attempts."""
-    memory = open_memory(skill)
+    """Explain a lesson or a packet, down to the attempts.
+
+    In a repository that has the hooks, it asks their memory unless a skill is named.
+    """
+    memory = _of_the_hooks() if skill is None else None
+    memory = memory or open_memory(skill)
     try:
         show(memory.why(id), as_json)
     except NotFoundError as error:
         if other := _EXPLAINED_BY.get(id[:2]):
             raise NotFoundError(f"{error} For an id like this one, use `forge-memory {other}`.") from error
         raise
+
+
+def _of_the_hooks() -> "Memory | None":
+    """A packet tells an agent to run `why`, and the agent knows neither the skill nor where it is kept."""
+    from forge_memory import Memory
+    from forge_memory.hooks.naming import serving
+
+    if (config := serving(Path.cwd().resolve())) is None:
+        return None
+    os.environ.update(config.variables)
+    return Memory(config.skill, create=False, url=config.url, token=config.token)
 
 
 @click.command()

@@ -109,6 +109,8 @@ class Explanation:
     factors: list[Factor] = field(default_factory=list)
     scopes: list[Scope] = field(default_factory=list)
     """For a requirement or a rule: where every task is told of it."""
+    own_steps: dict[str, list[str]] = field(default_factory=dict)
+    """By item, where they differ from `procedure`: those of the last tasks whose packets had no room."""
 
     def __str__(self) -> str:
         return "\n".join(_packet(self) if self.kind == "packet" else _lesson(self))
@@ -146,8 +148,10 @@ def _lesson(lesson: Explanation, *, in_packet: bool = False) -> Iterator[str]:
         yield narrate_scopes(lesson)
     if lesson.procedure:
         yield f"\n{_STEPS.get(lesson.kind, 'Steps')}:"
-        # Indented, a patch would not apply, and a here-document would not end.
-        yield from (step if "\n" in step else f"  {step}" for step in lesson.procedure)
+        yield from map(_step, lesson.procedure)
+    for item, own in lesson.own_steps.items():
+        yield f"\nSteps as they ran on {item}:"
+        yield from map(_step, own)
     for heading, steps in (
         ("Recovered from the attempts, as its text had dropped them:", lesson.recovered),
         ("The passes had these steps, and the failures did not:", lesson.matters),
@@ -176,6 +180,11 @@ def _lesson(lesson: Explanation, *, in_packet: bool = False) -> Iterator[str]:
         yield from (
             f"  {v.number}. {v.at:%Y-%m-%d %H:%M} {v.dream} {v.what}: {v.why}" for v in lesson.versions
         )
+
+
+def _step(step: str) -> str:
+    """Indented, a patch would not apply, and a here-document would not end."""
+    return step if "\n" in step else f"  {step}"
 
 
 def _confidence(lesson: Explanation, in_packet: bool) -> Iterator[str]:

@@ -65,9 +65,11 @@ def search(
         ids = [id for id, _ in hits]
         current = {lesson.id: lesson for lesson in lessons.by_id(connection, ids)}
         versions = {(entry.lesson_id, entry.version): entry for entry in lessons.journal_of(connection, ids)}
-    return [
+        keeps_notes = options.keeps_notes(connection)
+    found = (
         _summary(current[hit[0]], versions[hit]) for hit in hits if hit in versions and versions[hit].text
-    ]
+    )
+    return [each for each in found if keeps_notes or each.kind != "note"]
 
 
 def _summary(lesson: model.Lesson, version: lessons.JournalEntry | None = None) -> Lesson:
@@ -83,6 +85,6 @@ def _summary(lesson: model.Lesson, version: lessons.JournalEntry | None = None) 
         confidence=round(confidence(at_its_last_pass(lesson)), 3),
         recovered=list(example.recovered) if example else [],
         matters=list(example.matters) if example else [],
-        incomplete=[step for step in procedure if model.is_incomplete(step) or model.SLOT.search(step)],
+        incomplete=list(filter(model.is_incomplete, procedure)),
         abridged=bool(example and example.abridged),
     )

@@ -9,6 +9,7 @@ from dream.at_once import with_pending
 from dream.confidence import at_its_last_pass
 from dream.decide import STAGES
 from dream.lessons.changes import naming_only
+from dream.lessons.examples import examples_on
 from dream.traces.steps import trace
 from forge_memory.core.errors import NotFoundError
 from forge_memory.core.explanations import Evidence, Explanation, Factor, Replacement, Scope, Version
@@ -21,6 +22,7 @@ from forge_memory.postgres.context import Skill
 HIDDEN_ENVIRONMENT = {"environment": "(private)"}
 
 _MOST_ATTEMPTS = 200
+_MOST_FETCHING = 5
 
 
 def explain(skill: Skill, id: str) -> Explanation:
@@ -29,6 +31,7 @@ def explain(skill: Skill, id: str) -> Explanation:
         if found is None and (lesson := current_lesson(connection, id)):
             found = _lesson(connection, id, lesson)
             found = _as_told_to(None, connection, lesson, found) if lesson.kind == "shape" else found
+            found = replace(found, own_steps=_own_steps(connection, lesson))
     if found is None:
         raise NotFoundError(
             f"The skill {skill.name!r} has no lesson or packet {id!r}. Check the id and the skill."
@@ -146,6 +149,17 @@ def _lesson(connection: Connection, id: str, lesson: model.Lesson) -> Explanatio
         return explanation
     explanation = replace(explanation, recovered=list(example.recovered), matters=list(example.matters))
     return _weighed(explanation, [Factor(**each._asdict()) for each in at_its_last_pass(lesson)])
+
+
+def _own_steps(connection: Connection, lesson: model.Lesson) -> dict[str, list[str]]:
+    """A lesson's steps are one task's, and a packet may have sent another of its tasks here for its own."""
+    items = lesson.sources_on if lesson.kind == "procedure" else ()
+    found: dict[str, list[str]] = {}
+    for key, id, attempt in packets.sent_to_fetch(connection, lesson.id, items, _MOST_FETCHING):
+        for example in examples_on(lesson, key):
+            if example.attempt == attempt:
+                found.setdefault(id, list(example.procedure))
+    return {id: steps for id, steps in found.items() if steps != list(lesson.procedure)}
 
 
 def _weighed(explanation: Explanation, factors: list[Factor] | None) -> Explanation:

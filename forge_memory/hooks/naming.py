@@ -11,6 +11,7 @@ from dream.model import digest
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.names import LONGEST_NAME
 from forge_memory.hooks.agent_settings import SETTINGS_FILE, AgentSettings
+from forge_memory.hooks.checkouts import checkout_of
 from forge_memory.hooks.config import Config, folder_for
 from forge_memory.hooks.repository import git
 
@@ -49,11 +50,21 @@ def installed_in(root: Path) -> Config | None:
     return None
 
 
+def serving(folder: Path) -> Config | None:
+    """The hooks that an agent has there, which may be in a worktree."""
+    found = (each for each in _installs(folder) if checkout_of(folder, Path(each.repository)))
+    return max(found, key=lambda each: len(each.repository), default=None)
+
+
 def other_installs(root: Path) -> Iterator[Config]:
+    return (each for each in _installs(root) if each.repository != str(root))
+
+
+def _installs(root: Path) -> Iterator[Config]:
     for folder in sorted(folder_for(root).parent.glob("*/")):
         with contextlib.suppress(OSError, ValueError, TypeError):
             config = Config.load(folder)
-            if config and config.repository != str(root) and installed_in(Path(config.repository)) == config:
+            if config and installed_in(Path(config.repository)) == config:
                 yield config
 
 

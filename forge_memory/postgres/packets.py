@@ -119,6 +119,22 @@ def added_to(connection: Connection, id: str) -> list[str]:
     return ids or []
 
 
+def sent_to_fetch(connection: Connection, lesson: str, items: Collection[str], most: int) -> list[Any]:
+    """The last of these items that were served it without its steps, each with the attempt that has them."""
+    return connection.execute(
+        """SELECT i.key, i.id, served->'grounds'->%(lesson)s::text->>0 AS attempt
+           FROM packets JOIN items i ON i.key = item_key
+           WHERE item_key = ANY(%(items)s) AND %(lesson)s = ANY(lesson_ids) AND served->'lessons' @> %(brief)s
+           GROUP BY 1, 2, 3 ORDER BY max(seq) DESC LIMIT %(most)s""",
+        {
+            "lesson": lesson,
+            "items": list(items),
+            "brief": Jsonb([{"id": lesson, "omitted": True}]),
+            "most": most,
+        },
+    ).fetchall()
+
+
 def _packet(row: Any) -> Packet:
     parts: dict[str, Any] = {
         field: [kind(**each) for each in row.served.get(field, ())] for field, kind in _PARTS.items()

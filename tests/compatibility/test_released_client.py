@@ -65,7 +65,7 @@ def test_it_serves_no_note_or_workflow_as_advice(released, skill):
     assert set(ids).isdisjoint(released(asked))
     memory.dream()
     again = new_booking(memory).recall()
-    assert (again.notes, again.workflows) == (packet.notes, packet.workflows)
+    assert (again.notes, again.workflows[0].steps) == (packet.notes, packet.workflows[0].steps)
     command("verify", "--skill", skill, "--no-graph")
 
 

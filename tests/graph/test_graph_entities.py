@@ -9,6 +9,7 @@ from forge_memory.graph import writer
 from forge_memory.graph.operations import operations_in
 from forge_memory.postgres import graph_feed
 from tests.graph.conftest import MARCH, Group
+from tests.server.story import book_rooms
 
 SPANS = """MATCH (operation:Operation {group_id: $skill})-[e:RELATES_TO {name: $name}]->(other)
            RETURN [coalesce(other.answer, operation.name), e.environment, e.valid_at.day, e.invalid_at.day]
@@ -60,6 +61,17 @@ def test_search_finds_an_error_and_the_note_that_held_on_a_day(upgraded_host):
     assert notes(valid_at="2025-03-03", known_at=datetime.now(UTC)) == old
     # The tasks that happened to make a read are not what its note is about.
     assert "note" not in [each.kind for each in upgraded_host.search("start mailer")]
+
+
+def test_search_marks_a_workflows_slots_and_finds_no_note_once_they_are_off(graph_memory):
+    def found():
+        return {each.kind: each for each in graph_memory.search("ls rooms attic find_email create_event")}
+
+    book_rooms(graph_memory)
+    assert found()["workflow"].incomplete == found()["workflow"].procedure != []
+    assert found()["note"].procedure == []
+    graph_memory.options(notes=False)
+    assert found().keys() == {"procedure", "workflow"}
 
 
 def test_a_note_ends_and_comes_back_in_each_environment(graph_memory, group):

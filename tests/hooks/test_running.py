@@ -2,9 +2,13 @@
 
 import fcntl
 import json
+import os
 import socket
+import subprocess
+import sys
 from contextlib import chdir
 from dataclasses import replace
+from types import SimpleNamespace
 
 import psycopg
 import pytest
@@ -13,6 +17,7 @@ from forge_memory.hooks import installing
 from forge_memory.hooks.client import HookClient
 from forge_memory.hooks.config import Config
 from forge_memory.hooks.sessions import Repair
+from tests.hooks.conftest import SOURCE
 from tests.server.story import ERROR, UNLIKE_TASK, stumble
 
 PROMPT = "Make the VAT calculation in the checkout correct"
@@ -56,6 +61,36 @@ def test_a_fix_is_recorded_from_a_cold_start_and_served_to_the_next_session(proj
     assert project.bash("ls", "prices.py") == ""
     project.command("uninstall")
     assert not project.folder.exists()
+
+
+def test_later_red_runs_of_one_repair_get_only_what_is_new(project, memory):
+    memory.teach("Always run the formatter.")
+    project.command("install")
+    client = HookClient(Config.load(project.folder))
+    repair = Repair(session="s1", item="vat", title=PROMPT, since_ns=1, selection=[])
+
+    def told(at_ns, repair):
+        return client.for_failure(SimpleNamespace(output=RED, at_ns=at_ns), repair)
+
+    assert "formatter" in told(1, repair)
+    memory.teach("Never edit the tests.")
+    assert told(2, repair).splitlines()[2:-1] == ["Needed here:", "- Never edit the tests."]
+    assert told(3, repair) == ""
+    assert "formatter" in told(4, replace(repair, since_ns=4))
+    client.record(repair)
+    assert [len(each.packets) for each in memory.attempts()] == [4]
+
+
+def test_an_agent_can_run_why_with_none_of_the_settings(project, memory):
+    lesson = memory.teach("Mend the rate.", ["sed -i s/0.19/0.2/ prices.py"])
+    project.command("install")
+    done = subprocess.run(
+        [sys.executable, "-m", "forge_memory", "why", lesson.id],
+        env={"PYTHONPATH": SOURCE, **{name: os.environ[name] for name in ("HOME", "FORGE_MEMORY_HOME")}},
+        capture_output=True,
+        text=True,
+    )
+    assert lesson.procedure[0] in done.stdout, done.stderr
 
 
 def test_what_counts_as_a_fix_and_what_is_flagged(project, memory):

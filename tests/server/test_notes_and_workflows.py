@@ -1,6 +1,7 @@
 """Notes, workflows, later recalls and a skill's options, through the server and the commands."""
 
 import asyncio
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -88,3 +89,16 @@ def test_neither_is_published_and_each_can_be_retired_or_forgotten(memory):
     assert workflow in memory.forget(lesson=workflow).lessons_forgotten
     assert new_booking(memory).recall().text == ""
     command("verify", "--skill", memory.skill, "--no-graph")
+
+
+@pytest.mark.parametrize("dreamt", [False, True])
+def test_why_prints_a_tasks_own_patch_as_it_ran(memory, dreamt):
+    body = "".join(f"def rate_{number}():\n\treturn {number}\n\n" for number in range(150))
+    patches = {name: f"cat > app/{name}.py <<'EOF'\n{body}EOF" for name in ("redis", "nginx", "mysql")}
+    for name, patch in patches.items():
+        memory.run().item(name, f"Fix the rates of {name}").record([patch], True)
+    if dreamt:
+        memory.dream()
+    for name, patch in patches.items():
+        (asked,) = re.findall("`forge-memory (why .*?)` prints them", memory.run().item(name).recall().text)
+        assert f"\n{patch}\n" in printed(*asked.split(), "--skill", memory.skill)
