@@ -95,7 +95,7 @@ class World:
         return [tried.id]
 
     def note(self, owner, user=None):
-        """Two tasks see one output, and pass one way with ids of their own. Returns their attempts by item."""
+        """Two tasks see one output, and pass one way with ids of their own. Returns attempts by item."""
         read, name = self.text(owner, "note", "ls @"), digest(owner)
         steps = [{"command": read, "output": self.text(owner, "note", "@\n@")}]
         fixed = self.text(owner, "workflow", "@")
@@ -228,9 +228,9 @@ def plant(world):
     erasures["attempt"] += [{"attempt": id} for id in world.note("attempt").values()]
     for owner, whose in (("lesson", None), ("nobody", None), ("user", user)):
         world.note(owner, whose)
-    memory.recall(
-        world.text("user", "packet", "@?"), environment={"at": world.text("user", "client", "@!")}, user=user
-    )
+    # It serves no lesson, so only its user's erasure blanks it.
+    place = {"at": world.text("user", "client", "@!")}
+    memory.recall(world.text("user", "packet", "@?"), environment=place, user=user, limit=0)
 
     world.facts("user", user)
     for whose in (None, "bob"):
