@@ -19,6 +19,7 @@ from forge_memory.engine.dreaming import apply_rulings, consolidate
 from forge_memory.postgres import lessons
 from forge_memory.stack.models import chat, endpoints
 from tests.client.helpers import attempt, procedures, recall
+from tests.server.story import ANSWER, book_rooms
 
 
 class Endpoint(BaseHTTPRequestHandler):
@@ -92,6 +93,14 @@ def test_a_rewording_is_journalled_and_asked_for_once_and_never_for_private_less
     assert (lesson.text, lesson.procedure) == (endpoint.answer, ["systemctl reload nginx"])
     assert [version.text for version in worded.why(lesson.id).versions] == ["reload ok", endpoint.answer]
     assert len(endpoint.requests) == 1
+
+
+def test_no_note_or_workflow_goes_to_the_llm(worded, endpoint):
+    endpoint.answer = "Do as before."
+    ids = book_rooms(worded)
+    asked = str(endpoint.requests)
+    assert "find_email" in asked and ANSWER not in asked and "<from" not in asked
+    assert [len(worded.why(id).versions) for id in ids] == [1, 1]
 
 
 @pytest.mark.parametrize(

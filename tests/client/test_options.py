@@ -48,3 +48,11 @@ def test_setting_what_is_already_so_asks_for_no_dream(memory):
     assert memory.dream().id == "D-0"
     with pytest.raises(InvalidInputError, match="notes must be"):
         memory.options(notes="off")
+
+
+def test_a_note_outlasts_a_format_that_has_no_evidence_for_it(memory):
+    learn(memory, BOOK)
+    command("upgrade", "--skill", memory.skill, "--to", "0006")
+    with Memory(memory.skill) as upgraded:
+        learn(upgraded, BOOK, titles=["Look again"])
+        assert [each.tasks for each in recall(upgraded, "new", "Count the books", env=SHOP).notes] == [3]

@@ -42,6 +42,7 @@ def test_a_field_that_went_is_noticed(monkeypatch):
 def test_commands_on_lessons(graph_skill, ask, tmp_path, monkeypatch):
     monkeypatch.setenv("FORGE_MEMORY_SKILL", graph_skill)
     ask("skill create", graph_skill)
+    ask("skill options", graph_skill)
     failed = {"command": "systemctl start ntpd", "ok": False, "output": "Error: Unit ntpd.service not found."}
     fixed = {"command": "systemctl start chronyd", "ok": True}
     attempts = [

@@ -52,6 +52,7 @@ def fill_every_table(command, memory, history):
     facts.forget(facts.remember("The door code is blue").id)
     set_retention(memory._skill, "archived", 30)
     memory.publish(memory.recall("Free the disk").lessons[0].id)
+    memory.options(notes=False)
 
 
 def comparable(tables):

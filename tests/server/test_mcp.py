@@ -14,7 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
 TOOLS = {
-    "recall": "query error item environment limit max_tokens",
+    "recall": "query error item environment limit max_tokens only_new",
     "record": "task actions passed output reflection item environment packet id",
     "remember": "text key value corrects valid_from valid_until tags id",
     "forget": "id",
