@@ -24,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
 SERVER = "http://127.0.0.1:8765"
 SKILL = re.compile(
-    r'((?:Memory|Store|Collector)\("|--skill |--from |--as |skill create )([a-z]\w*)\b(?![-.])'
+    r'((?:Memory|Store|Collector)\("|--skill |--from |--as |skill (?:create|options) )([a-z]\w*)\b(?![-.])'
 )
 ID = re.compile(r"\b([A-Z])-[0-9a-f]{16,}\b")
 # A day with no time is today's unless the example gave it, and examples give days in 2025.
