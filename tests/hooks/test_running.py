@@ -53,7 +53,7 @@ def test_a_fix_is_recorded_from_a_cold_start_and_served_to_the_next_session(proj
 
     # A busy machine may miss a deadline, which is no failure.
     packet = project.until(lambda: project.fire("UserPromptSubmit", "s2", prompt=PROMPT))
-    assert '"new_string": "0.2"' in packet and "audited every quarter" in packet
+    assert 'new_string="0.2"' in packet and "audited every quarter" in packet
     assert "prices.py" in project.until(lambda: project.bash("pytest", RED, failed=True, session="s3"))
     failure = "Error: pg_config executable not found."
     assert "libpq-dev" in project.until(lambda: project.bash("pip install psycopg2", failure, failed=True))

@@ -232,7 +232,7 @@ def test_a_bound_token_has_its_users_things_and_reads_what_is_shared(shared_serv
 NEEDS = {
     "reviewer": "dreams/revert dreams/release lessons lessons/retire "
     "facts/approve facts/reject facts/confirm facts/archive facts/restore facts/link",
-    "admin": "forget publications publications/withdraw",
+    "admin": "forget options publications publications/withdraw",
 }
 
 
