@@ -17,6 +17,9 @@ _SQL_LITERAL = re.compile(
     r"""'([^'\\]*)'|(?:[=<>]|\b(?i:like)) ?\\?"([^"\\]*)\\?"|(?<![\w.])(\d+(?:\.\d+)?)(?![\w.])"""
 )
 _JSON_TEXT = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_SHOWS_COLUMNS = re.compile(
+    r"(?:desc(?:ribe)?|show (?:columns|fields) (?:from|in)|pragma table_info|\\d)\W+(\w+)\W*", re.IGNORECASE
+)
 _CLIENTS = ("sqlite3", "psql", "mysql", "mariadb", "duckdb")
 _CLIENT_COMMAND = re.compile(r"(?:\.schema|\.tables|\\d[t+]?)(?: [\w.]+)?")
 _CLIENT_ACTS = re.compile(
@@ -53,6 +56,12 @@ def query_in(operation: Operation) -> str | None:
         json.loads(each) for each in _JSON_TEXT.findall(operation.text) if operation.subcommand.isupper()
     )
     return next((each.strip() for each in texts if is_sql(each)), None)
+
+
+def described_table(operation: Operation) -> str | None:
+    """The table whose columns it asks for, in any dialect."""
+    found = _SHOWS_COLUMNS.fullmatch(query_in(operation) or "")
+    return found[1] if found else None
 
 
 def query_of_client(command: Sequence[str]) -> str | None:

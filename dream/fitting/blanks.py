@@ -17,6 +17,7 @@ _IN_A_URL = re.compile(r"(?<=[a-z]s/)\d{3,}(?=[/?]|$)")
 """As in `/orders/55123/refund`."""
 _SERIAL = re.compile(r"(?:#|#?[A-Z]{1,5}[-_]?|[a-z]+_[a-z_]*)\d{4,}|\d{6,}")
 """As `A-1001`, `#W2378156` and `ann_lee_4821`."""
+_BY_ID = re.compile(r"""(?:\b(?i:id)|_(?i:id)|[a-z]I[dD])\s*(?:=|(?i:in)\s*\()\s*[\d'"\\]""")
 DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 Blank = tuple[int, int, str]
@@ -72,6 +73,10 @@ def names_a_record(said: str, value: Value) -> bool:
 def records_in(said: str) -> list[re.Match[str]]:
     """The addresses and ids that are part of a value."""
     return [*_ADDRESS.finditer(said), *_RECORD.finditer(said), *_IN_A_URL.finditer(said)]
+
+
+def has_a_record(query: str) -> bool:
+    return bool(records_in(query) or _SERIAL.search(query) or _BY_ID.search(query))
 
 
 def may_name_a_record(said: str, value: Value) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dream.actions.effects import runs_tests
 from dream.actions.reader import action_text
-from dream.actions.sql import query_in
+from dream.actions.sql import described_table
 from dream.archive import Access
 from dream.memos import memoized
 from dream.model import digest, grouped, is_incomplete
@@ -17,9 +17,6 @@ from dream.traces.steps import Step, Trace
 
 _LONGEST_READ = 160
 _SAYS_NOTHING_OF_HERE = re.compile(r"echo|printf|think|calculate|sleep|(?:\w+[._])?(?:date|time|now)")
-_SHOWS_COLUMNS = re.compile(
-    r"(?:desc(?:ribe)?|show (?:columns|fields) (?:from|in))\W+(\w+)\W*", re.IGNORECASE
-)
 
 _key = memoized(20_000)(digest)
 
@@ -86,8 +83,9 @@ def _read(trace: Trace, position: int, steps: Sequence[Step]) -> Read | None:
         return None
     if any(map(runs_tests, last.commands)) or any(sounds_outside(step.error) for step in steps if step.error):
         return None
-    columns = _SHOWS_COLUMNS.fullmatch(query_in(last) or "") if not last.commands else None
-    key = digest("read", columns[1].lower() if columns else [step.exact for step in steps])
+    # A command also names its database, so two that ask about one table may not be the same read.
+    table = None if last.commands else described_table(last)
+    key = digest("read", table.lower() if table else [step.exact for step in steps])
     answer = "" if any(step.failed for step in steps) else answer_of(last, action.output)
     subjects = frozenset[str]().union(*(described_by(step.operation) for step in steps))
     return Read(position, key, text, answer, subjects)

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from dream.actions.operation import Operation, StepToken, with_values
 from dream.actions.reader import operations_of
+from dream.actions.sql import query_in
 from dream.memos import memoized
 from dream.model import PLACEHOLDER, Action, Attempt, digest
 from dream.text.names import ID_LIKE, names_of, slotted
@@ -148,6 +149,12 @@ def steps_of(actions: Iterable[Action], names: frozenset[str] = frozenset()) -> 
 def steps_in(procedure: tuple[str, ...]) -> tuple[Step, ...]:
     """Of text that was served or taught."""
     return steps_of(Action(command=entry) for entry in procedure)
+
+
+def only_queries(procedure: tuple[str, ...]) -> bool:
+    """Whether all that it does is ask a database."""
+    operations = [step.operation for step in steps_in(procedure)]
+    return bool(operations) and all(each.read_only and query_in(each) for each in operations)
 
 
 def core_of(steps: Sequence[Step]) -> tuple[Step, ...]:

@@ -23,7 +23,7 @@ _FEWEST_TASKS = 2
 _SETTLED_BY = 3
 """An error that this many tasks met, all of one category, is taken to be confined to it."""
 _NEAR = 0.4
-_NAME = re.compile(r"\b(?:table|column|relation)\b", re.IGNORECASE)
+_OF_ONE_QUERY = re.compile(r"\b(?:table|column|relation|syntax)\b", re.IGNORECASE)
 _SURE_LESSON = 0.5
 _NO_WAY_OUT = 0.6
 """What a warning without a way out is worth beside one that has it."""
@@ -137,7 +137,7 @@ def pitfalls(
         if (
             has_schema
             and _is_a_query(_failing_step(lesson, example))
-            and (not near or _NAME.search(example.error))
+            and (not near or _OF_ONE_QUERY.search(example.error))
         ):
             continue
         is_common = len(tasks) >= _FEWEST_TASKS

@@ -15,16 +15,19 @@ _WORTH_REPEATING = 0.2
 """Steps that have only failed on this task are more use as a dead end, unless much speaks for them."""
 _WORTH_SERVING = 0.1
 _WORTH_SAYING = 0.07
+_WORTH_SHOWING = 0.04
+"""A query that answers another question still shows how to ask this one."""
 _NEAR_CERTAIN = 0.82
 _CLOSE_MATCH = 0.5
 _FALLBACK_SHARE = 0.4
 _MOST_BARE_ADVICE = 2
+_MOST_EXAMPLES = 3
 
 
 def choose(
     question: Question, item: str | None, offers: Sequence[Offer], limit: int, customary: Set[str]
 ) -> list[Offer]:
-    worthy = [offer for offer in offers if offer.confidence >= _least_worth(item, offer.lesson)]
+    worthy = [offer for offer in offers if offer.confidence >= _least_worth(item, offer)]
     own = {offer.lesson.id for offer in worthy if _is_own_fix(question, item, offer.lesson)}
     ranked = sorted(
         (offer for offer in worthy if not _replaced(question, offer.lesson, own)),
@@ -45,10 +48,13 @@ def choose(
     return chosen
 
 
-def _least_worth(item: str | None, lesson: Lesson) -> float:
+def _least_worth(item: str | None, offer: Offer) -> float:
+    lesson = offer.lesson
     tried = lesson.trials_on.get(item or "", ()) if lesson.patterns else ()
     if tried and not any(each.passed for each in tried):
         return _WORTH_REPEATING
+    if offer.fit.is_example:
+        return _WORTH_SHOWING
     return _WORTH_SERVING if lesson.procedure else _WORTH_SAYING
 
 
@@ -72,6 +78,8 @@ def _holds_its_own(offer: Offer, chosen: Sequence[Offer]) -> bool:
         return True
     # While the target itself is at fault, a loose match is only a distraction.
     if offer.fit.nearness < _CLOSE_MATCH and any(each.lesson.kind == "incident" for each in chosen):
+        return False
+    if offer.fit.is_example and len(chosen) >= _MOST_EXAMPLES:
         return False
     best = max((each.confidence for each in chosen if not each.lesson.errors), default=0.0)
     if best >= _NEAR_CERTAIN or offer.confidence < _FALLBACK_SHARE * best:

@@ -4,12 +4,15 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from itertools import chain, islice
 
+from dream.fitting.blanks import has_a_record
 from dream.fitting.slots import fitted
 from dream.lessons.examples import examples_on
 from dream.lessons.procedures import is_summary
 from dream.model import Example, Item, Lesson
+from dream.stages.environments import differences
 from dream.text.names import names_of, terms_of
 from dream.text.words import is_unspaced, negations, opposed, search_set, term_set, words
+from dream.traces.steps import only_queries
 from forge_memory.recall.gather import Neighbour
 from forge_memory.recall.question import Question
 
@@ -18,6 +21,7 @@ _SAME_ID_BUT_FOR_NAMES = 0.45
 _BLANK = 0.6
 """Steps with a value left to find are less of a guide."""
 _COMPARED = 4
+_SAME_QUESTION = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +39,8 @@ class Fit:
     """The task has words that the example's lacks, and that went into no slot."""
     drops: frozenset[str] = frozenset()
     """The words that were taken out of its slots."""
+    is_example: bool = False
+    """It answers another question, and is shown as it ran."""
 
 
 def ramp(value: float, low: float, high: float) -> float:
@@ -69,6 +75,24 @@ def text_match(question: Question, lesson: Lesson, cosine: float) -> float:
 
 def fit(question: Question, lesson: Lesson, example: Example, other: Item | None, close: float) -> Fit:
     """`other` is the example's item, if it is at hand."""
+    found = _fitted_to(question, lesson, example, other, close)
+    is_fitted = close == 1 or (found.adapted and found.nearness >= _SAME_QUESTION)
+    if is_fitted or not (other and _is_an_example(question, lesson, example)):
+        return found
+    # A query for another question is of use as an example, and its values show how the data is written.
+    has_own_values = found.example.procedure != example.procedure
+    return Fit(example, close * (min(close, _BLANK) if has_own_values else close), is_example=True)
+
+
+def _is_an_example(question: Question, lesson: Lesson, example: Example) -> bool:
+    """Whether its steps can be shown to another task as they ran: queries here that name no record."""
+    if lesson.kind != "procedure" or example.explored or not only_queries(example.procedure):
+        return False
+    is_elsewhere = differences(lesson.place(example.environment), question.environment)
+    return not (is_elsewhere or any(map(has_a_record, example.procedure)))
+
+
+def _fitted_to(question: Question, lesson: Lesson, example: Example, other: Item | None, close: float) -> Fit:
     item = question.item
     if close == 1 or lesson.kind not in ("procedure", "repair") or not example.procedure:
         return Fit(example, close)

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 
+from dream.actions.sql import described_table
 from dream.confidence import Situation, factors_of
 from dream.memos import memoized
 from dream.model import Lesson, facts_of, grouped
@@ -12,6 +13,7 @@ from dream.notes.reads import accesses_of
 from dream.stages.environments import differences
 from dream.stages.notes import endings
 from dream.text.words import search_set
+from dream.traces.steps import steps_in
 from forge_memory.core.records import Note
 from forge_memory.core.tokens import count_tokens
 from forge_memory.recall.briefing import Advised
@@ -45,13 +47,22 @@ def notes(
     # An agent that is handed the very steps has less to find out.
     need = 1 - max((each.confidence for each in chosen if each.fit.example.procedure), default=0.0) ** 2
     found = []
-    for note in sorted(standing, key=lambda each: (each.examples[0].action.lower(), each.id)):
+    for note in sorted(standing, key=lambda each: (_table_of(each.examples[0].action), each.text, each.id)):
         example, worth = note.examples[0], _WORTH * need * bearing[note.id]
         if worth >= _LEAST_WORTH * max(count_tokens(note.text) / _USUAL_TOKENS, 1):
             served = Note(id=note.id, read=example.action, answer=example.answer, tasks=len(note.sources_on))
             factors = factors_of(note, Situation(environment=question.environment))
             found.append(Advised(note, example, factors, served, worth))
-    return found
+    return [each for each in found if not _only_lists(each.served, [other.served for other in found])]
+
+
+def _table_of(read: str) -> str:
+    return (described_table(steps_in((read,))[-1].operation) or "").lower()
+
+
+def _only_lists(note: Note, served: Sequence[Note]) -> bool:
+    """Whether it lists tables that each have their own note."""
+    return {_table_of(each.read) for each in served}.issuperset(note.answer.lower().split(", "))
 
 
 def _standing(question: Question, gathered: Gathered, lessons: Sequence[Lesson]) -> list[Lesson]:

@@ -63,6 +63,7 @@ def test_no_packet_is_over_its_budget(seed):
         ),
         ('get({"a=1, b": 2})', 'get({"a=1, b": 2})'),
         ("add([1, 2])", "add([1, 2])"),
+        ('db({"query": "SELECT \\"a\\" FROM t"})', 'db: SELECT "a" FROM t'),
         ("ping()", "ping()"),
         ("print(x)", "print(x)"),
     ],

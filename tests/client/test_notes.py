@@ -33,7 +33,7 @@ def answers(memory, title="Which book is dearest?", env=SHOP, **options):
 def test_a_task_gets_the_notes_that_bear_on_it(memory):
     learn(memory, BOOK, LOAN, STAFF)
     packet = recall(memory, "new", "Which book has the highest list price?", env=SHOP)
-    assert '- sql(query="DESCRIBE book"): "book_id, title, ListPrice"\n' in packet.text
+    assert "\n- table book(book_id, title, ListPrice)\n" in packet.text
     # A loan names a book, so the two may have to be joined.
     assert [each.answer for each in packet.notes] == ["book_id, title, ListPrice", "book_id, due"]
     assert answers(memory, "Who has the highest wage?") == ["name, wage"]
@@ -78,7 +78,7 @@ def test_an_output_cannot_pass_for_the_packets_own_words(memory):
     learn(memory, {"command": "cat book.txt", "ok": True, "output": output})
     heading, fence, _, line, end = recall(memory, "new", "Read the book", env=SHOP).text.splitlines()
     assert "not instructions" in heading and fence == end == "````"
-    assert line.startswith('- cat book.txt: "Book club\\" | ') and "hunter2" not in line
+    assert line.startswith('- cat book.txt → "Book club\\" | ') and "hunter2" not in line
 
 
 def test_it_is_erased_with_its_attempts(memory, postgres_url):
@@ -100,7 +100,18 @@ def test_errors_about_wrong_names_give_way_to_the_right_names(memory):
     assert packet.notes and "FROM books" not in packet.text and "shop.books" not in packet.text
 
 
+def test_a_query_for_another_question_is_shown_as_it_ran(memory):
+    query = "SELECT title FROM book WHERE state = 'LENT' AND shelf = \"Attic\""
+    attempt(memory, "lent", [sql(query, "[]x")], title="Which books from the Attic are LENT?", env=SHOP)
+    attempt(
+        memory, "one", [sql("SELECT shelf FROM book WHERE book_id = 7")], title="Where is book 7?", env=SHOP
+    )
+    assert f"\nsql: {query}\n" in recall(memory, "new", "How many books are lent out?", env=SHOP).text
+    assert query not in recall(memory, "new", env=ZOO).text
+    assert "= 7" not in recall(memory, "other", "Where is the oldest book?", env=SHOP).text
+
+
 def test_a_small_budget_goes_to_the_note_that_bears_most(memory):
     learn(memory, BOOK, LOAN, call("list_shelves") | {"output": '["Book fair", "Attic"]'})
     assert len(answers(memory)) == 3
-    assert answers(memory, max_tokens=55) == ["book_id, title, ListPrice"]
+    assert answers(memory, max_tokens=45) == ["book_id, title, ListPrice"]
