@@ -155,7 +155,21 @@ def _work(memory):
         for user in ("ann", "eve"):
             call = {"tool": "refund", "args": {"order": f"{user}-17"}, "ok": True}
             tried(run.item("refund", "Refund an order", user=user), [call], True)
+    memory.options(notes=False)
+    memory.options(notes=True)
+    with memory.run({"desk": "front"}) as run:
+        for name in ("Ida", "Joe"):
+            booking, address = run.item(name, f"Book a room for {name}"), f"{name.lower()}@example.org"
+            booking.recall()
+            booking.recall(only_new=True)
+            calls = [
+                {"tool": "list_rooms", "output": '["Oak", "Elm"]'},
+                {"tool": "find_email", "args": {"name": name}, "output": address},
+                {"tool": "book_room", "args": {"email": address}},
+            ]
+            tried(booking, calls, True)
     memory.dream()
+    memory.run({"desk": "front"}).item("Kim", "Book a room for Kim").recall()
     stumble(memory)
     memory.teach("Look at the working tree first.", ["git status"], category="chores")
     memory.publish(memory.teach("Take a snapshot before a kernel update.", ["lvcreate -s vg/root"]).id)
