@@ -1,0 +1,1 @@
+"""One try at a question about a database, with another agent's attempts at other questions in memory."""
