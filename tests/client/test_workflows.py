@@ -35,6 +35,17 @@ def test_slots_say_where_their_values_come_from(memory):
     assert why.procedure[0] == 'find_email({"name": "<from the task>"})' and len(why.attempts) == 3
 
 
+def test_an_address_that_holds_the_tasks_name_still_comes_from_its_step(memory):
+    for name in ("ida", "joe"):
+        steps = [
+            call("find_email", f"{name}@example.org", name=name),
+            call("invite", to=f"{name}@example.org"),
+        ]
+        attempt(memory, name, steps, title=f"Invite {name} to the party")
+    memory.dream(graph=False)
+    assert 'invite(to="<from step 1>")' in recall(memory, "kim", "Invite kim to the party").text
+
+
 def test_a_task_gets_its_own_values_back(memory):
     invites(memory, "Ann", "Bob", "Cem")
     packet = recall(memory, "Ann")

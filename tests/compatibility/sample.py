@@ -155,15 +155,13 @@ def _work(memory):
         for user in ("ann", "eve"):
             call = {"tool": "refund", "args": {"order": f"{user}-17"}, "ok": True}
             tried(run.item("refund", "Refund an order", user=user), [call], True)
-    memory.options(notes=False)
-    memory.options(notes=True)
     with memory.run({"desk": "front"}) as run:
         for name in ("Ida", "Joe"):
             booking, address = run.item(name, f"Book a room for {name}"), f"{name.lower()}@example.org"
             booking.recall()
             booking.recall(only_new=True)
             calls = [
-                {"tool": "list_rooms", "output": '["Oak", "Elm"]'},
+                {"tool": "list_wings", "output": '["Oak", "Elm"]'},
                 {"tool": "find_email", "args": {"name": name}, "output": address},
                 {"tool": "book_room", "args": {"email": address}},
             ]
@@ -237,6 +235,7 @@ def make():
             item = memory.run(NEW).item("ntp_sync", "Keep the clock in time")
             item.record(["systemctl enable --now chronyd"], True)
             item.recall()
+            memory.options(notes=False)
             with memory._skill.database.transaction(all_users=True) as connection:
                 ids = [
                     row.id
