@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection
 
 from dream.actions.calls import call_text
+from dream.actions.operation import Operation
 from dream.model import PLACEHOLDER
 from dream.text.words import vocabulary
 
@@ -59,6 +60,16 @@ def known_only(outline: str, tools: Collection[str]) -> str:
     if call := _CALL.fullmatch(outline):
         return _call(call[1], call[2] or "{}", tools)
     return "; ".join(map(_command, outline.split("; ")))
+
+
+def own_verb(operation: Operation) -> str:
+    """What it does, if it is a tool or a project's own program, which serves one kind of work. Else empty."""
+    if operation.is_call:
+        return operation.program
+    if operation.program in _PROGRAMS or not operation.commands:
+        return ""
+    first_word = "".join(operation.commands[0][1:2])
+    return f"{operation.program} {first_word}" if first_word.isalpha() else ""
 
 
 def says_nothing(outline: str) -> bool:

@@ -8,7 +8,7 @@ from itertools import accumulate, count, pairwise
 from typing import NamedTuple
 
 from dream.memos import memoized
-from dream.model import Item
+from dream.model import Item, grouped
 from dream.text.names import VERBS
 from dream.text.words import STOP_WORDS, WORD, words
 
@@ -22,6 +22,7 @@ _SAFE_NAME = re.compile(r"\w(?:[\w./@:+ -]*\w)?")
 _IN_FLAG = re.compile(r"\s-[\w-]*$")
 _BETWEEN_NAMES = re.compile(r"""[\s,"'()]+""")
 _CODE_LIKE = re.compile(r"[\d/_]|\.\S|[a-z][A-Z]")
+_HAS_A_FORM = re.compile(r"\d\.\w")
 _VALUE = re.compile(r"[/\w][\w./@:+-]*\w|\w")
 
 
@@ -145,6 +146,7 @@ def swaps_between(source: Item, target: Item, within: str) -> tuple[Swap, ...]:
         *_differences(source.title, target.title, _VALUE),
         *by_id,
         *_differences(source.title, target.title, WORD),
+        *_of_one_form(source.title, target.title),
     ]
     if _CODE_LIKE.search(source.description):
         described = _differences(source.description, target.description, _VALUE)
@@ -158,10 +160,28 @@ def swaps_between(source: Item, target: Item, within: str) -> tuple[Swap, ...]:
     return tuple(filter(_is_of_names, wanted))
 
 
+def _of_one_form(old: str, new: str) -> list[tuple[str, str]]:
+    """However they are worded, two titles that each have one address, version or numbered file match in it."""
+    theirs, ours = (
+        grouped(set(filter(_HAS_A_FORM.search, _VALUE.findall(e[:2000]))), _form) for e in (old, new)
+    )
+    return sorted(
+        (theirs[form][0], ours[form][0])
+        for form in theirs.keys() & ours.keys()
+        if len(theirs[form]) == len(ours[form]) == 1 and theirs[form] != ours[form]
+    )
+
+
+def _form(value: str) -> str:
+    return re.sub(r"\d+", "9", re.sub(r"[^\W\d_]+", "a", value))
+
+
 def _is_of_names(swap: Swap) -> bool:
     both = swap.old, swap.new
     if swap.old.lower() in _ACTS or not all(_SAFE_NAME.fullmatch(name) and ".." not in name for name in both):
         return False
+    if _HAS_A_FORM.search(swap.old) and " " not in swap.old and not re.fullmatch(r"\S*\d\S*", swap.new):
+        return False  # Words cannot be joined into a version or an address.
     spelled = [words(name) for name in both]
     plain = all(
         _PLAIN.issuperset(each) and not name.isupper() for name, each in zip(both, spelled, strict=True)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 from dream.actions.edits import is_by_line_number
 from dream.actions.effects import is_known_program
+from dream.actions.known_names import own_verb
 from dream.actions.operation import Value
 from dream.actions.reader import read
 from dream.actions.sql import is_sql
@@ -166,6 +167,8 @@ class _Fitting:
         swap = spot.place.swap
         if swap in self._varied or not (swap.old.isdigit() and len(swap.old) < 3):
             return False
+        if spot.is_all and swap.new.isdigit() and not swap.in_ids and _is_an_operand(spot):
+            return False
         return swap.in_ids or swap not in self._assigned or not (spot.is_assigned or spot.is_quoted)
 
     def _is_slot(self, spot: _Spot) -> bool:
@@ -195,6 +198,12 @@ class _Fitting:
         if not (above and spot.found in _SYSTEM_FOLDERS):
             return False
         return above[0].lstrip("/") + spot.found not in self._owners.theirs
+
+
+def _is_an_operand(spot: _Spot) -> bool:
+    """Of a project's own command, as in `ops set timeout 30`. A flag's value is more often a habit."""
+    commands = (each for each in read(spot.step) if spot.value in each.values and not each.is_call)
+    return not re.search(r"\s-\S+\s$", spot.before) and any(map(own_verb, commands))
 
 
 @memoized(4096)

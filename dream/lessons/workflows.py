@@ -63,9 +63,9 @@ def workflow_findings(trace: Trace) -> Iterator[Candidate]:
 
 
 def is_general(workflow: Lesson) -> bool:
-    """Whether several tasks took it, and it says more than one procedure could."""
+    """Whether it says more than one procedure could: a step supplies a value, or tasks' values differ."""
     passes_on = any(origin >= 0 for step in workflow.sources[-1].steps for origin in step.origins)
-    return len(workflow.sources_on) > 1 and (passes_on or len({e.spelling for e in workflow.sources}) > 1)
+    return passes_on or (len(workflow.sources_on) > 1 and len({e.spelling for e in workflow.sources}) > 1)
 
 
 def as_workflow(lesson: Lesson) -> Lesson:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
+from dream.actions.known_names import own_verb
 from dream.actions.sql import query_in
 from dream.confidence import Factor, Situation, confidence, factors_of, worst_breakage
 from dream.lessons.pooling import pitfall_in
@@ -144,6 +145,8 @@ def pitfalls(
         if _is_needed(lesson, path) or (
             is_common and _bears(lesson, example, path, is_guided=is_guided, is_near=near > 0)
         ):
+            if path and not (near or _is_needed(lesson, path) or _shares_a_program(lesson, example, path)):
+                example = replace(example, procedure=())  # It would be taken for a step of this task.
             weight = (len(tasks) + near) * (1.0 if example.procedure else _NO_WAY_OUT)
             ranked.append((-weight, lesson.id, lesson, example, len(tasks)))
     ranked.sort(key=lambda each: each[:2])
@@ -200,6 +203,11 @@ def _failing_step(lesson: Lesson, example: Example) -> str:
     return lesson.sources_on[example.item or ""][0].summary
 
 
+def _shares_a_program(lesson: Lesson, example: Example, path: Sequence[Step]) -> bool:
+    programs = {each.operation.program for each in steps_in((_failing_step(lesson, example),))}
+    return any(step.operation.program in programs for step in path)
+
+
 def _is_a_query(step: str) -> bool:
     return any(query_in(each.operation) for each in steps_in((step,)))
 
@@ -208,11 +216,17 @@ def _bears(lesson: Lesson, example: Example, path: Sequence[Step], *, is_guided:
     failing = steps_in((_failing_step(lesson, example),))
     if any(one.exact == step.exact for one in failing for step in path):
         return True
+    verbs = {own_verb(step.operation) for step in path}
+    way_out = {own_verb(step.operation) for step in steps_in(example.procedure)}
+    if len(way_out) > 1 and "" not in way_out and way_out <= verbs:
+        return False  # The steps that are served already go round it.
     if is_guided:
         return is_near and not (lesson.needed and path)
+    if is_near or not path:
+        return True
     # A shell is every task's, but a tool belongs to one kind of work.
-    tools = {each.operation.program for each in failing if each.text.startswith(f"{each.operation.program}(")}
-    return is_near or not (tools and path) or any(step.operation.program in tools for step in path)
+    tools = {own_verb(each.operation) for each in failing} - {""}
+    return not tools.isdisjoint(verbs) if tools else bool(example.procedure)
 
 
 def _pitfall(question: Question, lesson: Lesson, example: Example, tasks: int) -> Advised[Pitfall]:

@@ -1,9 +1,11 @@
 """Weigh each gathered lesson for the item in question."""
 
+import re
 import statistics
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
+from dream.actions.known_names import own_verb
 from dream.confidence import Factor, Situation, confidence, factors_of, solvable
 from dream.lessons.examples import examples_on
 from dream.lessons.pooling import pitfall_in
@@ -12,9 +14,9 @@ from dream.model import Example, Item, Lesson, grouped
 from dream.stages.environments import differences, relevance
 from dream.text.error_lines import shows
 from dream.text.names import terms_of
-from dream.text.words import overlap
+from dream.text.words import overlap, term_set
 from dream.traces.signatures import quotes
-from dream.traces.steps import Trace
+from dream.traces.steps import Trace, steps_in
 from forge_memory.recall.customary import approach_of
 from forge_memory.recall.gather import Gathered
 from forge_memory.recall.nearness import Fit, closeness, fit, ramp, text_match
@@ -25,6 +27,7 @@ _EXAMPLES_TRIED = 3
 _SUREST_FROM = {1: 0.72, 2: 0.85, 3: 0.99}
 """By how many tasks' steps come out alike for this one. One alone cannot show what varies."""
 _TOO_FAR = 0.05
+_NAMES_ITS_TOOL = 0.15
 _UNCONTESTED = 0.1
 
 
@@ -157,7 +160,18 @@ def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Map
         nearness = max(
             nearness, text_weight * text_match(question, lesson, gathered.cosines.get(lesson.id, 0.0))
         )
+    if nearness < _NAMES_ITS_TOOL and _names_its_tool(question, lesson, best.example):
+        nearness = _NAMES_ITS_TOOL
     return replace(best, nearness=nearness, support=best.support * share)
+
+
+def _names_its_tool(question: Question, lesson: Lesson, example: Example) -> bool:
+    """As "Revoke her key" names `ops revoke`, however else the two tasks are worded."""
+    if question.item is None or lesson.kind != "procedure":
+        return False
+    verbs = (own_verb(each.operation) for each in steps_in(example.procedure) if each.acts)
+    named = (term_set(re.split(r"[ .]|__", verb)[-1]) for verb in verbs)
+    return any(words and words <= term_set(question.item.title) for words in named)
 
 
 def _agreed(fits: list[Fit]) -> Fit:

@@ -79,7 +79,7 @@ def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: i
     current = without_outdated(known, question.environment, customary)
     weighed = offers(question, gathered, current, situation, customary, limit)
     chosen = choose(question, gathered.item, _not_barred(weighed, known), limit, customary)
-    chosen, flows = with_workflows(question, chosen, known)
+    chosen, flows = with_workflows(question, gathered, chosen, known)
     noted = notes(question, gathered, known, chosen, close) if opening.keeps_notes else []
     has_own_fix = any(each.fit.nearness == 1 and each.fit.example.procedure for each in chosen)
     files = [] if has_own_fix or question.error else changed_files(question, known, close)

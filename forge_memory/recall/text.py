@@ -10,6 +10,7 @@ from dream.actions.sql import described_table
 from dream.memos import memoized
 from dream.model import CUT, MASK
 from dream.traces.steps import steps_in
+from forge_memory.core.plurals import counted
 from forge_memory.core.records import (
     ChangedFile,
     DeadEnd,
@@ -89,7 +90,7 @@ def _note(note: Note) -> str:
 def _lesson(number: int, lesson: Lesson, workflow: Workflow | None) -> Iterator[str]:
     marks = [f"{lesson.confidence:.0%} likely"]
     if workflow:
-        marks.append(f"a workflow of {workflow.tasks} tasks")
+        marks.append(f"a workflow of {counted(workflow.tasks, 'tasks')}")
     else:
         marks += (mark for mark in ("adapted", "abridged") if getattr(lesson, mark))
     if lesson.elsewhere:

@@ -67,6 +67,14 @@ def test_an_id_that_a_command_printed_is_a_slot(memory):
     assert workflow.steps == ["desk tickets", "desk close <from step 1>"]
 
 
+def test_one_pass_shows_which_step_supplies_a_value(memory):
+    listing = {"command": "desk keys", "ok": True, "output": "K494 priya\nK900 bruno"}
+    attempt(memory, "one", [listing, "desk revoke K900 --log var/audit"], title="Revoke the key of bruno")
+    memory.dream(graph=False)
+    (workflow,) = recall(memory, "new", "Revoke the key of omar").workflows
+    assert workflow.steps == ["desk keys", "desk revoke <from step 1> --log var/audit"]
+
+
 def test_a_search_keeps_the_filters_of_the_nearest_task(memory):
     tasks = [(f"Drop the last event in {room}", {"room": room}) for room in ("Oak", "Elm", "Ash")]
     for number, (title, filters) in enumerate([*tasks, ("Cancel all meetings with Raj", {"guest": "Raj"})]):
