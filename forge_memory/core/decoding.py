@@ -25,7 +25,7 @@ def file_decoder(start: bytes) -> io.IncrementalNewlineDecoder:
     Bad bytes come out as lone surrogates, which no valid text has, so that they cost only their own line.
     """
     # UTF-16 and UTF-32 have NULs throughout. A crash or a log's rotation leaves a run at one end.
-    if start.strip(b"\0").count(0) < len(start) // 5:
+    if start.strip(b"\0").count(0) < len(start) // 4:
         start = start.replace(b"\0", b" ")
     decoder = codecs.getincrementaldecoder(json.detect_encoding(start))(_ESCAPE)
     return io.IncrementalNewlineDecoder(decoder, translate=True)

@@ -131,6 +131,8 @@ def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Map
         here = pitfall_in(lesson, lambda place: not differences(place, question.environment))
         example = here if here and here.procedure else lesson.examples[0]
         return Fit(example, 1.0 if example.procedure or lesson.kind == "incident" else 0.0)
+    at_least = _NAMES_ITS_TOOL if _names_its_tool(question, lesson) else 0.0
+    close = {key: max(value, at_least) for key, value in close.items()} if at_least else close
     items = sorted(
         (key for key in close if close[key] > _TOO_FAR and key in lesson.quoted_items), key=close.__getitem__
     )
@@ -160,16 +162,14 @@ def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Map
         nearness = max(
             nearness, text_weight * text_match(question, lesson, gathered.cosines.get(lesson.id, 0.0))
         )
-    if nearness < _NAMES_ITS_TOOL and _names_its_tool(question, lesson, best.example):
-        nearness = _NAMES_ITS_TOOL
-    return replace(best, nearness=nearness, support=best.support * share)
+    return replace(best, nearness=max(nearness, at_least), support=best.support * share)
 
 
-def _names_its_tool(question: Question, lesson: Lesson, example: Example) -> bool:
+def _names_its_tool(question: Question, lesson: Lesson) -> bool:
     """As "Revoke her key" names `ops revoke`, however else the two tasks are worded."""
     if question.item is None or lesson.kind != "procedure":
         return False
-    verbs = (own_verb(each.operation) for each in steps_in(example.procedure) if each.acts)
+    verbs = (own_verb(each.operation) for each in steps_in(lesson.procedure) if each.acts)
     named = (term_set(re.split(r"[ .]|__", verb)[-1]) for verb in verbs)
     return any(words and words <= term_set(question.item.title) for words in named)
 

@@ -65,10 +65,8 @@ def upgrade() -> None:
 
 
 def downgrade() -> None:
-    # The evidence for notes goes, and only a dream that reads everything brings it back.
-    op.execute(
-        "UPDATE skill SET dream_version = NULL WHERE EXISTS (TABLE accesses) OR EXISTS (TABLE options)"
-    )
+    # The evidence for notes goes. No release has this version, so the next dream of any reads everything.
+    op.execute("UPDATE skill SET dream_version = -1 WHERE EXISTS (TABLE accesses) OR EXISTS (TABLE options)")
     op.execute("DROP FUNCTION follow_journal CASCADE")
     op.execute("DROP TABLE supersessions, accesses, options")
     op.execute("DROP INDEX attempts_in_turn")

@@ -104,11 +104,15 @@ def test_a_query_for_another_question_is_shown_as_it_ran(memory):
     query = "SELECT title FROM book WHERE state = 'LENT' AND shelf = \"Attic\""
     attempt(memory, "lent", [sql(query, "[]x")], title="Which books from the Attic are LENT?", env=SHOP)
     attempt(
-        memory, "one", [sql("SELECT shelf FROM book WHERE book_id = 7")], title="Where is book 7?", env=SHOP
+        memory,
+        "one",
+        [sql("SELECT shelf FROM book WHERE book_id = 731")],
+        title="Where is book 731?",
+        env=SHOP,
     )
     assert f"\nsql: {query}\n" in recall(memory, "new", "How many books are lent out?", env=SHOP).text
     assert query not in recall(memory, "new", env=ZOO).text
-    assert "= 7" not in recall(memory, "other", "Where is the oldest book?", env=SHOP).text
+    assert "= 731" not in recall(memory, "other", "Where is the oldest book?", env=SHOP).text
 
 
 def test_a_small_budget_goes_to_the_note_that_bears_most(memory):

@@ -218,8 +218,9 @@ def test_an_embedder_that_is_down_is_an_outage_and_a_text_that_it_turns_down_is_
             run.item("disk", "Free the disk").record("df", passed=True)
             assert left(skill) == (3, 0)
             endpoint.status = 200
-            assert [each.item for each in memory.attempts()] == ["disk"]
-            assert left(skill) == (0, 1)
+            with pytest.warns(UserWarning, match="matched only by its words"):
+                assert [each.item for each in memory.attempts()] == ["odd", "disk"]
+            assert left(skill) == (0, 0)
         endpoint.shutdown()
 
 
