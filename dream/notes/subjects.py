@@ -20,6 +20,8 @@ _TABLE_NAME = re.compile(
     re.IGNORECASE,
 )
 _CHANGES_STRUCTURE = re.compile(r"\s*(?:create|alter|drop|rename)\b", re.IGNORECASE)
+_KEEPS_TABLE_NAMES = re.compile(r"\s*(?:alter\b(?!.*\brename\b)|\w+ (?:unique )?index\b)", re.I | re.DOTALL)
+_LISTS_TABLES = re.compile(r"show tables|\.tables|\\dt", re.IGNORECASE)
 _LISTS = re.compile(r"ls|find|tree|du|glob|list_?(?:dir\w*|files)", re.IGNORECASE)
 _MOVES = ("cp", "mv", "rm", "rmdir", "mkdir", "touch", "ln")
 _CHANGES_ANY_FILE = re.compile(
@@ -31,7 +33,9 @@ _MOST = 24
 
 def described_by(read: Operation) -> set[str]:
     if query := query_in(read):
-        tables = _tables(query) if not re.search(r"sqlite_|information_schema|pg_", query, re.I) else []
+        if _LISTS_TABLES.match(query):
+            return {"names of tables"}
+        tables = tables_in(query) if not re.search(r"sqlite_|information_schema|pg_", query, re.I) else []
         kinds = ("table", "rows") if query[:4].lower() in ("sele", "with") else ("table",)
         return {f"{kind} {name}" for name in tables for kind in kinds} or {"tables"}
     if asks_for_help(read):
@@ -51,8 +55,9 @@ def described_by(read: Operation) -> set[str]:
 def changed_by(write: Operation) -> set[str]:
     if query := query_in(write):
         if _CHANGES_STRUCTURE.match(query):
-            return {"tables", "thing tabl", *(f"table {name}" for name in _tables(query))}
-        return {f"rows {name}" for name in _tables(query)}
+            listed = () if _KEEPS_TABLE_NAMES.match(query) else ("names of tables", "thing tabl")
+            return {"tables", *listed, *(f"table {name}" for name in tables_in(query))}
+        return {f"rows {name}" for name in tables_in(query)}
     moved = write.arguments if write.program in _MOVES else []
     files = [*write.writes, *moved, *(paths_in(write.text) if code_acts(write.text) else ())][:_MOST]
     # An edit leaves its folder's listing as it is.
@@ -63,7 +68,7 @@ def changed_by(write: Operation) -> set[str]:
     return found | (_things(write) if write.is_call else {f"program {write.program}"})
 
 
-def _tables(query: str) -> list[str]:
+def tables_in(query: str) -> list[str]:
     return ["".join(groups).lower() for groups in _TABLE_NAME.findall(query[:4000])][:_MOST]
 
 

@@ -80,6 +80,8 @@ def fit(question: Question, lesson: Lesson, example: Example, other: Item | None
     if is_fitted or not (other and _is_an_example(question, lesson, example)):
         return found
     # A query for another question is of use as an example, and its values show how the data is written.
+    if question.item:  # It need not ask the same thing, so a "not" in one of the two is no matter.
+        close = min(close / _similarity(question.item, other), max(close, _SAME_QUESTION))
     has_own_values = found.example.procedure != example.procedure
     return Fit(example, close * (min(close, _BLANK) if has_own_values else close), is_example=True)
 

@@ -10,10 +10,11 @@ from dream.confidence import Situation, factors_of
 from dream.memos import memoized
 from dream.model import Lesson, facts_of, grouped
 from dream.notes.reads import accesses_of
+from dream.notes.subjects import tables_in
 from dream.stages.environments import differences
 from dream.stages.notes import endings
 from dream.text.words import search_set
-from dream.traces.steps import steps_in
+from dream.traces.steps import only_queries, steps_in
 from forge_memory.core.records import Note
 from forge_memory.core.tokens import count_tokens
 from forge_memory.recall.briefing import Advised
@@ -35,14 +36,9 @@ _COMPOUND = re.compile(r"\b[^\W_]+(?:_[^\W_]+|(?<=[a-z])[A-Z]\w*)+")
 
 
 def notes(
-    question: Question,
-    gathered: Gathered,
-    lessons: Sequence[Lesson],
-    chosen: Sequence[Offer],
-    close: Mapping[str, float],
+    question: Question, standing: Sequence[Lesson], chosen: Sequence[Offer], close: Mapping[str, float]
 ) -> list[Advised[Note]]:
     """In the order of their reads, so that packets begin alike and a model's prompt cache can serve them."""
-    standing = _standing(question, gathered, lessons)
     bearing = _bearing(question, standing, chosen, close) if standing else {}
     # An agent that is handed the very steps has less to find out.
     need = 1 - max((each.confidence for each in chosen if each.fit.example.procedure), default=0.0) ** 2
@@ -65,7 +61,17 @@ def _only_lists(note: Note, served: Sequence[Note]) -> bool:
     return {_table_of(each.read) for each in served}.issuperset(note.answer.lower().split(", "))
 
 
-def _standing(question: Question, gathered: Gathered, lessons: Sequence[Lesson]) -> list[Lesson]:
+def asks_another_database(question: Question, offer: Offer, standing: Sequence[Lesson]) -> bool:
+    """Whether it is a query from elsewhere, on a table that the notes on this place's schema do not have."""
+    example = offer.fit.example
+    if not (differences(example.environment, question.environment) and only_queries(example.procedure)):
+        return False
+    schema = " ".join(each.text.lower() for each in standing if only_queries((each.examples[0].action,)))
+    asked = {table for step in example.procedure for table in tables_in(step)}
+    return bool(schema) and not asked.issubset(re.findall(r"\w+", schema))
+
+
+def standing_notes(question: Question, gathered: Gathered, lessons: Sequence[Lesson]) -> list[Lesson]:
     live = [each for each in lessons if each.kind == "note" and each.state == "live"]
     # A note ends with the attempt that disagrees, and does not wait for the next dream.
     later = [access for each in gathered.pending for access in accesses_of(each)] if live else []

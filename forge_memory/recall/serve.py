@@ -21,7 +21,7 @@ from forge_memory.recall.customary import approach_of, customary_steps
 from forge_memory.recall.dead_ends import dead_ends
 from forge_memory.recall.files import changed_files
 from forge_memory.recall.gather import Gathered, gather
-from forge_memory.recall.notes import notes
+from forge_memory.recall.notes import asks_another_database, notes, standing_notes
 from forge_memory.recall.offers import Offer, closeness_of, offers
 from forge_memory.recall.outdated import without_outdated
 from forge_memory.recall.question import Question
@@ -78,9 +78,11 @@ def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: i
     )
     current = without_outdated(known, question.environment, customary)
     weighed = offers(question, gathered, current, situation, customary, limit)
+    standing = standing_notes(question, gathered, known) if opening.keeps_notes else []
+    weighed = [each for each in weighed if not asks_another_database(question, each, standing)]
     chosen = choose(question, gathered.item, _not_barred(weighed, known), limit, customary)
     chosen, flows = with_workflows(question, gathered, chosen, known)
-    noted = notes(question, gathered, known, chosen, close) if opening.keeps_notes else []
+    noted = notes(question, standing, chosen, close)
     has_own_fix = any(each.fit.nearness == 1 and each.fit.example.procedure for each in chosen)
     files = [] if has_own_fix or question.error else changed_files(question, known, close)
     required = [each for each in required if not is_spelled_out(each.lesson, chosen)]

@@ -115,6 +115,15 @@ def test_a_query_for_another_question_is_shown_as_it_ran(memory):
     assert "= 731" not in recall(memory, "other", "Where is the oldest book?", env=SHOP).text
 
 
+def test_a_query_on_another_databases_table_is_left_out(memory):
+    learn(memory, BOOK)
+    for table in ("book", "lion"):
+        steps = [sql(f"SELECT COUNT(*) FROM {table}")]
+        attempt(memory, table, steps, title=f"How many {table} entries are there in all?", env=ZOO)
+    text = recall(memory, "new", "How many entries are there in all?", env=SHOP).text
+    assert "FROM book" in text and "lion" not in text
+
+
 def test_a_small_budget_goes_to_the_note_that_bears_most(memory):
     learn(memory, BOOK, LOAN, call("list_shelves") | {"output": '["Book fair", "Attic"]'})
     assert len(answers(memory)) == 3

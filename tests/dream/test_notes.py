@@ -132,6 +132,14 @@ def test_a_write_that_leaves_its_subject_alone_ends_nothing(world, later):
     assert answers(world) == ["id, title"]
 
 
+def test_a_new_table_ends_the_list_of_tables_and_a_new_column_does_not(world):
+    reads(world, "one", "two", step=call("sql", "[('book',), ('loan',)]", query="SHOW TABLES"))
+    reads(world, "three", step=call("sql", query="ALTER TABLE book ADD isbn text"))
+    assert answers(world) == ["book, loan"]
+    reads(world, "four", step=call("sql", query="CREATE TABLE fine (id int)"))
+    assert answers(world) == []
+
+
 def test_a_new_file_ends_a_listing_and_an_edit_does_not(world):
     reads(world, "one", "two", step=ok("ls etc", "hosts\nweb.conf"))
     reads(world, "three", step="sed -i s/a/b/ etc/web.conf")
