@@ -117,12 +117,15 @@ class _Spot:
 
     @property
     def is_never_a_slot(self) -> bool:
-        """A program's name, a key of JSON, or a part of an address."""
+        """A program's name, a key of JSON, or a part of an address or of a version."""
         word = re.split(r"""[\s'"=]""", self.before)[-1] + self.found + re.split(r"""[\s'"]""", self.after)[0]
         is_key = re.match(r'\w*\\?": ', self.after)
         inside = self.step[max(self.place.start - _NEARBY, self.value.start) : self.place.start]
         is_address = "@" in word.removesuffix("@") and word != self.found
-        return bool(is_key or _STARTS_COMMAND.search(inside) or is_address)
+        is_dotted = re.search(r"\d\.$", self.before) or re.match(r"\.\d", self.after)
+        return bool(
+            is_key or _STARTS_COMMAND.search(inside) or is_address or (is_dotted and self.found.isdigit())
+        )
 
 
 class _Fitting:

@@ -1,7 +1,8 @@
 """Choose what a packet has room for, part by part, by worth per token."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from forge_memory.core.records import Packet, Requirement
@@ -22,29 +23,34 @@ class _Form(NamedTuple):
     tokens: int
 
 
-def within_budget(whole: Packet, max_tokens: int, worth: Mapping[str, float]) -> Packet:
+def within_budget(
+    whole: Packet, max_tokens: int, worth: Mapping[str, float], *, in_a_shell: bool = False
+) -> Packet:
     """Each part is served whole, or without its steps, or not at all.
 
     `worth` is by a pitfall's or note's id, or a file's path, on the scale of a lesson's confidence.
     """
-    if (packet := written(whole)).tokens <= max_tokens:
+    write = partial(written, in_a_shell=in_a_shell)
+    if (packet := write(whole)).tokens <= max_tokens:
         return packet
     base = _with_requirements(_packed(whole, {}), whole.requirements, max_tokens)
     whole = replace(whole, requirements=base.requirements)
     forms = sorted(_forms(whole, worth), key=lambda each: -each.worth / each.tokens)
     # Many small parts may leave no room for one that is worth more than them all.
     best = sorted((each for each in forms if each.tokens < max_tokens), key=lambda each: -each.worth)[:1]
-    fillings = [_filled(whole, base, order, max_tokens) for order in ([*best, *forms], forms)]
+    fillings = [_filled(whole, base, order, max_tokens, write) for order in ([*best, *forms], forms)]
     return max(fillings, key=lambda each: each[0])[1]
 
 
-def _filled(whole: Packet, packet: Packet, forms: Sequence[_Form], max_tokens: int) -> tuple[float, Packet]:
+def _filled(
+    whole: Packet, packet: Packet, forms: Sequence[_Form], max_tokens: int, write: Callable[[Packet], Packet]
+) -> tuple[float, Packet]:
     taken: dict[Key, _Form] = {}
     for form in forms:
         held = taken.get(form.key)
         if held and held.worth >= form.worth:
             continue
-        tried = written(replace(_packed(whole, taken | {form.key: form}), requirements=whole.requirements))
+        tried = write(replace(_packed(whole, taken | {form.key: form}), requirements=whole.requirements))
         if tried.tokens <= max_tokens:
             packet, taken[form.key] = tried, form
     return sum(each.worth for each in taken.values()), packet

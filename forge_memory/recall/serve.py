@@ -1,6 +1,7 @@
 """One recall, from the question to the logged packet."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from dream import model
@@ -16,6 +17,7 @@ from forge_memory.postgres import episodes, neighbours, packets
 from forge_memory.postgres.context import Skill
 from forge_memory.recall.briefing import Advised, is_spelled_out, met_here, pitfalls, requirements, ways_round
 from forge_memory.recall.budget import within_budget
+from forge_memory.recall.chains import works_in_a_shell
 from forge_memory.recall.choose import choose
 from forge_memory.recall.customary import approach_of, customary_steps
 from forge_memory.recall.dead_ends import dead_ends
@@ -106,13 +108,22 @@ def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: i
     )
     briefed: list[Advised[Any]] = [*required, *warned, *noted, *flows]
     worth = {each.lesson.id: each.worth for each in briefed} | {e.served.path: e.worth for e in files}
-    packet = without_repeats(whole, earlier, lambda parts: within_budget(parts, max_tokens, worth))
+    in_a_shell = any(each.matters for each in whole.lessons) and works_in_a_shell(known)
+    fit = partial(within_budget, max_tokens=max_tokens, worth=worth, in_a_shell=in_a_shell)
+    packet = without_repeats(whole, earlier, fit)
 
     answer = _Recalled(packet=packet, erasures=opening.erasures, is_item_stored=question.item == opening.item)
     answer.adds_to.extend(each.id for each in earlier)
     answer.grounds["dead_ends"] = [id for each, ids in failed if each in packet.dead_ends for id in ids]
     answer.grounds["files"] = [id for each in files if each.served in packet.files for id in each.attempts]
-    pending, served = {each.attempt.id for each in gathered.fresh}, packets.ids_in(packet)
+    _add_grounds(answer, briefed, chosen, {each.attempt.id for each in gathered.fresh})
+    return answer
+
+
+def _add_grounds(
+    answer: _Recalled, briefed: list[Advised[Any]], chosen: list[Offer], pending: set[str]
+) -> None:
+    served = packets.ids_in(answer.packet)
     parts = [(each.lesson, each.example, each.factors) for each in briefed]
     for lesson, example, factors in [*parts, *((e.lesson, e.fit.example, e.factors) for e in chosen)]:
         if lesson.id not in served:
@@ -124,7 +135,6 @@ def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: i
             answer.grounds[lesson.id] = [example.attempt, *unread]
             if unread:
                 answer.early[lesson.id] = example.attempt if example.attempt in pending else unread[0]
-    return answer
 
 
 def _known(skill: Skill, gathered: Gathered) -> list[model.Lesson]:

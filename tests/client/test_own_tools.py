@@ -33,6 +33,12 @@ def test_values_are_swapped_for_their_like(memory, title, step, new_title, serve
     assert procedures(recall(memory, "new", new_title)) == [[served]]
 
 
+def test_no_version_is_put_together_from_words(memory):
+    attempt(memory, "old", ["ops deploy billing 6.5"], title="Deploy version 6.5 of the billing service")
+    served = procedures(recall(memory, "new", "Set timeout to 96 for the billing service"))
+    assert served in ([], [["ops deploy billing 6.5"]], [["ops deploy billing <value>"]])
+
+
 def test_a_task_that_names_an_operation_gets_a_pass_that_ran_it(memory):
     attempt(memory, "old", ["ops rotate", "ops apply"], title="The auditors want fresh credentials")
     assert procedures(recall(memory, "new", "Rotate everything before the holidays")) == [
@@ -53,3 +59,20 @@ def test_errors_of_other_work_and_errors_that_the_steps_avoid_are_left_out(memor
     for title in ("Deploy search", "Rotate everything before the holidays"):
         packet = recall(memory, title, title)
         assert packet.lessons and packet.pitfalls == []
+
+
+@pytest.mark.parametrize(
+    ("steps", "lines"),
+    [
+        (["echo on > etc/mode", "ops apply"], ["echo on > etc/mode && ops apply"]),
+        (["open door", "take key"], ["open door", "take key"]),
+        (["echo on > etc/mode; sync", "ops apply"], ["echo on > etc/mode; sync", "ops apply"]),
+    ],
+)
+def test_a_shell_step_that_an_attempt_stopped_short_of_is_joined_on(memory, steps, lines):
+    item = memory.run().item("task")
+    item.record(steps[:1], passed=False)
+    item.record(steps, passed=True)
+    memory.dream(graph=False)
+    packet = item.recall()
+    assert procedures(packet) == [steps] and packet.text.splitlines()[3:-1] == lines

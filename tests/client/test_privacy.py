@@ -184,7 +184,9 @@ def test_a_recall_that_races_an_erasure_neither_serves_nor_logs_it(memory, postg
     attempt(memory, "t", ["page quillfeather"], title="Restart the pump")
     build, erasures = serve.within_budget, [lambda: Memory(memory.skill).forget(item="t")]
     monkeypatch.setattr(
-        serve, "within_budget", lambda *given: (erasures and erasures.pop()(), build(*given))[1]
+        serve,
+        "within_budget",
+        lambda *given, **named: (erasures and erasures.pop()(), build(*given, **named))[1],
     )
     assert memory.recall("Restart the pump").text == ""
     assert not erasures
