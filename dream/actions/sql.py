@@ -11,7 +11,9 @@ _SQL = re.compile(
     r"|(select)\s(?=[^;]{0,2000}\bfrom\b)|(show)\s(?=tables|columns|databases)"
     r"|(insert)\s(?=into)|(delete)\s(?=from\s\w+\swhere)|(update)\s(?=\w+\sset\b))"
 )
-_SQL_WRITES = re.compile(r"\b(insert|update|delete|create|alter|drop|merge|into|truncate|grant)\b", re.I)
+_SQL_WRITES = re.compile(
+    r"\b(insert|update|delete|(?<!show )create|alter|drop|merge|into|truncate|grant)\b", re.I
+)
 # In double quotes it may be a column's name, unless something is compared with it.
 _SQL_LITERAL = re.compile(
     r"""'([^'\\]*)'|(?:[=<>]|\b(?i:like)) ?\\?"([^"\\]*)\\?"|(?<![\w.])(\d+(?:\.\d+)?)(?![\w.])"""
@@ -52,9 +54,8 @@ def query_in(operation: Operation) -> str | None:
         return query_of_client(operation.commands[0])
     if not operation.is_call:
         return operation.text.strip() if is_sql(operation.text) else None
-    texts = (
-        json.loads(each) for each in _JSON_TEXT.findall(operation.text) if operation.subcommand.isupper()
-    )
+    quoted = _JSON_TEXT.findall(operation.text, len(operation.program))
+    texts = (json.loads(each) for each in quoted if operation.subcommand.isupper())
     return next((each.strip() for each in texts if is_sql(each)), None)
 
 

@@ -24,6 +24,8 @@ _LONGEST_STEP = 1000
 _MOST_CHOICES = 3
 _CHOICE = re.compile(r"[^\W\d][^\W\d]{0,29}")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:([ T])\d\d:\d\d(:\d\d)?)?")
+_URL_ARGUMENTS = ("url", "uri", "endpoint")
+_ID_IN_A_URL = re.compile(r"(?<=\w/)(?=[\w-]*\d\d)[\w-]+(?=[/?]|$)")
 
 Slot = tuple[str, int]
 """A value's argument, and its number among those of that name."""
@@ -112,6 +114,7 @@ def _operation(step: Step) -> str:
 
 
 def _origin(trace: Trace, step: Step, value: Value) -> Step | int:
+    value = _id_in(step.text, value) or value
     said, item = step.text[value.start : value.end], trace.attempt.item
     if said and mentions(f"{item.title}\n{item.description}".lower(), said.lower()):
         return _TASK
@@ -126,13 +129,22 @@ def _origin(trace: Trace, step: Step, value: Value) -> Step | int:
     return _UNKNOWN
 
 
+def _id_in(step: str, value: Value) -> Value | None:
+    """The one id in a call's URL, as in `/tickets/T-100/close`."""
+    found = list(_ID_IN_A_URL.finditer(step, value.start, value.end)) if value.name in _URL_ARGUMENTS else []
+    return replace(value, start=found[0].start(), end=found[0].end()) if len(found) == 1 else None
+
+
 @memoized(4096)
 def _with_slots(step: KeptStep, column: tuple[KeptStep, ...], number: int) -> str:
     seen = [_values_of(each) for each in (column if step in column else (step, *column))]
     changes = []
     for slot, value in slots_in(step.text).items():
-        if label := _label(value, [each[slot] for each in seen if slot in each], number):
-            start, end, placeholder = blank(value)
+        uses = [each[slot] for each in seen if slot in each]
+        if label := _label(value, uses, number):
+            id = _id_in(step.text, value)
+            only_id_varies = id and len({_ID_IN_A_URL.sub("", text) for text, _ in uses}) == 1
+            start, end, placeholder = blank(id if id and only_id_varies else value)
             changes.append((start, end, placeholder.replace(PLACEHOLDER, label)))
     return spliced(step.text, changes)
 

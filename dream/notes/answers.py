@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from dream.actions.operation import Operation
 from dream.actions.sql import query_in
-from dream.fitting.blanks import DATE, records_in
+from dream.fitting.blanks import DATE, names_a_record, records_in
 from dream.model import CUT
 from dream.text.words import shorten, vocabulary
 from dream.traces.files import is_source_code
@@ -18,15 +19,20 @@ _MOST_READ = 20_000
 _LONGEST_NAME = 80
 _NOTHING = vocabulary("none null nil true false ok yes no")
 _CHANGING = re.compile(r"\b\d{6,}\b|\d\d:\d\d:\d\d")
-_UNPRINTABLE = re.compile(r"\x1b\[[\d;]{0,20}[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
+_UNPRINTABLE = re.compile(
+    r"\x1b\[[\d;]{0,20}[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 _QUOTED = r"""b?'[^'\n]{0,500}+'|b?"[^"\n]{0,500}+\""""
 _TUPLE = re.compile(rf"""\(((?:{_QUOTED}|[^()'"])*+)\)""")
 _CELL = re.compile(rf"{_QUOTED}|[^,\s]+")
 _LONG_LISTING = re.compile(r"[-dlbcps][-rwxsStT]{9}\S?(?: +\S+){7} +(.+)")
-_RULER = re.compile(r"[-+|=: ]*--[-+|=: ]*")
-_TABLE = re.compile(r"CREATE TABLE (?:IF NOT EXISTS )?\W?([\w.]+)\W? ?\(([^;]*)", re.IGNORECASE)
+_RULER = re.compile(r"(?=.*--)[-+|=: ]+")
+_TABLE = re.compile(r"CREATE TABLE (?:IF NOT EXISTS )?\W?([\w.]+)\W? ?\(", re.IGNORECASE)
+_NOT_A_COLUMN = re.compile(r"--.*|\b(?:COMMENT|DEFAULT) '[^'\n]*'", re.IGNORECASE)
 _COLUMN = re.compile(
-    r"(?:^|,)\s*+\W?(?!(?:primary|foreign|unique|constraint|check|key)\s)(\w+)", re.IGNORECASE
+    r"(?:^|,)\s*+\W?(?!(?:primary|foreign|unique|constraint|check|key)\s)"
+    r"""((?<=[`"])[\w ]+(?=[`"])|\w+)""",
+    re.IGNORECASE,
 )
 _ABOUT_STRUCTURE = re.compile(
     r"\b(?:distinct|group by|information_schema|sqlite_\w+|pg_\w+|pragma_\w+)", re.I
@@ -38,10 +44,11 @@ Rows = Sequence[Sequence[str]]
 def answer_of(read: Operation, output: str) -> str:
     """On one line. Empty if it is nothing, a number, records or a long text, which are worth no note."""
     text = _UNPRINTABLE.sub("", output[:_MOST_READ]).strip()
+    joined = partial(_joined, is_cut=CUT in text or len(output) > _MOST_READ)
     query = query_in(read) or ""
     if query[:4].lower() in ("sele", "with") and not _ABOUT_STRUCTURE.search(query):
         return ""
-    if found_nothing(text) or DATE.search(read.text) or _shows_code(read):
+    if found_nothing(text) or _asks_for_data(read) or _shows_code(read):
         return ""
     lines = [line.strip() for line in text.splitlines() if line.strip() and CUT not in line]
     if listed := [
@@ -49,17 +56,17 @@ def answer_of(read: Operation, output: str) -> str:
     ]:
         # Without its first line, a folder's listing was cut, and would pass for the whole.
         is_whole = read.program != "ls" or lines[0].startswith("total ")
-        return _joined([name for name in listed if name not in ("./", "../")]) if is_whole else ""
-    if tables := _TABLE.findall(text):
-        return _joined([f"{name}({', '.join(_columns(body))})" for name, body in tables])
+        return joined([name for name in listed if name not in ("./", "../")]) if is_whole else ""
+    if tables := list(_tables(text)):
+        return joined(tables)
     if read.program == "ls" and any(line.endswith(":") for line in lines):
         return ""  # It lists several folders, and names alone would not say which holds what.
     if read.program == "ls":
-        return _joined([name for line in lines for name in re.split(r"\s{2,}|\t", line)])
+        return joined([name for line in lines for name in re.split(r"\s{2,}|\t", line)])
     if _is_data(text):
         return ""
     if names := _names(_json_rows(text) or _tuples(text) or _table(lines)):
-        return _joined(names)
+        return joined(names)
     said = " ".join(" | ".join(lines).split())
     if not re.search(r"[^\W\d_]", said) or said.lower() in _NOTHING:
         return ""
@@ -70,8 +77,15 @@ def asks_for_help(read: Operation) -> bool:
     return any(line[-1] in ("--help", "help") or line[0] == "man" for line in read.commands)
 
 
+def _asks_for_data(read: Operation) -> bool:
+    is_of_a_record = any(names_a_record(read.text[each.start : each.end], each) for each in read.values)
+    return is_of_a_record or bool(DATE.search(read.text))
+
+
 def _shows_code(read: Operation) -> bool:
     """Code is what tasks change, and a few lines of it tell nothing of the place."""
+    if read.program in ("ls", "find"):
+        return False  # They show only names.
     return (read.browses or bool(read.commands)) and any(map(is_source_code, read.arguments))
 
 
@@ -79,8 +93,18 @@ def _is_data(text: str) -> bool:
     return bool(DATE.search(text) or _CHANGING.search(text) or records_in(text))
 
 
-def _columns(definition: str) -> list[str]:
-    return _COLUMN.findall(re.sub(r"\([^()]*\)", "", definition.replace("\\n", " ")))
+def _tables(text: str) -> Iterator[str]:
+    """Definitions may be quoted in a row or in JSON, with no semicolon between them."""
+    _, *parts = _TABLE.split(re.sub(r"""\\(['"])""", r"\1", text).replace("\\n", "\n"))
+    for name, rest in zip(parts[::2], parts[1::2], strict=True):
+        depth, outermost = 0, []
+        for piece in re.split(r"([()])", _NOT_A_COLUMN.sub("", rest)):
+            depth += (piece == "(") - (piece == ")")
+            if depth < 0:
+                break
+            if depth == 0 and piece != ")":
+                outermost.append(piece)
+        yield f"{name}({', '.join(_COLUMN.findall(''.join(outermost)))})"
 
 
 def _json_rows(text: str) -> Rows:
@@ -94,10 +118,14 @@ def _json_rows(text: str) -> Rows:
     )
     if len(lists) != 1 or not isinstance(lists[0], list):
         return ()
-    rows = (
-        row.values() if isinstance(row, dict) else row if isinstance(row, list) else [row] for row in lists[0]
-    )
-    return [[cell if isinstance(cell, str) else "" for cell in row] for row in rows]
+    # An escape may stand for a character that Postgres cannot store.
+    return [[_UNPRINTABLE.sub("", e) if isinstance(e, str) else "" for e in _cells(row)] for row in lists[0]]
+
+
+def _cells(row: object) -> Sequence[object]:
+    if isinstance(row, dict):
+        return [row[key] for key in sorted(row, key=lambda key: key.lower() != "name")]
+    return row if isinstance(row, list) else [row]
 
 
 def _tuples(text: str) -> Rows:
@@ -128,10 +156,7 @@ def _names(rows: Rows) -> Sequence[str]:
     return ()
 
 
-def _joined(names: Sequence[str]) -> str:
-    text = " ".join(", ".join(names).split())
-    return (
-        text
-        if len(text) <= LONGEST
-        else f"{text[: LONGEST - 20].rpartition(', ')[0]}, … ({len(names)} in all)"
-    )
+def _joined(names: Sequence[str], *, is_cut: bool) -> str:
+    text = " ".join(", ".join([*names, "…"] if names and is_cut else names).split())
+    count = "" if is_cut else f" ({len(names)} in all)"
+    return text if len(text) <= LONGEST else f"{text[: LONGEST - 20].rpartition(', ')[0]}, …{count}"

@@ -6,6 +6,7 @@ A file is known by its last name, as steps reach it by different paths. That err
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 from dream.actions.effects import browses, code_acts
 from dream.actions.operation import Operation
@@ -15,8 +16,12 @@ from dream.text.words import terms
 from dream.traces.files import paths_in
 
 _TABLE_NAME = re.compile(
-    r"\b(?:from|join|into|update|table(?: if(?: not)? exists)?|truncate|describe|desc|table_info\()"
+    r"\b(?:from|join|into|update|table(?: if(?: not)? exists)?(?: only)?|truncate|describe|desc|table_info\()"
     r"""[\s`"'\[]+(?!table\b)(?:\w+\W?\.\W?)?(\w+)|table_info\((\w+)|^(?:\.schema|\\d\+?) (\w+)""",
+    re.IGNORECASE,
+)
+_SQL_WRITE = re.compile(
+    r"\b(?:(?:create|alter|drop|rename) table|truncate|insert into|delete from|update \S{1,80} set) [^;]*",
     re.IGNORECASE,
 )
 _CHANGES_STRUCTURE = re.compile(r"\s*(?:create|alter|drop|rename)\b", re.IGNORECASE)
@@ -24,8 +29,10 @@ _KEEPS_TABLE_NAMES = re.compile(r"\s*(?:alter\b(?!.*\brename\b)|\w+ (?:unique )?
 _LISTS_TABLES = re.compile(r"show tables|\.tables|\\dt", re.IGNORECASE)
 _LISTS = re.compile(r"ls|find|tree|du|glob|list_?(?:dir\w*|files)", re.IGNORECASE)
 _MOVES = ("cp", "mv", "rm", "rmdir", "mkdir", "touch", "ln")
+_MOVING_TOOL = re.compile(r"(?:create|delete|remove|move|rename|copy)_?(?:file|dir|folder)\w*", re.IGNORECASE)
 _CHANGES_ANY_FILE = re.compile(
-    r"git (?:checkout|switch|pull|merge|rebase|reset|stash|clone|apply)|patch|tar|unzip"
+    r"git (?:checkout|switch|pull|merge|rebase|reset|stash|clone|apply|restore|revert|clean|mv|rm)"
+    r"|patch|tar|unzip"
 )
 _ANY_FILE = "any file"
 _MOST = 24
@@ -43,7 +50,9 @@ def described_by(read: Operation) -> set[str]:
     names = [_last_name(each) for each in read.arguments[:_MOST]]
     if _LISTS.fullmatch(read.program) or (read.program in ("grep", "rg") and _is_recursive(read)):
         where = "in" if read.program == "ls" and "-R" not in read.options else "under"
-        folders = [each for each in names if "*" not in each] or ["."]
+        # A new match of a pattern changes the pattern's folder.
+        paths = (posixpath.dirname(each) if "*" in each else each for each in read.arguments[:_MOST])
+        folders = [_last_name(each) for each in paths if each and "*" not in each] or ["."]
         return {_ANY_FILE, *(f"{where} {each}" for each in folders), *(f"file {each}" for each in folders)}
     if read.browses or (not read.is_call and browses(read.program)):
         return {_ANY_FILE, *(f"file {each}" for each in names)}
@@ -53,12 +62,26 @@ def described_by(read: Operation) -> set[str]:
 
 
 def changed_by(write: Operation) -> set[str]:
-    if query := query_in(write):
-        if _CHANGES_STRUCTURE.match(query):
-            listed = () if _KEEPS_TABLE_NAMES.match(query) else ("names of tables", "thing tabl")
-            return {"tables", *listed, *(f"table {name}" for name in tables_in(query))}
+    # A statement may be in lower case, or follow a comment or another statement.
+    script = "" if write.writes else " ".join(write.text[:20_000].replace("\\n", " ").split())
+    in_sql = {each for query in _SQL_WRITE.findall(script)[:_MOST] for each in _changed_by_query(query)}
+    query = query_in(write)
+    return in_sql | (_changed_by_query(query) if query else _changed_outside_sql(write))
+
+
+def _changed_by_query(query: str) -> set[str]:
+    if not _CHANGES_STRUCTURE.match(query):
         return {f"rows {name}" for name in tables_in(query)}
-    moved = write.arguments if write.program in _MOVES else []
+    listed = () if _KEEPS_TABLE_NAMES.match(query) else ("names of tables", "thing tabl")
+    tables = tables_in(query.replace(",", " table ") if query[:4].lower() == "drop" else query)
+    return {"tables", "thing schema", *listed, *(f"table {name}" for name in tables)}
+
+
+def _changed_outside_sql(write: Operation) -> set[str]:
+    moves = write.program in _MOVES or _MOVING_TOOL.fullmatch(re.split(r"__|\.", write.program)[-1])
+    moved = write.arguments[:_MOST] if moves else []
+    if write.program == "mkdir" and "-p" in write.options:  # It may make the folders above, too.
+        moved = [e for each in moved for e in accumulate(each[:500].strip("/").split("/"), posixpath.join)]
     files = [*write.writes, *moved, *(paths_in(write.text) if code_acts(write.text) else ())][:_MOST]
     # An edit leaves its folder's listing as it is.
     keeps_names = write.program == "sed" or bool(re.search(r"edit|replace|append", write.program, re.I))
@@ -79,7 +102,9 @@ def _is_recursive(search: Operation) -> bool:
 def _things(call: Operation) -> set[str]:
     """`create_project` changes what `list_projects` shows: they share all but their verbs."""
     own_name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.split(r"__|\.", call.program)[-1])
-    return {f"thing {each}" for each in terms(own_name)[1:] or [call.program]}
+    # In `projects.list`, the thing comes before the verb.
+    things = terms(own_name)[1:] or terms(" ".join(re.split(r"__|\.", call.program)[-2:-1]))
+    return {f"thing {each}" for each in things or [call.program]}
 
 
 def _around(file: str, *, keeps_names: bool) -> Iterator[str]:

@@ -46,6 +46,17 @@ def test_an_address_that_holds_the_tasks_name_still_comes_from_its_step(memory):
     assert 'invite(to="<from step 1>")' in recall(memory, "kim", "Invite kim to the party").text
 
 
+def test_an_id_in_a_url_comes_from_its_step(memory):
+    for id, name in enumerate(("Ann", "Bob"), 100):
+        steps = [call("find_ticket", {"id": f"T-{id}"}, who=name), call("post", url=f"/tickets/T-{id}/close")]
+        attempt(memory, name, steps, title=f"Close the ticket of {name}")
+    memory.dream(graph=False)
+    assert recall(memory, "new", "Close the ticket of Dana").text.splitlines()[-3:-1] == [
+        'find_ticket(who="Dana")',
+        'post(url="/tickets/<from step 1>/close")',
+    ]
+
+
 def test_a_task_gets_its_own_values_back(memory):
     invites(memory, "Ann", "Bob", "Cem")
     packet = recall(memory, "Ann")

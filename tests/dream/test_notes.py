@@ -43,6 +43,21 @@ PSQL = """           Table "public.book"
         ("list_boards()", '{"boards": [{"name": "Design"}, {"name": "Back end"}]}', "Design, Back end"),
         ("ls -la", LISTING, "Read me.txt, tests/"),
         ("ls", "\x1b[34msrc\x1b[0m  tests\nsetup.cfg", "src, tests, setup.cfg"),
+        (
+            "SELECT sql FROM sqlite_master",
+            str([("CREATE TABLE a (id int, n text)",), ("CREATE TABLE b (k int)",)]),
+            "a(id, n), b(k)",
+        ),
+        (
+            "SHOW CREATE TABLE a",
+            str([("a", "CREATE TABLE `a` (\n `id` int COMMENT 'x, y; z',\n `s` enum('a','b')\n)")]),
+            "a(id, s)",
+        ),
+        ("sqlite3 a.db .schema", 'CREATE TABLE a (id, -- x, y\n "first name" text);', "a(id, first name)"),
+        ("list_columns()", '[{"type": "int", "name": "id"}, {"type": "text", "name": "title"}]', "id, title"),
+        ("list_boards()", r'["De\u0000sign", "O\ud800ps"]', "Design, Ops"),
+        ("find . -name 'test_*.py'", "./tests/test_a.py", "./tests/test_a.py"),
+        ("ls", "a\n[CUT]\nz", "a, z, …"),
         ("python3 --version", "Python 3.12.1\n", "Python 3.12.1"),
     ],
 )
@@ -58,6 +73,7 @@ def test_an_output_is_shortened_to_what_stays_true(step, output, digest):
         ('get_order({"shop": "north"})', '{"id": "00412233", "placed": "2026-01-04"}'),
         ('search_events({"query": "lunch"})', "No events found."),
         ('list_rooms({"free_on": "2026-01-04"})', '["Oak", "Elm"]'),
+        ('get_ticket({"id": 7})', '{"status": "open", "tags": ["bug", "ui"]}'),
         ("ls -R", ".:\nsrc\n\n./src:\napp"),
         ("wc -l < list", "42"),
         ("cat app/views.py", "def index():\n    return 1"),
@@ -146,6 +162,36 @@ def test_a_new_file_ends_a_listing_and_an_edit_does_not(world):
     assert answers(world) == ["hosts, web.conf"]
     reads(world, "four", step="touch etc/cron")
     assert answers(world) == []
+
+
+@pytest.mark.parametrize(
+    ("step", "write"),
+    [
+        (describe("id"), call("sql", query="alter table book add isbn text")),
+        (describe("id"), call("sql", query="BEGIN; ALTER TABLE book ADD isbn text; COMMIT")),
+        (describe("id"), call("sql", query="-- for the shop\nALTER TABLE ONLY public.book ADD isbn text")),
+        (describe("id"), call("sql", query="DROP TABLE loan, book")),
+        (describe("id"), "psql <<EOF\nALTER TABLE book ADD isbn text;\nEOF"),
+        (call("sql", "CREATE TABLE a (id int)", query="SHOW CREATE TABLE a"), "DROP TABLE a"),
+        (call("get_schema", "CREATE TABLE a (id int)"), "DROP TABLE a"),
+        (call("projects.list", '["Oak", "Elm"]'), call("projects.create", name="Ash")),
+        (call("list_directory", '["a", "b"]', path="src"), call("delete_file", path="src/a")),
+        (call("list_directory", '["a", "b"]', path="src"), call("move_file", source="src/a", to="lib/a")),
+        (ok("ls", "src\ntests"), "mkdir -p docs/api"),
+        (ok("ls", "src\ntests"), "git mv src lib"),
+        (ok("ls tests/*.py", "tests/test_a.py"), "touch tests/test_b.py"),
+    ],
+)
+def test_a_write_ends_it_however_it_is_spelled(world, step, write):
+    reads(world, "one", "two", step=step)
+    assert len(answers(world)) == 1
+    reads(world, "three", step=write)
+    assert answers(world) == []
+
+
+def test_a_quote_in_a_tools_name_stops_no_dream(world):
+    reads(world, "one", "two", step=call('get"\\q', "Oak", action="GET"))
+    assert answers(world) == ["Oak"]
 
 
 def test_the_new_answer_takes_over_once_two_tasks_agree(world):
