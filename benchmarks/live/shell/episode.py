@@ -37,7 +37,7 @@ EXAMPLE = (
     "done",
 )
 TURNS = 6
-MAX_TOKENS = 28
+MAX_TOKENS = 64
 STOP = ("```\n\n",)
 
 
