@@ -94,7 +94,7 @@ class Note:
 
 @dataclass(frozen=True, kw_only=True)
 class Workflow:
-    """A sequence of operations that several tasks passed with, each with values of its own."""
+    """A sequence of operations that tasks passed with, each with values of its own."""
 
     id: str
     lesson: str

@@ -31,8 +31,8 @@ def changed_files(question: Question, lessons: Sequence[Lesson], close: Mapping[
     """The likeliest first."""
     changes: dict[str, dict[str, tuple[str, Source]]] = defaultdict(dict)
     for lesson in lessons:
-        is_shared = lesson.kind == "procedure" and lesson.is_servable
-        for key in sorted(close.keys() & lesson.sources_on.keys()) if is_shared else ():
+        has_passed = lesson.kind == "procedure" and lesson.is_servable
+        for key in sorted(close.keys() & lesson.sources_on.keys()) if has_passed else ():
             for source in lesson.sources_on[key]:
                 if source.files and not differences(lesson.place(source.environment), question.environment):
                     for file in source.files:
