@@ -31,7 +31,7 @@ def compact(step: str) -> str:
         return step
     if not (found and isinstance(arguments, dict) and all(map(str.isidentifier, arguments))):
         return step
-    only = [*arguments.values()][0] if len(arguments) == 1 else None
+    only = next(iter(arguments.values())) if len(arguments) == 1 else None
     if isinstance(only, str) and is_sql(only) and only.isprintable():
         return f"{found[1]}: {only}"  # With no escapes, so that the query can be copied as it stands.
     pairs = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in arguments.items())

@@ -161,7 +161,7 @@ def swaps_between(source: Item, target: Item, within: str) -> tuple[Swap, ...]:
 
 
 def _of_one_form(old: str, new: str) -> list[tuple[str, str]]:
-    """However they are worded, two titles that each have one address, version or numbered file match in it."""
+    """However worded, two titles that each have one address, version or numbered file match in it."""
     theirs, ours = (
         grouped(set(filter(_HAS_A_FORM.search, _VALUE.findall(e[:2000]))), _form) for e in (old, new)
     )
