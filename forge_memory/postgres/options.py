@@ -13,7 +13,9 @@ def set_notes(connection: Connection, is_on: bool) -> None:
     """Within a pass. The next one derives everything again, with notes or without."""
     if keeps_notes(connection) == is_on:
         return
-    connection.execute("DELETE FROM options WHERE name = 'notes'")
-    if not is_on:
-        connection.execute("INSERT INTO options VALUES ('notes', 'false')")
+    connection.execute(
+        """INSERT INTO options VALUES ('notes', to_jsonb(%s::boolean))
+           ON CONFLICT (name) DO UPDATE SET value = excluded.value""",
+        [is_on],
+    )
     connection.execute("UPDATE skill SET dream_version = NULL")

@@ -155,6 +155,8 @@ def _work(memory):
         for user in ("ann", "eve"):
             call = {"tool": "refund", "args": {"order": f"{user}-17"}, "ok": True}
             tried(run.item("refund", "Refund an order", user=user), [call], True)
+    memory.options(notes=False)
+    memory.options(notes=True)
     with memory.run({"desk": "front"}) as run:
         for name in ("Ida", "Joe"):
             booking, address = run.item(name, f"Book a room for {name}"), f"{name.lower()}@example.org"
@@ -235,7 +237,6 @@ def make():
             item = memory.run(NEW).item("ntp_sync", "Keep the clock in time")
             item.record(["systemctl enable --now chronyd"], True)
             item.recall()
-            memory.options(notes=False)
             with memory._skill.database.transaction(all_users=True) as connection:
                 ids = [
                     row.id
