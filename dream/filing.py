@@ -40,11 +40,15 @@ def filing_keys(lesson: Lesson) -> set[str]:
 
 
 def pitfall_keys(environment: str) -> list[str]:
-    return [PITFALLS, *(digest(PITFALLS, *fact) for fact in facts_of(environment).items())]
+    return _keys_by_fact(PITFALLS, environment)
 
 
 def note_keys(environment: str) -> list[str]:
-    return [NOTES, *(digest(NOTES, *fact) for fact in facts_of(environment).items())]
+    return _keys_by_fact(NOTES, environment)
+
+
+def _keys_by_fact(mark: str, environment: str) -> list[str]:
+    return [mark, *(digest(mark, *fact) for fact in facts_of(environment).items())]
 
 
 def holder_key(step_key: str) -> str:

@@ -133,9 +133,14 @@ def code_acts(code: str) -> bool:
     return bool(_CODE_ACTS.search(code))
 
 
+def own_name_of(tool: str) -> str:
+    """Without its namespace, and starting in lower case: `mail.SendDraft` gives `sendDraft`."""
+    name = re.split(r"__|\.", tool)[-1]
+    return name[:1].lower() + name[1:]
+
+
 def tool_only_reads(name: str) -> bool:
-    own_name = re.split(r"__|\.", name)[-1]
-    own_name = own_name[:1].lower() + own_name[1:]
+    own_name = own_name_of(name)
     return bool(_READING_TOOL.match(own_name) or _MEASURING_TOOL.fullmatch(own_name))
 
 

@@ -150,7 +150,7 @@ class _Fitting:
         taken = {(each.start, each.end) for each in filled}
         blanks = [
             (start, end, placeholder)
-            for value in _values(text)
+            for value in values_in(text)
             for start, end, placeholder in self._owners.blanks(text, value, has_name=value in named)
             if (start, end) not in taken
         ]
@@ -159,7 +159,7 @@ class _Fitting:
         return spliced(text, [*((each.start, each.end, each.new) for each in filled), *blanks])
 
     def _spots(self, text: str) -> Iterator[_Spot]:
-        values = _values(text)
+        values = values_in(text)
         for place in places(self._swaps, text):
             at = bisect_right(values, place.start, key=lambda each: each.start) - 1
             if at >= 0 and place.end <= values[at].end:
@@ -210,7 +210,7 @@ def _is_an_operand(spot: _Spot) -> bool:
 
 
 @memoized(4096)
-def _values(text: str) -> tuple[Value, ...]:
+def values_in(text: str) -> tuple[Value, ...]:
     found = dict.fromkeys(value for operation in read(text) for value in operation.values)
     return tuple(sorted(found, key=lambda each: each.start))
 

@@ -10,6 +10,7 @@ from dream.actions.operation import Value
 from dream.actions.reader import read
 from dream.fitting.adapt import spliced
 from dream.fitting.blanks import DATE, blank, may_name_a_record, mentions, names_a_record, records_in
+from dream.fitting.slots import values_in
 from dream.lessons.finding import Candidate, source_of
 from dream.memos import memoized
 from dream.model import PLACEHOLDER, Example, KeptStep, Lesson, Source, digest, grouped
@@ -103,8 +104,7 @@ def is_open_choice(slot: str) -> bool:
 
 
 def slots_in(step: str) -> dict[Slot, Value]:
-    values = dict.fromkeys(value for operation in read(step) for value in operation.values)
-    by_name = grouped(sorted(values, key=lambda each: each.start), lambda each: each.name)
+    by_name = grouped(values_in(step), lambda each: each.name)
     return {(name, at): value for name, named in by_name.items() for at, value in enumerate(named)}
 
 

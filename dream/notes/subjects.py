@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate
 
-from dream.actions.effects import browses, code_acts
+from dream.actions.effects import browses, code_acts, own_name_of
 from dream.actions.operation import Operation
 from dream.actions.sql import query_in
 from dream.notes.answers import asks_for_help
@@ -78,7 +78,7 @@ def _changed_by_query(query: str) -> set[str]:
 
 
 def _changed_outside_sql(write: Operation) -> set[str]:
-    moves = write.program in _MOVES or _MOVING_TOOL.fullmatch(re.split(r"__|\.", write.program)[-1])
+    moves = write.program in _MOVES or _MOVING_TOOL.fullmatch(own_name_of(write.program))
     moved = write.arguments[:_MOST] if moves else []
     if write.program == "mkdir" and "-p" in write.options:  # It may make the folders above, too.
         moved = [e for each in moved for e in accumulate(each[:500].strip("/").split("/"), posixpath.join)]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from dream.actions.effects import own_name_of
 from dream.actions.operation import Operation
 from dream.model import Item
 
@@ -20,11 +21,8 @@ _NOTHING_FOUND = re.compile(r"\s*(?:\[\s*\]|\{\s*\}|null|None|No (?:\w+ ){0,3}fo
 def replaces(later: Operation, earlier: Operation) -> bool:
     """Whether it overwrites all that the operation just before it did."""
     if later.is_call:
-        return (
-            later.program == earlier.program
-            and _target(later) is not None
-            and _target(later) == _target(earlier)
-        )
+        target = _target(later) if later.program == earlier.program else None
+        return target is not None and target == _target(earlier)
     return bool(earlier.effect) and later.effect[:1] == ((">", False),) and later.writes == earlier.writes
 
 
@@ -39,10 +37,5 @@ def found_nothing(output: str) -> bool:
 
 def _target(call: Operation) -> list[tuple[str, str]] | None:
     """Its arguments but for what it stores. None unless it is known to overwrite."""
-    own_name = re.split(r"__|\.", call.program)[-1]
     rest = [(v.name, call.text[v.start : v.end]) for v in call.values if not _PAYLOAD.fullmatch(v.name)]
-    return (
-        rest
-        if _OVERWRITES.match(own_name[:1].lower() + own_name[1:]) and 0 < len(rest) < len(call.values)
-        else None
-    )
+    return rest if _OVERWRITES.match(own_name_of(call.program)) and 0 < len(rest) < len(call.values) else None

@@ -49,16 +49,13 @@ def notes(
             served = Note(id=note.id, read=example.action, answer=example.answer, tasks=len(note.sources_on))
             factors = factors_of(note, Situation(environment=question.environment))
             found.append(Advised(note, example, factors, served, worth))
-    return [each for each in found if not _only_lists(each.served, [other.served for other in found])]
+    # A list of tables adds nothing once each of them has its own note.
+    tables = {_table_of(each.served.read) for each in found}
+    return [each for each in found if not tables.issuperset(each.served.answer.lower().split(", "))]
 
 
 def _table_of(read: str) -> str:
     return (described_table(steps_in((read,))[-1].operation) or "").lower()
-
-
-def _only_lists(note: Note, served: Sequence[Note]) -> bool:
-    """Whether it lists tables that each have their own note."""
-    return {_table_of(each.read) for each in served}.issuperset(note.answer.lower().split(", "))
 
 
 def asks_another_database(question: Question, offer: Offer, standing: Sequence[Lesson]) -> bool:

@@ -34,8 +34,8 @@ def with_workflows(
     for offer in chosen:
         workflow = workflow_of(offer, lessons)
         if workflow and workflow.state == "live":
-            steps = _steps(question, gathered, workflow, offer)
-            if offer.fit.nearness < 1 and any(map(SLOT.search, steps)):
+            steps = _steps(question, gathered, workflow, offer) if offer.fit.nearness < 1 else []
+            if any(map(SLOT.search, steps)):
                 if workflow.id in seen:
                     continue
                 found.append(_advised(question, workflow, offer, steps))
