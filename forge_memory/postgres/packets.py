@@ -48,6 +48,7 @@ def log(
     grounds: Mapping[str, list[str]],
     factors: Mapping[str, list[Factor]],
     adds_to: Sequence[str],
+    why_empty: str = "",
 ) -> None:
     """`grounds` names the attempts that its parts were taken from, and `adds_to` the packets whose parts it
     left out."""
@@ -56,6 +57,7 @@ def log(
         "grounds": grounds,
         "factors": {id: [vars(each) for each in found] for id, found in factors.items()},
         "adds_to": list(adds_to),
+        **({"why_empty": why_empty} if why_empty else {}),
     }
     connection.execute(
         """INSERT INTO packets (id, run_id, item_key, user_id, environment, query, text, tokens, lesson_ids,

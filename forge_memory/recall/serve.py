@@ -21,6 +21,7 @@ from forge_memory.recall.chains import works_in_a_shell
 from forge_memory.recall.choose import choose
 from forge_memory.recall.customary import approach_of, customary_steps
 from forge_memory.recall.dead_ends import dead_ends
+from forge_memory.recall.emptiness import why_empty
 from forge_memory.recall.files import changed_files
 from forge_memory.recall.gather import Gathered, gather
 from forge_memory.recall.notes import asks_another_database, notes, standing_notes
@@ -44,6 +45,7 @@ class _Recalled:
     adds_to: list[str] = field(default_factory=list)
     erasures: str | None = None
     is_item_stored: bool = False
+    why_empty: str = ""
 
 
 def recall(skill: Skill, question: Question, *, limit: int, max_tokens: int, holdout: float = 0.0) -> Packet:
@@ -113,6 +115,8 @@ def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: i
     packet = without_repeats(whole, earlier, fit)
 
     answer = _Recalled(packet=packet, erasures=opening.erasures, is_item_stored=question.item == opening.item)
+    if not (packet.text or earlier):
+        answer = replace(answer, why_empty=why_empty(whole, known, weighed, limit, max_tokens))
     answer.adds_to.extend(each.id for each in earlier)
     answer.grounds["dead_ends"] = [id for each, ids in failed if each in packet.dead_ends for id in ids]
     answer.grounds["files"] = [id for each in files if each.served in packet.files for id in each.attempts]
@@ -178,6 +182,7 @@ def _log(skill: Skill, question: Question, answer: _Recalled, holdout: float) ->
             grounds=answer.grounds,
             factors=answer.factors,
             adds_to=answer.adds_to,
+            why_empty=answer.why_empty,
         )
     return True
 
