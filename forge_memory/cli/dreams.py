@@ -1,5 +1,6 @@
 """dream, and dreams list, show, revert and release."""
 
+import os
 import sys
 from typing import Any
 
@@ -9,23 +10,32 @@ from forge_memory.cli.options import dry_run_option, json_option, open_memory, o
 from forge_memory.cli.output import notice, show, show_table
 from forge_memory.core.records import narrate_dream
 
+_WAITING = (
+    "Starting Prefect. With no server configured it starts a temporary one, which can take 20 seconds. "
+    "Add --no-prefect to dream without it."
+)
+
 
 @click.command()
 @skill_option
+@click.option("--no-prefect", is_flag=True, help="Dream without Prefect, which is slow to start.")
 @dry_run_option
 @json_option
-def dream(skill: str | None, dry_run: bool, as_json: bool) -> None:
+def dream(skill: str | None, no_prefect: bool, dry_run: bool, as_json: bool) -> None:
     """Run a dream as a Prefect flow, and print what changed."""
     from forge_memory.engine.dreaming import stored_report
     from forge_memory.workers.flow_runner import run_dream_flow
+    from forge_memory.workers.setup import collect_garbage_less_often
 
-    if dry_run:
-        show(open_memory(skill).dream(dry_run=True), as_json)
-    else:
-        opened = open_skill(skill)
-        if sys.stderr.isatty():
-            notice("Starting the Prefect flow…")
-        show(stored_report(opened, run_dream_flow(opened.settings, opened.name)), as_json)
+    if dry_run or no_prefect:
+        collect_garbage_less_often()
+        show(open_memory(skill).dream(dry_run=dry_run), as_json)
+        return
+    opened = open_skill(skill)
+    is_for_a_program = as_json and not sys.stderr.isatty()
+    if not (os.environ.get("PREFECT_API_URL") or is_for_a_program):
+        notice(_WAITING)
+    show(stored_report(opened, run_dream_flow(opened.settings, opened.name)), as_json)
 
 
 @click.group()

@@ -1,4 +1,4 @@
-"""The demo from an installed wheel, and real attempts through the Prefect flow into Neo4j."""
+"""The demo from an installed wheel, and real attempts through a dream into Neo4j."""
 
 import json
 import os
@@ -39,14 +39,14 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(graph_skill, tmp_path):
     assert "drop-in" in installed("-m", "forge_memory", "search", "log level", "--skill", graph_skill)
 
 
-def test_hotpotqa_goes_through_the_flow_and_every_solved_question_comes_back(
+def test_hotpotqa_goes_through_a_dream_and_every_solved_question_comes_back(
     graph_skill, command, shared_data
 ):
     on = ("--skill", graph_skill)
     assert (
         command("import", shared_data / "reflexion" / "hotpotqa.jsonl.gz", *on, "--json")["attempts"] == 410
     )
-    assert command("dream", *on, "--json")["attempts"] == 410
+    assert command("dream", "--no-prefect", *on, "--json")["attempts"] == 410
     count = "MATCH (l:Lesson {group_id: $skill, kind: 'procedure'}) RETURN count(l) AS lessons"
     assert command("cypher", count, *on, "--json")[0]["lessons"] > 40
 
