@@ -61,9 +61,12 @@ _LOOKING_SUBCOMMANDS = vocabulary("status show list ls get describe info version
 _TAKE_ANY_NAME = _UNMISTAKABLE | _NAME_THEMSELVES
 _READING_FLAGS = {"rpm": r"-[qV].*", "dpkg": r"-[lLsS]", "crontab": "-l", "auditctl": "-[ls]"}
 _PYTHON_LOOKS = re.compile(r"-m (py_compile|json\.tool|pip (list|show|freeze))\b")
-_CODE_ACTS = re.compile(
-    r"""open\([^)]{0,200}['"][wax]|\.write\w*\(|\b(shutil|subprocess|requests|urllib)\b"""
-    r"|\bos\.(?!path|getcwd|listdir|environ|walk)|\.(unlink|rename|mkdir|touch|commit|save\w*|to_csv)\("
+# Each begins with fixed text, which is found many times faster than a choice or the edge of a word.
+_CODE_ACTS = (
+    re.compile(r"""open\([^)]{0,200}['"][wax]"""),
+    re.compile(r"\.(write\w*|unlink|rename|mkdir|touch|commit|save\w*|to_csv)\("),
+    re.compile(r"os\.(?<!\wos\.)(?!path|getcwd|listdir|environ|walk)"),
+    *(re.compile(rf"{name}\b(?<!\w{name})") for name in ("shutil", "subprocess", "requests", "urllib")),
 )
 _READING_TOOL = re.compile(
     r"(get|list|search|read|find|view|show|describe|lookup|look_up|grep|glob|ls|think|calculate|inspect)"
@@ -130,7 +133,7 @@ def names_itself(program: str) -> bool:
 
 
 def code_acts(code: str) -> bool:
-    return bool(_CODE_ACTS.search(code))
+    return any(pattern.search(code) for pattern in _CODE_ACTS)
 
 
 def own_name_of(tool: str) -> str:

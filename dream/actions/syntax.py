@@ -22,9 +22,11 @@ class Script:
         self.text = text
         # Stand-ins of the same length, so that the parser's offsets are the text's. A placeholder would
         # parse as two redirections.
-        plain = _NOT_ASCII.sub("x", text).replace(PLACEHOLDER, "x" * len(PLACEHOLDER))
+        plain = text if text.isascii() else _NOT_ASCII.sub("x", text)
+        plain = plain.replace(PLACEHOLDER, "x" * len(PLACEHOLDER))
         # The parser's time grows with the square of the number of these signs in one word.
-        plain = _LONG_WORD.sub(lambda word: re.sub("[@?]", "x", word[0]), plain)
+        if "@" in plain or "?" in plain:
+            plain = _LONG_WORD.sub(lambda word: re.sub("[@?]", "x", word[0]), plain)
         self.root = Parser(_BASH).parse(plain.encode()).root_node
 
     def text_of(self, node: Node) -> str:
@@ -37,6 +39,8 @@ class Script:
             return "".join(map(self.word, node.children))
         if node.type == "raw_string":
             return text[1:-1]
+        if "\\" not in text:
+            return text[1:-1] if node.type == "string" else text
         if node.type == "string":
             return re.sub(r'\\(["\\`$])', r"\1", text[1:-1])
         return re.sub(r"\\(.)", r"\1", text) if node.type == "word" else text

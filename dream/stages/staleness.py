@@ -85,7 +85,7 @@ def _programs(lesson: Lesson) -> set[str]:
 
 def _streak(key: str, line: Sequence[StepRun]) -> list[StepRun]:
     """The failures since it last worked, if they are more than one attempt's bad luck."""
-    worked = max((at for at, run in enumerate(line) if run.ok), default=-1)
+    worked = next((at for at in reversed(range(len(line))) if line[at].ok), -1)
     since = line[worked + 1 :]
     if missing := [run for run in since if run.missing == key]:
         return missing

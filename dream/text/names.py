@@ -8,6 +8,8 @@ from dream.text.words import STOP_WORDS, WORD, search_set, stem, vocabulary, wor
 
 _SLOT = "\x00"
 _SLOT_RUN = re.compile(rf"{_SLOT}(?:[-_./]{_SLOT})+")
+_ANY_WORD = re.compile(f"({WORD.pattern})")
+_ASCII_WORD = re.compile("([A-Za-z0-9]+)")  # Several times as quick, and a value may be a whole file.
 
 ID_LIKE = re.compile(r"(?!\d+\.\d+$)(?=.*\d\d|.*@|.*\d.*\d)[\w@.:+#-]{3,80}")
 
@@ -33,7 +35,9 @@ def terms_of(item: Item) -> frozenset[str]:
 
 def slotted(value: str, names: frozenset[str]) -> str:
     """The value with a slot for each run of names."""
-    return _SLOT_RUN.sub(_SLOT, WORD.sub(lambda word: _SLOT if word[0].lower() in names else word[0], value))
+    pieces = (_ASCII_WORD if value.isascii() else _ANY_WORD).split(value)
+    pieces[1::2] = [_SLOT if word.lower() in names else word for word in pieces[1::2]]
+    return _SLOT_RUN.sub(_SLOT, "".join(pieces))
 
 
 def general_terms(item: Item, procedure: str) -> frozenset[str]:

@@ -197,7 +197,7 @@ def _without_ids(tokens: tuple[StepToken, ...]) -> str:
 def _keys(
     tokens: tuple[StepToken, ...], effect: tuple[StepToken, ...], names: frozenset[str]
 ) -> tuple[str, str, str, str]:
-    written = with_values(tokens, str)
+    written = [token.text for token in tokens]
     slots = with_values(tokens, lambda value: slotted(value, names)) if names else written
     exact = digest(written)
     template = exact if slots == written else digest(slots)

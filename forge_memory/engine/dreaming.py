@@ -1,12 +1,14 @@
 """The operations that dream: on pending evidence, on rulings, and to revert or release a dream."""
 
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from dream import model
 from dream.batch import DreamScope
 from dream.decide import Runner, changes_of
+from dream.memos import clear_memos
 from forge_memory.core.errors import AccessError, GraphError, UnavailableError
 from forge_memory.core.observing.calls import observing
 from forge_memory.core.records import Change, DreamReport
@@ -15,15 +17,54 @@ from forge_memory.engine.transaction import NO_DREAM, dream_transaction, reporte
 from forge_memory.postgres import dreams, episodes, lessons
 from forge_memory.postgres.context import Skill
 
+_ROUTINE = ("credited", "linked")
+
 
 def consolidate(skill: Skill, *, dry_run: bool = False, runner: Runner | None = None) -> DreamReport:
+    """Take in all that is pending, a batch at a time, as one dream in one transaction."""
     with observing("dream", skill.name), dream_transaction(skill) as this:
+        reports = []
+        while (end := dreams.end_of_batch(this.connection)) is not None:
+            reports.append(this.run("dream", dreams.claim_up_to(this.connection, this.id, end), runner))
+            clear_memos()  # They would keep the batch alive.
         scope = dreams.claim_pending(this.connection, this.id)
         if not dry_run:
-            return this.run("dream", scope, runner)
-        changes = changes_of(this.decide(scope))
+            return _as_one([*reports, this.run("dream", scope, runner)])
+        changes = reported(changes_of(this.decide(scope)))
         this.connection.rollback()
-    return DreamReport(id=NO_DREAM, attempts=len(scope.attempts), changes=reported(changes), dry_run=True)
+    last = DreamReport(id=NO_DREAM, attempts=len(scope.attempts), changes=changes)
+    return replace(_as_one([*reports, last]), id=NO_DREAM, dry_run=True)
+
+
+def dream_one_batch(skill: Skill, runner: Runner | None = None, *, only_if_full: bool) -> DreamReport:
+    """A dream of its own for the oldest batch, so that it stays if the work is stopped later."""
+    with observing("dream", skill.name), dream_transaction(skill) as this:
+        if (end := dreams.end_of_batch(this.connection)) is not None:
+            scope = dreams.claim_up_to(this.connection, this.id, end)
+        elif only_if_full:
+            return DreamReport(id=NO_DREAM, attempts=0, changes=[])
+        else:
+            scope = dreams.claim_pending(this.connection, this.id)
+        report = this.run("dream", scope, runner)
+    clear_memos()
+    return report
+
+
+def _as_one(batches: Sequence[DreamReport]) -> DreamReport:
+    changes = _net(change for each in batches for change in each.changes)
+    return DreamReport(id=batches[0].id, attempts=sum(each.attempts for each in batches), changes=changes)
+
+
+def _net(changes: Iterable[Change]) -> list[Change]:
+    """One for each lesson, where several batches changed it: the last that was more than routine."""
+    net: dict[str, Change] = {}
+    for change in changes:
+        earlier = net.get(change.lesson)
+        if earlier and (change.what in _ROUTINE or (earlier.what, change.what) == ("created", "revised")):
+            is_recount = (earlier.what, change.what) == ("created", "credited")
+            change = replace(earlier, text=change.text, why=change.why if is_recount else earlier.why)
+        net[change.lesson] = change
+    return list(net.values())
 
 
 def apply_rulings(
@@ -61,7 +102,7 @@ def stored_report(skill: Skill, dream: str) -> DreamReport:
         )
         for entry in entries
     ]
-    return DreamReport(id=dream, attempts=attempts, changes=changes)
+    return DreamReport(id=dream, attempts=attempts, changes=_net(changes))
 
 
 def update_graph(skill: Skill) -> bool:

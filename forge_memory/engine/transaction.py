@@ -2,6 +2,8 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -20,6 +22,7 @@ from forge_memory.postgres.context import Skill
 
 NO_DREAM = "D-0"
 """The id of a pass that found nothing to do, or only tried. It is not stored; reverting it is a no-op."""
+_MANY_TEXTS = 100
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,22 @@ class DreamTransaction:
         return run_stages(batch, self.skill.stages, runner) if scope else batch
 
     def publish(self, cause: str, batch: Batch, changes: Sequence[model.Change]) -> DreamReport:
-        connection, attempts = self.connection, len(batch.scope.attempts)
-        dreams.publish(connection, self.id, self.at, cause, attempts, changes, VERSION)
+        rewritten = [each.lesson for each in changes if each.new_version]
+        findable = [each for each in rewritten if each.is_servable and each.user is None]
+        texts = [lesson_document(each.text, each.procedure) for each in findable]
+        with ThreadPoolExecutor(1) as thread:
+            # The model needs neither the interpreter nor Postgres, so it works while the rows are written.
+            is_worth_it = len(texts) >= _MANY_TEXTS
+            early = thread.submit(copy_context().run, self.skill.embed, texts) if is_worth_it else None
+            self._write(cause, batch, changes)
+            vectors = early.result() if early else self.skill.embed(texts)
+        by_id = {each.id: vector for each, vector in zip(findable, vectors, strict=True)}
+        indexes.set_lesson_vectors(self.connection, by_id, [each.id for each in rewritten])
+        return DreamReport(id=self.id, attempts=len(batch.scope.attempts), changes=reported(changes))
+
+    def _write(self, cause: str, batch: Batch, changes: Sequence[model.Change]) -> None:
+        connection = self.connection
+        dreams.publish(connection, self.id, self.at, cause, len(batch.scope.attempts), changes, VERSION)
         final = batch.lessons | {each.lesson.id: each.lesson for each in changes}
         pairs = ((batch.stored.get(id), lesson) for id, lesson in final.items())
         evidence.write(connection, (pair for pair in pairs if pair[0] is not pair[1]))
@@ -48,12 +65,6 @@ class DreamTransaction:
         # A neighbour that only gained or lost a link stays where it is filed.
         moved = (each.lesson for each in changes if each.what != "linked" or each.lesson.id in batch.open)
         indexes.refile(connection, "lesson_keys", {lesson.id: lesson_keys(lesson) for lesson in moved})
-        rewritten = [each.lesson for each in changes if each.new_version]
-        findable = [each for each in rewritten if each.is_servable and each.user is None]
-        vectors = self.skill.embed([lesson_document(each.text, each.procedure) for each in findable])
-        by_id = {each.id: vector for each, vector in zip(findable, vectors, strict=True)}
-        indexes.set_lesson_vectors(connection, by_id, [each.id for each in rewritten])
-        return DreamReport(id=self.id, attempts=attempts, changes=reported(changes))
 
     def run(self, cause: str, scope: DreamScope, runner: Runner | None = None) -> DreamReport:
         batch = self.decide(scope, runner)

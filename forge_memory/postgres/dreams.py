@@ -15,6 +15,11 @@ from forge_memory.postgres.episodes import TELLS_OF_STEPS, UNJUDGED
 
 REVERTIBLE = ("dream", "teach", "retire", "reword", "repair")
 """The causes of the dreams that can be reverted. An erasure, a revert and a release cannot."""
+BATCH_BYTES = 24_000_000
+"""How much evidence a dream holds in memory at once. It takes about three times this to work on it."""
+
+_BYTES_A_STEP = 1000
+_PAGE = 200
 
 
 def begin(connection: Connection, *, erasing: bool = False) -> tuple[str, datetime]:
@@ -41,6 +46,47 @@ def claim_pending(connection: Connection, dream: str, only: DreamScope | None = 
            RETURNING item_key, attempt_id, lesson_id""",
         [only is None, list(only.items if only else ()), list(only.lessons if only else ())],
     ).fetchall()
+    return _claimed(connection, dream, rows)
+
+
+def end_of_batch(connection: Connection) -> int | None:
+    """The place in the queue where its oldest evidence fills a batch. None if all of it fits in one."""
+    # The sizes are measured a page at a time, since that reads each attempt.
+    query = """SELECT seq, attempt_id, (
+                   SELECT octet_length(actions::text) + octet_length(output)
+                          + %(step)s * (jsonb_array_length(actions) + 3)
+                   FROM attempts WHERE id = attempt_id) AS size
+               FROM (SELECT * FROM pending WHERE seq > %(after)s ORDER BY seq LIMIT %(page)s) page
+               ORDER BY seq"""
+    seen: set[str | None] = set()
+    total = after = 0
+    while True:
+        values = {"step": _BYTES_A_STEP, "after": after, "page": _PAGE}
+        rows = connection.execute(query, values, prepare=False).fetchall()
+        for row in rows:
+            if row.attempt_id not in seen:
+                if total >= BATCH_BYTES:
+                    return after
+                seen.add(row.attempt_id)
+                total += row.size or 0
+            after = row.seq
+        if len(rows) < _PAGE:
+            return None
+
+
+def claim_up_to(connection: Connection, dream: str, end: int) -> DreamScope:
+    """The queue up to that place, with whatever came later for the same attempts."""
+    rows = connection.execute(
+        """DELETE FROM pending WHERE seq <= %(end)s
+               OR attempt_id = ANY(ARRAY(SELECT attempt_id FROM pending WHERE seq <= %(end)s))
+           RETURNING item_key, attempt_id, lesson_id""",
+        {"end": end},
+        prepare=False,
+    ).fetchall()
+    return _claimed(connection, dream, rows)
+
+
+def _claimed(connection: Connection, dream: str, rows: Sequence[Any]) -> DreamScope:
     attempts = {row.attempt_id: row.item_key for row in rows if row.attempt_id}
     stated = {row.lesson_id for row in rows if row.lesson_id}
     for claim, ids in (
@@ -106,7 +152,7 @@ def find(connection: Connection, dream: str) -> Any:
 
 def listing(connection: Connection) -> list[Any]:
     return connection.execute(
-        """SELECT *, (SELECT count(*) FROM journal WHERE dream_id = d.id) AS changes
+        """SELECT *, (SELECT count(DISTINCT lesson_id) FROM journal WHERE dream_id = d.id) AS changes
            FROM dreams d ORDER BY number"""
     ).fetchall()
 
@@ -121,7 +167,8 @@ def publish(
     version: int,
 ) -> None:
     connection.execute(
-        "INSERT INTO dreams (id, number, cause, attempts, at, dream_version) VALUES (%s, %s, %s, %s, %s, %s)",
+        """INSERT INTO dreams (id, number, cause, attempts, at, dream_version) VALUES (%s, %s, %s, %s, %s, %s)
+           ON CONFLICT (id) DO UPDATE SET attempts = dreams.attempts + excluded.attempts""",
         [dream, int(dream.removeprefix("D-")), cause, attempts, at, version],
     )
     connection.cursor().executemany(
