@@ -17,6 +17,7 @@ from forge_memory.core.errors import (
 )
 from forge_memory.core.explanations import Explanation
 from forge_memory.core.fact_records import Fact, FactContext, FactExplanation
+from forge_memory.core.playbooks import Playbook
 from forge_memory.core.records import (
     AttemptRecord,
     ChangedFile,
@@ -70,6 +71,7 @@ __all__ = [
     "Note",
     "Packet",
     "Pitfall",
+    "Playbook",
     "Receipt",
     "Requirement",
     "Run",

@@ -59,6 +59,11 @@ def query_in(operation: Operation) -> str | None:
     return next((each.strip() for each in texts if is_sql(each)), None)
 
 
+def selects(operation: Operation) -> bool:
+    """Whether it asks for rows, and not how a database is laid out."""
+    return (query_in(operation) or "").lower().startswith(("select", "with"))
+
+
 def described_table(operation: Operation) -> str | None:
     """The table whose columns it asks for, in any dialect."""
     found = _SHOWS_COLUMNS.fullmatch(query_in(operation) or "")

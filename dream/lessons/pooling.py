@@ -62,7 +62,9 @@ def pitfall_in(lesson: Lesson, environment_fits: Callable[[str], bool]) -> Examp
 
 def _pooled(sources: Sequence[Source]) -> tuple[Source, Example]:
     agreeing = _most_tasks([each for each in sources if each.pattern][-_LATEST:], lambda each: each.pattern)
-    best = _plainest(_most_tasks(agreeing or sources[-_LATEST:], lambda each: each.exact or each.texts))
+    # The step that worked decides first, since the looks before it differ from task to task.
+    ending_alike = _most_tasks(agreeing, lambda each: each.exact[-1:])
+    best = _plainest(_most_tasks(ending_alike or sources[-_LATEST:], lambda each: each.exact or each.texts))
     holders = Counter(key for _, key in {(each.item, step.key) for each in agreeing for step in each.steps})
     steps = [step for step in best.steps if 2 * holders[step.key] >= len({each.item for each in agreeing})]
     action = _general(best.summary, best, sources[-_LATEST:])
@@ -99,6 +101,15 @@ def as_requirement(lesson: Lesson) -> Lesson:
     text = f"Every {shorten(tasks, 120)} needs this {best.summary} its own steps."
     example = _example(best, text, (_general(best.steps[0].text, best, latest),), best.summary)
     return replace(lesson, examples=(example,), trials=_trials(lesson.sources, lambda _: True), uncounted=())
+
+
+def in_general(procedure: Lesson) -> tuple[str, ...]:
+    """Its steps, with a placeholder wherever its tasks differ. Empty if they only answer a question."""
+    example, latest = procedure.examples[0], procedure.sources[-_LATEST:]
+    source = next((each for each in procedure.sources if each.attempt == example.attempt), None)
+    if source is None or example.explored or not any(each.acts for each in steps_in(example.procedure)):
+        return ()
+    return tuple(_general(step, replace(source, texts=()), latest) for step in example.procedure)
 
 
 def _general(step: str, source: Source, others: Sequence[Source], varying: Set[str] = frozenset()) -> str:

@@ -177,6 +177,7 @@ class AsyncMemory(Handle[BaseMemory]):
     facts = deferred(Memory.facts, AsyncFacts)
     inbox = threaded(Memory.inbox)
     recall = threaded(Memory.recall)
+    playbook = threaded(Memory.playbook)
     dream = threaded(Memory.dream)
     revert = threaded(Memory.revert)
     release = threaded(Memory.release)

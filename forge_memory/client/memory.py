@@ -12,6 +12,7 @@ from forge_memory.client.facts import Facts
 from forge_memory.client.runs import ActionInput, Attempt, Run
 from forge_memory.core.explanations import Explanation
 from forge_memory.core.fact_records import Fact, Publication
+from forge_memory.core.playbooks import DEFAULT_TOKENS, Playbook
 from forge_memory.core.records import (
     AttemptRecord,
     DreamReport,
@@ -24,6 +25,7 @@ from forge_memory.core.records import (
 from forge_memory.core.settings import Embedder, Settings
 from forge_memory.engine.requests import facts, lessons, runs
 from forge_memory.engine.requests.base import Answer, Request
+from forge_memory.engine.requests.playbook import WritePlaybook
 from forge_memory.postgres.context import Skill
 
 
@@ -121,6 +123,23 @@ class BaseMemory:
         """
         asked = {"query": query, "environment": environment, "error": error, "user": user}
         return self._call(runs.Recall, **asked, limit=limit, max_tokens=max_tokens)
+
+    def playbook(
+        self, environment: Mapping[str, str] | None = None, *, max_tokens: int = DEFAULT_TOKENS
+    ) -> Playbook:
+        """Write what shared tasks have taught about one environment, as of the last dream.
+
+        Args:
+            environment: By default, the one with the most tasks.
+            max_tokens: The most tokens in the playbook's text.
+
+        Returns:
+            The playbook. The same memory always gives the same text.
+
+        Raises:
+            InvalidInputError: No attempt's environment has any of these facts.
+        """
+        return self._call(WritePlaybook, environment=environment, max_tokens=max_tokens)
 
     def facts(self, user: str | None = None, *, agent: str | None = None, gate: bool = False) -> Facts:
         """Reach one user's facts.
