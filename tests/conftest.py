@@ -29,6 +29,11 @@ if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no process is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("flows", "outage", "stack"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _apart_from_the_users_settings():
     """No test reaches the user's home folder or model endpoints by accident."""

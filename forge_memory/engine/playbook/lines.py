@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from dream.actions.calls import compact
 from dream.confidence import worst_breakage
@@ -37,8 +38,8 @@ def stated_lines(found: Sequence[Candidate], environment: str) -> Iterator[Line]
         steps = in_turn(lesson.procedure)
         if here and each.kind == "taught":
             says = f"{limits}{prose(lesson.text)}{f' Steps: {steps}.' if steps else ''}"
-            section, worth = ("Requirements", _RULE) if lesson.scopes else ("Notes", 1.0)
-            yield Line(section=section, id=lesson.id, says=says, evidence="taught by a person", worth=worth)
+            note = Line(section="Notes", id=lesson.id, says=says, evidence="taught by a person", worth=1.0)
+            yield replace(note, section="Requirements", worth=_RULE) if lesson.scopes else note
         elif here and lesson.scopes and steps and not worst_breakage(lesson, environment):
             says = f"{limits}{lesson.examples[0].action.capitalize()} your own steps, run {steps}."
             tasks = counted(len(each.tasks), "tasks")
