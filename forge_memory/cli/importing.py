@@ -34,7 +34,9 @@ def import_(paths: tuple[Path, ...], skill: str | None, environment: dict[str, s
 
     job = Import(lambda: open_skill(skill, create=True), inputs.key_values(environment), notice)
     report = job.run(paths)
-    show(report, as_json, f"Read {outcomes(report)}. New: {report['added']['attempts']}.{_rejected(report)}")
+    unread = f" Calls not read: {report['unread_calls']}." if report["unread_calls"] else ""
+    added = report["added"]["attempts"]
+    show(report, as_json, f"Read {outcomes(report)}. New: {added}.{unread}{_rejected(report)}")
     sys.exit(1 if report["rejected"] else 0)
 
 

@@ -1,5 +1,6 @@
 """The attempts JSONL. Every other format is turned into its records, so all pass the same checks."""
 
+import contextlib
 import json
 import sqlite3
 from collections.abc import Callable, Mapping
@@ -23,6 +24,11 @@ FIELDS = frozenset(
 )
 TRANSCRIPT = "transcript_digest"
 """Set by a format, it tells apart attempts that differ only in what is not kept."""
+GROWS = "grows_with_log"
+"""Set by a format whose logs are still written to."""
+AS_BEFORE = "as_read_before"
+"""Set by a format: the record as earlier releases read it, which gave it its id."""
+SET_BY_FORMATS = frozenset({TRANSCRIPT, GROWS, AS_BEFORE})
 DEFAULT_RUN = "imported"
 
 
@@ -50,6 +56,22 @@ def draft_of(
 
     Where it is `judged_apart`, its verdict may turn up later, and so is no part of that content.
     """
+    if not judged_apart:
+        return _with_earlier_id(record, environment, seen, judged_apart)
+    before = record.get(AS_BEFORE)
+    if before is None or all(before.get(name) == record.get(name) for name in FIELDS):
+        draft = _with_earlier_id(record, environment, seen, judged_apart)
+        return replace(draft, grows=True) if record.get(GROWS) else draft
+    draft = _draft_of(record, environment, lambda key: seen.count(f"now {key}"), judged_apart)
+    # What they refused, they did not store.
+    with contextlib.suppress(InvalidInputError):
+        return replace(draft, as_before=_with_earlier_id(before, environment, seen, judged_apart))
+    return draft
+
+
+def _with_earlier_id(
+    record: Mapping[str, Any], environment: Mapping[str, str], seen: Occurrences, judged_apart: bool
+) -> Draft:
     draft = _draft_of(record, environment, seen.count, judged_apart)
     if name_in(record, "id") is not None:
         return draft

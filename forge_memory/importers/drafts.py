@@ -20,6 +20,10 @@ class Draft:
     judged_at: datetime | None = None
     earlier_id: str | None = None
     """The id that the first release gave it, if it has none of its own."""
+    as_before: "Draft | None" = None
+    """What earlier releases made of the same record, if that differs."""
+    grows: bool = False
+    """It is from a log that may since have gained steps."""
 
     def under(self, id: str) -> "Draft":
         verdicts = [replace(each, id=first_verdict_id(id)) for each in self.verdicts]

@@ -14,9 +14,9 @@ from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.reading import files
 from forge_memory.core.reading.lines import Record, Unreadable
 from forge_memory.engine import exports
-from forge_memory.importers import attempts
+from forge_memory.importers import attempts, repeats
 from forge_memory.importers.drafts import Draft, Writer
-from forge_memory.importers.formats import FORMATS, Format, messages, plain
+from forge_memory.importers.formats import FORMATS, Format, attempts_in, folders, messages, plain
 from forge_memory.importers.formats.place import RecordPlace
 from forge_memory.importers.gemma import logs, migration
 from forge_memory.importers.problems import Problems
@@ -43,14 +43,14 @@ class Import:
         self._added: Counter[str] = Counter()
         self._formats: Counter[str] = Counter()
         self._ignored: set[str] = set()
-        self._skipped = 0
+        self._skipped = self._unread = 0
         self._memo: dict[object, Any] = {}
         self._logs: list[Path] = []
 
     def run(self, paths: Sequence[Path]) -> dict[str, Any]:
         with tempfile.TemporaryDirectory(prefix="forge-memory-") as scratch:
             for given in paths:
-                for path in files.within(given):
+                for path in folders.logs_in(given):
                     self._file(path, Path(scratch), named=path == given)
             if self._logs:
                 self._migrate_logs()
@@ -62,6 +62,7 @@ class Import:
             **{key: self._read[key] for key in ("attempts", "passed", "failed", "void", "without_verdict")},
             "added": dict.fromkeys(("attempts", "verdicts", "reflections"), 0) | dict(self._added),
             "skipped_files": self._skipped,
+            "unread_calls": self._unread,
             "ignored_fields": sorted(self._ignored),
             "rejected": self._problems.count,
             "problems": self._problems.listed,
@@ -105,16 +106,18 @@ class Import:
         self, path: Path, format: Format, records: Iterable[Record | Unreadable], seen: attempts.Occurrences
     ) -> Iterator[tuple[int, Draft]]:
         place = RecordPlace(path, self._tell, self._memo)
-        for record in records:
+        for record in attempts_in(format, records, place):
             try:
-                for attempt in format.attempts(files.object_in(record), place):
-                    self._note_ignored(attempt.keys() - attempts.FIELDS - {attempts.TRANSCRIPT})
-                    draft = attempts.draft_of(
-                        attempt, self._environment, seen, judged_apart=format is not plain
-                    )
-                    yield record.line, draft
+                attempt = files.object_in(record)
+                self._note_ignored(attempt.keys() - attempts.FIELDS - attempts.SET_BY_FORMATS)
+                draft = attempts.draft_of(attempt, self._environment, seen, judged_apart=format is not plain)
+                yield record.line, draft
             except InvalidInputError as error:
                 self._problems.add(files.name_of(path), record.line, error)
+        if unread := +place.unread:
+            self._unread += unread.total()
+            reasons = ", ".join(f"{reason} ({count})" for reason, count in unread.most_common(5))
+            self._tell(f"{files.name_of(path)} has calls that were not read: {reasons}.")
 
     def _note_ignored(self, fields: set[str]) -> None:
         for field in sorted(fields - self._ignored)[: 100 - len(self._ignored)]:
@@ -123,7 +126,9 @@ class Import:
 
     def _store(self, path: Path, batch: Sequence[tuple[int, Draft]]) -> None:
         with self._skill().database.transaction(all_users=True) as connection:
-            conflicts = Writer(self._skill(), self._added).store(connection, [draft for _, draft in batch])
+            news = repeats.to_store(connection, [draft for _, draft in batch])
+            refused = Writer(self._skill(), self._added).store(connection, list(news.values()))
+        conflicts = {position: refused[at] for at, position in enumerate(news) if at in refused}
         for position, (line, draft) in enumerate(batch):
             if position in conflicts:
                 self._problems.add(files.name_of(path), line, conflicts[position])

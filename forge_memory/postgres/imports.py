@@ -16,6 +16,12 @@ def stored_attempts(connection: Connection, ids: Collection[str]) -> set[str]:
     return set(column(connection, "SELECT id FROM attempts WHERE id = ANY(%s)", [list(ids)]))
 
 
+def stored_shapes(connection: Connection, ids: Collection[str]) -> dict[str, Any]:
+    """By id, the `fingerprint` and the number of `steps` of those that are stored."""
+    query = "SELECT id, fingerprint, jsonb_array_length(actions) AS steps FROM attempts WHERE id = ANY(%s)"
+    return {row.id: row for row in connection.execute(query, [list(ids)])}
+
+
 def backdate(connection: Connection, times: Mapping[str, datetime]) -> None:
     """Give these verdicts and reflections the times that their source states."""
     if times:

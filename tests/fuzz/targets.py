@@ -27,7 +27,7 @@ from forge_memory.facts import intake
 from forge_memory.hooks import events, suite
 from forge_memory.importers import attempts, spellings
 from forge_memory.importers.facts import tables
-from forge_memory.importers.formats import FORMATS
+from forge_memory.importers.formats import FORMATS, attempts_in
 from forge_memory.importers.formats.place import RecordPlace
 from forge_memory.importers.gemma import logs
 from forge_memory.server.config import origin_of
@@ -88,12 +88,13 @@ def file_readers(data):
 def import_formats(data):
     path = _saved(data)
     with contextlib.closing(attempts.Occurrences()) as seen:
-        for record in map(files.object_in, files.records(path)):
-            for format in (each for each in FORMATS if each.recognises(record)):
-                for attempt in format.attempts(record, RecordPlace(path, lambda _: None)):
-                    row = attempts.draft_of(attempt, {}, seen, judged_apart=True).attempt
-                    _assert_storable(row.output, row.item.title, *(each.output for each in row.actions))
-                    json.dumps([each.args for each in row.actions], allow_nan=False)
+        records = list(files.records(path))
+        objects = list(map(files.object_in, records))
+        for format in (each for each in FORMATS if any(map(each.recognises, objects))):
+            for attempt in attempts_in(format, records, RecordPlace(path, lambda _: None)):
+                row = attempts.draft_of(files.object_in(attempt), {}, seen, judged_apart=True).attempt
+                _assert_storable(row.output, row.item.title, *(each.output for each in row.actions))
+                json.dumps([each.args for each in row.actions], allow_nan=False)
 
 
 def gemma_logs(data):

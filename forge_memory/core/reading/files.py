@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -29,12 +29,12 @@ def name_of(path: Path) -> str:
     return "stdin" if path == STDIN else str(path)
 
 
-def within(path: Path) -> list[Path]:
+def within(path: Path, also: Callable[[Path], bool] = lambda _: False) -> list[Path]:
     """The path itself, or the JSON files anywhere in that folder, by name. Hidden ones are left out."""
     if not path.is_dir() or path == STDIN:
         return [path]
-    found = (each for each in path.rglob("*") if _JSON_NAME.search(each.name) and each.is_file())
-    return sorted(each for each in found if not any(part[0] == "." for part in each.relative_to(path).parts))
+    found = (each for each in path.rglob("*") if not any(p[0] == "." for p in each.relative_to(path).parts))
+    return sorted(each for each in found if each.is_file() and (_JSON_NAME.search(each.name) or also(each)))
 
 
 def records(path: Path) -> Iterator[Record | Unreadable]:

@@ -14,6 +14,15 @@ from forge_memory.importers import spellings
 from forge_memory.importers.formats.place import mapping
 
 _LONGEST_TITLE = 300
+_INJECTED_BLOCK = re.compile(
+    r"<(environment_context|user_instructions|INSTRUCTIONS|permissions instructions|skill|turn_aborted"
+    r"|subagent_notification|user_shell_command|user_action|hook_prompt|goal_context"
+    r"|recommended_plugins|system-reminder)[ >]"
+)
+_INJECTED = re.compile(
+    r"# AGENTS\.md instructions|</?image\b[^<>]*>\Z|\[input_image\]\Z"
+    r"|Warning: (?:apply_patch|The maximum number)|Another language model started to solve this problem"
+)
 
 
 def text_of(content: object) -> str:
@@ -56,13 +65,33 @@ def task_of(text: str, id: object = None) -> dict[str, Any]:
     }
 
 
-def call_of(name: object, arguments: object) -> dict[str, Any]:
-    """A shell tool's call becomes its command. Arguments that are not JSON stay as the model wrote them."""
+def users_words(content: object) -> str:
+    """A user message without the parts that the agent's program put there."""
+    parts = map(text_of, ([each] for each in content) if isinstance(content, list) else [content])
+    words = "\n".join(part for part in parts if not _is_injected(part.strip()))
+    return words.rpartition("## My request for Codex:")[2].strip()
+
+
+def _is_injected(text: str) -> bool:
+    block = _INJECTED_BLOCK.match(text)
+    return text.endswith(f"</{block[1]}>") if block else bool(_INJECTED.match(text))
+
+
+def parsed(arguments: object) -> object:
+    """Arguments that are not JSON stay as the model wrote them."""
     if isinstance(arguments, str):
         with contextlib.suppress(ValueError, RecursionError):
-            arguments = json.loads(arguments or "{}", strict=False)
+            return json.loads(arguments or "{}", strict=False)
+    return arguments
+
+
+def call_of(name: object, arguments: object) -> dict[str, Any]:
+    """A shell tool's call becomes its command."""
+    arguments = parsed(arguments)
     tool = storable(text_of(name)).strip()[:LONGEST_ID] or "unknown"
-    command = shell_text(Action(tool=tool, args=arguments))
+    # Ids of stored attempts hang on this, and earlier releases took only text for a command.
+    texts = {key: each for key, each in mapping(arguments).items() if isinstance(each, str)}
+    command = None if tool == "local_shell" else shell_text(Action(tool=tool, args=texts))
     return {"tool": tool, "args": arguments} if command is None else {"command": command.removesuffix("\n")}
 
 

@@ -31,6 +31,11 @@ def trial_around(place: RecordPlace) -> Path | None:
     return trial if (trial / "result.json").is_file() or (trial / "verifier").is_dir() else None
 
 
+def holds_copy(place: RecordPlace) -> bool:
+    """Whether this is the agent's own log in a trial, which Harbor has turned into a trajectory."""
+    return any(each.name == "agent" and any(each.glob("trajectory.json*")) for each in place.folders[:8])
+
+
 def attempts_in(trial: Path, place: RecordPlace) -> list[dict[str, Any]]:
     """The trial is one attempt, whichever of its files is met first."""
     if place.memo.setdefault(trial, place.path) != place.path:

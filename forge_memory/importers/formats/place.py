@@ -1,5 +1,6 @@
 """Where a record came from, for the formats that keep a verdict or a continuation in another file."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,12 +13,15 @@ from forge_memory.importers import spellings
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass
 class RecordPlace:
     path: Path
     tell: Callable[[str], None]
     memo: dict[object, Any] = field(default_factory=dict)
     """Shared by all files of one import."""
+    unread: Counter[str] = field(default_factory=Counter)
+    """What looks like a call and became no step, by the reason."""
+    line: int = 0
 
     @property
     def folders(self) -> list[Path]:
