@@ -17,6 +17,10 @@ from forge_memory.core.errors import (
 )
 from forge_memory.core.explanations import Explanation
 from forge_memory.core.fact_records import Fact, FactContext, FactExplanation
+from forge_memory.core.listings.comparisons import Comparison
+from forge_memory.core.listings.failures import FailureListing
+from forge_memory.core.listings.lessons import LessonListing
+from forge_memory.core.listings.runs import RunListing
 from forge_memory.core.playbooks import Playbook
 from forge_memory.core.records import (
     AttemptRecord,
@@ -50,6 +54,7 @@ __all__ = [
     "Attempt",
     "AttemptRecord",
     "ChangedFile",
+    "Comparison",
     "ConflictError",
     "DeadEnd",
     "DreamReport",
@@ -60,10 +65,12 @@ __all__ = [
     "FactContext",
     "FactExplanation",
     "Facts",
+    "FailureListing",
     "ForgeMemoryError",
     "InvalidInputError",
     "Item",
     "Lesson",
+    "LessonListing",
     "LiftReport",
     "Memory",
     "MetricsCollector",
@@ -75,6 +82,7 @@ __all__ = [
     "Receipt",
     "Requirement",
     "Run",
+    "RunListing",
     "Settings",
     "SkillOptions",
     "UnavailableError",

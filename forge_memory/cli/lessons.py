@@ -12,6 +12,7 @@ from forge_memory.cli.options import (
     environment_option,
     json_option,
     open_memory,
+    open_skill,
     skill_option,
 )
 from forge_memory.cli.output import notice, print_json, print_text, show
@@ -21,8 +22,6 @@ from forge_memory.core.remains import narrate
 
 if TYPE_CHECKING:
     from forge_memory import Memory
-
-_EXPLAINED_BY = {"F-": "facts why", "D-": "dreams show"}
 
 
 @click.command()
@@ -80,18 +79,26 @@ def search(query: str, skill: str | None, as_json: bool, **options: Any) -> None
 @skill_option
 @json_option
 def why(id: str, skill: str | None, as_json: bool) -> None:
-    """Explain a lesson or a packet, down to the attempts.
+    """Explain any id: a lesson, packet, run, item, attempt, error, dream, fact or receipt.
 
     In a repository that has the hooks, it asks their memory unless a skill is named.
     """
-    memory = _of_the_hooks() if skill is None else None
-    memory = memory or open_memory(skill)
+    hooked = _of_the_hooks() if skill is None else None
+    memory = hooked or open_memory(skill)
     try:
         show(memory.why(id), as_json)
-    except NotFoundError as error:
-        if other := _EXPLAINED_BY.get(id[:2]):
-            raise NotFoundError(f"{error} For an id like this one, use `forge-memory {other}`.") from error
-        raise
+    except NotFoundError:
+        from forge_memory.facts.upkeep import holders
+
+        # The client reaches a user's facts only by the user's name.
+        users = [] if hooked else holders(open_skill(memory.skill), id)
+        if not users:
+            raise
+        if len(users) > 1:
+            raise InvalidInputError(
+                f"Several users have a fact {id!r}. Use `forge-memory facts why` with --user."
+            ) from None
+        show(memory.facts(users[0]).why(id), as_json)
 
 
 def _of_the_hooks() -> "Memory | None":
@@ -168,5 +175,5 @@ def forget(skill: str | None, dry_run: bool, as_json: bool, **target: Any) -> No
 @click.option("--run", help="Only this run.")
 @json_option
 def report(skill: str | None, run: str | None, as_json: bool) -> None:
-    """Say whether memory is helping: pass rate served against withheld."""
+    """Say whether memory is helping: tasks served against withheld or, with no holdout, the trend."""
     show(open_memory(skill).report(run=run), as_json)

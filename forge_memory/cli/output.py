@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from forge_memory.core.listings.text import table
 from forge_memory.core.plurals import counted
 
 # Stored text must not be able to move the cursor or retitle the terminal.
@@ -24,12 +25,7 @@ def print_json(data: object) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    cells = [
-        ["" if cell is None else " ".join(str(cell).split()) for cell in row] for row in (headers, *rows)
-    ]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print_text("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    print_text("\n".join(table(headers, rows)))
 
 
 def show(data: object, as_json: bool, text: object = None) -> None:

@@ -9,6 +9,7 @@ from forge_memory.client.backends.base import Backend, call
 from forge_memory.client.backends.choosing import OnOutage, backend_for
 from forge_memory.client.backends.local import LocalBackend
 from forge_memory.client.facts import Facts
+from forge_memory.client.listings import Listings
 from forge_memory.client.runs import ActionInput, Attempt, Run
 from forge_memory.core.explanations import Explanation
 from forge_memory.core.fact_records import Fact, Publication
@@ -29,7 +30,7 @@ from forge_memory.engine.requests.playbook import WritePlaybook
 from forge_memory.postgres.context import Skill
 
 
-class BaseMemory:
+class BaseMemory(Listings):
     """The methods of `Memory`, over any backend."""
 
     def __init__(self, backend: Backend) -> None:
@@ -242,10 +243,11 @@ class BaseMemory:
         )
 
     def why(self, id: str) -> Explanation:
-        """Explain a lesson or a packet, down to the attempts.
+        """Explain a lesson or a packet down to the attempts, or anything else that has an id.
 
         Args:
-            id: The lesson's or the packet's.
+            id: Of a lesson, packet, run, item, attempt, error, dream or receipt, or of a fact that has no
+                user. Where two things share an id, put `run:`, `item:` or `attempt:` before it.
 
         Returns:
             The explanation. `str()` tells it in words.
@@ -320,10 +322,11 @@ class BaseMemory:
             run: Only this run. By default, all that had a holdout.
 
         Returns:
-            Both pass rates, and their difference with its interval.
+            Both pass rates, and their difference with its interval. Where those are too few to tell, also
+            the scores of the latest runs, which are no proof.
 
         Raises:
-            InvalidInputError: The id is empty or too long.
+            NotFoundError: There is no such run.
         """
         return self._call(runs.Report, run=run)
 

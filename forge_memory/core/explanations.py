@@ -7,8 +7,13 @@ from datetime import datetime
 
 from dream.model import describe, environment_of
 from dream.text.words import shorten
+from forge_memory.core.listings.failures import Failure
+from forge_memory.core.listings.runs import RunSummary
 from forge_memory.core.plurals import counted
 from forge_memory.core.records import AttemptRecord, Packet
+
+SUBJECTS = ("run", "item", "attempt", "failure", "dream", "fact", "receipt", "migration")
+"""The kinds that are neither a lesson nor a packet. Their `text` is the whole explanation."""
 
 _MOST_LISTED = 12
 # By kind, where the words for a procedure would mislead.
@@ -81,7 +86,7 @@ class Version:
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
-    """Why a lesson is believed, or what a packet served. `str()` tells it in words."""
+    """Why a lesson is believed, what a packet served, or what another id names. `str()` tells it."""
 
     id: str
     kind: str
@@ -111,8 +116,14 @@ class Explanation:
     """For a requirement or a rule: where every task is told of it."""
     own_steps: dict[str, list[str]] = field(default_factory=dict)
     """By item, where they differ from `procedure`: those of the last tasks whose packets had no room."""
+    why_empty: str = ""
+    """For a packet that held nothing."""
+    run: RunSummary | None = None
+    failure: Failure | None = None
 
     def __str__(self) -> str:
+        if self.kind in SUBJECTS:
+            return self.text
         return "\n".join(_packet(self) if self.kind == "packet" else _lesson(self))
 
 
@@ -129,9 +140,8 @@ def _tasks(scope: Scope) -> str:
 
 def _packet(packet: Explanation) -> Iterator[str]:
     yield f"Packet {packet.id}: {packet.state}" + (f", as {packet.reason}." if packet.reason else ".")
-    if packet.state == "served":
-        nothing = "Nothing new" if packet.reason else "Nothing"
-        yield textwrap.indent(packet.text or f"{nothing} applied, so it was empty.", "  ")
+    if packet.text or packet.why_empty:
+        yield textwrap.indent(packet.text or f"It was empty: {packet.why_empty}.", "  ")
     yield from _attempts("Its steps and dead ends were taken from:", packet.attempts)
     for lesson in packet.lessons:
         yield ""
@@ -223,13 +233,16 @@ def _attempts(heading: str, attempts: list[AttemptRecord]) -> Iterator[str]:
     if attempts:
         yield f"\n{heading}"
     for each in attempts[-_MOST_LISTED:]:
-        outcome = {True: "passed", False: "failed", None: "void" if each.void else "has no verdict"}[
-            each.passed
-        ]
         said = f": {shorten(each.output, 80)}" if each.output and each.passed is False else ""
-        yield f"  {each.id} on {each.item} {outcome}{'' if each.verified else ' (unverified)'}{said}"
+        yield f"  {each.id} on {each.item} {outcome_of(each)}{'' if each.verified else ' (unverified)'}{said}"
     if len(attempts) > _MOST_LISTED:
         yield f"  … and {len(attempts) - _MOST_LISTED} earlier."
+
+
+def outcome_of(attempt: AttemptRecord) -> str:
+    if attempt.passed is None:
+        return "void" if attempt.void else "has no verdict"
+    return "passed" if attempt.passed else "failed"
 
 
 def _where(facts: Mapping[str, str]) -> str:

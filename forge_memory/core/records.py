@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import Any
 
 from dream.text.words import shorten
+from forge_memory.core.listings.runs import SCORE_HEADERS, RunSummary, Score, narrate_trend
+from forge_memory.core.listings.text import table
 from forge_memory.core.plurals import counted
 
 NO_PACKET = "P-0"
@@ -256,19 +258,23 @@ class LiftReport:
     high: float | None
     conclusion: str
     """helps, hurts, no clear difference, or too few to tell."""
+    scores: dict[str, Score] = field(default_factory=dict)
+    """Of the arms `served` and `withheld`: their first tries, steps and tokens."""
+    trend: list[RunSummary] = field(default_factory=list)
+    """Where there are too few to tell: the latest runs, oldest first. They are no proof that memory helps."""
+    earlier_runs: int = 0
+    """How many runs the trend leaves out."""
 
     def __str__(self) -> str:
-        lines = [_told("Served", self.served), _told("Withheld", self.withheld)]
+        rows = [[arm.capitalize(), *score.cells()] for arm, score in self.scores.items()]
+        lines = table(("", *SCORE_HEADERS), rows) if rows else []
         if self.lift is None or self.low is None or self.high is None:
             advice = (
                 "Each arm needs more items."
                 if self.served.items or self.withheld.items
                 else "Only runs with a holdout count: give them one, such as holdout=0.2."
             )
-            return "\n".join([*lines, f"Result: too few to tell. {advice}"])
+            lines.append(f"Result: too few to tell. {advice}")
+            return "\n".join([*lines, *narrate_trend(self.trend, self.earlier_runs)])
         interval = f"95% interval {self.low * 100:+.1f} to {self.high * 100:+.1f}"
         return "\n".join([*lines, f"Lift: {self.lift * 100:+.1f} points ({interval}): {self.conclusion}."])
-
-
-def _told(name: str, arm: Arm) -> str:
-    return f"{name}: {arm.passed} of {arm.items} items passed" + (f" ({arm.rate:.0%})." if arm.items else ".")

@@ -13,11 +13,13 @@ from dream.lessons.examples import examples_on
 from dream.traces.steps import trace
 from forge_memory.core.errors import NotFoundError
 from forge_memory.core.explanations import Evidence, Explanation, Factor, Replacement, Scope, Version
-from forge_memory.core.records import AttemptRecord
+from forge_memory.core.records import AttemptRecord, Packet
 from forge_memory.engine.attempts import record_of, redacted
+from forge_memory.engine.listings.subjects import explain_subject
 from forge_memory.postgres import history, lessons, packets, visibility
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
+from forge_memory.postgres.listings import ids
 
 HIDDEN_ENVIRONMENT = {"environment": "(private)"}
 
@@ -25,18 +27,25 @@ _MOST_ATTEMPTS = 200
 _MOST_FETCHING = 5
 
 
-def explain(skill: Skill, id: str) -> Explanation:
+def explain(skill: Skill, id: str, reader: str | None = None) -> Explanation:
+    """The server holds a `reader` to their own lessons and packets. Row-level security does for the rest."""
     with skill.database.transaction(all_users=True, snapshot=True) as connection:
         found = _packet(connection, id)
         if found is None and (lesson := current_lesson(connection, id)):
             found = _lesson(connection, id, lesson)
             found = _as_told_to(None, connection, lesson, found) if lesson.kind == "shape" else found
             found = replace(found, own_steps=_own_steps(connection, lesson))
+    found = found or explain_subject(skill, id, reader)
     if found is None:
-        raise NotFoundError(
-            f"The skill {skill.name!r} has no lesson or packet {id!r}. Check the id and the skill."
-        )
+        raise unknown_id(skill.name, id)
     return found
+
+
+def unknown_id(skill: str, id: str) -> NotFoundError:
+    return NotFoundError(
+        f"The skill {skill!r} has no lesson or packet {id!r}, nor anything else with that id. "
+        "Check the id and the skill."
+    )
 
 
 def current_lesson(connection: Connection, id: str) -> model.Lesson | None:
@@ -73,7 +82,17 @@ def _packet(connection: Connection, id: str) -> Explanation | None:
         packet=packet,
         attempts=_attempts(connection, grounds, user),
         lessons=explained,
+        why_empty="" if packet.text else _why_empty(connection, packet, earlier),
     )
+
+
+def _why_empty(connection: Connection, packet: Packet, earlier: Collection[str]) -> str:
+    if packet.withheld:
+        return "its task was in the run's holdout, which gets no memory on purpose"
+    if earlier:
+        return "nothing new applied"
+    logged = ids.why_empty(connection, packet.id)
+    return str(logged.reason or ("nothing applied" if logged.was_asked else "it was asked about no task"))
 
 
 def _as_told_to(
@@ -175,8 +194,8 @@ def _replacement(old: model.Lesson, supersession: model.Supersession) -> Replace
     return Replacement(old=old.id, new=supersession.by, environment=facts, reason=supersession.reason)
 
 
-def _attempts(connection: Connection, ids: Collection[str], reader: str | None) -> list[AttemptRecord]:
-    records = map(record_of, history.rows_by_id(connection, ids))
+def _attempts(connection: Connection, wanted: Collection[str], reader: str | None) -> list[AttemptRecord]:
+    records = map(record_of, history.rows_by_id(connection, wanted))
     return [record if record.user in (None, reader) else redacted(record) for record in records]
 
 

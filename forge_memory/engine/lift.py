@@ -2,21 +2,35 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 from forge_memory.core.records import Arm, LiftReport
+from forge_memory.engine.listings.reading import reading
+from forge_memory.engine.listings.runs import no_such_run, score_of, summaries
 from forge_memory.postgres import packets
 from forge_memory.postgres.context import Skill
+from forge_memory.postgres.listings import runs
 
 FEWEST_PER_ARM = 20
+_RUNS_IN_TREND = 10
 _Z = 1.96
 
 
-def report(skill: Skill, run: str | None) -> LiftReport:
-    with skill.database.transaction(all_users=True) as connection:
+def report(skill: Skill, run: str | None, reader: str | None = None) -> LiftReport:
+    with reading(skill, None) as connection:
+        if run is not None and not runs.exists(connection, run):
+            raise no_such_run(run)
         rows = packets.holdout_outcomes(connection, run)
+        scored = runs.scores_by_arm(connection, run) if rows else []
     arms = {(row.holdout, row.withheld): Arm(items=row.items, passed=row.passed) for row in rows}
     nobody = Arm(items=0, passed=0)
-    return estimate({p: (arms.get((p, False), nobody), arms.get((p, True), nobody)) for p, _ in arms})
+    found = estimate({p: (arms.get((p, False), nobody), arms.get((p, True), nobody)) for p, _ in arms})
+    found = replace(found, scores={"withheld" if e.withheld else "served": score_of(e) for e in scored})
+    if found.lift is not None:
+        return found
+    with reading(skill, reader) as connection:
+        latest, total = runs.page(connection, ids=None if run is None else [run], limit=_RUNS_IN_TREND)
+        return replace(found, trend=summaries(connection, latest)[::-1], earlier_runs=total - len(latest))
 
 
 def estimate(strata: Mapping[float, tuple[Arm, Arm]]) -> LiftReport:

@@ -11,9 +11,9 @@ from forge_memory.client.backends.local import LocalBackend
 from forge_memory.client.facts import Facts
 from forge_memory.client.memory import BaseMemory
 from forge_memory.core import inputs
-from forge_memory.core.errors import AccessError, NotFoundError
-from forge_memory.core.explanations import Explanation
-from forge_memory.engine.explain import current_lesson
+from forge_memory.core.errors import AccessError
+from forge_memory.core.explanations import SUBJECTS, Explanation
+from forge_memory.engine.explain import current_lesson, unknown_id
 from forge_memory.engine.requests import facts, lessons, runs
 from forge_memory.engine.requests.base import Answer, Request
 from forge_memory.postgres import packets
@@ -87,7 +87,7 @@ class ScopedBackend:
                 owner, action = self._owner_of(id), "erase a shared lesson"
             case lessons.Retire(lesson=id):
                 owner, action = self._owner_of(id), "retire a shared lesson"
-            case lessons.Why(id=id):
+            case lessons.Why(id=id) if self._look_up(id)[0]:
                 self._owner_of(id)
                 return
             case _:
@@ -99,7 +99,7 @@ class ScopedBackend:
         if isinstance(request, lessons.Dream):
             with self.transaction() as connection:
                 return redaction.dream_report(connection, answer)
-        if isinstance(answer, Explanation):
+        if isinstance(answer, Explanation) and answer.kind not in SUBJECTS:
             visible = [lesson for lesson in answer.lessons if self._look_up(lesson.id)[1] in (None, user)]
             with self.transaction() as connection:
                 return redaction.explanation(connection, replace(answer, lessons=visible), user)
@@ -109,9 +109,7 @@ class ScopedBackend:
         """Of a lesson or a packet. Another user's reads just as one that does not exist."""
         found, owner = self._look_up(id)
         if not found or owner not in (None, self._principal.user):
-            raise NotFoundError(
-                f"The skill {self.skill!r} has no lesson or packet {id!r}. Check the id and the skill."
-            )
+            raise unknown_id(self.skill, id)
         return owner
 
     def _look_up(self, id: str) -> tuple[bool, str | None]:

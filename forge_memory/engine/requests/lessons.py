@@ -78,7 +78,7 @@ class SearchLessons(Request[list[Lesson]]):
 
 
 class Why(Request[Explanation]):
-    """Explain a lesson or a packet, down to the attempts."""
+    """Explain a lesson, packet, run, item, attempt, error, dream, fact or receipt."""
 
     route, metric = ("GET", "/why"), "why"
     id: str = argument(kinds.NAME, called="The id")
@@ -86,7 +86,7 @@ class Why(Request[Explanation]):
     def perform(self, skill: Skill) -> Explanation:
         if self.id == NO_PACKET:
             return Explanation(id=self.id, kind="packet", state="empty", reason="memory was unavailable")
-        return explain.explain(skill, self.id)
+        return explain.explain(skill, self.id, self.reader)
 
 
 class Teach(Request[Lesson]):

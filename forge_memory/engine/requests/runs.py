@@ -294,10 +294,10 @@ class ListAttempts(Request[AttemptPage]):
 
 
 class Report(Request[LiftReport]):
-    """Pass rate of items served against items withheld. It counts over all users, and names none."""
+    """Pass rate of items served against items withheld. The arms count all users, and name none."""
 
     route = "GET", "/report"
     run: str | None = argument(kinds.OPTIONAL_NAME, None)
 
     def perform(self, skill: Skill) -> LiftReport:
-        return lift.report(skill, self.run)
+        return lift.report(skill, self.run, self.reader)

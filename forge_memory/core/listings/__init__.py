@@ -1,0 +1,1 @@
+"""What the listings return, and how each reads in words."""
