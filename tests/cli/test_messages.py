@@ -44,8 +44,8 @@ def test_one_is_singular(memory, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "error", "words"),
     [
-        (("why", "F-1"), NotFoundError, "`forge-memory facts why`"),
-        (("why", "D-1"), NotFoundError, "`forge-memory dreams show`"),
+        (("why", "F-1"), NotFoundError, "nor anything else with that id"),
+        (("report", "--run", "night-9"), NotFoundError, "`forge-memory runs` lists them"),
         (("why", "L-1"), NotFoundError, r"Check the id and the skill\.$"),
         (("forget",), InvalidInputError, "--user, --item, --attempt or --lesson"),
         (("spool", "discard", "3"), NotFoundError, "No write waits"),

@@ -31,7 +31,7 @@ def test_it_leaves_out_what_this_attempt_was_served(memory, item):
     assert "ListPrice" not in second.text and len(item.recall("wage").notes) == 2
     assert str(memory.why(second.id)).startswith(f"Packet {second.id}: served, as an addition to {first.id}.")
     last = item.recall("wage", only_new=True)
-    assert (last.text, last.tokens) == ("", 0) and "Nothing new applied" in str(memory.why(last.id))
+    assert (last.text, last.tokens) == ("", 0) and "nothing new applied" in str(memory.why(last.id))
 
 
 def test_other_attempts_items_and_runs_start_afresh(memory, item):

@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from forge_memory.cli.graph import cypher
+from tests.client.helpers import failed
 from tests.docs.pages import blocks_of
 from tests.graph.conftest import PAGE
 from tests.server.story import NEEDED, stumble
@@ -146,8 +147,18 @@ def test_several_items(told, answer):
 
 
 def test_hard_items(answer):
-    rows = answer("Items where lessons fail most", "item", "failures", "passes")
-    assert rows == [(item, 3, 4) for item in SERVICES]
+    assert answer("Items that fail most", "item", "attempts") == [(item, 3) for item in SERVICES]
+
+
+def test_hard_items_that_followed_no_lesson_and_only_met_an_error(graph_memory, group):
+    for item, tries in (("mail", 4), ("web", 3)):
+        task = graph_memory.run().item(item, f"Mend {item}")
+        for _ in range(tries):
+            task.record([failed(f"svcctl mend {item}", "svcctl: error: the store is locked")], False)
+    graph_memory.dream()
+    group.sync()
+    rows = group.rows(QUERIES["Items that fail most"])
+    assert rows == [{"item": "mail", "attempts": 4}, {"item": "web", "attempts": 3}]
 
 
 def test_true_on_a_day(told, answer):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from dream.text.words import shorten
 from forge_memory.core.listings.runs import SCORE_HEADERS, RunSummary
-from forge_memory.core.listings.text import left_out, minute, some, table
+from forge_memory.core.listings.text import left_out, minute, table
 
 CHANGES = ("lost", "won", "not_compared", "still_failing", "still_passing")
 
@@ -67,7 +67,7 @@ def _comparison(found: Comparison) -> Iterator[str]:
             yield from (line for each in tasks for line in _loss(each))
         else:
             named = [f"{each.item} ({each.reason})" if each.reason else each.item for each in tasks]
-            yield f"{heading} {some(named, len(named))}"
+            yield f"{heading} {', '.join(named)}"
         yield from left_out(len(tasks), found.offset, found.counts[change], "tasks")
 
 
@@ -77,4 +77,4 @@ def _loss(task: ComparedTask) -> Iterator[str]:
         yield f"    Error: {shorten(task.reason, 160)}"
     yield from (f"    {each.kind.capitalize()}: {each.text}" for each in task.differences)
     if not task.differences:
-        yield "    The environment, the packet and the steps were the same."
+        yield "    The packet, the steps and the stated environment were the same, so look at the target."

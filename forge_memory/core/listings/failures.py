@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from dream.text.words import shorten
-from forge_memory.core.listings.text import first_steps, left_out, minute, some, table
+from forge_memory.core.listings.text import first_steps, in_brief, left_out, minute, some, table
 from forge_memory.core.plurals import counted
 
 ID_PREFIX = "ERR-"
@@ -110,7 +110,7 @@ def _listing(found: FailureListing) -> Iterator[str]:
 
 
 def narrate_failure(failure: Failure) -> Iterator[str]:
-    by = f"`{shorten(failure.action, 60)}`" if failure.source == "step" else "the verifier"
+    by = f"`{in_brief(failure.action, 60)}`" if failure.source == "step" else "the verifier"
     yield f"{failure.id}  {shorten(failure.error, 160)}"
     yield (
         f"  From {by}. Cost: {counted(failure.tasks, 'tasks')}, {counted(failure.attempts, 'attempts')} "

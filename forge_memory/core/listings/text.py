@@ -29,8 +29,13 @@ def some(names: Sequence[str], total: int) -> str:
     return ", ".join(names) + (f" and {total - len(names):,} more" if total > len(names) else "")
 
 
+def in_brief(step: str, longest: int = 100) -> str:
+    """A script's lines stay apart, or it would read as one command."""
+    return shorten(" ⏎ ".join(step[: 10 * longest].strip().splitlines()), longest)
+
+
 def first_steps(steps: Sequence[str], indent: str) -> Iterator[str]:
-    yield from (f"{indent}{shorten(step, 100)}" for step in steps[:_MOST_STEPS])
+    yield from (f"{indent}{in_brief(step)}" for step in steps[:_MOST_STEPS])
     if len(steps) > _MOST_STEPS:
         yield f"{indent}… and {counted(len(steps) - _MOST_STEPS, 'more steps')}"
 

@@ -6,10 +6,9 @@ from typing import Any
 from dream.actions.reader import action_text
 from dream.model import Action, facts_of
 from dream.text.error_lines import error_lines
-from dream.text.words import shorten
 from forge_memory.core.errors import InvalidInputError, NotFoundError
 from forge_memory.core.listings.comparisons import CHANGES, ComparedTask, Comparison, Difference
-from forge_memory.core.listings.text import some
+from forge_memory.core.listings.text import in_brief, some
 from forge_memory.engine.listings.runs import find_run, summaries
 from forge_memory.postgres import history
 from forge_memory.postgres.connections import Connection
@@ -114,4 +113,4 @@ def _steps(passed: Any, failed: Any) -> Iterator[str]:
 
 
 def _quoted(steps: Sequence[str]) -> str:
-    return some([f"`{shorten(step, 60)}`" for step in steps[:_MOST_NAMED]], len(steps))
+    return some([f"`{in_brief(step, 60)}`" for step in steps[:_MOST_NAMED]], len(steps))

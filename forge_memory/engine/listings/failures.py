@@ -1,5 +1,6 @@
 """List the errors that recur. SQL counts their digests, and the latest attempt with each lends its words."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -21,6 +22,8 @@ MOST_RANKED = 2_000
 MOST_PENDING = 200
 """This many attempts are read ahead of their dream, so that last night's run needs none."""
 _ITEMS_NAMED = 5
+_MISSED = 3
+"""An error that was met this often just before the last quarter would have been expected in it."""
 
 
 class _Error(NamedTuple):
@@ -160,14 +163,16 @@ def _step_that_met(connection: Connection, error: Any) -> tuple[str, str]:
 
 
 def trend(counts: Sequence[int], attempts: Sequence[int]) -> str:
-    """It takes half as many again, and two more attempts than the earlier rate would give, to be a change."""
+    """A change is by half as many again, and by more than chance would often give."""
     half = len(counts) // 2
     if not half:
         return "steady"
     later, expected = sum(counts[half:]), sum(counts[:half]) * sum(attempts[half:]) / sum(attempts[:half])
-    if not later:
+    last_quarter = max(half // 2, 1)
+    if not later or (later >= _MISSED and not any(counts[-last_quarter:])):
         return "stopped"
-    if abs(later - expected) < 2 or max(later, expected) < 1.5 * min(later, expected):
+    by_chance = 1.5 * math.sqrt(later + expected)
+    if abs(later - expected) < by_chance or max(later, expected) < 1.5 * min(later, expected):
         return "steady"
     return "rising" if later > expected else "falling"
 

@@ -11,7 +11,7 @@ from forge_memory.core.errors import NotFoundError
 from forge_memory.core.explanations import Explanation, outcome_of
 from forge_memory.core.listings.failures import ID_PREFIX, narrate_failure
 from forge_memory.core.listings.runs import run_table
-from forge_memory.core.listings.text import minute
+from forge_memory.core.listings.text import in_brief, minute
 from forge_memory.core.plurals import counted
 from forge_memory.core.records import AttemptRecord, Change, DreamReport
 from forge_memory.engine.attempts import record_of
@@ -126,7 +126,7 @@ def _steps(actions: Sequence[Action]) -> Iterator[str]:
             else f"\nThe last {_MOST_STEPS} of {len(actions)} steps:"
         )
     for action in actions[-_MOST_STEPS:]:
-        yield f"  {shorten(action_text(action), 100)}"
+        yield f"  {in_brief(action_text(action))}"
         if action.ok is False:
             yield f"    failed: {shorten(error_in(action.output), 100) or 'with no message'}"
 
@@ -156,7 +156,7 @@ def _dream(connection: Connection, id: str, reader: str | None) -> Explanation:
     ]
     state = "reverted" if dream.held else "applied"
     report = DreamReport(id=id, attempts=dream.attempts, changes=changes)
-    text = f"Dream {id} ({state}) ran at {minute(dream.at)} UTC.\n{report}"
+    text = f"{report}\nIt ran at {minute(dream.at)} UTC, and is {state}."
     return Explanation(id=id, kind="dream", state=state, text=text)
 
 

@@ -1,0 +1,1 @@
+"""Does the analyst answer what was asked? See docs/evidence/analyst.md."""
