@@ -29,6 +29,7 @@ services:
     command:
       - serve
       - --host=0.0.0.0
+      - --processes=${SERVICE_PROCESSES:-2}
       - --public-url=${PUBLIC_URL:-http://127.0.0.1:${SERVICE_PORT:-8765}}
     environment: *databases
     ports:

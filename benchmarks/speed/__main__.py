@@ -38,6 +38,9 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument(
         "--results", type=Path, metavar="PATH", help="default: speed/results.json in the home"
     )
+    parser.add_argument(
+        "--against", type=Path, metavar="FOLDER", help="another checkout, which `server` runs by turns"
+    )
     parser.add_argument("--json", action="store_true", help="print the results file")
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--load", action="store_true", help="only load the stores that timing needs")
@@ -48,6 +51,8 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         parser.error("--size must be 100 or more, and --rounds 1 or more")
     if "locomo" in options.only and not options.locomo:
         parser.error("the section locomo needs --locomo PATH")
+    if options.against and not (options.against / "benchmarks" / "speed").is_dir():
+        parser.error(f"{options.against} is no checkout of Forge Memory that has this benchmark")
     if options.results and not options.results.parent.is_dir():
         parser.error(f"there is no folder {options.results.parent} for the results")
     options.systems = [name for name in TITLES if name in options.only] or [*TITLES]
@@ -71,7 +76,7 @@ def measures(options: argparse.Namespace) -> dict[str, Callable[[], dict[str, An
     return sections | {
         "imports": starting.imports,
         "cold": lambda: starting.cold(size),
-        "server": lambda: crowd.measure(size, rounds),
+        "server": lambda: crowd.measure(size, rounds, options.against),
         "fact-scale": lambda: _output_of(
             "benchmarks.facts.scale", f"--base={size}", f"--large={size * 10}", f"--users={size // 10}"
         ),

@@ -1,80 +1,76 @@
-"""Clients at once, through `forge-memory serve`. Each recalls for an item and records an attempt at it."""
+"""Clients at once, through `forge-memory serve`: this checkout, by turns with another if one is given."""
 
 import contextlib
-import re
-import secrets
+import json
+import os
 import subprocess
 import sys
-import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
-import psutil
-
-from benchmarks.speed import lessons, servers, stores
-from benchmarks.speed.figures import Sample, summary
+from benchmarks.speed.figures import summary
 from benchmarks.speed.processes import ROOT, NotRunError
-from benchmarks.speed.vectors import Embedder
-from forge_memory import Memory
-from forge_memory.server.tokens import Tokens
+from dream.model import digest
 
 CLIENTS = (1, 16)
-_STEPS_A_ROUND = 32
+_STEPS_A_CLIENT = {1: 16, 16: 8}
+
+Turn = Callable[[int], dict[str, Any]]
 
 
-def measure(size: int, rounds: int) -> dict[str, Any]:
-    skill = stores.lesson_store(size, Embedder(stores.folder())).skill
-    tokens, families = Tokens(servers.postgres_url()), lessons.families_for(size)
-    token, secret = tokens.create([skill], role="agent", user=None, name="speed benchmark", days=1)
-    try:
-        with _serving() as (url, server):
-            clients = [
-                lessons.Harness(Memory(skill, url=url, token=secret), families, secrets.token_hex(4))
-                for _ in range(max(CLIENTS))
-            ]
-            _load(clients, _STEPS_A_ROUND, server)
-            return {str(count): _load(clients[:count], _STEPS_A_ROUND * rounds, server) for count in CLIENTS}
-    finally:
-        tokens.revoke(token.id)
-
-
-def _load(clients: list[lessons.Harness], steps: int, server: psutil.Process) -> dict[str, Any]:
-    recalls: list[Sample] = []
-    records: list[Sample] = []
-
-    def work(client: lessons.Harness) -> None:
-        for _ in range(steps // len(clients)):
-            item, task = client.next()
-            began = time.perf_counter()
-            item.recall()
-            recalled = time.perf_counter()
-            item.record(task.fix, True, output="ok")
-            records.append((time.perf_counter() - recalled, 0))
-            recalls.append((recalled - began, 0))
-
-    start, used = time.perf_counter(), sum(server.cpu_times()[:2])
-    with ThreadPoolExecutor(len(clients)) as pool:
-        list(pool.map(work, clients))
-    calls = len(recalls) + len(records)
+def measure(size: int, rounds: int, against: Path | None = None) -> dict[str, Any]:
+    """By the number of clients. The other checkout's figures are within each."""
+    checkouts = [ROOT, against.resolve()] if against else [ROOT]
+    taken: list[dict[int, list[dict[str, Any]]]] = [{count: [] for count in CLIENTS} for _ in checkouts]
+    with contextlib.ExitStack() as stack:
+        turns = [stack.enter_context(_crowd(each, size, place)) for place, each in enumerate(checkouts)]
+        for turn in turns:
+            turn(max(CLIENTS))
+        for number in range(rounds):
+            for count in CLIENTS:
+                for turn, samples in list(zip(turns, taken, strict=True))[:: -1 if number % 2 else 1]:
+                    samples[count].append(turn(count))
     return {
-        "calls_a_second": calls / (time.perf_counter() - start),
-        "server_cpu_ms_a_call": (sum(server.cpu_times()[:2]) - used) * 1000 / calls,
-        "recall": summary(recalls),
-        "record": summary(records),
+        str(count): _figures(taken[0][count]) | ({"against": _figures(taken[1][count])} if against else {})
+        for count in CLIENTS
+    }
+
+
+def _figures(turns: list[dict[str, Any]]) -> dict[str, Any]:
+    times = {call: [(each, 0) for turn in turns for each in turn[call]] for call in ("recall", "record")}
+    calls = sum(map(len, times.values()))
+    return {
+        "calls_a_second": calls / sum(turn["seconds"] for turn in turns),
+        "server_cpu_ms_a_call": sum(turn["server_cpu"] for turn in turns) * 1000 / calls,
+        "client_cpu_ms_a_call": sum(turn["client_cpu"] for turn in turns) * 1000 / calls,
+        **{call: summary(samples) for call, samples in times.items()},
     }
 
 
 @contextlib.contextmanager
-def _serving() -> Iterator[tuple[str, psutil.Process]]:
-    log = stores.folder() / "server.log"
-    command = [sys.executable, "-m", "forge_memory", "serve", "--port=0", "--no-dream", "--rate-limit=999999"]
-    with log.open("w") as output, subprocess.Popen(command, cwd=ROOT, stdout=output, stderr=output) as server:
-        try:
-            while not (said := re.search(r"Serving (http://[\d.:]+\d),", log.read_text())):
-                if server.poll() is not None:
-                    raise NotRunError(f"the server did not start: {log.read_text()[-300:]}")
-                time.sleep(0.1)
-            yield said[1], psutil.Process(server.pid)
-        finally:
-            server.terminate()
+def _crowd(checkout: Path, size: int, place: int) -> Iterator[Turn]:
+    """The checkout's own server and client, on a skill that its own code loaded."""
+    name = digest(str(checkout), place)[:6]
+    with subprocess.Popen(
+        [sys.executable, "-P", Path(__file__).with_name("crowd_member.py"), name, str(size)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        cwd=checkout,
+        env={**os.environ, "PYTHONPATH": str(checkout)},
+    ) as process:
+
+        def answer() -> Any:
+            assert process.stdout
+            if not (line := process.stdout.readline()):
+                raise NotRunError(f"the server or the clients of {checkout} failed")
+            return json.loads(line)
+
+        def turn(clients: int) -> Any:
+            print(clients, _STEPS_A_CLIENT[clients], file=process.stdin, flush=True)
+            return answer()
+
+        if not Path(answer()).is_relative_to(checkout):
+            raise NotRunError(f"{checkout} is no checkout of Forge Memory")
+        yield turn

@@ -215,13 +215,16 @@ def _times(results: Results) -> Iterator[Sequence[object]]:
 
 
 def _server(results: Results) -> Iterator[Sequence[object]]:
+    def row(title: str, figures: Results, remark: str = "") -> Sequence[object]:
+        times = (figures[call][rank] for call in ("recall", "record") for rank in ("p50", "p95"))
+        return title, _number(figures["calls_a_second"]) + remark, *(f"{_number(time)} ms" for time in times)
+
     for clients, each in results.get("server", {}).items():
-        times = (each[call][rank] for call in ("recall", "record") for rank in ("p50", "p95"))
-        yield (
-            f"{clients} at once",
-            _number(each["calls_a_second"]),
-            *(f"{_number(time)} ms" for time in times),
-        )
+        other = each.get("against")
+        ratio = f" ({each['calls_a_second'] / other['calls_a_second']:.2f} times)" if other else ""
+        yield row(f"{clients} at once", each, ratio)
+        if other:
+            yield row(f"{clients} at once, the other checkout", other)
 
 
 def _cold(results: Results) -> Iterator[Sequence[object]]:

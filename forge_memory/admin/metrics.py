@@ -71,7 +71,7 @@ class MetricsCollector(Collector):
 
     def collect(self) -> list[Metric]:
         stored = stored_metrics(self._settings, self._skills) if self._skills else []
-        return [*process_metrics(), *stored]
+        return [*process_metrics(tallies.totals()), *stored]
 
 
 def as_text(families: Iterable[Metric]) -> str:
@@ -82,16 +82,17 @@ def as_text(families: Iterable[Metric]) -> str:
     return generate_latest(Given()).decode()
 
 
-def process_metrics() -> list[Metric]:
+def process_metrics(totals: tallies.Totals) -> list[Metric]:
     latency = HistogramMetricFamily(f"{_PREFIX}call_seconds", "How long calls took.", labels=["operation"])
     bounds = [*map(str, tallies.BOUNDS), "+Inf"]
-    for operation, (calls, seconds) in sorted(tallies.durations().items()):
-        latency.add_metric([operation], list(zip(bounds, accumulate(calls), strict=True)), seconds)
+    for operation, nanoseconds in sorted(totals.nanoseconds.items()):
+        calls = accumulate(totals.calls[operation, bucket] for bucket in range(len(bounds)))
+        latency.add_metric([operation], list(zip(bounds, calls, strict=True)), nanoseconds / 1e9)
     counters = {
         name: CounterMetricFamily(_PREFIX + name, meaning, labels=labels)
         for name, (meaning, labels) in _COUNTERS.items()
     }
-    for (name, *values), count in sorted({**dict.fromkeys(_FROM_ZERO, 0), **tallies.counts()}.items()):
+    for (name, *values), count in sorted({**dict.fromkeys(_FROM_ZERO, 0), **totals.counts}.items()):
         counters[name].add_metric(values, count)
     return [latency, *counters.values()]
 

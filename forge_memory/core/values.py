@@ -1,7 +1,7 @@
 """Frozen values that are cleaned as they are made. Every request to a memory is one."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import datetime
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
@@ -83,11 +83,16 @@ def nested(kind: type[Value]) -> Kind:
     return Kind(lambda given, _: given if isinstance(given, kind) else kind.of(given), kind)
 
 
+def fields_of(record: Any) -> dict[str, Any]:
+    """Of a dataclass that holds no other. Unlike `asdict`, it copies no value."""
+    return {name: getattr(record, name) for name in record.__dataclass_fields__}
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, Value):
         return value.as_json()
     if isinstance(value, tuple):
         return list(map(_plain, value))
     if is_dataclass(value) and not isinstance(value, type):
-        return asdict(value)
+        return fields_of(value)
     return value.isoformat() if isinstance(value, datetime) else value

@@ -13,6 +13,7 @@ from dream.model import Action, Item, Ruling
 from forge_memory.core.errors import ConflictError, ForgeMemoryError, NotFoundError
 from forge_memory.core.names import reflection_id
 from forge_memory.core.records import NO_PACKET
+from forge_memory.core.values import fields_of
 from forge_memory.postgres import retries
 from forge_memory.postgres.connections import Connection, one
 from forge_memory.postgres.database import Database
@@ -133,7 +134,7 @@ def put_item(connection: Connection, item: Item) -> tuple[Item, bool]:
             """INSERT INTO items (key, id, user_id, title, description, category)
                VALUES (%(key)s, %(id)s, %(user)s, %(title)s, %(description)s, %(category)s)
                ON CONFLICT DO NOTHING""",
-            asdict(item),
+            fields_of(item),
         ).rowcount:
             return item, False
     stored, indexed = found
@@ -146,7 +147,7 @@ def put_item(connection: Connection, item: Item) -> tuple[Item, bool]:
                                     indexed = false
                    WHERE key = %(key)s)
                INSERT INTO pending (item_key) VALUES (%(key)s)""",
-            asdict(merged),
+            fields_of(merged),
         )
     return merged, indexed and merged == stored
 
@@ -168,7 +169,7 @@ def completed(given: Item, stored: Item) -> Item:
 
 def add_attempt(connection: Connection, attempt: AttemptRow, *, judged: bool) -> bool:
     """True if it is new. Its item and run must be stored. If `judged`, its verdict follows, and queues it."""
-    actions = [{key: v for key, v in asdict(action).items() if v is not None} for action in attempt.actions]
+    actions = [{key: v for key, v in fields_of(each).items() if v is not None} for each in attempt.actions]
     added = connection.execute(
         f"""WITH {_PACKETS}
            INSERT INTO attempts (id, run_id, item_key, user_id, environment, target, actions, output,

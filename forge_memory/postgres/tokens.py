@@ -63,8 +63,15 @@ def prepare(url: str) -> None:
 
 
 @contextlib.contextmanager
+def connected(url: str) -> Iterator[Connection]:
+    """For one statement, which then takes one round trip."""
+    with translated(), connections.pooled(url) as connection:
+        yield connection
+
+
+@contextlib.contextmanager
 def transaction(url: str) -> Iterator[Connection]:
-    with translated(), connections.pooled(url) as connection, connection.transaction():
+    with connected(url) as connection, connection.transaction():
         yield connection
 
 

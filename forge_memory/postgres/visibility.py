@@ -2,16 +2,19 @@
 
 from collections.abc import Collection
 
+from psycopg import sql
+
 from forge_memory.postgres.connections import Connection, column, one
-from forge_memory.postgres.database import Database
 
 
 def instance(connection: Connection) -> str:
     return str(one(connection, "SELECT instance FROM skill").instance)
 
 
-def is_same_instance(database: Database) -> bool:
-    return str(database.read("SELECT instance FROM skill")[0].instance) == database.instance
+def instance_of(connection: Connection, skill: str) -> str:
+    """On the server's own credential, outside the skill's role."""
+    query = sql.SQL("SELECT instance::text FROM {}").format(sql.Identifier(skill, "skill"))
+    return str(connection.execute(query).fetchall()[0][0])
 
 
 def visible_lessons(connection: Connection, ids: Collection[str]) -> set[str]:

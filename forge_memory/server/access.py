@@ -5,6 +5,8 @@ A route with `{skill}` in its path takes `memory: Scoped`; any other takes `call
 """
 
 import secrets
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 from fastapi import Depends, Path, Request
@@ -59,3 +61,14 @@ def scoped(skill: SkillName, principal: Caller, service: TheService) -> ScopedMe
 
 
 Scoped = Annotated[ScopedMemory, Depends(scoped)]
+
+
+async def opener(
+    skill: SkillName, request: Request, _: Annotated[object, Depends(_DOCUMENTED)]
+) -> Callable[[], ScopedMemory]:
+    """As `Scoped` at less cost, for a route that opens the skill in its own thread."""
+    principal = await caller(await optional_caller(request), _)
+    return partial((await service_of(request)).open, principal, principal.require_skill(skill))
+
+
+Opener = Annotated[Callable[[], ScopedMemory], Depends(opener)]

@@ -32,9 +32,9 @@ def create_app(config: ServerConfig | None = None) -> FastAPI:
     )
     app.add_middleware(Guard, service=service)
 
+    requests.add_routes(app)
     app.include_router(sign_in.router)
     app.include_router(general.router)
-    requests.add_routes(app)
     app.include_router(mcp_router(service))
     app.include_router(capture_routes.router)
     app.include_router(metrics_routes.router)

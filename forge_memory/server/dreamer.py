@@ -1,7 +1,10 @@
 """Dream after a run ends, off the request path."""
 
+import contextlib
 import logging
 import threading
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection
 
 from forge_memory.client.memory import BaseMemory
 from forge_memory.core.errors import ForgeMemoryError
@@ -42,19 +45,8 @@ class Dreamer:
 
     def _work(self, skill: str) -> None:
         while (memory := self._next(skill)) is not None:
-            try:
+            with logged_failure(skill):
                 report = memory.dream()
-            except ForgeMemoryError as error:
-                event(
-                    "dream.failed",
-                    logging.WARNING,
-                    skill=skill,
-                    error=type(error).__name__,
-                    cause=cause(error),
-                )
-            except Exception as error:
-                event("dream.failed", logging.ERROR, trace=True, skill=skill, error=type(error).__name__)
-            else:
                 if report.attempts:
                     event("dream.finished", skill=skill, dream=report.id, changes=len(report.changes))
 
@@ -65,3 +57,37 @@ class Dreamer:
                 self._dreaming.remove(skill)
                 self._changed.notify_all()
             return memory
+
+
+class RemoteDreamer(Dreamer):
+    """Passes each request to the one process that dreams, so that no dream slows a process that answers."""
+
+    def __init__(self, pipe: Connection) -> None:
+        """All processes write to this pipe. A message this short is written whole or not at all."""
+        super().__init__()
+        self._pipe = pipe
+
+    def request(self, memory: BaseMemory) -> None:
+        self._pipe.send((memory.skill, False))
+
+    def request_later(self, memory: BaseMemory) -> None:
+        self._pipe.send((memory.skill, True))
+
+
+def dream_on_request(pipe: Connection, open_skill: Callable[[str], BaseMemory]) -> None:
+    """The other end of a `RemoteDreamer`."""
+    dreamer = Dreamer()
+    while True:
+        skill, is_for_later = pipe.recv()
+        with logged_failure(skill):
+            (dreamer.request_later if is_for_later else dreamer.request)(open_skill(skill))
+
+
+@contextlib.contextmanager
+def logged_failure(skill: str) -> Iterator[None]:
+    try:
+        yield
+    except ForgeMemoryError as error:
+        event("dream.failed", logging.WARNING, skill=skill, error=type(error).__name__, cause=cause(error))
+    except Exception as error:
+        event("dream.failed", logging.ERROR, trace=True, skill=skill, error=type(error).__name__)

@@ -1,12 +1,10 @@
 """What every request passes before any route: Host, Origin, who calls, rate and size."""
 
 import logging
-import math
 import re
 import time
 from urllib.parse import urlsplit
 
-import limits
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
@@ -40,7 +38,6 @@ class Guard:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app, self._service, self._config = app, service, service.config
         self._hosts = {*_LOOPBACK, _host_name(urlsplit(self._config.public_url or "//localhost").netloc)}
-        self._limiter = limits.strategies.FixedWindowRateLimiter(limits.storage.MemoryStorage())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -98,9 +95,7 @@ class Guard:
             )
         else:
             most, key = self._config.requests_per_minute, principal.id
-        rate = limits.RateLimitItemPerMinute(most)
-        if not self._limiter.hit(rate, key):
-            wait = max(1, math.ceil(self._limiter.get_window_stats(rate, key).reset_time - time.time()))
+        if wait := self._service.wait_for(key, most):
             message = f"More than {most:,} requests came in a minute. Try again in {wait} seconds."
             raise HTTPException(429, message, {"Retry-After": str(wait)})
 

@@ -14,5 +14,5 @@ def metrics(caller: Caller, service: TheService) -> Response:
 
     if caller.user is not None:
         raise AccessError("A token that is bound to a user may not read metrics: they count every user's.")
-    families = [*process_metrics(), *stored_metrics(service.settings, caller.skills)]
+    families = [*process_metrics(service.tallies()), *stored_metrics(service.settings, caller.skills)]
     return Response(as_text(families), media_type=CONTENT_TYPE)

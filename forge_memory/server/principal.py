@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from forge_memory.core.errors import AccessError
-from forge_memory.core.names import ROLES, Role
+from forge_memory.core.names import ROLES, Role, skill_name
 
 
 class NotSignedInError(AccessError):
@@ -28,6 +28,12 @@ class Principal:
 
     def reaches(self, skill: str) -> bool:
         return self.skills is None or skill in self.skills
+
+    def require_skill(self, skill: str) -> str:
+        """Returns its name as it is stored."""
+        if not self.reaches(name := skill_name(skill)):
+            raise AccessError(f"This token does not reach the skill {name!r}. Ask for one that does.")
+        return name
 
     def require(self, role: Role, action: str) -> None:
         if not self.has_role(role):

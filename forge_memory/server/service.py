@@ -2,9 +2,10 @@
 
 import threading
 from collections import defaultdict
+from collections.abc import Callable
 
-from forge_memory.core.errors import AccessError, ForgeMemoryError, NotFoundError, UnavailableError
-from forge_memory.core.names import skill_name
+from forge_memory.core.errors import ForgeMemoryError, NotFoundError, UnavailableError
+from forge_memory.core.observing import tallies
 from forge_memory.core.settings import Settings
 from forge_memory.engine.opening import open_skill
 from forge_memory.postgres import tokens, visibility
@@ -13,6 +14,7 @@ from forge_memory.postgres.skills import list_skills
 from forge_memory.server.config import ServerConfig
 from forge_memory.server.dreamer import Dreamer
 from forge_memory.server.principal import Principal
+from forge_memory.server.rates import RateLimiter
 from forge_memory.server.scope import ScopedMemory
 from forge_memory.server.tokens import Tokens
 from forge_memory.stack.local import postgres_url
@@ -24,7 +26,10 @@ class Service:
         self.settings = Settings.from_environment()
         self.postgres_url = postgres_url(self.settings)
         self.tokens = Tokens(self.postgres_url)
+        # With several processes, `serving` replaces these three with ones that span them all.
         self.dreamer = Dreamer()
+        self.wait_for: Callable[[str, int], int] = RateLimiter().wait_for
+        self.tallies: Callable[[], tallies.Totals] = tallies.totals
         self._opened: dict[str, Skill] = {}
         self._opening: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -44,11 +49,9 @@ class Service:
 
     def open(self, principal: Principal, skill: str, *, create: bool = False) -> ScopedMemory:
         """The one way from a caller to a skill."""
-        name = skill_name(skill)
-        if not principal.reaches(name):
-            raise AccessError(f"This token does not reach the skill {name!r}. Ask for one that does.")
+        name = principal.require_skill(skill)
         opened = self._opened.get(name)
-        if opened is None or not _still_stands(opened):
+        if opened is None or not self._still_stands(opened):
             opened = self._reopen(principal, name, opened, create)
         return ScopedMemory(opened, principal, self.dreamer if self.config.auto_dream else None)
 
@@ -64,10 +67,10 @@ class Service:
                 self._opened[name] = open_skill(name, self.settings, create=create, for_runs=True)
             return self._opened[name]
 
-
-def _still_stands(opened: Skill) -> bool:
-    """A skill that was dropped and made again must not be answered from the old one's caches."""
-    try:
-        return visibility.is_same_instance(opened.database)
-    except NotFoundError:
-        return False
+    def _still_stands(self, opened: Skill) -> bool:
+        """A skill that was dropped and made again must not be answered from the old one's caches."""
+        try:
+            with tokens.connected(self.postgres_url) as connection:
+                return visibility.instance_of(connection, opened.name) == opened.database.instance
+        except NotFoundError:
+            return False

@@ -75,12 +75,12 @@ class Tokens:
             return stored.has_session(connection, _OWNER)
 
     def bearer(self, secret: str) -> Principal | None:
-        with stored.transaction(self._url) as connection:
+        with stored.connected(self._url) as connection:
             token = stored.holder(connection, "bearer", _digest(secret))
         return _principal(token) if token else None
 
     def session(self, secret: str) -> Principal | None:
-        with stored.transaction(self._url) as connection:
+        with stored.connected(self._url) as connection:
             token = stored.holder(connection, "session", _digest(secret))
         return _principal(token, csrf_token=_digest(f"csrf {secret}")) if token else None
 

@@ -74,8 +74,8 @@ import os
 from forge_memory.core.observing import tallies
 tallies.add(("errors", "a", "b"))
 if not os.fork():
-    os._exit(len(tallies.counts()))
-assert os.wait()[1] == 0 and tallies.counts()"""
+    os._exit(len(tallies.totals().counts))
+assert os.wait()[1] == 0 and tallies.totals().counts"""
     subprocess.run([sys.executable, "-c", program], check=True)
 
 

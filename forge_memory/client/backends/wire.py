@@ -7,7 +7,6 @@ from time import sleep
 from typing import Any
 
 import httpx
-import tenacity
 
 from forge_memory.core.deadlines import time_left
 from forge_memory.core.errors import ERRORS, ForgeMemoryError, InvalidInputError, UnavailableError
@@ -31,6 +30,7 @@ class Wire:
             raise InvalidInputError("With a url, give the token that `forge-memory token create` printed.")
         self._headers = {"Authorization": f"Bearer {secret}", "Content-Type": "application/json"}
         self._clients: dict[int, httpx.Client] = {}
+        self._urls: dict[str, httpx.URL] = {}
 
     def send(
         self,
@@ -41,17 +41,13 @@ class Wire:
         body: Mapping[str, Any] | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Any:
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_result(_asks_to_wait),
-            wait=self._pause,
-            sleep=sleep,
-            stop=tenacity.stop_after_attempt(_TRIES_WHEN_THROTTLED),
-            retry_error_callback=_last_response,
-        )
         content = None if body is None else json.dumps(body)
-        return self._read(
-            retrying(self._request, method, path, params=query, content=content, headers=headers)
-        )
+        for tries_left in reversed(range(_TRIES_WHEN_THROTTLED)):
+            response = self._request(method, path, params=query or None, content=content, headers=headers)
+            if not (tries_left and _asks_to_wait(response)):
+                break
+            sleep(self._pause(int(response.headers["retry-after"])))
+        return self._read(response)
 
     def close(self) -> None:
         if (client := self._clients.pop(os.getpid(), None)) is not None:
@@ -60,25 +56,28 @@ class Wire:
     def _request(self, method: str, path: str, **parts: Any) -> httpx.Response:
         timeout = _PATIENCE if (left := time_left()) is None else max(left, 0.01)
         try:
-            return self._client().request(method, path, timeout=timeout, **parts)
+            return self._client().request(method, self._url_of(path), timeout=timeout, **parts)
         except httpx.HTTPError as error:
             raise UnavailableError(
                 f"The server at {self._url} did not answer: {error}. Is `forge-memory serve` running?"
             ) from error
 
-    def _pause(self, state: tenacity.RetryCallState) -> int:
-        wait = int(_last_response(state).headers["retry-after"])
+    def _pause(self, wait: int) -> int:
         if (left := time_left()) is not None and min(wait, _LONGEST_PAUSE) > left:
             raise UnavailableError(f"The server at {self._url} asks to wait {wait} seconds: too long.")
         return min(wait, _LONGEST_PAUSE)
+
+    def _url_of(self, path: str) -> httpx.URL:
+        """Parsing it for each request would cost as much as sending one. No path holds an id."""
+        if path not in self._urls:
+            self._urls[path] = self._url.copy_with(path=self._url.path.rstrip("/") + path)
+        return self._urls[path]
 
     def _client(self) -> httpx.Client:
         # A forked child must not speak on its parent's connections.
         return self._clients.get(os.getpid()) or self._clients.setdefault(
             os.getpid(),
-            httpx.Client(
-                base_url=self._url, headers=self._headers, trust_env=self._url.host not in _LOOPBACK
-            ),
+            httpx.Client(headers=self._headers, trust_env=self._url.host not in _LOOPBACK),
         )
 
     def _read(self, response: httpx.Response) -> Any:
@@ -99,7 +98,3 @@ class Wire:
 
 def _asks_to_wait(response: httpx.Response) -> bool:
     return response.status_code == 429 and response.headers.get("retry-after", "").isdecimal()
-
-
-def _last_response(state: tenacity.RetryCallState) -> Any:
-    return state.outcome and state.outcome.result()

@@ -4,6 +4,7 @@ import os
 import threading
 from bisect import bisect_left
 from collections import Counter
+from dataclasses import dataclass, field
 
 BOUNDS = (
     *(0.0005, 0.001, 0.002, 0.003, 0.005, 0.0075, 0.01, 0.015, 0.025, 0.05, 0.1, 0.25, 0.5),
@@ -13,43 +14,51 @@ BOUNDS = (
 
 Key = tuple[str, ...]
 
+
+@dataclass(frozen=True)
+class Totals:
+    """Those of several processes add up."""
+
+    counts: Counter[Key] = field(default_factory=Counter)
+    calls: Counter[tuple[str, int]] = field(default_factory=Counter)
+    """By operation and latency bucket."""
+    nanoseconds: Counter[str] = field(default_factory=Counter)
+    """By operation."""
+
+    def __add__(self, other: "Totals") -> "Totals":
+        added = Totals()
+        for name, tally in vars(added).items():
+            # Unlike `+`, this keeps a count of 0.
+            tally.update(getattr(self, name))
+            tally.update(getattr(other, name))
+        return added
+
+
 _lock = threading.Lock()
-_counts: Counter[Key] = Counter()
-_buckets: dict[str, list[int]] = {}
-_seconds: dict[str, float] = {}
+_own = Totals()
 
 
 def add(key: Key, amount: int = 1) -> None:
     """`key` is a counter's name and then its labels' values, each from a fixed set."""
     with _lock:
-        _counts[key] += amount
+        _own.counts[key] += amount
 
 
 def add_duration(operation: str, seconds: float) -> None:
     with _lock:
-        if operation not in _buckets:
-            _buckets[operation], _seconds[operation] = [0] * (len(BOUNDS) + 1), 0.0
-        _buckets[operation][bisect_left(BOUNDS, seconds)] += 1
-        _seconds[operation] += seconds
+        _own.calls[operation, bisect_left(BOUNDS, seconds)] += 1
+        _own.nanoseconds[operation] += round(seconds * 1e9)
 
 
-def counts() -> dict[Key, int]:
+def totals() -> Totals:
     with _lock:
-        return dict(_counts)
-
-
-def durations() -> dict[str, tuple[list[int], float]]:
-    """For each operation, the calls in each bucket and the seconds of them all."""
-    with _lock:
-        return {operation: (list(calls), _seconds[operation]) for operation, calls in _buckets.items()}
+        return _own + Totals()
 
 
 def _start_again() -> None:
     """A forked child would otherwise report its parent's calls a second time."""
-    global _lock
-    _lock = threading.Lock()
-    for tally in (_counts, _buckets, _seconds):
-        tally.clear()
+    global _lock, _own
+    _lock, _own = threading.Lock(), Totals()
 
 
 if hasattr(os, "register_at_fork"):

@@ -1,6 +1,6 @@
 """What a harness asks: runs, recall, attempts, verdicts and reflections."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
@@ -9,7 +9,7 @@ from forge_memory.core import inputs, kinds
 from forge_memory.core.errors import ConflictError, InvalidInputError, NotFoundError
 from forge_memory.core.names import first_verdict_id, reflection_id
 from forge_memory.core.records import AttemptRecord, LiftReport, Packet
-from forge_memory.core.values import Kind, Value, argument, nested
+from forge_memory.core.values import Kind, Value, argument, fields_of, nested
 from forge_memory.engine import lift
 from forge_memory.engine.attempts import record_of
 from forge_memory.engine.requests.base import Answer, Created, Needs, Request
@@ -201,7 +201,7 @@ class Record(Judgement, OnItem[Created]):
         id, item, (run, environment) = inputs.id_or_new(self.id, "A"), self.item.as_item(), self.place(skill)
         verdict, is_judged = self.verdict(first_verdict_id(id)), self.passed is not None
         # A retry is known by this, also one of a write that an earlier release made.
-        content = [item.key, run.id, environment, self.output, str(self.at), asdict(verdict)]
+        content = [item.key, run.id, environment, self.output, str(self.at), fields_of(verdict)]
         row = episodes.AttemptRow(
             id=id,
             run=run.id,
@@ -214,7 +214,7 @@ class Record(Judgement, OnItem[Created]):
             written_at=self.written_at,
             verdict=verdict,
             packet=self.packet,
-            fingerprint=model.digest(content, [asdict(step) for step in self.actions]),
+            fingerprint=model.digest(content, [fields_of(step) for step in self.actions]),
         )
         with episodes.in_run(run.id), skill.database.transaction(user=item.user, by_index=True) as connection:
             skill.store_attempted(connection, item)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, get_args, get_origin
 
 import fastapi
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation, create_model
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, TypeAdapter, create_model
 from pydantic.alias_generators import to_snake
 
 from forge_memory.client.backends.base import call
@@ -22,42 +22,48 @@ from forge_memory.engine.requests.base import (
 )
 from forge_memory.engine.requests.facts import FactsHandle, OnFacts
 from forge_memory.engine.requests.runs import OnItem, Started
-from forge_memory.server.access import Scoped
-from forge_memory.server.rest.routing import SKILL, rest_router
+from forge_memory.server.access import Opener
+from forge_memory.server.rest.routing import DOCUMENTED, SKILL
 
 _models: dict[type[Value], type[BaseModel]] = {}
 
 
 def add_routes(app: fastapi.FastAPI) -> None:
-    router = rest_router(SKILL)
-    for kind in REQUESTS:
+    # Each request is matched against the routes in order, and against those of an included router twice.
+    for kind in sorted(REQUESTS, key=lambda kind: kind.__module__ != OnItem.__module__):
         (method, path), answer = kind.route, kind.answer_type()
+        answer = Created if answer is Started else answer
         for_whom = "" if kind.needs.role == "proposer" else f" For {kind.needs.role}s."
-        router.add_api_route(
-            path,
-            _endpoint(kind),
+        app.add_api_route(
+            SKILL + path,
+            _endpoint(kind, answer),
             methods=[method],
             name=to_snake(kind.__name__),
             description=f"{kind.__doc__}{for_whom}",
             tags=[kind.__module__.rpartition(".")[2]],
-            response_model=Created if answer is Started else answer,
+            response_model=answer,
             status_code=204 if answer is None else 200,
+            **DOCUMENTED,
         )
-    app.include_router(router)
 
 
-def _endpoint(kind: type[Request[Any]]) -> Any:
-    is_on_facts = issubclass(kind, OnFacts)
+def _endpoint(kind: type[Request[Any]], answer: Any) -> Any:
+    is_on_facts, as_json = issubclass(kind, OnFacts), TypeAdapter(answer).dump_json
 
-    def endpoint(memory: Scoped, http: fastapi.Request, body: BaseModel | None = None, **query: Any) -> Any:
+    def endpoint(opener: Opener, http: fastapi.Request, body: BaseModel | None = None, **query: Any) -> Any:
+        memory = opener()
         context: dict[str, object] = {"written_at": _written_at(http)}
         if is_on_facts:
             context["handle"] = FactsHandle.of({name: query.pop(name) for name in FactsHandle.arguments})
         if issubclass(kind, OnItem):
             context["is_in_started_run"] = http.headers.get(RUN_STARTED_HEADER) == "true"
-        return call(memory.backend, kind, query if body is None else dict(body), **context)
+        found = call(memory.backend, kind, query if body is None else dict(body), **context)
+        # FastAPI would hand the answer to yet another thread, to check it against its own type.
+        if answer is None:
+            return fastapi.Response(status_code=204)
+        return fastapi.Response(as_json(found), media_type="application/json")
 
-    parameters = [_parameter("memory", Scoped), _parameter("http", fastapi.Request)]
+    parameters = [_parameter("opener", Opener), _parameter("http", fastapi.Request)]
     parameters += _in_the_query(FactsHandle) if is_on_facts else []
     parameters += _in_the_query(kind) if kind.route[0] == "GET" else [_parameter("body", _model(kind))]
     vars(endpoint)["__signature__"] = inspect.Signature(parameters)

@@ -1,7 +1,7 @@
 """What the REST routers have in common."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import APIRouter
 
@@ -14,10 +14,11 @@ class Problem:
     message: str
 
 
+DOCUMENTED: dict[str, Any] = {
+    "responses": {"default": {"model": Problem, "description": "An error"}},
+    "generate_unique_id_function": lambda route: route.name,
+}
+
+
 def rest_router(prefix: str, *tags: str) -> APIRouter:
-    return APIRouter(
-        prefix=prefix,
-        tags=[*tags],
-        responses={"default": {"model": Problem, "description": "An error"}},
-        generate_unique_id_function=lambda route: route.name,
-    )
+    return APIRouter(prefix=prefix, tags=[*tags], **DOCUMENTED)
