@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar
 
 from dream.memos import memoized
 
-VERSION = 4
+VERSION = 5
 """Raise this when a change alters what a dream concludes or keeps: the next one then derives everything."""
 KEYS_VERSION = 3
 """The last of those versions that changed how steps are keyed."""
@@ -187,6 +187,8 @@ class Example:
     error: str = ""
     answer: str = ""
     """For a note, what its read showed."""
+    script_lines: tuple[str, ...] = ()
+    """For a pitfall, the lines that several tasks put in a script to get past it."""
     idle: bool = False
     """It passed by doing nothing, which is no recipe for another task."""
 
@@ -329,6 +331,8 @@ class Source:
     abridged: bool = False
     explored: bool = False
     idle: bool = False
+    script_lines: tuple[str, ...] = ()
+    """Those that were new in the script that got past an error."""
     files: tuple[str, ...] = ()
     """Those that it changed, where its edits are a patch for that task alone."""
 

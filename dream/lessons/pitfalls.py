@@ -10,6 +10,7 @@ from dream.lessons.finding import LONGEST_TEXT, Candidate, is_named, own_values_
 from dream.model import KeptStep, Source, digest
 from dream.text.names import names_of
 from dream.text.words import shorten, words
+from dream.traces.script_fixes import new_lines
 from dream.traces.signatures import is_own_mistake, signature
 from dream.traces.steps import Step, Trace, part_key
 from dream.traces.ways_out import way_out
@@ -61,14 +62,20 @@ def _source(trace: Trace, at: int, error_words: tuple[str, ...]) -> Source:
         shared_terms=error_words,
         summary=_in_one_line(step.text),
         steps=tuple(
-            KeptStep(text=s.text, key=s.operation.program, action=s.action, joint=s.operation.joint)
+            KeptStep(text=_kept(s, step), key=s.operation.program, action=s.action, joint=s.operation.joint)
             for s in way.steps
         ),
+        script_lines=new_lines(trace, at),
         exact=tuple(each.exact for each in way.steps),
         pattern=(way.key,) if way.steps else (),
         lacked=(part_key(step.operation.program), part_key(step.missing)) if step.missing else (),
         own_values=tuple(dict.fromkeys([*own_values_in(trace, steps), *named])),
     )
+
+
+def _kept(step: Step, failed: Step) -> str:
+    """A script that stood in for a look also did the task's own work, so only its shared lines are served."""
+    return _in_one_line(step.text) if failed.operation.browses and "\n" in step.text else step.text
 
 
 def _in_one_line(step: str) -> str:

@@ -22,6 +22,7 @@ _MOST_PLACES = 12
 _TRAVELS_FROM = 3
 """A way out that this many environments agree on has nothing to do with any of them."""
 _LONGEST_ACTION = 80
+_MOST_LINES = 3
 _NUMBERED = re.compile(r"(?=.*\d\d)[\w#-]{4,}")
 
 
@@ -75,8 +76,20 @@ def _pooled(sources: Sequence[Source]) -> tuple[Source, Example]:
         way_out = ()  # Each task changed its own values, so all that is left is the step that failed.
     ids = sorted(each for each in varying if _NUMBERED.fullmatch(each))
     error = shorten(without_records(best.texts[0], ids), LONGEST_ERROR)
-    text = f"`{_brief(action)}` failed with “{error}”.{' This got past it.' if way_out else ''}"
-    return best, replace(_example(best, text, way_out, _brief(action)), error=error)
+    lines = _agreed_lines(sources[-_LATEST:])
+    text = f"`{_brief(action)}` failed with “{error}”."
+    text += f" Scripts that got past it had `{'`, `'.join(lines)}`." if lines else ""
+    text += " This got past it." if way_out else ""
+    return best, replace(_example(best, text, way_out, _brief(action)), error=error, script_lines=lines)
+
+
+def _agreed_lines(sources: Sequence[Source]) -> tuple[str, ...]:
+    """Those that at least half of the tasks wrote, of those that wrote any. They stay in a script's order."""
+    by_task = {each.item: each.script_lines for each in sources if each.script_lines}
+    holders = Counter(line for lines in by_task.values() for line in lines)
+    agreed = [line for line, tasks in holders.most_common(_MOST_LINES) if tasks >= max(2, len(by_task) / 2)]
+    only_open_blocks = all(line.endswith((":", "{")) for line in agreed)
+    return () if only_open_blocks else tuple(line for line in holders if line in agreed)
 
 
 def _values(step: str) -> set[str]:

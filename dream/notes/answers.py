@@ -9,7 +9,7 @@ from dream.actions.operation import Operation
 from dream.actions.sql import query_in
 from dream.fitting.blanks import DATE, names_a_record, records_in
 from dream.model import CUT
-from dream.text.words import shorten, vocabulary
+from dream.text.words import shorten, vocabulary, words
 from dream.traces.files import is_source_code
 from dream.traces.retries import found_nothing
 
@@ -26,6 +26,7 @@ _QUOTED = r"""b?'[^'\n]{0,500}+'|b?"[^"\n]{0,500}+\""""
 _TUPLE = re.compile(rf"""\(((?:{_QUOTED}|[^()'"])*+)\)""")
 _CELL = re.compile(rf"{_QUOTED}|[^,\s]+")
 _LONG_LISTING = re.compile(r"[-dlbcps][-rwxsStT]{9}\S?(?: +\S+){7} +(.+)")
+_KINDS = re.compile(r"(?:\[[a-z_]+]\s*)+")
 _RULER = re.compile(r"(?=.*--)[-+|=: ]+")
 _TABLE = re.compile(r"CREATE TABLE (?:IF NOT EXISTS )?\W?([\w.]+)\W? ?\(", re.IGNORECASE)
 _NOT_A_COLUMN = re.compile(r"--.*|\b(?:COMMENT|DEFAULT) '[^'\n]*'", re.IGNORECASE)
@@ -48,7 +49,7 @@ def answer_of(read: Operation, output: str) -> str:
     query = query_in(read) or ""
     if query[:4].lower() in ("sele", "with") and not _ABOUT_STRUCTURE.search(query):
         return ""
-    if found_nothing(text) or _asks_for_data(read) or _shows_code(read):
+    if found_nothing(text) or _only_acknowledges(read, text) or _asks_for_data(read) or _shows_code(read):
         return ""
     lines = [line.strip() for line in text.splitlines() if line.strip() and CUT not in line]
     if listed := [
@@ -75,6 +76,14 @@ def answer_of(read: Operation, output: str) -> str:
 
 def asks_for_help(read: Operation) -> bool:
     return any(line[-1] in ("--help", "help") or line[0] == "man" for line in read.commands)
+
+
+def _only_acknowledges(read: Operation, text: str) -> bool:
+    """As in "Loading skill: pdf", or where only the kind of an answer was kept, as in "[image]"."""
+    if not read.is_call or len(text) > _LONGEST_NAME:
+        return False
+    repeats = any(len(each) > 2 and each in text for each in read.arguments)
+    return bool(_KINDS.fullmatch(text)) or (repeats and len(set(words(text)) - set(words(read.text))) < 2)
 
 
 def _asks_for_data(read: Operation) -> bool:

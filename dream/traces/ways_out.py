@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from dream.actions.edits import is_by_line_number
 from dream.actions.effects import runs_tests
@@ -18,6 +19,7 @@ _REACH = 8
 _MOST_STEPS = 4
 _LONGEST_STEP = 400
 _TIDIES = vocabulary("rm rmdir mv cp mkdir touch chmod chown cd git")
+_ONLY_FINDS = vocabulary("ls find stat file wc du glob")
 _MAKES = ("mkdir", "touch")
 _MISSES = re.compile(r"no module|no such file|not found|cannot find|not installed", re.IGNORECASE)
 _UNDOES = ("git checkout", "git restore", "git reset")
@@ -41,12 +43,25 @@ class WayOut:
 def way_out(trace: Trace, at: int) -> WayOut:
     failed = trace.steps[at]
     is_look = failed.operation.browses
-    if is_look and not (failed.missing or "ermission denied" in failed.error):
-        return WayOut()
     ahead = (step for step in trace.steps[at + 1 : at + 8 * _REACH] if not step.skipped)
+    if is_look and not (failed.missing or "ermission denied" in failed.error):
+        step = next((e for e in islice(ahead, _REACH) if read_another_way(e, failed)), None)
+        is_a_read = step is not None and not step.operation.writes
+        return WayOut((step,), digest("instead", step.operation.program)) if step and is_a_read else WayOut()
     later = [step for step in ahead if is_look or not _is_idle(step, failed)][:_REACH]
     found = (search(trace, failed, later) for search in (_same_again, _instead, _supplied))
     return next(filter(None, found), WayOut())
+
+
+def read_another_way(step: Step, failed: Step) -> bool:
+    """Whether it got at a file that a look could not show, as when it is binary or huge."""
+    old, new = failed.operation, step.operation
+    if not old.browses or step.failed or _MISSES.search(failed.error) or "exist" in failed.error:
+        return False
+    is_another_way = new.program != old.program or new.options != old.options
+    files = (each.rpartition("/")[2] for each in old.arguments)
+    names_it = any("." in each.strip(".") and each in step.text for each in files)
+    return is_another_way and names_it and new.program.lower() not in _ONLY_FINDS
 
 
 def _is_idle(step: Step, failed: Step) -> bool:
@@ -109,7 +124,7 @@ def _supplied(trace: Trace, failed: Step, later: Sequence[Step]) -> WayOut | Non
 def _does_the_job(step: Step, failed: Step) -> bool:
     old, new = failed.operation, step.operation
     if _runs_tests(failed) and _runs_tests(step):
-        return bool(failed.missing) or ("No module" in failed.error and _runner(step) != _runner(failed))
+        return bool(failed.missing) or ("No module" in failed.error and runner_of(step) != runner_of(failed))
     same_object = not _operands(step).isdisjoint(_operands(failed))
     if (new.browses and not old.browses) or (new.is_call and new.read_only and not old.read_only):
         return False
@@ -194,10 +209,10 @@ def _travels(trace: Trace, step: Step) -> bool:
 def _is_task_specific(trace: Trace, step: Step) -> bool:
     """It runs a script that the attempt wrote, or takes back an edit. No other task has either."""
     written = {file.rpartition("/")[2] for each in trace.steps for file in each.operation.writes}
-    return _runner(step) in written or step.operation.verb in _UNDOES
+    return runner_of(step) in written or step.operation.verb in _UNDOES
 
 
-def _runner(step: Step) -> str:
+def runner_of(step: Step) -> str:
     operation = step.operation
     is_script = is_interpreter(operation.program) and operation.subcommand
     return (operation.subcommand if is_script else operation.program).rpartition("/")[2]

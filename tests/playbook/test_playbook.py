@@ -192,3 +192,35 @@ def test_the_command_and_the_server_give_what_the_client_does(memory, tmp_path):
         closing(Memory(url=server.url, token=server.token("proposer", user="dora"))) as remote,
     ):
         assert remote.playbook() == memory.playbook()
+
+
+def test_what_scripts_did_about_an_error_is_told_where_tasks_agree(memory):
+    def ran(command, output=""):
+        return {"command": command, "ok": True, "output": output}
+
+    for name, own in {"offer": "total = 1", "lease": "pages = 2", "memo": "words = 3"}.items():
+        unreadable = call("Read", "This tool cannot read binary files.", file_path=f"/work/{name}.docx")
+        script = f"python3 -c \"\nfrom docx import Document\nd = Document('{name}.docx')\n{own}\n\""
+        skill = call("load_skill", skill="docx") | {"output": "Loading skill: docx", "read_only": True}
+        record(memory, f"read-{name}", [skill, unreadable, ran(f"ls -l {name}.docx"), ran(script)])
+        record(
+            memory,
+            f"try-{name}",
+            [
+                ran("cat > try.py <<'EOF'\nimport shop\nshop.Cart.count()\nEOF"),
+                failed("python3 try.py", "shop.NotReady: the apps are not loaded"),
+                ran("cat > try.py <<'EOF'\nimport shop\nimport time\nshop.Cart.count()\nEOF"),
+                failed("python3 try.py", "shop.NotReady: the apps are not loaded"),
+                ran(f"cat > try.py <<'EOF'\nimport shop\nimport time\nshop.setup()\n{own}\nEOF"),
+                ran("python3 try.py"),
+                *(ran(f"cat notes/{number}.py") for number in range(8)),
+            ],
+        )
+    memory.dream(graph=False)
+    setup, binary = lines(memory.playbook())
+    assert setup.endswith(
+        "`python3 try.py`. Scripts that got past it had `shop.setup()`. (met in 3 of 6 tasks)"
+    )
+    assert (
+        'Way out: `python3 -c "<value>"`. Scripts that got past it had `from docx import Document`.' in binary
+    )

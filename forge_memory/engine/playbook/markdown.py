@@ -74,7 +74,7 @@ def within_budget(heading: str, lines: Sequence[Line], max_tokens: int) -> tuple
     for line in sorted(lines, key=lambda each: (-each.worth, each.id)):
         if count_tokens(_laid_out(heading, [*kept, line])) <= max_tokens:
             kept.append(line)
-    kept.sort(key=lambda each: (get_args(Section).index(each.section), each.says.casefold(), each.id))
+    kept.sort(key=lambda e: (get_args(Section).index(e.section), e.says.lstrip("` ").casefold(), e.id))
     return _laid_out(heading, kept) if kept else "", kept
 
 

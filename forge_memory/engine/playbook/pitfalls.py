@@ -36,6 +36,10 @@ class _Met:
     way_out: tuple[str, ...]
 
     @property
+    def has_advice(self) -> bool:
+        return bool(self.way_out or self.example.script_lines)
+
+    @property
     def order(self) -> tuple[int, int, str]:
         return -len(self.candidate.tasks), -self.candidate.passed, self.candidate.lesson.id
 
@@ -53,7 +57,9 @@ def pitfall_lines(found: Sequence[Candidate], environment: str, tasks: int) -> I
         if lead.way_out:
             says += f" Way out: {_told(lead)}."
             evidence += f"; {lead.candidate.passed:,} got past it"
-        worth = (len(own) + len(alike)) / max(tasks, 1) * (1.0 if lead.way_out else _NO_WAY_OUT)
+        if lead.example.script_lines:
+            says += f" Scripts that got past it had {', '.join(map(code, lead.example.script_lines))}."
+        worth = (len(own) + len(alike)) / max(tasks, 1) * (1.0 if lead.has_advice else _NO_WAY_OUT)
         yield Line(section="Pitfalls", id=lead.candidate.lesson.id, says=says, evidence=evidence, worth=worth)
 
 
@@ -77,7 +83,7 @@ def _is_worth_a_line(lead: _Met, met: int, tasks: int) -> bool:
         return True
     first = steps_in((lead.example.action,))[:1]
     is_slip = any(e.operation.program in _TIDIES or (e.operation.browses and not lead.way_out) for e in first)
-    return met >= _RECURS and not is_slip and (bool(lead.way_out) or met >= _WARNS * tasks)
+    return met >= _RECURS and not is_slip and (lead.has_advice or met >= _WARNS * tasks)
 
 
 def _is_common(met: int, tasks: int) -> bool:
