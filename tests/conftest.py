@@ -23,6 +23,14 @@ TEST_HOME = (
     Path(os.environ.get("FORGE_MEMORY_TEST_HOME") or "~/.cache/forge-memory-tests").expanduser().absolute()
 )
 
+# A developer's own tracing settings must not send the tests' runs anywhere.
+os.environ["LANGSMITH_TRACING"] = os.environ["LANGCHAIN_TRACING_V2"] = "false"
+# On import, mini-swe-agent makes a folder and loads the keys in it, and litellm fetches a price list.
+os.environ.update(
+    MSWEA_GLOBAL_CONFIG_DIR=str(TEST_HOME / "mini-swe-agent"),
+    MSWEA_SILENT_STARTUP="1",
+    LITELLM_LOCAL_MODEL_COST_MAP="True",
+)
 
 # A suite started in the background ignores Ctrl-C, and so would the programs that tests send it to.
 if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:

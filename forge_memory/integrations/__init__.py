@@ -1,1 +1,1 @@
-"""Adapters for agent frameworks. Import `langgraph` or `pydantic_ai` from here; each needs its extra."""
+"""Adapters for agent frameworks, one module each. Each needs the extra of its name."""

@@ -51,4 +51,7 @@ def smoke(part, wanted):
 
 
 if __name__ == "__main__":
-    sys.exit(smoke("core", sys.argv[1:]) or smoke("extras", ["--extra", "all", *sys.argv[1:]]))
+    sys.exit(
+        smoke("core", sys.argv[1:])
+        or smoke("extras", ["--extra=all", "--extra=mini-swe-agent", *sys.argv[1:]])
+    )

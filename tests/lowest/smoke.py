@@ -102,6 +102,44 @@ def pydantic_ai(memory):
     assert "recall" in agent.run_sync("What do you know?").output
 
 
+def langchain(memory):
+    from langchain.agents import create_agent
+    from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
+    from langchain_core.messages import AIMessage
+
+    from forge_memory.integrations.langchain import MemoryMiddleware
+
+    class Scripted(GenericFakeChatModel):
+        def bind_tools(self, tools, **_):
+            return self
+
+    def tidy():
+        """Free the disk."""
+
+    model = Scripted(
+        messages=iter([AIMessage("", tool_calls=[{"name": "tidy", "args": {}, "id": "1"}]), "Done"])
+    )
+    result = create_agent(model, [tidy], middleware=[MemoryMiddleware(memory)]).invoke(
+        {"messages": ["Tidy up"]}
+    )
+    attempt = [*memory.attempts()][-1]
+    assert (attempt.id, attempt.actions[0]["tool"]) == (result["memory_attempt"], "tidy")
+
+
+def mini_swe_agent(memory):
+    from minisweagent.environments.local import LocalEnvironment
+    from minisweagent.models.test_models import DeterministicModel, make_output
+
+    from forge_memory.integrations.mini_swe_agent import MemoryAgent
+
+    model = DeterministicModel(outputs=[make_output("", [{"command": "false"}])])
+    config = {"system_template": "", "instance_template": "{{task}}", "step_limit": 1}
+    agent = MemoryAgent(model, LocalEnvironment(), memory=memory, **config)
+    agent.run("Free the disk", instance_id="disk")
+    assert "journalctl" in agent.messages[2]["content"]
+    assert [*memory.attempts()][-1].actions[0]["ok"] is False
+
+
 def local_postgres(memory):
     server = PostgresServer(Settings.from_environment().home)
     try:
@@ -112,7 +150,7 @@ def local_postgres(memory):
 
 CHECKS = {
     "core": (lessons, graph, facts, upkeep, local_postgres),
-    "extras": (lessons, graph, server, mcp, langgraph, pydantic_ai),
+    "extras": (lessons, graph, server, mcp, langgraph, pydantic_ai, langchain, mini_swe_agent),
 }
 
 
