@@ -3,6 +3,7 @@
 import asyncio
 import atexit
 import contextlib
+import math
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
@@ -17,6 +18,7 @@ try:
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest
     from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr, ToolCallRequest
     from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCall, ToolMessage
+    from langgraph.config import get_config
     from langgraph.errors import GraphBubbleUp, ParentCommand
     from langgraph.managed.is_last_step import RemainingStepsManager
     from langgraph.runtime import Runtime
@@ -45,8 +47,10 @@ class _Open:
     """A request that is under way. LangChain tells a middleware only of an end that is in order."""
 
     task: FollowedTask
-    steps_left: int
-    """Before the recursion limit, when the last tools ran."""
+    round_began: int
+    """The graph's step at which the last tools ran."""
+    last_step: float = math.inf
+    """The last that the recursion limit allows."""
     touched_at: float = field(default_factory=time.monotonic)
     turn: int = 0
     calls_added: set[str | None] = field(default_factory=set)
@@ -115,7 +119,7 @@ class MemoryMiddleware(AgentMiddleware[_State, Any]):
         text, user = asked.text if asked else "", self._user(runtime) if callable(self._user) else self._user
         task = FollowedTask(self._setup, text, user=user)
         kept = {"key": task.key, "text": text, "user": user, "message": asked and asked.id}
-        self._keep(task, state)
+        self._keep(task)
         return {"memory_task": kept | {"briefing": task.briefing()}, "memory_attempt": None}
 
     def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
@@ -132,7 +136,7 @@ class MemoryMiddleware(AgentMiddleware[_State, Any]):
     def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], Any]) -> Any:
         work = self._request_of(request.state)
         try:
-            with _asking_the_model(work):
+            with _asking_the_model(work, request.state):
                 return handler(_with_memory(request))
         finally:
             _record_if_ending(work)
@@ -142,7 +146,7 @@ class MemoryMiddleware(AgentMiddleware[_State, Any]):
     ) -> Any:
         work = self._request_of(request.state)
         try:
-            with _asking_the_model(work):
+            with _asking_the_model(work, request.state):
                 return await handler(_with_memory(request))
         finally:
             await _arecord_if_ending(work)
@@ -175,13 +179,13 @@ class MemoryMiddleware(AgentMiddleware[_State, Any]):
             yield
             return
         call, messages = request.tool_call, request.state["messages"]
-        left = request.state.get("memory_steps_left", work.steps_left)
+        step = _graph_step()
         with self._lock:
             work.calls_running += 1
             # Another round would take as many steps as the last one did.
-            if left < work.steps_left - left:
+            if step + (step - work.round_began) > work.last_step:
                 work.ending = work.ending or ""
-            work.steps_left = left
+            work.round_began = step
         try:
             yield
         except ParentCommand:  # The tool hands over to another agent.
@@ -206,19 +210,17 @@ class MemoryMiddleware(AgentMiddleware[_State, Any]):
         if not (kept := state.get("memory_task")):
             return None
         if (work := self._open.get(kept["key"])) is None:
-            work = self._keep(
-                FollowedTask(self._setup, kept["text"], user=kept["user"], key=kept["key"]), state
-            )
+            work = self._keep(FollowedTask(self._setup, kept["text"], user=kept["user"], key=kept["key"]))
         with self._lock:
             work.catch_up(state["messages"][_place_of(kept["message"], state["messages"]) :])
         work.touched_at = time.monotonic()
         return work
 
-    def _keep(self, task: FollowedTask, state: Any) -> _Open:
+    def _keep(self, task: FollowedTask) -> _Open:
         with self._lock:
             if not self._open:
                 atexit.register(self.flush)
-            return self._open.setdefault(task.key, _Open(task, state.get("memory_steps_left", 0)))
+            return self._open.setdefault(task.key, _Open(task, _graph_step()))
 
     def _close(self, key: str) -> Attempt | None:
         with self._lock:
@@ -229,15 +231,20 @@ class MemoryMiddleware(AgentMiddleware[_State, Any]):
 
 
 @contextlib.contextmanager
-def _asking_the_model(work: _Open | None) -> Iterator[None]:
+def _asking_the_model(work: _Open | None, state: Any) -> Iterator[None]:
     if work:
         work.ending, work.turn = None, work.turn + 1
+        work.last_step = _graph_step() + state.get("memory_steps_left", math.inf)
     try:
         yield
     except BaseException as error:
         if work and not isinstance(error, GraphBubbleUp):
             work.ending = described(error)
         raise
+
+
+def _graph_step() -> int:
+    return int(get_config()["metadata"]["langgraph_step"])
 
 
 def _record_if_ending(work: _Open | None) -> None:

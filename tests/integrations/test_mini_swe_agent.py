@@ -118,7 +118,7 @@ def test_a_person_s_own_and_refused_commands_are_left_out_and_a_new_task_is_its_
     agent_for, recorded, monkeypatch
 ):
     typed = iter(["no", "/u", "ls", "/y", "Now say goodbye", ""])
-    monkeypatch.setattr(PromptSession, "prompt", lambda *_: next(typed))
+    monkeypatch.setattr(PromptSession, "prompt", lambda *_, **__: next(typed))
     turns = ("rm list.sh", "pwd", THERE, SUBMIT, "echo bye", SUBMIT)
     agent_for(*turns, kind=InteractiveMemoryAgent, api="tools").run("Read the list")
     assert [outcomes(each) for each in recorded()] == [
