@@ -17,6 +17,7 @@ from forge_memory.cli import (
     health,
     hooks,
     importing,
+    learn,
     lessons,
     listings,
     masking,
@@ -43,6 +44,7 @@ def cli() -> None:
 
 # In the order of the manual's reference.
 for command in (
+    learn.learn,
     demo.demo,
     stack.up,
     stack.down,

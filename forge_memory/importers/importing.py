@@ -20,6 +20,7 @@ from forge_memory.importers.formats import FORMATS, Format, attempts_in, folders
 from forge_memory.importers.formats.place import RecordPlace
 from forge_memory.importers.gemma import logs, migration
 from forge_memory.importers.problems import Problems
+from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
 
 _BATCH = 100
@@ -49,12 +50,11 @@ class Import:
 
     def run(self, paths: Sequence[Path]) -> dict[str, Any]:
         with tempfile.TemporaryDirectory(prefix="forge-memory-") as scratch:
-            for given in paths:
-                for path in folders.logs_in(given):
-                    self._file(path, Path(scratch), named=path == given)
+            for path, named in self._paths_in(paths):
+                self._file(path, Path(scratch), named=named)
             if self._logs:
                 self._migrate_logs()
-        if not (self._read or self._problems.count or self._formats.keys() & {_EXPORT, _GEMMA_FORGE}):
+        if not self._found_any():
             hint = " Reports go to `forge-memory verdicts`." if "swe-bench-report" in self._formats else ""
             raise InvalidInputError(f"There are no attempts in {', '.join(map(files.name_of, paths))}.{hint}")
         return {
@@ -68,6 +68,13 @@ class Import:
             "problems": self._problems.listed,
         }
 
+    def _paths_in(self, given: Sequence[Path]) -> list[tuple[Path, bool]]:
+        """Each with whether it was itself given."""
+        return [(path, path == each) for each in given for path in folders.logs_in(each)]
+
+    def _found_any(self) -> bool:
+        return bool(self._read or self._problems.count or self._formats.keys() & {_EXPORT, _GEMMA_FORGE})
+
     def _file(self, path: Path, scratch: Path, *, named: bool) -> None:
         records = _with_conversations(files.records(path))
         try:
@@ -77,9 +84,11 @@ class Import:
             return
         if format is None:
             self._unknown(path, start, named=named)
-            return
+        else:
+            self._take(path, format, itertools.chain(start, records), scratch)
+
+    def _take(self, path: Path, format: Format | str, everything: Records, scratch: Path) -> None:
         self._formats[format if isinstance(format, str) else format.NAME] += 1
-        everything = itertools.chain(start, records)
         if format == _EXPORT:
             self._restore(path, everything)
         elif isinstance(format, str):
@@ -99,8 +108,11 @@ class Import:
             cause = f'it is in no known format ({known}). An attempt needs at least the field "item"'
             self._problems.add(name, start[0].line, cause)
         else:
-            self._skipped += 1
-            self._tell(f"{name} is skipped: it is {'in no known format' if start else 'empty'}.")
+            self._skip(path, "in no known format" if start else "empty")
+
+    def _skip(self, path: Path, why: str) -> None:
+        self._skipped += 1
+        self._tell(f"{files.name_of(path)} is skipped: it is {why}.")
 
     def _drafts(
         self, path: Path, format: Format, records: Iterable[Record | Unreadable], seen: attempts.Occurrences
@@ -126,7 +138,7 @@ class Import:
 
     def _store(self, path: Path, batch: Sequence[tuple[int, Draft]]) -> None:
         with self._skill().database.transaction(all_users=True) as connection:
-            news = repeats.to_store(connection, [draft for _, draft in batch])
+            news = self._unstored(connection, [draft for _, draft in batch])
             refused = Writer(self._skill(), self._added).store(connection, list(news.values()))
         conflicts = {position: refused[at] for at, position in enumerate(news) if at in refused}
         for position, (line, draft) in enumerate(batch):
@@ -134,6 +146,9 @@ class Import:
                 self._problems.add(files.name_of(path), line, conflicts[position])
             else:
                 self._read.update(["attempts", draft.outcome])
+
+    def _unstored(self, connection: Connection, drafts: Sequence[Draft]) -> dict[int, Draft]:
+        return repeats.to_store(connection, drafts)
 
     def _restore(self, path: Path, records: Iterable[Record | Unreadable]) -> None:
         if self._environment:

@@ -224,6 +224,10 @@ def pending_count(connection: Connection) -> int:
     return int(one(connection, "SELECT count(*) AS waiting FROM pending").waiting)
 
 
+def pending_attempts(connection: Connection) -> int:
+    return int(one(connection, "SELECT count(DISTINCT attempt_id) AS waiting FROM pending").waiting)
+
+
 def evidence_of_ended_runs(database: Database) -> str | None:
     """A name for what is pending from runs that have ended, late verdicts included. None if nothing is."""
     (row,) = database.read(

@@ -8,34 +8,23 @@ import json
 import os
 import secrets
 import signal
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
 import psycopg
 import pytest
 
+from benchmarks.cluster import Cluster, new_database, until
 from forge_memory import Memory
 from forge_memory.core.settings import Settings
 from forge_memory.graph.connection import graph_session
 from forge_memory.postgres import claims, connections
 from forge_memory.postgres.skills import drop_skill, list_skills
 from tests.compatibility.json_fields import assert_fields_kept
-from tests.flows.cluster import Cluster, until
 
 SKILLS = [f"test_{secrets.token_hex(6)}" for _ in range(int(os.environ.get("FORGE_MEMORY_TEST_SKILLS", 4)))]
 ACTION = "timedatectl set-ntp true"
-
-
-@contextmanager
-def new_database(postgres_url):
-    name = f"test_{secrets.token_hex(6)}"
-    with psycopg.connect(postgres_url, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        try:
-            yield urlsplit(postgres_url)._replace(path=f"/{name}").geturl()
-        finally:
-            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,1 @@
+"""`learn`: find logs, import what is new in them, and dream meanwhile."""
