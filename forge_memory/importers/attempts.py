@@ -25,7 +25,7 @@ FIELDS = frozenset(
 TRANSCRIPT = "transcript_digest"
 """Set by a format, it tells apart attempts that differ only in what is not kept."""
 GROWS = "grows_with_log"
-"""Set by a format whose logs are still written to."""
+"""Set by a format whose ids outlast a log's growing or moving. What is stored under such an id stands."""
 AS_BEFORE = "as_read_before"
 """Set by a format: the record as earlier releases read it, which gave it its id."""
 SET_BY_FORMATS = frozenset({TRANSCRIPT, GROWS, AS_BEFORE})

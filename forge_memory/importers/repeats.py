@@ -18,11 +18,16 @@ def to_store(connection: Connection, drafts: Sequence[Draft]) -> dict[int, Draft
     ids |= {id for each in older for id in (each.attempt.id, each.earlier_id) if id}
     stored = imports.stored_shapes(connection, ids) if ids else {}
     steps = {id: row.steps for id, row in stored.items()}
-    found = {
-        position: _unstored_end(connection, draft, steps) if draft.grows else _as_stored(draft, stored)
-        for position, draft in enumerate(drafts)
-    }
-    return {position: draft for position, draft in found.items() if draft}
+    found = {}
+    for position, draft in enumerate(drafts):
+        if not draft.grows:
+            found[position] = _as_stored(draft, stored)
+        elif end := _unstored_end(connection, draft, steps):
+            found[position] = end
+        elif draft.verdicts and (row := stored.get(draft.attempt.id)):
+            # Its verdict may have turned up since.
+            found[position] = replace(draft, attempt=replace(draft.attempt, fingerprint=row.fingerprint))
+    return found
 
 
 def _unstored_end(connection: Connection, draft: Draft, steps: dict[str, int]) -> Draft | None:

@@ -57,6 +57,71 @@ ATTEMPTS = [
     {"resolved_ids": ["a"], "unresolved_ids": ["b"]},
 ]
 
+_USE = {"type": "tool_use", "id": "c", "name": "Task", "input": {"file_path": "/r/a", "prompt": "p"}}
+_LINE = {"session_id": "s", "uuid": "u", "cwd": "/r", "gitBranch": "b", "timestamp": "2026-01-01T00:00:00Z"}
+_RAN = {"type": "CommandExecution", "id": "e", "command": ["sh", "-c", "ls"], "changes": {"/r/a": {}}}
+_EVENTS = [
+    {"id": 1, "source": "user", "action": "message", "args": {"content": "x"}},
+    {"id": 2, "source": "agent", "action": "run", "args": {"command": "ls"}},
+    {"id": 3, "source": "agent", "cause": 2, "observation": "run", "extras": {"exit_code": 1}},
+    {"id": "a", "kind": "ActionEvent", "tool_name": "t", "tool_call": _CALL, "action": {"kind": "k"}},
+    {"id": "o", "kind": "ObservationEvent", "action_id": "a", "observation": {"content": "x"}},
+]
+_ATTRIBUTES = [
+    {"gen_ai.tool.name": "t", "gen_ai.tool.call.id": "c", "gen_ai.tool.call.result": '{"content": []}'},
+    {"gen_ai.input.messages": _CHAT, "gen_ai.completion.0.tool_calls.0.name": "t"},
+]
+_SPANS = [
+    {
+        "traceId": "t",
+        "spanId": number,
+        "startTimeUnixNano": "1700000000000000000",
+        "status": {"code": 2},
+        "attributes": [{"key": key, "value": {"stringValue": value}} for key, value in each.items()],
+    }
+    for number, each in enumerate(_ATTRIBUTES)
+]
+_SAMPLE = {
+    "id": 1,
+    "input": "x",
+    "messages": _CHAT,
+    "scores": {"s": {"value": "C"}},
+    "attachments": {"a": "b"},
+}
+AGENT_LOGS = [
+    [
+        _LINE | {"type": "user", "message": {"content": "<command-name>/a</command-name>"}},
+        _LINE | {"type": "assistant", "message": {"content": [_USE]}, "origin": {"kind": "human"}},
+        _LINE | {"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": "c"}]}},
+        {"type": "progress", "data": {"agentId": "a", "message": {"message": {"content": [_USE]}}}},
+    ],
+    [
+        {"type": "session_meta", "payload": {"id": "s", "cwd": "/r", "git": {"repository_url": "h:r"}}},
+        *({"type": "response_item", "payload": each} for each in _CHAT),
+        {"type": "event_msg", "payload": {"type": "item_completed", "item": _RAN}},
+    ],
+    _EVENTS,
+    {"instance_id": "a__b-1", "history": _EVENTS, "test_result": {"report": {"resolved": True}}},
+    {
+        "trajectory": [
+            {"action": each, "observation": "Usage: x", "state": '{"open_file": "a"}'}
+            for each in ("edit 1:2\nx\nend_of_edit", "str_replace_editor view a --view_range 1 2")
+        ],
+        "history": [{"role": "user", "agent": "a", "content": "ISSUE:\nx\nINSTRUCTIONS:"}],
+    },
+    {
+        "version": 2,
+        "eval": {"task": "t"},
+        "samples": [_SAMPLE, _SAMPLE | {"events": [{"event": "tool", "function": "f"}]}],
+    },
+    {
+        "info": {},
+        "tasks": [{"id": "1"}],
+        "simulations": [{"task_id": "1", "messages": _CHAT, "reward_info": {"reward": 1}}],
+    },
+    {"resourceSpans": [{"scopeSpans": [{"spans": _SPANS}]}]},
+]
+
 GEMMA_LOG = [
     {"event_type": kind, "timestamp": "2026-04-12T18:30:00Z", "agent": "worker", "data": data}
     for kind, data in {

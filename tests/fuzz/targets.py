@@ -97,6 +97,10 @@ def import_formats(data):
                 json.dumps([each.args for each in row.actions], allow_nan=False)
 
 
+def agent_logs(data):
+    import_formats(data)
+
+
 def gemma_logs(data):
     path = _saved(data)
     assert sum(run.heading.records for run in logs.read_runs(path)) == len(list(files.records(path)))
@@ -169,6 +173,7 @@ TARGETS = {
     for target in (
         Target(file_readers, samples.FILES),
         Target(import_formats, samples.ATTEMPTS),
+        Target(agent_logs, samples.AGENT_LOGS),
         Target(gemma_logs, [samples.GEMMA_LOG]),
         Target(capture_readers, [*samples.CONVERSATIONS, *samples.CHATS]),
         Target(shell_steps, samples.SCRIPTS),

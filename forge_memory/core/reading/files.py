@@ -18,11 +18,10 @@ STDIN = Path("-")
 
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or a workbook. Unpack it, or save it as text",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd. Pipe it through `zstd -dc`",
     b"SQLite format 3": "an SQLite database. `forge-memory migrate` reads those of gemma-forge",
 }
 _EXPORT = '{"format": "forge-memory-export"'
-_JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)(\.(gz|bz2|xz))?$", re.IGNORECASE)
+_JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 
 
 def name_of(path: Path) -> str:
@@ -39,6 +38,11 @@ def within(path: Path, also: Callable[[Path], bool] = lambda _: False) -> list[P
 
 def records(path: Path) -> Iterator[Record | Unreadable]:
     """Each JSON line, each element of a top-level array, or each document, one at a time."""
+    if path.suffix == ".eval":
+        from forge_memory.core.reading.archives import eval_records
+
+        yield from eval_records(path)
+        return
     with open_text(path) as text:
         # An export has an attempt on one line, and the largest attempt is longer than any other record.
         if text.head().startswith(_EXPORT):

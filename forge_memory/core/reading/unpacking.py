@@ -4,13 +4,25 @@ import bz2
 import gzip
 import io
 import lzma
+import sys
 import zlib
 from typing import Any
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 MOST_EXPANSION = 500
 EXPANSION_CHECKED_FROM = 100_000_000
 # An xz header can ask for gigabytes.
-READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, MemoryError)
+READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, MemoryError)
+_PACKED: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": zstd.open,
+}
 
 
 class BombError(Exception):
@@ -23,7 +35,7 @@ class Unpacked:
     def __init__(self, stream: Any) -> None:
         self.start, self._stream = _peek(stream)
         self._source, self._size = self._stream.raw, 0
-        for magic, unpack in ((b"\x1f\x8b", gzip.open), (b"BZh", bz2.open), (b"\xfd7zXZ", lzma.open)):
+        for magic, unpack in _PACKED.items():
             if self.start.startswith(magic):
                 self.start, self._stream = _peek(unpack(self._stream))
 

@@ -11,10 +11,15 @@ from forge_memory.importers.formats import (
     claude_code,
     codex,
     harbor,
+    inspect_ai,
     messages,
     mini_swe_agent,
+    openhands,
+    opentelemetry,
     plain,
+    swe_agent,
     swe_bench,
+    tau2_bench,
     tau_bench,
 )
 from forge_memory.importers.formats.place import RecordPlace
@@ -53,9 +58,9 @@ class LogFormat(Protocol):
 
 Format = RecordFormat | LogFormat
 FORMATS: tuple[Format, ...] = (
-    *(harbor, atif, mini_swe_agent, swe_bench, tau_bench),
-    *(claude_code, codex),
-    *(messages, plain),
+    *(harbor, atif, mini_swe_agent, swe_bench, tau_bench, tau2_bench, messages, plain),
+    # These come last, so that a record with "item" or "messages" is read as earlier releases read it.
+    *(claude_code, codex, inspect_ai, swe_agent, openhands, opentelemetry),
 )
 """The first that recognises a file's first record reads the file."""
 
@@ -82,7 +87,9 @@ def _each(
         try:
             yield from (Record(record.line, attempt) for attempt in read(files.object_in(record)))
         except InvalidInputError as error:
-            yield Unreadable(record.line, str(error))
+            place.rejected.append(str(error))
+        yield from (Unreadable(record.line, cause) for cause in place.rejected)
+        place.rejected.clear()
 
 
 def _is_logged(record: Record | Unreadable) -> bool:

@@ -30,18 +30,13 @@ def attempts(record: Mapping[str, Any], place: RecordPlace) -> list[dict[str, An
     transcript.read(record, folder)
     if not (transcript.request.strip() or record.get("session_id")):
         raise InvalidInputError('The task is not known: there is no user step, and no "session_id".')
-    return [
-        {
-            **common.task_of(
-                transcript.request, None if transcript.request.strip() else record["session_id"]
-            ),
-            "run": NAME,
-            TRANSCRIPT: digest(record),
-            "at": transcript.at,
-            "actions": transcript.actions,
-            "output": common.last_output(transcript.actions),
-        }
-    ]
+    attempt = {
+        **common.task_of(transcript.request, None if transcript.request.strip() else record["session_id"]),
+        "run": NAME,
+        TRANSCRIPT: digest(record),
+        "at": transcript.at,
+    }
+    return [transcript.added_to(attempt)]
 
 
 def _parts_in(folder: Path) -> set[Path]:

@@ -10,6 +10,7 @@ from forge_memory.importers.formats.common import text_of
 from forge_memory.importers.formats.place import RecordPlace, mapping, mappings
 
 Part = Mapping[str, Any]
+NO_CALL, NO_NAME = "a result with no call", "no tool name"
 _CALL = re.compile(r"(?:\w+_)?tool_use|\w+_call|tool-call|toolCall")
 _RESULT = re.compile(
     r"\w+_call_output|tool_search_output|(?:\w+_)?tool_result|tool-(?:result|error)|tool_call_response"
@@ -99,10 +100,14 @@ def _looks_like_a_call(name: str) -> bool:
 def _call(call: Part, place: RecordPlace, name: str = "") -> Iterator[Call]:
     inner = mapping(call.get("function")) or mapping(call.get("custom")) or call
     named = _first(inner, ("name", "toolName", "tool_name", "function"))
-    if name := name or storable(named if isinstance(named, str) else "").strip()[:LONGEST_ID]:
+    if name := name or name_of(named):
         yield Call(_first(call, _IDS), name, _first(inner, _ARGUMENTS))
     else:
-        place.unread["no tool name"] += 1
+        place.unread[NO_NAME] += 1
+
+
+def name_of(given: object) -> str:
+    return storable(given).strip()[:LONGEST_ID] if isinstance(given, str) else ""
 
 
 def _result(part: Part) -> Result:

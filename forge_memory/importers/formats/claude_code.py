@@ -18,7 +18,7 @@ _FROM_A_PERSON = (None, "human", "cli")
 def recognises(record: Mapping[str, Any]) -> bool:
     kind = str(record.get("type"))
     if kind in ("user", "assistant"):
-        has_session = "sessionId" in record or "session_id" in record
+        has_session = not record.keys().isdisjoint({"sessionId", "session_id", "parentUuid"})
         return has_session and "content" in mapping(record.get("message"))
     is_start = kind == "system" and record.get("subtype") == "init" and "session_id" in record
     return is_start or _BOOKKEEPING.get(kind) in record

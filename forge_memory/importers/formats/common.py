@@ -6,14 +6,19 @@ import re
 import unicodedata
 from typing import Any
 
-from dream.actions.reader import shell_text
-from dream.model import Action, digest
+from dream.model import digest
 from dream.text.words import shorten
-from forge_memory.core.inputs import LONGEST_ID, storable
 from forge_memory.importers import spellings
 from forge_memory.importers.formats.place import mapping
 
 _LONGEST_TITLE = 300
+_WRAPPERS = (
+    ("<pr_description>", "</pr_description>"),
+    ("<issue_description>", "</issue_description>"),
+    ("--- BEGIN ISSUE ---", "--- END ISSUE ---"),
+    ("ISSUE:\n", "\nINSTRUCTIONS:"),
+    ("The description is:\n", "\nINSTRUCTIONS:"),
+)
 _INJECTED_BLOCK = re.compile(
     r"<(environment_context|user_instructions|INSTRUCTIONS|permissions instructions|skill|turn_aborted"
     r"|subagent_notification|user_shell_command|user_action|hook_prompt|goal_context"
@@ -67,9 +72,26 @@ def task_of(text: str, id: object = None) -> dict[str, Any]:
 
 def users_words(content: object) -> str:
     """A user message without the parts that the agent's program put there."""
-    parts = map(text_of, ([each] for each in content) if isinstance(content, list) else [content])
-    words = "\n".join(part for part in parts if not _is_injected(part.strip()))
-    return words.rpartition("## My request for Codex:")[2].strip()
+    parts = map(_typed_part, content) if isinstance(content, list) else [text_of(content)]
+    words = "\n".join(part for part in parts if part and not _is_injected(part.strip()))
+    return words.rpartition("## My request for Codex:")[2]
+
+
+def _typed_part(part: object) -> str:
+    named = mapping(part)
+    if named.get("type") == "text" and "text" not in named:
+        return text_of(named.get("content"))
+    is_result = named and "text" not in named and named.get("type") in (None, "tool_call_response")
+    return "" if is_result else _part(part)
+
+
+def issue_in(prompt: str) -> str:
+    """Harnesses wrap a task in the same long instructions."""
+    for opener, closer in _WRAPPERS:
+        _, is_opened, rest = prompt.partition(opener)
+        if is_opened and closer in rest:
+            return rest.partition(closer)[0]
+    return prompt
 
 
 def _is_injected(text: str) -> bool:
@@ -85,22 +107,6 @@ def parsed(arguments: object) -> object:
     return arguments
 
 
-def call_of(name: object, arguments: object) -> dict[str, Any]:
-    """A shell tool's call becomes its command."""
-    arguments = parsed(arguments)
-    tool = storable(text_of(name)).strip()[:LONGEST_ID] or "unknown"
-    # Ids of stored attempts hang on this, and earlier releases took only text for a command.
-    texts = {key: each for key, each in mapping(arguments).items() if isinstance(each, str)}
-    command = None if tool == "local_shell" else shell_text(Action(tool=tool, args=texts))
-    return {"tool": tool, "args": arguments} if command is None else {"command": command.removesuffix("\n")}
-
-
-def answer(action: dict[str, Any], output: str) -> None:
-    action["output"] = output
-    if output.startswith(("Error", "ERROR")):
-        action["ok"] = False
-
-
 def last_output(actions: list[dict[str, Any]]) -> str:
     return str(actions[-1].get("output", "")) if actions else ""
 
@@ -110,3 +116,10 @@ def reward_of(value: object) -> dict[str, Any]:
     is_word = isinstance(value, bool) or str(value).strip().lower() in ("true", "false")
     reward = float(spellings.is_true(value)) if is_word else spellings.number(value, "reward")
     return {} if reward is None else {"passed": reward > 1 - 1e-6, "score": min(max(reward, 0.0), 1.0)}
+
+
+def together(verdicts: list[dict[str, Any]]) -> dict[str, Any]:
+    if not verdicts:
+        return {}
+    score = sum(each["score"] for each in verdicts) / len(verdicts)
+    return {"passed": all(each["passed"] for each in verdicts), "score": score}

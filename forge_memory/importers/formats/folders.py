@@ -22,6 +22,8 @@ def logs_in(path: Path) -> list[Path]:
 
 def _is_log(path: Path) -> bool:
     """A stream has whatever name it was redirected to."""
+    if path.suffix in (".traj", ".eval"):
+        return True
     if path.suffix in _SOURCE_OR_PROSE:
         return False
     try:

@@ -1,5 +1,6 @@
 """Harbor trials: a `result.json` with the task and its reward, and ATIF trajectories below it."""
 
+import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,19 @@ def recognises(record: Mapping[str, Any]) -> bool:
 
 
 def attempts(record: Mapping[str, Any], place: RecordPlace) -> list[dict[str, Any]]:
-    if place.path.name == "result.json":
+    if place.path.name == "result.json" or _is_copy(record, place):
         return attempts_in(place.folders[0], place)
     return [_attempt(record, None, place)]
+
+
+def _is_copy(record: Mapping[str, Any], place: RecordPlace) -> bool:
+    """Of the `result.json` beside it."""
+    if not (place.folders and (result := place.folders[0] / "result.json").is_file()):
+        return False
+    with contextlib.suppress(InvalidInputError):
+        beside = mapping(place.once(files.document, result))
+        return all(beside.get(name) == record.get(name) for name in ("task_name", "trial_name"))
+    return False
 
 
 def trial_around(place: RecordPlace) -> Path | None:
@@ -48,7 +59,7 @@ def verdict_of(result: Mapping[str, Any]) -> dict[str, Any]:
     if own := _reward(mapping(result.get("verifier_result")).get("rewards")):
         return own
     stages = [verdict_of(each) for each in mappings(result.get("step_results"))]
-    return _together(stages) if all(stages) else {}
+    return common.together(stages) if all(stages) else {}
 
 
 def _attempt(result: Mapping[str, Any], trial: Path | None, place: RecordPlace) -> dict[str, Any]:
@@ -62,16 +73,15 @@ def _attempt(result: Mapping[str, Any], trial: Path | None, place: RecordPlace) 
     task = result.get("task_name") or (trial.name.split("__")[0] if trial else None)
     if not task:
         raise InvalidInputError('The field "task_name" is empty.')
-    return {
+    attempt = {
         **common.task_of(transcript.request, task),
         **(verdict_of(result) or (_reward_in(trial / "verifier") if trial else {})),
         "category": result.get("source"),
         "run": trial.parent.name or NAME if trial else NAME,
         "target": result.get("trial_name") or (trial.name if trial else None),
         "at": result.get("started_at") or transcript.at,
-        "actions": transcript.actions,
-        "output": raised or common.last_output(transcript.actions),
     }
+    return transcript.added_to(attempt, raised)
 
 
 def _trajectories(result: Mapping[str, Any], trial: Path) -> list[Path]:
@@ -95,11 +105,4 @@ def _reward(rewards: object) -> dict[str, Any]:
         return common.reward_of(rewards)
     if "reward" in rewards:
         return common.reward_of(rewards["reward"])
-    return _together([found for each in rewards.values() if (found := common.reward_of(each))])
-
-
-def _together(verdicts: list[dict[str, Any]]) -> dict[str, Any]:
-    if not verdicts:
-        return {}
-    score = sum(each["score"] for each in verdicts) / len(verdicts)
-    return {"passed": all(each["passed"] for each in verdicts), "score": score}
+    return common.together([found for each in rewards.values() if (found := common.reward_of(each))])

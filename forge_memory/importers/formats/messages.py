@@ -1,17 +1,18 @@
-"""OpenAI-style messages: chat completions, or the items of the Responses API."""
+"""Chats as model APIs and agent libraries keep them: OpenAI's messages, and those like them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from dream.model import digest
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.inputs import MOST_ACTIONS
-from forge_memory.importers.attempts import FIELDS, TRANSCRIPT
-from forge_memory.importers.formats import common
+from forge_memory.importers.attempts import AS_BEFORE, FIELDS
+from forge_memory.importers.formats import calls, common, earlier, tools
 from forge_memory.importers.formats.place import RecordPlace, mapping, mappings, required_list
 
 NAME = "openai-messages"
 Message = Mapping[str, Any]
+Turn = Iterable[calls.Call | calls.Result]
+_MOST_OPEN_TURNS = 100
 
 
 def recognises(record: Mapping[str, Any]) -> bool:
@@ -21,61 +22,70 @@ def recognises(record: Mapping[str, Any]) -> bool:
 def is_message(value: object) -> bool:
     message = mapping(value)
     if "role" in message:
-        return not message.keys().isdisjoint({"content", "tool_calls", "function_call"})
-    return message.get("type") in ("function_call", "function_call_output", "reasoning")
+        return not message.keys().isdisjoint({"content", "parts", "tool_calls", "function_call"})
+    is_item = calls.is_call_or_result(message) and not message.keys().isdisjoint({"call_id", "status"})
+    return is_item or message.get("type") in ("function_call", "function_call_output", "reasoning")
 
 
 def attempts(record: Mapping[str, Any], place: RecordPlace) -> list[dict[str, Any]]:
     messages = required_list(record, "messages")
-    actions, words = actions_in(messages), first_request(messages)
+    actions, words = actions_in(messages, place), first_request(messages)
     given = {name: value for name, value in record.items() if name in FIELDS and value is not None}
     id = given.get("item", record.get("task_id"))
     if id is None and not words.strip():
         raise InvalidInputError('The task is not known: there is no user message, and no "item".')
-    found = {"actions": actions, "output": common.last_output(actions), TRANSCRIPT: digest(messages)}
-    return [common.task_of(words, id) | found | common.reward_of(record.get("reward")) | given]
+    before = earlier.chat(record, messages)
+    found = {"actions": actions, "output": common.last_output(actions), AS_BEFORE: before}
+    return [before | common.task_of(words, id) | found | given]
 
 
 def first_request(messages: Sequence[Message]) -> str:
-    return next((common.text_of(each.get("content")) for each in messages if each.get("role") == "user"), "")
+    return next(filter(str.strip, map(words_in, messages)), "")
 
 
-def actions_in(messages: Sequence[Message]) -> list[dict[str, Any]]:
-    """Ids repeat, so a result answers only an open call: the first with its id, else the first."""
+def words_in(message: Message) -> str:
+    """What the user wrote, if this is the user's message."""
+    content = message.get("content", message.get("parts")) if message.get("role") == "user" else None
+    return common.users_words(content)
+
+
+def actions_in(messages: Sequence[Message], place: RecordPlace) -> list[dict[str, Any]]:
+    """Calls that the user made are left out, with their results."""
+    unread = place.unread.total()
+    turns = [calls.found_in(message, place) for message in messages]
+    by_user = {at for at, message in enumerate(messages) if message.get("role") == "user"}
+    return paired(turns, place, by_user, place.unread.total() - unread)
+
+
+def paired(
+    turns: Iterable[Turn], place: RecordPlace, by_user: Collection[int] = (), unread: int = 0
+) -> list[dict[str, Any]]:
+    """Ids repeat or are missing, so a result answers the first open call that fits in the latest turn.
+
+    Results that answer nothing are counted as calls that were not read, beyond the `unread` known already.
+    """
     actions: list[dict[str, Any]] = []
-    waiting: list[tuple[object, dict[str, Any]]] = []
-    for message in messages:
-        if message.get("role") == "assistant":
-            waiting = []
-        for id, name, arguments in calls_in(message):
-            actions.append(common.call_of(name, arguments))
-            waiting.append((id, actions[-1]))
-        if len(actions) > MOST_ACTIONS:
-            break  # It is refused later, and pairing results with so many calls is slow.
-        for id, output in results_in(message):
-            if waiting:
-                position = next((i for i, (called, _) in enumerate(waiting) if called == id), 0)
-                common.answer(waiting.pop(position)[1], output)
+    open_turns: list[list[tuple[object, dict[str, Any]]]] = []
+    for at, turn in enumerate(turns):
+        waiting: list[tuple[object, dict[str, Any]]] = []
+        for each in turn:
+            if isinstance(each, calls.Call):
+                open_turns += [] if waiting else [waiting]
+                waiting.append((each.id, tools.step_of(each.name, each.arguments)))
+                actions += [] if at in by_user else [waiting[-1][1]]
+                if len(actions) > MOST_ACTIONS:
+                    return actions  # It is refused later, and pairing results with so many calls is slow.
+            elif step := _answered(open_turns[-_MOST_OPEN_TURNS:], each.id):
+                step.update(tools.outcome_of(step, each.output, each.ok))
+            else:
+                unread -= 1
+    place.unread[calls.NO_CALL] += max(0, -unread)
     return actions
 
 
-def calls_in(message: Message) -> Iterator[tuple[object, object, object]]:
-    for call in mappings(message.get("tool_calls")):
-        function = mapping(call.get("function")) or call
-        yield call.get("id"), function.get("name"), function.get("arguments", function.get("args"))
-    if legacy := mapping(message.get("function_call")):
-        yield None, legacy.get("name"), legacy.get("arguments")
-    for part in (message, *mappings(message.get("output")), *mappings(message.get("content"))):
-        if part.get("type") in ("function_call", "tool_use"):
-            id = part.get("call_id", part.get("id"))
-            yield id, part.get("name"), part.get("arguments", part.get("input"))
-
-
-def results_in(message: Message) -> Iterator[tuple[object, str]]:
-    if message.get("role") in ("tool", "function"):
-        yield message.get("tool_call_id"), common.text_of(message.get("content"))
-    elif message.get("type") == "function_call_output":
-        yield message.get("call_id"), common.text_of(message.get("output"))
-    for part in mappings(message.get("content")):
-        if part.get("type") == "tool_result":
-            yield part.get("tool_use_id"), common.text_of(part.get("content"))
+def _answered(open_turns: Sequence[list[tuple[object, dict[str, Any]]]], id: object) -> dict[str, Any] | None:
+    for waiting in reversed(open_turns):
+        for position, (called, _) in enumerate(waiting):
+            if called == id or None in (called, id):
+                return waiting.pop(position)[1]
+    return None

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from dream.model import digest
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.importers import spellings
 from forge_memory.importers.attempts import TRANSCRIPT
-from forge_memory.importers.formats import common, messages, swe_bench
+from forge_memory.importers.formats import calls, common, earlier, swe_bench, tools
 from forge_memory.importers.formats.messages import Message
 from forge_memory.importers.formats.place import RecordPlace, mapping, mappings, required_list
 
@@ -36,7 +35,7 @@ def recognises(record: Mapping[str, Any]) -> bool:
 
 def attempts(record: Mapping[str, Any], place: RecordPlace) -> list[dict[str, Any]]:
     conversation, info = required_list(record, "messages"), mapping(record.get("info"))
-    request = messages.first_request(conversation)
+    request = earlier.first_request(conversation)
     task = common.earliest(
         _PULL_REQUEST.search(common.closed_part(request, "</pr_description>")), _ISSUE.search(request)
     )
@@ -46,37 +45,28 @@ def attempts(record: Mapping[str, Any], place: RecordPlace) -> list[dict[str, An
     )
     if id is None and not request.strip():
         raise InvalidInputError('The task is not known: there is no user message, and no "instance_id".')
-    run_folder = _run_folder(place, str(id))
+    run_folder = swe_bench.run_folder(place, str(id))
     times = (mapping(each.get("extra")).get("timestamp") for each in conversation)
     ending = (common.text_of(info.get(name)) for name in ("exit_status", "exception_str"))
     return [
         {
             **common.task_of(request if task is None else task, id),
-            "category": repository[1] if (repository := re.fullmatch(r"(.+__.+)-\d+", str(id))) else None,
+            "category": swe_bench.repository_of(id),
             "run": run_folder.name if run_folder else NAME,
             TRANSCRIPT: digest(conversation),
             "at": next(filter(None, times), None),
-            "actions": _actions(conversation),
+            "actions": _actions(conversation, place),
             "output": ": ".join(part for part in ending if part not in ("", "Submitted")),
             "passed": swe_bench.verdict_near(place, str(id), run_folder) if id else None,
         }
     ]
 
 
-def _run_folder(place: RecordPlace, task: str) -> Path | None:
-    """`<run>/<task>/` and `<run>/trajs/<task>/` are the usual layouts."""
-    folders = place.folders
-    above = folders[1:] if folders and folders[0].name == task else folders
-    if above and above[0].name == "trajs":
-        return above[0].parent
-    return above[0] if above and above != folders else None
-
-
-def _actions(conversation: Sequence[Message]) -> list[dict[str, Any]]:
+def _actions(conversation: Sequence[Message], place: RecordPlace) -> list[dict[str, Any]]:
     actions: list[dict[str, Any]] = []
     waiting: list[dict[str, Any]] = []
     for message in conversation:
-        if commands := _commands(message):
+        if commands := _commands(message, place):
             waiting = [{"command": command} for command in commands]
             actions += waiting
         elif message.get("role") == "assistant":
@@ -89,12 +79,14 @@ def _actions(conversation: Sequence[Message]) -> list[dict[str, Any]]:
     return actions
 
 
-def _commands(message: Message) -> list[str]:
+def _commands(message: Message, place: RecordPlace) -> list[str]:
     extra = mapping(message.get("extra"))
     if "actions" in extra:
         return [common.text_of(each.get("command")) for each in mappings(extra["actions"])]
-    calls = (common.call_of(name, arguments) for _, name, arguments in messages.calls_in(message))
-    if called := [call["command"] for call in calls if "command" in call]:
+    found = (each for each in calls.found_in(message, place) if isinstance(each, calls.Call))
+    steps = [tools.step_of(call.name, call.arguments) for call in found]
+    place.unread["no shell command"] += sum("command" not in step for step in steps)
+    if called := [step["command"] for step in steps if "command" in step]:
         return called
     said = common.text_of(message.get("content")) if message.get("role") == "assistant" else ""
     fenced = _FENCE.findall(common.closed_part(said, "\n```"))

@@ -1,7 +1,8 @@
 """Where a record came from, for the formats that keep a verdict or a continuation in another file."""
 
+import contextlib
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,11 +23,21 @@ class RecordPlace:
     unread: Counter[str] = field(default_factory=Counter)
     """What looks like a call and became no step, by the reason."""
     line: int = 0
+    rejected: list[str] = field(default_factory=list)
+    """Why parts of the record at `line` gave no attempt."""
 
     @property
     def folders(self) -> list[Path]:
         """Its own folder first. Stdin has none."""
         return [] if self.path == files.STDIN else list(self.path.resolve().parents)
+
+    @contextlib.contextmanager
+    def apart(self, name: str) -> Iterator[None]:
+        """Where a record has many attempts, a bad one does not take the rest with it."""
+        try:
+            yield
+        except InvalidInputError as error:
+            self.rejected.append(f"{name}: {error}")
 
     def once(self, work: Callable[..., T], *arguments: object) -> T:
         if (work, arguments) not in self.memo:

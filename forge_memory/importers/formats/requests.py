@@ -8,7 +8,7 @@ from typing import Any
 from dream.text.words import shorten
 from forge_memory.core.reading import sessions
 from forge_memory.importers.attempts import GROWS
-from forge_memory.importers.formats import common
+from forge_memory.importers.formats import calls, common
 from forge_memory.importers.formats.checkouts import Checkout
 from forge_memory.importers.formats.place import RecordPlace
 
@@ -102,7 +102,7 @@ class Thread:
 
     def answer(self, id: object, outcome: Step) -> None:
         if str(id) not in self._waiting:
-            self._session.place.unread["a result with no call"] += not self.has_called(id)
+            self._session.place.unread[calls.NO_CALL] += not self.has_called(id)
             return
         key, step = self._waiting.pop(str(id))
         step.update(outcome)

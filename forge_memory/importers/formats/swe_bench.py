@@ -1,6 +1,7 @@
 """SWE-bench reports, for one task or for a whole run. They hold verdicts, and no attempts."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,20 @@ def verdicts(report: Mapping[str, Any], path: Path) -> dict[str, bool | None]:
     return found
 
 
+def repository_of(task: object) -> str | None:
+    found = re.fullmatch(r"(.+__.+)-\d+", str(task)[:1000])
+    return found[1] if found else None
+
+
+def run_folder(place: RecordPlace, task: str) -> Path | None:
+    """`<run>/<task>/` and `<run>/trajs/<task>/` are the usual layouts."""
+    folders = place.folders
+    above = folders[1:] if folders and folders[0].name == task else folders
+    if above and above[0].name == "trajs":
+        return above[0].parent
+    return above[0] if above and above != folders else None
+
+
 def verdict_near(place: RecordPlace, task: str, run_folder: Path | None) -> bool | None:
     """From a report where SWE-bench and its leaderboard put them, relative to the trajectory."""
     for folder in place.folders[:_LEVELS_SEARCHED]:
@@ -62,6 +77,14 @@ def verdict_near(place: RecordPlace, task: str, run_folder: Path | None) -> bool
             if task in each:
                 return each[task]
     return None
+
+
+def verdict_beside(place: RecordPlace, task: str, folder: Path | None, *names: str) -> bool | None:
+    """From the report that the agent's own harness leaves in the run's folder, else from one nearby."""
+    for path in (folder / name for name in names if folder):
+        if path.is_file() and task in (found := place.once(_verdicts_in, path)):
+            return found[task]
+    return verdict_near(place, task, folder)
 
 
 def _models(folder: Path, run: str) -> list[Path]:

@@ -19,7 +19,8 @@ _CODEX_HEADER = re.compile(
 )
 _CODE_IN_HEADER = re.compile(r"(?:Exit code:|exited with code) (-?\d{1,10})")
 _CODE_IN_TEXT = re.compile(
-    r"\A\s*(?:Exit code:? |<returncode>)(-?\d{1,10})|finished with exit code (-?\d{1,10})"
+    r"\A\s*(?:Exit code:? |<returncode>)(-?\d{1,10})"
+    r"|(?:finished with exit code|Process exited with code) (-?\d{1,10})"
 )
 _CODE_FIELDS = ("returncode", "exit_code", "exitCode")
 _PRINTED = ("output", "output_head", "output_tail", "stdout", "stderr", "exception_info")
