@@ -135,24 +135,3 @@ def test_tau_bench_tasks_have_their_domain_and_a_crash_is_no_failure(write):
     found = read(write("results.json", TAU))
     assert [each.item.id for each in found.attempts] == ["retail/0", "retail/1"]
     assert (found.outcomes, found.steps[0]) == (["passed", "void"], [("find", False, "Error: not found")])
-
-
-@pytest.fixture
-def once_misread(write, tmp_path):
-    chats = [{"messages": [TASK, *each], "passed": True} for each in CHATS.values()]
-    secret = {"role": "user", "content": "Log in with --password hunter2 and token: abcdefgh12"}
-    write(
-        "logs/chats.jsonl",
-        *chats,
-        chats[0],
-        {**chats[0], "id": "mine"},
-        {"messages": [secret, *CHATS["Anthropic"]]},
-    )
-    write(
-        "logs/simulation.json", {"id": "s1", "task_id": "3", "reward_info": {"reward": 1}, "messages": [TASK]}
-    )
-    write("logs/tau.json", TAU)
-    write("logs/trajectory.json", trajectory("Exit code 1\nno"))
-    write("logs/job/logs__1/agent/trajectory.json", trajectory("Exit code 2\nno"))
-    write("logs/job/logs__1/result.json", {"task_name": "logs", "trial_name": "logs__1"})
-    return tmp_path / "logs"

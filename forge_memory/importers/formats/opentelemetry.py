@@ -111,7 +111,9 @@ def _execution(span: Span) -> tuple[calls.Call, calls.Result]:
         span.error is not None or answer.get("isError") is True or named.get("gen_ai.tool.status") == "error"
     )
     result = (
-        calls.Result(id, "\n".join(dict.fromkeys(filter(None, (text, why)))), False) if failed else calls.Result(id, text)
+        calls.Result(id, "\n".join(dict.fromkeys(filter(None, (text, why)))), False)
+        if failed
+        else calls.Result(id, text)
     )
     return calls.Call(id, calls.name_of(named[_TOOL]), arguments), result
 

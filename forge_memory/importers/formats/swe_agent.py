@@ -21,7 +21,7 @@ _OWN_COMMAND = re.compile(
 _EDIT = re.compile(r"(edit|insert|append)(?: (\d{1,9}):(\d{1,9}))?\s(.*)", re.DOTALL)
 _REFUSED = re.compile(
     r"\s*(?:Your proposed edit has introduced|Your edit was not applied|No replacement was performed"
-    r"|(?:File|Directory) .{1,500} not found|Invalid `|The path .{1,500} (?:does not exist|is not an absolute)"
+    r"|(?:File|Directory) .{1,500} not found|Invalid `|The path .{1,500} (?:does not exist|is not an abs)"
     r"|File already exists|No file open|Usage: )"
 )
 _EDITORS_OPTIONS = ("--file_text", "--old_str", "--new_str", "--insert_line", "--view_range")
