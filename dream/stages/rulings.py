@@ -57,7 +57,8 @@ def _ruled(lesson: Lesson, rulings: Sequence[Ruling], held: Collection[str]) -> 
     rewordings = [(ruling.id, ruling.basis, ruling.text) for ruling in rulings if ruling.kind == "reworded"]
     lesson = replace(lesson, rewordings=tuple(rewordings[-_REWORDINGS_KEPT:]), stays="superseded" in held)
     last_word = next((ruling for ruling in reversed(rulings) if ruling.kind in ("taught", "retired")), None)
-    if "created" in held:
+    # A reverted teaching is not among the rulings, so one that is there was given apart from it.
+    if "created" in held and not any(ruling.kind == "taught" for ruling in rulings):
         return replace(lesson, state="held", reason=_HELD)
     if not (lesson.sources or any(ruling.kind in _STATED for ruling in rulings)):
         return replace(lesson, state="withdrawn", reason=NO_EVIDENCE)

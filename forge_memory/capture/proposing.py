@@ -64,6 +64,7 @@ def _propose(facts: FactWriter, found: Sequence[LocatedFinding], dry_run: bool) 
     stored = facts.list()
     said_at = {id: fact.affirmed_at for fact in stored for id in fact.statements}
     known = {_gist(fact.text) for fact in stored if fact.state not in ("historical", "superseded")}
+    distinct = _said_again(distinct, stored)
     fresh: dict[int, dict[str, Any]] = {}
     counts: Counter[str] = Counter()
     for index, each in enumerate(distinct):
@@ -81,6 +82,22 @@ def _propose(facts: FactWriter, found: Sequence[LocatedFinding], dry_run: bool) 
     new = dict(zip(fresh, results, strict=True))
     noise = {index for index, fact in new.items() if not fact.id}
     return [_proposal(each, new.get(i), i in new) for i, each in enumerate(distinct) if i not in noise]
+
+
+def _said_again(found: Sequence[LocatedFinding], stored: Sequence[Fact]) -> list[LocatedFinding]:
+    """An undated line whose fact has ended is news again, unless its transcript is being read once more."""
+    holders = {id: fact for fact in stored for id in fact.statements}
+    ended = {_gist(fact.text): fact for fact in stored if fact.state in ("historical", "superseded")}
+    captured = {at: fact for at, each in enumerate(found) if (fact := holders.get(_id(each.anchor, 0)))}
+    renewed = list(found)
+    for at, each in enumerate(found):
+        old = ended.get(_gist(each.finding.text))
+        if old is None or each.finding.line.at is not None:
+            continue
+        is_alone = captured.keys() <= {at}
+        if is_alone or any(index < at and fact.id == old.superseded_by for index, fact in captured.items()):
+            renewed[at] = each._replace(anchor=digest(each.anchor, old.id))
+    return renewed
 
 
 def _was_captured(facts: FactWriter, found: LocatedFinding, said_at: Mapping[str, datetime]) -> bool:

@@ -1,6 +1,8 @@
 """facts: state, find, explain and review one user's facts."""
 
+import contextlib
 import functools
+import getpass
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -85,7 +87,7 @@ def correct(
     fact_id: str, text: str, skill: str | None, user: str | None, as_json: bool, **fields: Any
 ) -> None:
     """Say that a fact was never true, and what is."""
-    _tell(_holder(skill, user, fact_id).correct(fact_id, text, **fields), as_json)
+    _tell(_holder(skill, user, fact_id, signed=False).correct(fact_id, text, **fields), as_json)
 
 
 @facts.command()
@@ -208,7 +210,7 @@ def audit(limit: int, skill: str | None, user: str | None, as_json: bool) -> Non
     show_table(events, as_json, ("When (UTC)", "Action", "Subject", "By", "Text"), rows)
 
 
-def _holder(skill: str | None, user: str | None, id: str) -> "Facts":
+def _holder(skill: str | None, user: str | None, id: str, *, signed: bool = True) -> "Facts":
     """With no user given, the id is enough where only one user has it."""
     from forge_memory.facts.upkeep import holders
 
@@ -216,7 +218,14 @@ def _holder(skill: str | None, user: str | None, id: str) -> "Facts":
     found = [user] if user is not None else holders(open_skill(memory.skill), id) or [None]
     if len(found) > 1 and None not in found:
         raise InvalidInputError(f"Several users have a fact {id!r}. Name one with --user.")
-    return memory.facts(None if None in found else found[0])
+    return memory.facts(None if None in found else found[0], agent=_login() if signed else None)
+
+
+def _login() -> str | None:
+    """Who decides, for the log. A container's account may have no name."""
+    with contextlib.suppress(KeyError, OSError):
+        return getpass.getuser()
+    return None
 
 
 def _tell(outcome: Fact | Receipt, as_json: bool) -> None:

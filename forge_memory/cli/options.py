@@ -71,7 +71,10 @@ def _environment(given: Sequence[str]) -> dict[str, str]:
     for pair in given:
         key, equals, value = pair.partition("=")
         try:
-            found.update(json.loads(pair) if pair.startswith("{") or not equals else {key.strip(): value})
+            facts = dict(json.loads(pair) if pair.startswith("{") or not equals else {key.strip(): value})
         except (ValueError, TypeError):
             raise click.BadParameter(f"{pair!r} is not FACT=VALUE, such as os=rocky-9.4.") from None
+        for name, given_value in facts.items():
+            if found.setdefault(name, given_value) != given_value:
+                raise click.BadParameter(f"{name!r} is given two values, and can have only one.")
     return found

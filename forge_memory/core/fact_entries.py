@@ -11,7 +11,7 @@ UNDATED = datetime.min.replace(tzinfo=UTC)
 class Entry:
     id: str
     op: str = "state"
-    """state, confirm, archive, restore, use, link, approve, reject, erase (a proposal to) or close."""
+    """state, confirm, dispute, archive, restore, use, link, approve, reject, close, or erase (proposed)."""
     position: int = 0
     thread: str = ""
     target: str | None = None
@@ -31,6 +31,8 @@ class Entry:
     key: str | None = None
     value: str | None = None
     source: str | None = None
+    speaker: str | None = None
+    """A digest of the agent, where many agents share the source's name, as they do `mcp`."""
     reliability: float | None = None
     confidence: float | None = None
     basis: str = "claim"

@@ -139,8 +139,7 @@ class FactExplanation:
             lines += (f"  {each.id}  {each.state}  {span(each)}  {each.text}" for each in self.timeline)
             lines.append("Log:")
             lines += (
-                f"  {each.at:%Y-%m-%d %H:%M}  {each.action}  {each.source or each.agent or '-'}  "
-                f"{each.text or each.target}"
+                f"  {each.at:%Y-%m-%d %H:%M}  {each.action}  {_author(each)}  {each.text or each.target}"
                 for each in self.events
             )
         return "\n".join(lines)
@@ -188,6 +187,10 @@ class Publication:
     procedure: list[str]
     confidence: float
     at: datetime
+
+
+def _author(event: FactEvent) -> str:
+    return ", ".join(dict.fromkeys(filter(None, (event.source, event.agent)))) or "-"
 
 
 def span(fact: Fact) -> str:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from dream import model
 from dream.confidence import at_its_last_pass, confidence
+from dream.decide import changes_of
 from forge_memory.core import inputs
 from forge_memory.core.errors import NotFoundError
 from forge_memory.core.records import Lesson, SkillOptions
@@ -11,7 +12,7 @@ from forge_memory.engine.dreaming import apply_rulings
 from forge_memory.engine.explain import current_lesson
 from forge_memory.engine.old_shapes import check_old_shapes
 from forge_memory.engine.transaction import dream_transaction
-from forge_memory.postgres import lessons, options, retries
+from forge_memory.postgres import dreams, lessons, options, retries
 from forge_memory.postgres.context import Skill
 from forge_memory.recall.serve import served_kind
 
@@ -40,6 +41,14 @@ def retire(skill: Skill, lesson_id: str, reason: str, id: str | None) -> None:
         at=datetime.now(UTC),
     )
     apply_rulings(skill, "retire", [ruling], pending_on=lesson.quoted_items if is_early else ())
+
+
+def try_reverting(skill: Skill, dream: str) -> list[model.Change]:
+    """What a revert would change. Nothing is stored."""
+    with dream_transaction(skill) as this:
+        changes = changes_of(this.decide(dreams.set_held(this.connection, dream, True)))
+        this.connection.rollback()
+    return list(changes)
 
 
 def skill_options(skill: Skill, notes: bool | None) -> SkillOptions:

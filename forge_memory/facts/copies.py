@@ -64,18 +64,24 @@ def without_quotes(ledger: Ledger, erased: Collection[Entry]) -> Iterator[Entry]
 def without_inheritance(kept: Sequence[Entry], erased: Collection[Entry]) -> list[Entry]:
     """One thread, without what its corrections and changes took from the erased statements, at any remove."""
     gone, heirs, cleaned = {each.id for each in erased}, set[str](), []
+    approved = {each.target for each in kept if each.op == "approve"}
     for entry in kept:
         if entry.op == "state" and (entry.target in gone or entry.target in heirs):
             heirs.add(entry.id)
-            entry = _in_its_own_words(entry, erased)
+            entry = _in_its_own_words(entry, erased, is_approved=entry.id in approved)
             entry = replace(entry, target=None) if entry.target in gone else entry
         cleaned.append(entry)
     return cleaned
 
 
-def _in_its_own_words(entry: Entry, erased: Collection[Entry]) -> Entry:
-    """A fragment was completed with words of the statement that it acted on, and took its labels."""
-    own, labels = intake.worded(entry), {label for each in erased for label in (*each.tags, *each.entities)}
+def _in_its_own_words(entry: Entry, erased: Collection[Entry], *, is_approved: bool) -> Entry:
+    """A fragment was completed with words of the statement that it acted on, and took its labels.
+
+    The sentence that a person approved is a fact in its own right, unless it quotes the erased one whole.
+    """
+    stands = is_approved and not any(each.normalized in entry.normalized for each in erased)
+    own = entry if stands else intake.worded(entry)
+    labels = {label for each in erased for label in (*each.tags, *each.entities)}
     theirs = {term for each in erased for term in search_terms(f"{each.text} {each.value or ''}")}
     theirs.difference_update(search_terms(entry.text))
 

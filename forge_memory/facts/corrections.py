@@ -45,6 +45,7 @@ def with_evidence(entry: Entry, wrong: Fact, said: Sequence[Entry]) -> Entry:
     return replace(
         entry,
         source=entry.source or wrong.source,
+        speaker=entry.speaker if entry.source else said[0].speaker,
         basis=entry.basis if entry.basis_given or best.basis == "inference" else best.basis,
         reliability=trust if entry.reliability is None else entry.reliability,
         confidence=best.confidence if sure and not (weighed or entry.hedged) else entry.confidence,
@@ -56,8 +57,13 @@ def with_value(entry: Entry, wrong: Fact) -> Entry:
     if entry.value is not None or wrong.value is None:
         return entry
     new, old = read(entry.normalized).frame, read(wrong.normalized).frame
-    alike = new and old and (new.value.terms, new.negated) == (old.value.terms, old.negated)
+    known = content(tokens(f"{wrong.normalized} {wrong.value}"))
+    alike = new and new.value.terms <= known and new.negated == bool(old and old.negated)
     named = bool(new and content(tokens(wrong.value)) & new.value.terms) and wrong.value in entry.normalized
-    if entry.normalized == wrong.normalized or (alike and named):
+    if _plain(entry.normalized) == _plain(wrong.normalized) or (alike and named):
         return replace(entry, value=wrong.value)
     return entry
+
+
+def _plain(text: str) -> str:
+    return text.rstrip(".!")

@@ -13,7 +13,7 @@ from forge_memory.core import inputs
 from forge_memory.core.errors import ConflictError, NotFoundError
 from forge_memory.core.fact_entries import UNDATED, Entry
 from forge_memory.core.fact_records import BELIEVED, Fact, Link, document
-from forge_memory.facts import corrections, echoes, intake, packets
+from forge_memory.facts import corrections, echoes, intake, packets, same_day
 from forge_memory.facts.beliefs.decay import as_of, is_live, state_at
 from forge_memory.facts.beliefs.derive import derive
 from forge_memory.facts.beliefs.lapsing import next_due
@@ -122,6 +122,11 @@ class Ledger:
             if id in fact.statements:
                 return fact
         raise missing(id, self.user)
+
+    @property
+    def touched(self) -> Collection[str]:
+        """The threads that this write has changed so far."""
+        return self._touched
 
     def statements(self, fact: Fact) -> list[Entry]:
         return list(self.look_up(fact.statements).values())
@@ -301,6 +306,7 @@ class Ledger:
             return entry
         entry = self._threaded(entry)
         entry = echoes.no_stronger(entry, self._threads.get(entry.thread, ()), self.fact)
+        entry = same_day.in_order(entry, self._threads.get(entry.thread, ()))
         if entry.act == "correct" and entry.target:
             wrong = self.fact(entry.target)
             if state_at(wrong, entry.at)[0] != "historical":  # Or it would end before it was said.

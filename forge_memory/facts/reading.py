@@ -39,6 +39,8 @@ def context(skill: Skill, user: str, query: Query, max_tokens: int) -> FactConte
 def listed(skill: Skill, user: str, state: str | None, limit: int | None) -> list[Fact]:
     def in_order(view: View) -> list[Fact]:
         facts = (fact for fact in view.in_order() if state in (None, state_at(fact, view.now)[0]))
+        # A proposal to forget has the words of its fact. Once it is turned down, it is only in the log.
+        facts = (fact for fact in facts if (fact.proposes, fact.state) != ("forget", "rejected"))
         return [as_of(fact, view.now) for fact in islice(facts, limit and min(limit, len(view.index)))]
 
     return on_view(skill, user, in_order)

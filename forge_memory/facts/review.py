@@ -10,6 +10,7 @@ from forge_memory.core.fact_records import Fact, Link
 from forge_memory.core.records import Receipt
 from forge_memory.core.terms import fold
 from forge_memory.facts import copies, corrections, intake
+from forge_memory.facts.effects import Effect, effects
 from forge_memory.facts.erasing import erase_facts, reaches_graph
 from forge_memory.facts.ledger import Ledger
 from forge_memory.facts.matching import finder
@@ -66,16 +67,30 @@ def approve(ledger: Ledger, id: str, text: str | None, value: object, agent: str
         return erase(ledger, entry.target or "", agent)
     if not edited and (entry.target or not entry.unkeyed):
         ledger.mark("approve", fact, agent=agent)
-        return ledger.shown([id])[0]
+        return stand_by(ledger, id, agent)
     if not edited:
-        return ledger.shown([ledger.admit(entry, agent)])[0]
+        return stand_by(ledger, ledger.admit(entry, agent), agent)
     given = {name: getattr(entry, name) for name in intake.FIELDS if name != "id"}
     wording = entry.text if text is None else text
-    new = intake.statement(given | {"text": wording, "value": value})
+    new = intake.statement(given | {"text": wording, "value": value, "agent": agent})
+    new = replace(new, inherited_agent=entry.agent, speaker=entry.speaker)
+    if value is None:
+        new = corrections.with_value(new, fact)
     if entry.act == "correct" and entry.target:
         new = correction(ledger, entry.target, replace(new, key=None))
     ledger.mark("reject", fact, agent=agent, text=copies.EDITED_INTO + new.id)
-    return ledger.shown(ledger.remember([new]))[0]
+    return stand_by(ledger, ledger.remember([new])[0], agent)
+
+
+def stand_by(ledger: Ledger, id: str, agent: str | None) -> Fact:
+    """What a person lets in is not overruled by what a person confirmed before: the two are disputed."""
+    fact = ledger.fact(id)
+    if fact.state == "superseded" and fact.superseded_by:
+        winner = ledger.fact(fact.superseded_by)
+        marked = {each.target for each in ledger.entries(fact.thread) if each.op in ("confirm", "dispute")}
+        if winner.corrects != fact.id and marked.intersection(winner.statements):
+            ledger.mark("dispute", fact, agent=agent)
+    return ledger.shown([id])[0]
 
 
 def reject(ledger: Ledger, id: str, reason: str, agent: str | None) -> Fact:
@@ -135,6 +150,17 @@ def try_erasing(skill: Skill, user: str, id: str) -> tuple[Receipt, list[Entry]]
         receipt = erase(ledger, id, None)
         connection.rollback()
     return replace(receipt, dry_run=True, graph_updated=False), ledger.erased
+
+
+def try_approving(skill: Skill, user: str, id: str) -> tuple[Fact, list[Effect]]:
+    """What a proposal to remember or correct would become, and what it would do to the others."""
+    with skill.database.transaction(user=user, by_index=True) as connection:
+        ledger = Ledger(skill, connection, user)
+        _require_waiting(ledger.fact(id))
+        approve(ledger, id, None, None, None)
+        outcome = ledger.shown([id])[0], effects(ledger)
+        connection.rollback()
+    return outcome
 
 
 def _admitted(ledger: Ledger, id: str, done: str) -> Fact:

@@ -12,7 +12,7 @@ from dream.stages.environments import differences
 from forge_memory.core import inputs
 from forge_memory.core.errors import UnavailableError
 from forge_memory.core.explanations import Factor
-from forge_memory.core.records import Lesson, Packet
+from forge_memory.core.records import NO_PACKET, Lesson, Packet
 from forge_memory.postgres import episodes, neighbours, packets
 from forge_memory.postgres.context import Skill
 from forge_memory.recall.briefing import Advised, is_spelled_out, met_here, pitfalls, requirements, ways_round
@@ -28,6 +28,7 @@ from forge_memory.recall.notes import asks_another_database, notes, standing_not
 from forge_memory.recall.offers import Offer, closeness_of, offers
 from forge_memory.recall.outdated import without_outdated
 from forge_memory.recall.question import Question
+from forge_memory.recall.rehearsal import Considered, Rehearsal, passed_over
 from forge_memory.recall.repeats import without_repeats
 from forge_memory.recall.workflows import with_workflows, workflow_of
 
@@ -46,6 +47,7 @@ class _Recalled:
     erasures: str | None = None
     is_item_stored: bool = False
     why_empty: str = ""
+    considered: Considered | None = None
 
 
 def recall(skill: Skill, question: Question, *, limit: int, max_tokens: int, holdout: float = 0.0) -> Packet:
@@ -57,6 +59,13 @@ def recall(skill: Skill, question: Question, *, limit: int, max_tokens: int, hol
         if _log(skill, question, answer, holdout):
             return answer.packet
     raise UnavailableError(f"An erasure overtook this recall {_TRIES} times running. Try again.")
+
+
+def rehearse(skill: Skill, question: Question, *, limit: int, max_tokens: int) -> Rehearsal:
+    """A recall that is not logged, and so is no evidence and no run's packet."""
+    answer = _answer(skill, question, NO_PACKET, limit, max_tokens)
+    left_out = passed_over(question, answer.packet, answer.considered) if answer.considered else []
+    return Rehearsal(answer.packet, answer.factors, answer.why_empty, left_out)
 
 
 def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: int) -> _Recalled:
@@ -84,7 +93,8 @@ def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: i
     weighed = offers(question, gathered, current, situation, customary, limit)
     standing = standing_notes(question, gathered, known) if opening.keeps_notes else []
     weighed = [each for each in weighed if not asks_another_database(question, each, standing)]
-    chosen = choose(question, gathered.item, _not_barred(weighed, known), limit, customary)
+    allowed = _not_barred(weighed, known)
+    chosen = choose(question, gathered.item, allowed, limit, customary)
     chosen, flows = with_workflows(question, gathered, chosen, known)
     noted = notes(question, standing, chosen, close)
     has_own_fix = any(each.fit.nearness == 1 and each.fit.example.procedure for each in chosen)
@@ -117,6 +127,7 @@ def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: i
     answer = _Recalled(packet=packet, erasures=opening.erasures, is_item_stored=question.item == opening.item)
     if not (packet.text or earlier):
         answer = replace(answer, why_empty=why_empty(whole, known, weighed, limit, max_tokens))
+    answer = replace(answer, considered=Considered(known, current, weighed, allowed, chosen))
     answer.adds_to.extend(each.id for each in earlier)
     answer.grounds["dead_ends"] = [id for each, ids in failed if each in packet.dead_ends for id in ids]
     answer.grounds["files"] = [id for each in files if each.served in packet.files for id in each.attempts]

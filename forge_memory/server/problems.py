@@ -1,13 +1,16 @@
-"""Errors as HTTP answers: `{"error": kind, "message": text}`."""
+"""Errors as HTTP answers: `{"error": kind, "message": text}`, or a page for a person's browser."""
 
 import json
 from collections.abc import Mapping
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
 
 from forge_memory.core.errors import ForgeMemoryError, kind_of
+from forge_memory.server.plain_page import plain_page
 from forge_memory.server.principal import NotSignedInError
 
 _STATUSES = {
@@ -19,14 +22,32 @@ _STATUSES = {
     "unavailable": 503,
 }
 _KINDS = {401: "access", 403: "access", 404: "not_found", 429: "unavailable", 503: "unavailable"}
+# Some programs' HTTP libraries ask for HTML by default.
+_FOR_PROGRAMS = ("/v1/", "/mcp")
+_WAYS_ON = '<p>Load this page again, or <a href="/">go to the start</a>.</p>'
+
+
+class _Problem(Response):
+    def __init__(self, status: int, message: str, kind: str, headers: Mapping[str, str]) -> None:
+        super().__init__(json.dumps({"error": kind, "message": message}), status, headers, "application/json")
+        self._message, self._given_headers = message, headers
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        wants_a_page = "text/html" in Request(scope).headers.get("accept", "")
+        if wants_a_page and not scope["path"].startswith(_FOR_PROGRAMS):
+            page = plain_page("Forge Memory", self._message, _WAYS_ON).encode(errors="replace")
+            await HTMLResponse(page, self.status_code, self._given_headers)(scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
 
 
 def problem(
     status: int, message: str, kind: str | None = None, headers: Mapping[str, str] | None = None
 ) -> Response:
-    body = json.dumps({"error": kind or _KINDS.get(status, "invalid_input"), "message": message})
     challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    return Response(body, status, {**challenge, **(headers or {})}, "application/json")
+    return _Problem(
+        status, message, kind or _KINDS.get(status, "invalid_input"), {**challenge, **(headers or {})}
+    )
 
 
 def answer(error: ForgeMemoryError) -> Response:

@@ -38,6 +38,7 @@ class ScopedBackend:
             principal.require_all_users(needs.action)
         if principal.role == "proposer":
             request = _as_proposal(request)
+        request = _signed(request, principal)
         if isinstance(request, lessons.SearchPublications):
             request = cast(Request[Answer], self._within_reach(request))
         if principal.user is None:
@@ -118,6 +119,19 @@ class ScopedBackend:
                 return True, packet[2]
             lesson = current_lesson(connection, id)
         return lesson is not None, lesson.user if lesson else None
+
+
+def _signed(request: Any, principal: Principal) -> Any:
+    """The log names who decided. A statement takes a token's name only if it was given one."""
+    is_named = principal.name != principal.id
+    if isinstance(request, lessons.Retire) and is_named:
+        return replace(request, reason=request.reason or f"{principal.name} retired it")
+    if not isinstance(request, facts.OnFacts):
+        return request
+    is_by_a_person = principal.csrf_token is not None and principal.has_role("reviewer")
+    signs = is_named or is_by_a_person or request.needs.role == "reviewer"
+    handle = replace(request.handle, agent=request.handle.agent or (principal.name if signs else None))
+    return replace(request, handle=handle, is_by_a_person=is_by_a_person)
 
 
 def _as_proposal(request: Any) -> Any:

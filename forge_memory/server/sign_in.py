@@ -7,39 +7,27 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from forge_memory.server.access import Caller, TheService
 from forge_memory.server.guard import SESSION_COOKIE
+from forge_memory.server.plain_page import plain_page
 from forge_memory.server.service import Service
 from forge_memory.server.tokens import SESSION_LIFETIME
 
 router = APIRouter(include_in_schema=False)
 
-_FORM = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
-<link rel="icon" href="data:,">
-<title>Sign in to Forge Memory</title>
-<style>
-  body { font: 1rem/1.5 system-ui, sans-serif; max-width: 26rem; margin: 15vh auto; padding: 0 1rem }
-  input, button { font: inherit; box-sizing: border-box; width: 100%; padding: .5rem; margin: .25rem 0 }
-</style>
-<main>
-  <h1>Forge Memory</h1>
-  <p role="alert"><strong>NOTICE</strong></p>
-  <form method="post" action="/sign-in">
+# With no action, the form posts to this very address, and so keeps the fragment that names a view.
+_FORM = """<form method="post">
     <label>Token <input name="token" type="password" autocomplete="off" required autofocus></label>
     <button>Sign in</button>
   </form>
-  <p>Or run <code>forge-memory token link</code> on the server, and open the link that it prints.</p>
-</main>
-</html>
-"""
+  <p>Or run <code>forge-memory token link</code> on the server, and open the link that it prints.</p>"""
 
 
 @router.get("/sign-in")
 def sign_in_by_link(request: Request, service: TheService, code: str | None = None) -> Response:
     if code is None:
-        return _form("", 200)
+        has_ended = SESSION_COOKIE in request.cookies and request.state.principal is None
+        return _form(
+            "Your sign-in has ended: it expired, or its token was revoked." if has_ended else "", 200
+        )
     session = service.tokens.start_session("link", code)
     if session is None and request.state.principal is not None:
         return RedirectResponse("/", 303)
@@ -61,7 +49,7 @@ def sign_out(request: Request, service: TheService, _: Caller) -> Response:
 
 
 def _form(notice: str, status: int) -> Response:
-    return HTMLResponse(_FORM.replace("NOTICE", notice), status)
+    return HTMLResponse(plain_page("Sign in to Forge Memory", notice, _FORM), status)
 
 
 def _enter(request: Request, service: Service, session: str) -> Response:

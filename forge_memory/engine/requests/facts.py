@@ -1,11 +1,14 @@
 """What is asked about facts, and their review."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, ClassVar, Self
 
 from pydantic import TypeAdapter, ValidationError
 
+from dream.model import digest
 from forge_memory.core import inputs, kinds, remains
 from forge_memory.core.errors import AccessError, InvalidInputError
 from forge_memory.core.fact_entries import Entry
@@ -14,12 +17,14 @@ from forge_memory.core.records import Receipt
 from forge_memory.core.values import Kind, Value, argument
 from forge_memory.engine.dreaming import update_graph
 from forge_memory.engine.requests.base import Answer, Needs, Request
-from forge_memory.facts import intake, packets, reading, review, upkeep
+from forge_memory.facts import effects, intake, packets, reading, review, upkeep
+from forge_memory.facts.beliefs.evidence import is_from_a_model
 from forge_memory.facts.intake import Statement
-from forge_memory.facts.ledger import writing
+from forge_memory.facts.ledger import Ledger, writing
 from forge_memory.facts.search.searching import Query
 from forge_memory.postgres.context import Skill
 from forge_memory.spool.erasing import home_copies
+from forge_memory.stack.local import has_graph
 
 _LABELS = ("key", "kind", "tag", "entity", "session")
 
@@ -38,6 +43,12 @@ def _spelled_flag(given: object, what: str) -> bool:
         raise InvalidInputError(f"{what} must be true or false, not {inputs.shown(given)}.") from None
 
 
+def _states_by_id(given: object, what: str) -> dict[str, str]:
+    if not isinstance(given, dict) or len(given) > intake.LARGEST_BATCH:
+        raise InvalidInputError(f"{what} must map up to {intake.LARGEST_BATCH:,} facts' ids to their states.")
+    return {inputs.identifier(id, "A fact's id"): _state(state, "A state") for id, state in given.items()}
+
+
 class FactsHandle(Value):
     """Whose facts a request is about, and who makes it. Over REST it travels in the query."""
 
@@ -48,6 +59,8 @@ class FactsHandle(Value):
 
 class OnFacts(Request[Answer]):
     handle: FactsHandle
+    is_by_a_person: bool = False
+    """A reviewer makes it from the web page."""
 
     @property
     def owner(self) -> str:
@@ -62,7 +75,9 @@ class OnFacts(Request[Answer]):
 
     def signed(self, statement: Statement) -> Entry:
         entry = statement.entry()
-        return replace(entry, agent=entry.agent or self.handle.agent, proposed=self.handle.gate)
+        agent = entry.agent or self.handle.agent
+        speaker = digest(agent) if agent not in (None, entry.source) and is_from_a_model(entry) else None
+        return replace(entry, agent=agent, speaker=speaker, proposed=self.handle.gate)
 
     def store(self, skill: Skill, statements: tuple[Statement, ...]) -> list[Fact]:
         entries = list(map(self.signed, statements))
@@ -73,7 +88,10 @@ class OnFacts(Request[Answer]):
             with writing(skill, self.owner, len(kept), self.written_at) as ledger:
                 served = ledger.fed_back(kept, given_ids)
                 fresh = [entry for entry, is_served in zip(kept, served, strict=True) if not is_served]
-                shown = iter(ledger.shown(ledger.remember(fresh, given_ids=given_ids)))
+                ids = ledger.remember(fresh, given_ids=given_ids)
+                for id in ids if self.is_by_a_person else ():
+                    review.stand_by(ledger, id, self.handle.agent)
+                shown = iter(ledger.shown(ids))
             stored = [
                 intake.unstored(entry, self.handle.user, "rejected", packets.REASON)
                 if is_served
@@ -81,6 +99,25 @@ class OnFacts(Request[Answer]):
                 for entry, is_served in zip(kept, served, strict=True)
             ][::-1]
         return [refusal or stored.pop() for refusal in refusals]
+
+
+class Decision(OnFacts[Answer]):
+    seen: dict[str, str] | None = argument(
+        Kind(_states_by_id, dict[str, str]).or_none(),
+        None,
+        "The facts that were on show, each id with its state. If one has changed since, or another bears on "
+        "the decision, nothing is stored and the answer is 409.",
+    )
+
+    @contextlib.contextmanager
+    def deciding(self, skill: Skill, *, is_foreseen: bool = True) -> Iterator[Ledger]:
+        """`is_foreseen` is false where no reviewer could be shown which facts it would bear on."""
+        with writing(skill, self.owner, 1, self.written_at) as ledger:
+            if self.seen:
+                effects.require_as_seen(ledger, self.seen)
+            yield ledger
+            if self.seen and is_foreseen and not ledger.erased:
+                effects.require_all_seen(ledger, self.seen)
 
 
 class Remember(OnFacts[Fact], Statement):
@@ -103,7 +140,7 @@ class RememberMany(OnFacts[list[Fact]]):
         return self.store(skill, self.facts)
 
 
-class Correct(OnFacts[Fact], Statement):
+class Correct(Decision[Fact], Statement):
     """Say that a fact was never true, and what is."""
 
     route, metric = ("POST", "/facts/correct"), "facts.correct"
@@ -111,7 +148,7 @@ class Correct(OnFacts[Fact], Statement):
     fact: str = argument(kinds.NAME, about="The id of the fact that was never true.", called="A fact's id")
 
     def perform(self, skill: Skill) -> Fact:
-        with writing(skill, self.owner, 1, self.written_at) as ledger:
+        with self.deciding(skill) as ledger:
             entry, given_ids = self.signed(self), [self.id] if self.id else []
             if any(ledger.fed_back([entry], given_ids)):
                 raise InvalidInputError(f"This is no correction: {packets.REASON}. Say what is true.")
@@ -195,7 +232,8 @@ class OnFact(OnFacts[Answer]):
             receipt = copies.erase_fact(receipt, self.handle.user, {each.id for each in said}, said)
         if receipt.dry_run:
             return receipt
-        return remains.with_graph(receipt, receipt.graph_updated or update_graph(skill))
+        is_updated = receipt.graph_updated or (has_graph(skill.settings) and update_graph(skill))
+        return remains.with_graph(receipt, is_updated)
 
 
 class WhyFact(OnFact[FactExplanation]):
@@ -207,11 +245,11 @@ class WhyFact(OnFact[FactExplanation]):
         return reading.explain(skill, self.owner, self.id)
 
 
-class Mark(OnFact[Fact]):
+class Mark(Decision[Fact], OnFact[Fact]):
     op: ClassVar[str]
 
     def perform(self, skill: Skill) -> Fact:
-        with writing(skill, self.owner) as ledger:
+        with self.deciding(skill) as ledger:
             return review.mark(ledger, self.op, self.id, self.handle.agent)
 
 
@@ -251,7 +289,7 @@ class Link(OnFact[Fact]):
             return review.link(ledger, self.id, self.type, self.to, self.handle.agent)
 
 
-class Approve(OnFact[Fact | Receipt]):
+class Approve(Decision[Fact | Receipt], OnFact[Fact | Receipt]):
     """Let a proposal in. Approving an erasure returns its receipt."""
 
     route, needs = ("POST", "/facts/approve"), Needs("reviewer", "approve")
@@ -263,21 +301,28 @@ class Approve(OnFact[Fact | Receipt]):
     )
 
     def perform(self, skill: Skill) -> Fact | Receipt:
-        with writing(skill, self.owner) as ledger:
+        with self.deciding(skill, is_foreseen=self.text is None and self.value is None) as ledger:
             outcome = review.approve(ledger, self.id, self.text, self.value, self.handle.agent)
         return (
             self.erased_elsewhere(skill, outcome, ledger.erased) if isinstance(outcome, Receipt) else outcome
         )
 
 
-class Reject(OnFact[Fact]):
+class TryApproving(OnFact[tuple[Fact, list[effects.Effect]]]):
+    """For the web page, which shows a reviewer what approval would do."""
+
+    def perform(self, skill: Skill) -> tuple[Fact, list[effects.Effect]]:
+        return review.try_approving(skill, self.owner, self.id)
+
+
+class Reject(Decision[Fact], OnFact[Fact]):
     """Turn a proposal down."""
 
     route, needs = ("POST", "/facts/reject"), Needs("reviewer", "reject")
     reason: str = argument(kinds.TEXT, "")
 
     def perform(self, skill: Skill) -> Fact:
-        with writing(skill, self.owner) as ledger:
+        with self.deciding(skill, is_foreseen=False) as ledger:
             return review.reject(ledger, self.id, self.reason, self.handle.agent)
 
 

@@ -1,7 +1,7 @@
 """Derive the facts about one thing from its log. No clock is read: `decay.as_of` adds the time."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -30,13 +30,14 @@ def derive(entries: Sequence[Entry], user: str | None = None) -> list[Fact]:
         elif each.proposed:
             facts.append(_proposal(each, decision, entries, user))
     confirmed = {each.target: each for each in entries if each.op == "confirm" and each.target}
+    disputing = {each.target: each for each in entries if each.op == "dispute" and each.target}
     periods = arrange(statements, confirmed)
-    judged = [judge(period, confirmed) for period in periods]
+    judged = [_judged(period, confirmed, disputing, marks) for period in periods]
     holder = {s.id: claim.first.id for period in periods for claim in period.claims for s in claim.statements}
     successor: tuple[datetime, str] | None = None
     for period, judgements in zip(reversed(periods), reversed(judged), strict=True):
         for claim, judgement in judgements.items():
-            own_marks = sorted((m for s in claim.statements for m in marks[s.id]), key=lambda m: m.position)
+            own_marks = _marks_on(claim, marks)
             fact = _fact(claim, judgement, period, own_marks, holder, user)
             facts.append(_ended(fact, successor, own_marks))
         if believed := [claim for claim, each in judgements.items() if each.state in BELIEVED]:
@@ -46,6 +47,30 @@ def derive(entries: Sequence[Entry], user: str | None = None) -> list[Fact]:
         replaced[fact.superseded_by].append(fact.id)
     facts = [replace(fact, supersedes=replaced[fact.id]) if fact.id in replaced else fact for fact in facts]
     return sorted(facts, key=lambda fact: fact.position)
+
+
+def _judged(
+    period: Period,
+    confirmed: Mapping[str, Entry],
+    disputing: Mapping[str, Entry],
+    marks: Mapping[str, Sequence[Entry]],
+) -> dict[Claim, Judgement]:
+    """A side that was put away disputes nothing, so the other sides are judged again without it."""
+    found = judge(period, confirmed, disputing)
+    sides = [claim for claim, each in found.items() if each.state == "disputed"]
+    left = [claim for claim in sides if not _archiving(claim, _marks_on(claim, marks))]
+    return found if left == sides else found | judge(Period(period.start, left), confirmed, disputing)
+
+
+def _marks_on(claim: Claim, marks: Mapping[str, Sequence[Entry]]) -> list[Entry]:
+    return sorted((m for s in claim.statements for m in marks.get(s.id, ())), key=lambda m: m.position)
+
+
+def _archiving(claim: Claim, marks: Sequence[Entry]) -> Entry | None:
+    """The mark that put it away, unless it has been stated or brought back since."""
+    last = next((m for m in reversed(marks) if m.op in ("archive", "restore", "confirm", "use")), None)
+    is_away = last and last.op == "archive" and all(s.position < last.position for s in claim.statements)
+    return last if is_away else None
 
 
 def _fact(
@@ -62,10 +87,7 @@ def _fact(
     best = next((each for each in statements if not each.hedged), first)
     uses = [mark.at for mark in marks if mark.op == "use"]
     confirmations = [mark for mark in marks if mark.op == "confirm"]
-    shelving = [mark for mark in marks if mark.op in ("archive", "restore", "confirm", "use")]
-    archived = shelving[-1] if shelving and shelving[-1].op == "archive" else None
-    if archived and archived.position < statements[-1].position:
-        archived = None
+    archived = _archiving(claim, marks)
     return Fact(
         id=first.id,
         text=best.text,

@@ -42,12 +42,17 @@ def odds(chance: float) -> float:
 
 def source_of(statement: Entry) -> str:
     """Statements that name no source share one."""
-    return fold(statement.source) if statement.source else ""
+    source = fold(statement.source) if statement.source else ""
+    return f"{source} {statement.speaker}" if statement.speaker else source
+
+
+def is_from_a_model(statement: Entry) -> bool:
+    return fold(statement.source or "") in _READERS
 
 
 def is_unattributed(statement: Entry) -> bool:
     """Nothing says that it is independent of the others."""
-    return statement.strict and source_of(statement) in ("", *_READERS)
+    return statement.strict and (not statement.source or is_from_a_model(statement))
 
 
 def support(statements: Iterable[Entry]) -> float:

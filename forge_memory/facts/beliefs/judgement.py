@@ -18,26 +18,30 @@ class Judgement:
     rivals: tuple[Claim, ...] = ()
 
 
-def judge(period: Period, confirmed: Mapping[str, Entry]) -> dict[Claim, Judgement]:
+def judge(
+    period: Period, confirmed: Mapping[str, Entry], disputing: Mapping[str, Entry]
+) -> dict[Claim, Judgement]:
+    """Both mappings hold a person's latest such mark, by the statement that it is on."""
     found = {
         claim: Judgement("superseded", "it was corrected, and was never true", 0.0, claim.correction.id)
         for claim in period.claims
         if claim.correction
     }
     weights: dict[Claim, float] = {}
-    confirmations = {
-        claim: max(marks)
-        for claim in period.standing
-        if (marks := [confirmed[each.id].position for each in claim.statements if each.id in confirmed])
-    }
+    confirmations, disputes = _marked(period, confirmed), _marked(period, disputing)
     settled = max(confirmations, key=confirmations.__getitem__, default=None)
     for claim in period.standing:
         revisions = [_revision(each, claim, period) for each in claim.statements]
         kept = [each for each, revised in zip(claim.statements, revisions, strict=True) if not revised]
-        if settled and claim is not settled and _latest(claim) < confirmations[settled]:
+        if settled and claim is not settled and kept and disputes.get(claim, 0) > confirmations[settled]:
+            weights[claim] = evidence.odds(evidence.CONFIRMED)
+        elif settled and claim is not settled and _latest(claim) < confirmations[settled]:
             found[claim] = Judgement("superseded", "a rival was confirmed", 0.0, settled.first.id)
         elif claim is settled:
-            weights[claim] = max(evidence.odds(evidence.CONFIRMED), evidence.support(kept))
+            is_disputed = max(disputes.values(), default=0) > confirmations[settled]
+            weights[claim] = max(
+                evidence.odds(evidence.CONFIRMED), 0 if is_disputed else evidence.support(kept)
+            )
         elif kept:
             weights[claim] = evidence.support(kept)
         else:
@@ -58,6 +62,15 @@ def judge(period: Period, confirmed: Mapping[str, Entry]) -> dict[Claim, Judgeme
         else:
             found[claim] = Judgement(*_alone(claim, weight, claim is settled), confidence, rivals=rivals)
     return found
+
+
+def _marked(period: Period, marks: Mapping[str, Entry]) -> dict[Claim, int]:
+    """The position of each claim's latest mark."""
+    return {
+        claim: max(positions)
+        for claim in period.standing
+        if (positions := [marks[each.id].position for each in claim.statements if each.id in marks])
+    }
 
 
 def _latest(claim: Claim) -> int:

@@ -21,9 +21,15 @@ def rows(connection: Connection, query: LiteralString, parameters: Any = None) -
     return [row._asdict() for row in connection.execute(query, parameters, prepare=False)]
 
 
+def within(total: int, offset: int, limit: int) -> int:
+    """The last page stands in for one past the end, as when its last row has just been decided."""
+    return offset if offset < total else max(total - 1, 0) // limit * limit
+
+
 def page(connection: Connection, query: LiteralString, values: Row, offset: int, limit: int) -> Row:
     """A stretch of an ordered query, and how many rows the whole has."""
-    counted = rows(connection, f"SELECT count(*) AS total FROM ({query}) whole", values)
+    total = rows(connection, f"SELECT count(*) AS total FROM ({query}) whole", values)[0]["total"]
+    offset = within(total, offset, limit)
     stretch = values | {"offset": offset, "limit": limit}
     found = rows(connection, f"{query} OFFSET %(offset)s LIMIT %(limit)s", stretch)
-    return {"rows": found, "total": counted[0]["total"], "offset": offset, "limit": limit}
+    return {"rows": found, "total": total, "offset": offset, "limit": limit}

@@ -12,6 +12,11 @@ _VISIBLE: LiteralString = """
     WHERE EXISTS (SELECT FROM attempts WHERE run_id = r.id)
 """
 
+_WHOLE_VERDICT: LiteralString = """
+    LEFT JOIN LATERAL (SELECT passed, verified, passed IS NULL AS void FROM verdicts
+                       WHERE attempt_id = a.id ORDER BY seq DESC LIMIT 1) v ON true
+"""
+
 _OUTCOMES: LiteralString = f"""
     SELECT a.run_id, a.item_key, count(*) AS tries, bool_or(v.passed) AS passed, min(a.seq) AS seq,
            (array_agg(v.passed ORDER BY a.at, a.seq) FILTER (WHERE v.passed IS NOT NULL))[1] AS first_passed,
@@ -73,18 +78,33 @@ def items(connection: Connection, run: str, words: list[str], failed: bool, offs
     return page(connection, query, {"runs": [run], "words": words, "failed": failed}, offset, limit)
 
 
-def latest_attempts(connection: Connection, run: str, items: Collection[str], most: int) -> list[Row]:
-    """The last few on each item, oldest first."""
+def attempts_on(connection: Connection, run: str, items: Collection[str], most: int | None) -> list[Row]:
+    """Each item's attempts, oldest first: the last `most` of them, and its first pass."""
     return rows(
         connection,
-        f"""SELECT a.id, a.item_key, v.passed, cardinality(a.shown) AS shown,
-                   coalesce((SELECT withheld FROM packets WHERE id = a.packet_id), false) AS withheld
-            FROM unnest(%s::text[]) wanted,
-                 LATERAL (SELECT * FROM attempts WHERE item_key = wanted AND run_id = %s
-                          ORDER BY at DESC, seq DESC LIMIT %s) a
-            {LATEST_VERDICT} ORDER BY a.at, a.seq""",
+        f"""SELECT id, item_key, passed, verified, void, shown, number, packet_id IS NOT NULL AS asked,
+                   coalesce((SELECT withheld FROM packets WHERE id = packet_id), false) AS withheld
+            FROM (SELECT a.id, a.item_key, a.packet_id, cardinality(a.shown) AS shown, v.*,
+                         row_number() OVER so_far AS number, count(*) OVER (PARTITION BY item_key) AS tries,
+                         count(*) FILTER (WHERE v.passed) OVER so_far AS passes
+                  FROM attempts a {_WHOLE_VERDICT} WHERE item_key = ANY(%s) AND run_id = %s
+                  WINDOW so_far AS (PARTITION BY item_key ORDER BY a.at, a.seq)) each
+            WHERE number > tries - coalesce(%s, tries) OR (passed AND passes = 1) ORDER BY number""",
         [list(items), run, most],
     )
+
+
+def item_named(connection: Connection, name: str, user: str | None) -> Row | None:
+    """By its id, or else its title. The user's own comes before a shared one."""
+    query = """SELECT id, user_id AS "user" FROM items
+               WHERE (id = %(name)s OR lower(title) = lower(%(name)s)) AND (user_id IS NULL OR user_id = %(user)s)
+               ORDER BY id <> %(name)s, user_id IS NULL, id LIMIT 1"""
+    return next(iter(rows(connection, query, {"name": name, "user": user})), None)
+
+
+def latest_environment(connection: Connection) -> dict[str, str]:
+    found = rows(connection, "SELECT environment::json FROM attempts ORDER BY seq DESC LIMIT 1")
+    return found[0]["environment"] if found else {}
 
 
 def compared(connection: Connection, before: str, after: str, change: str, offset: int, limit: int) -> Row:
@@ -100,10 +120,11 @@ def outlines(connection: Connection, attempts: Collection[str]) -> list[Row]:
     """Enough of each attempt to name it, newest first, with the number of the dream that first read it."""
     return rows(
         connection,
-        f"""SELECT a.id, a.run_id AS run, a.environment, a.at, i.id AS item, i.title, v.passed,
+        f"""SELECT a.id, a.run_id AS run, a.environment, a.at, i.id AS item, i.title, i.user_id AS "user",
+                   v.*,
                    (SELECT min(number) FROM dreams WHERE id = a.dream_id
                         OR id = ANY(ARRAY(SELECT dream_id FROM verdicts WHERE attempt_id = a.id))) AS dream
-            FROM attempts a JOIN items i ON i.key = a.item_key {LATEST_VERDICT}
+            FROM attempts a JOIN items i ON i.key = a.item_key {_WHOLE_VERDICT}
             WHERE a.id = ANY(%s) ORDER BY a.at DESC, a.seq DESC""",
         [list(attempts)],
     )

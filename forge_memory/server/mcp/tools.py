@@ -35,9 +35,11 @@ from forge_memory.core.loose_arguments import (
     is_blank,
 )
 from forge_memory.core.records import Lesson, Receipt
+from forge_memory.core.settings import Settings
 from forge_memory.facts.intake import Fields
 from forge_memory.server.mcp import results
 from forge_memory.server.scope import ScopedMemory
+from forge_memory.stack.local import has_graph
 
 Call = Context[Any, Any]
 ItemId = Annotated[
@@ -207,7 +209,11 @@ class _Tools:
         with self._memory(call) as memory:
             facts = memory.facts().search(query, valid_at=valid_at, known_at=known_at, limit=limit)
             try:
-                lessons = memory.search(query, valid_at=valid_at, known_at=known_at, limit=limit)
+                # Setting Neo4j up takes minutes, which no client waits for.
+                if has_graph(Settings.from_environment()):
+                    lessons = memory.search(query, valid_at=valid_at, known_at=known_at, limit=limit)
+                else:
+                    notice = "No graph is set up, so lessons may be missing."
             except (UnavailableError, AccessError, GraphError):
                 notice = "The graph is unreachable, so lessons may be missing."
             if valid_at is None and known_at is None:

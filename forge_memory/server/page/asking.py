@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 
 from forge_memory.core import inputs
-from forge_memory.postgres.page.rows import Row
+from forge_memory.postgres.page.rows import Row, within
 
 PAGE_SIZE = 25
 
@@ -29,5 +29,6 @@ Offset = Annotated[int, Query(ge=0, le=10**9)]
 
 
 def page_of(everything: Sequence[object], offset: int) -> Row:
+    offset = within(len(everything), offset, PAGE_SIZE)
     rows = everything[offset : offset + PAGE_SIZE]
     return {"rows": rows, "total": len(everything), "offset": offset, "limit": PAGE_SIZE}

@@ -1,17 +1,20 @@
 """The Dream tab: one pass's changes, and the graph of lessons as it stood afterwards."""
 
+from collections import Counter
 from typing import Annotated
 
 from fastapi import Query
 
 from dream.model import Lesson
+from forge_memory.client.backends.base import call
 from forge_memory.core.errors import NotFoundError
+from forge_memory.engine.requests.previews import TryReverting
 from forge_memory.postgres import lessons as stored
 from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.page import dreams, runs
+from forge_memory.postgres.page import dreams, lessons, runs
 from forge_memory.postgres.page.rows import Row
 from forge_memory.server.access import Scoped
-from forge_memory.server.page.asking import PAGE_SIZE, Offset, skill_router
+from forge_memory.server.page.asking import PAGE_SIZE, Id, Offset, skill_router
 from forge_memory.server.page.lessons import attempts_behind
 from forge_memory.server.redaction import as_told_to
 
@@ -36,6 +39,20 @@ def one_dream(
             change["why"] = as_told_to(memory.principal.user, change)
         graph = _graph(connection, dream["number"], [change["lesson"] for change in changes["rows"]])
     return {"dream": dream, "changes": changes, "graph": graph}
+
+
+@router.get("/dream/revert")
+def what_a_revert_would_do(memory: Scoped, id: Id) -> Row:
+    changes = call(memory.backend, TryReverting, {"id": id})
+    after = {each.lesson.id: each.lesson.state for each in changes}
+    with memory.transaction() as connection:
+        live, before = lessons.count_by_state(connection).get("live", 0), lessons.headings(connection, after)
+    was_live = sum(each["state"] == "live" for each in before.values())
+    return {
+        "counts": Counter(each.what for each in changes),
+        "live_before": live,
+        "live_after": live - was_live + sum(state == "live" for state in after.values()),
+    }
 
 
 def _graph(connection: Connection, number: int, changed: list[str]) -> Row:

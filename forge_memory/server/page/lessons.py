@@ -5,10 +5,11 @@ from dataclasses import asdict
 from typing import Literal
 
 from dream.confidence import at_its_last_pass, confidence
-from dream.model import Lesson, Supersession, facts_of, is_incomplete
+from dream.model import Kind, Lesson, Supersession, facts_of, is_incomplete
 from forge_memory.core.errors import NotFoundError
 from forge_memory.engine.explain import current_lesson
 from forge_memory.postgres import lessons as stored
+from forge_memory.postgres import options
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.page import lessons, runs
 from forge_memory.postgres.page.rows import Row
@@ -28,10 +29,11 @@ def listing(
     memory: Scoped,
     q: Search,
     state: Literal["live", "superseded", "retired", "held"] | None = None,
+    kind: Kind | None = None,
     offset: Offset = 0,
 ) -> Row:
     with memory.transaction() as connection:
-        found = lessons.search(connection, q.split(), state, offset, PAGE_SIZE)
+        found = lessons.search(connection, q.split(), state, kind, offset, PAGE_SIZE)
         ids = [row["id"] for row in found["rows"]]
         by_id = {lesson.id: lesson for lesson in stored.by_id(connection, ids)}
     return found | {"rows": [_summary(by_id[id]) for id in ids]}
@@ -52,13 +54,15 @@ def detail(memory: Scoped, id: Id) -> Row:
         hidden -= set(map(lesson.place, seen))
         related = _related(connection, lesson, None if memory.principal.user is None else seen)
         versions = lessons.versions(connection, lesson.id, _MOST_VERSIONS)
+        is_off = lesson.kind == "note" and not options.keeps_notes(connection)
     example = lesson.examples[0] if lesson.examples else None
     factors = at_its_last_pass(lesson)
     return _summary(lesson) | {
         "confidence": round(confidence(factors), 3) if factors else None,
         "factors": [each._asdict() for each in factors],
         "scopes": [asdict(each) | {"environment": facts_of(each.environment)} for each in lesson.scopes],
-        "reason": lesson.reason,
+        "reason": "notes are turned off for this skill, so it is not served" if is_off else lesson.reason,
+        "last_pass": _last_pass(lesson, attempts),
         "procedure": lesson.procedure,
         "note": {"read": example.action, "answer": example.answer} if example and example.answer else None,
         "recovered": example.recovered if example else (),
@@ -82,7 +86,15 @@ def attempts_behind(lesson: Lesson) -> set[str]:
     return {each.attempt for each in lesson.trials} | {each.attempt for each in lesson.sources}
 
 
+def _last_pass(lesson: Lesson, visible: list[Row]) -> Row | None:
+    """The attempt whose task and environment its confidence is for."""
+    last = next((trial.attempt for trial in reversed(lesson.trials) if trial.passed), None)
+    found = (each | {"environment": facts_of(each["environment"])} for each in visible if each["id"] == last)
+    return next(found, None)
+
+
 def _summary(lesson: Lesson) -> Row:
+    taught_for = dict.fromkeys(each.environment for each in lesson.examples if lesson.kind == "taught")
     return {
         "id": lesson.id,
         "text": lesson.text,
@@ -90,6 +102,8 @@ def _summary(lesson: Lesson) -> Row:
         "rule": lesson.kind == "taught" and bool(lesson.scopes),
         "state": lesson.state,
         "user": lesson.user,
+        "taught_for": [facts_of(each) for each in taught_for],
+        "way_out": lesson.procedure if lesson.kind == "pitfall" else (),
         "passes": sum(trial.passed for trial in lesson.trials),
         "followed": len(lesson.trials),
     }

@@ -22,6 +22,7 @@ def overview(memory: Scoped) -> Row:
         return {
             "runs": runs.scored(connection, 0, _RUNS_CHARTED)["rows"],
             "lessons": lessons.count_by_state(connection),
+            "kinds": lessons.live_by_kind(connection),
             "incidents": lessons.incidents(connection, _INCIDENTS_SHOWN),
             "lift": lift,
         }

@@ -35,12 +35,16 @@ def one_run(memory: Scoped, id: Id) -> Row:
 def items(memory: Scoped, id: Id, q: Search, failed: bool = False, offset: Offset = 0) -> Row:
     with memory.transaction() as connection:
         found = runs.items(connection, id, q.split(), failed, offset, PAGE_SIZE)
-        attempts = runs.latest_attempts(
-            connection, id, [row["key"] for row in found["rows"]], _ATTEMPTS_PER_ITEM
-        )
+        attempts = runs.attempts_on(connection, id, [row["key"] for row in found["rows"]], _ATTEMPTS_PER_ITEM)
     for item in found["rows"]:
         item["attempts"] = [each for each in attempts if each["item_key"] == item["key"]]
     return found
+
+
+@router.get("/run/attempts")
+def all_attempts(memory: Scoped, id: Id, key: str) -> list[Row]:
+    with memory.transaction() as connection:
+        return runs.attempts_on(connection, id, [inputs.identifier(key, "An item's key")], None)
 
 
 @router.get("/comparison")

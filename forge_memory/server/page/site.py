@@ -7,7 +7,7 @@ from fastapi.responses import FileResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
 from forge_memory.server.access import OptionalCaller
-from forge_memory.server.page import across, dreams, facts, lessons, overview, runs
+from forge_memory.server.page import across, dreams, facts, lessons, overview, runs, trying
 
 _STATIC = Path(__file__).parent / "static"
 
@@ -22,7 +22,7 @@ POLICY = (
 def install(app: FastAPI) -> None:
     app.add_api_route("/", _index, include_in_schema=False)
     app.mount("/page/static", StaticFiles(directory=_STATIC))
-    for tab in (overview, lessons, dreams, runs, facts, across):
+    for tab in (overview, lessons, trying, dreams, runs, facts, across):
         app.include_router(tab.router, prefix="/page", include_in_schema=False)
 
 

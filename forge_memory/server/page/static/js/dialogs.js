@@ -1,10 +1,10 @@
 // Dialogs, notices, and buttons that write.
 
+import { go } from "./address.js";
 import { fill, form, h } from "./dom.js";
+import { draft } from "./drafts.js";
 import { icon } from "./icons.js";
-import { refresh } from "./region.js";
-
-let fields = 0;
+import { refresh, settle } from "./region.js";
 
 export function notify(message, tone = "") {
   const notice = h(`p.${tone}`, message);
@@ -12,14 +12,22 @@ export function notify(message, tone = "") {
   setTimeout(() => notice.remove(), tone ? 12000 : 5000);
 }
 
-/** Runs `write` on a click, one at a time, and shows the message that it returns. */
+/** A write returns a message, or {message, tone, link}. The link is followed unless the person has moved on. */
+function announce(outcome, startedAt) {
+  const { message = outcome, tone, link } = typeof outcome === "string" ? {} : outcome;
+  notify(message, tone);
+  if (link && location.hash === startedAt && !document.querySelector("dialog[open]")) go(link);
+}
+
+/** Runs `write` on a click, one at a time, and announces what it returns. */
 export function actionButton(label, write, classes = "") {
   const button = h(`button.${classes}`, {
     async onclick() {
-      if (button.ariaDisabled) return;
+      if (button.ariaDisabled || button.closest("[aria-busy=true]")) return;
       button.ariaDisabled = "true";
+      const startedAt = location.hash;
       try {
-        notify(await write());
+        announce(await write(), startedAt);
       } catch (error) {
         notify(error.message, "bad");
       }
@@ -30,23 +38,40 @@ export function actionButton(label, write, classes = "") {
   return button;
 }
 
-/** Asks before a write. `submit` gets the form's values; if it fails, the dialog stays open and says why. */
-export function ask({ title, body, confirm, danger = false, submit }) {
+/**
+ * Asks before a write. `submit` gets the form's values; if it fails, the dialog stays open and says why.
+ * `subject` sets its draft apart from those of other dialogs with this title. The write waits for `ready`.
+ */
+export function ask({ title, subject, body, confirm, danger = false, ready, submit }) {
   const problem = h("p.note.bad", { role: "alert", hidden: true });
-  const button = h(`button.primary.${danger ? "danger" : ""}`, confirm);
-  const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
-  const dialog = open("dialog", title, form("form.stack", send, h("h2", title), body, problem, h("div.row.buttons", cancel, button)));
+  const button = h(`button.primary.${danger ? "danger" : ""}`, { disabled: Boolean(ready) }, confirm);
+  const cancel = h("button", { type: "button", onclick: leave }, "Cancel");
+  const content = form("form.stack", send, h("h2", title), body, problem, h("div.row.buttons", cancel, button));
+  const typed = draft(content, [title, subject]);
+  const dialog = open("dialog", title, content);
+  ready?.then(() => (button.disabled = false));
+  if (danger) settle(dialog);
+
+  function leave() {
+    if (!button.disabled) typed.discard();
+    dialog.close();
+  }
 
   async function send(values) {
     button.disabled = true;
+    const startedAt = location.hash;
     try {
-      const message = await submit(values);
+      const outcome = await submit(values);
+      const wasOpen = dialog.open;
+      typed.discard();
       dialog.close();
-      notify(message);
+      announce(outcome, wasOpen && startedAt);
       refresh();
     } catch (error) {
-      fill(problem, error.message).hidden = false;
+      if (dialog.open) fill(problem, error.message).hidden = false;
+      else notify(`“${title}” failed. ${error.message}`, "bad");
       button.disabled = false;
+      if (error.status === 409) refresh();
     }
   }
 }
@@ -57,15 +82,6 @@ export function drawer(title, content) {
   dialog.addEventListener("click", (event) => {
     if (event.target === dialog && event.offsetX < 0) dialog.close();
   });
-}
-
-export function field(label, name, { hint, lines, value = "", code = false, ...attributes } = {}) {
-  const id = `field-${++fields}`;
-  const shared = { id, name, autocomplete: "off", "aria-describedby": hint && `${id}-hint`, ...attributes };
-  const control = lines
-    ? h(`textarea.${code ? "code" : ""}`, { rows: lines, ...shared }, value)
-    : h("input", { value, ...shared });
-  return h("div.field", h("label", { for: id }, label), control, hint && h("p.quiet.small", { id: `${id}-hint` }, hint));
 }
 
 function open(selector, title, content) {

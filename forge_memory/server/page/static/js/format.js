@@ -1,15 +1,20 @@
 // Numbers, times and environments in words.
 
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+const UTC_DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export const day = (iso) => DAY.format(new Date(iso));
+/** A date that a program gave with no time is stored as midnight in UTC, and is that day everywhere. */
+export const statedDay = (iso) => (Date.parse(iso) % 86_400_000 ? DAY : UTC_DAY).format(new Date(iso));
 export const moment = (iso) => MOMENT.format(new Date(iso));
 export const number = (value) => value.toLocaleString();
 export const percent = (share) => (share == null ? "–" : `${Math.round(share * 100)}%`);
 export const share = (part, whole) => (whole ? part / whole : null);
 export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const environmentText = (facts, between = ", ") => Object.entries(facts).map(([name, value]) => `${name}=${value}`).join(between);
 
 /** Short labels for an axis: days, or the times of day if all are on one. */
 export function timeLabels(isos) {

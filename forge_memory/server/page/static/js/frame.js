@@ -9,22 +9,29 @@ import { icon } from "./icons.js";
 import { select } from "./parts.js";
 import { themeButton } from "./theme.js";
 
-export function frame(viewer, skills, tabs) {
+export function frame(viewer, tabs) {
   const main = h("main", { tabindex: -1 });
   const waiting = h("span.waiting", { hidden: true });
-  const picker = select("Skill", skills.map((skill) => [skill, skill]), null, (skill) => go(linkTo(here().tab, {}, skill)));
+  const picker = select("Skill", [], null, (skill) => go(linkTo(here().tab, {}, skill)));
   const links = new Map(tabs.map((tab) => [tab, h("a", icon(tab), capital(tab), tab === "inbox" && waiting)]));
+  const nav = h("nav", { "aria-label": "Tabs" }, [...links.values()]);
   const leave = () => signOut().catch((error) => notify(error.message, "bad"));
   const element = h("div.frame",
     h("button.skip", { onclick: () => main.focus() }, "Skip to the content"),
     h("header.side",
       h("div.brand", h("img", { src: "/page/static/icon.svg", alt: "" }), h("span", "Forge Memory")),
-      skills.length > 0 && [picker, h("nav", { "aria-label": "Tabs" }, [...links.values()])],
+      picker,
+      nav,
       h("div.account",
         h("span.quiet.small.one-line", { title: viewer.name }, capital(viewer.role), viewer.user && ` for ${viewer.user}`),
         themeButton(),
         h("button.square.bare", { "aria-label": "Sign out", title: "Sign out", onclick: leave }, icon("leave")))),
     main);
+
+  function offer(skills) {
+    picker.hidden = nav.hidden = !skills.length;
+    fill(picker, skills.map((skill) => h("option", { value: skill }, skill))).value = here().skill;
+  }
 
   function mark(skill, current) {
     picker.value = skill;
@@ -41,5 +48,5 @@ export function frame(viewer, skills, tabs) {
     if (skill === here().skill) fill(waiting, number(amount), h("span.unseen", " waiting")).hidden = !amount;
   }
 
-  return { element, main, mark, countWaiting };
+  return { element, main, offer, mark, countWaiting };
 }

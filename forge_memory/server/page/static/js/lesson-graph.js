@@ -6,7 +6,7 @@ import { openAttempt, outcome } from "./attempt.js";
 import { fill, h, onResize, svg } from "./dom.js";
 import { capital, number, record } from "./format.js";
 import { icon } from "./icons.js";
-import { badge, toneOf } from "./parts.js";
+import { badge, shortId, toneOf } from "./parts.js";
 
 export function lessonGraph({ lessons, replacements }, dream) {
   const nodes = new Map(lessons.map((lesson) => [lesson.id, node(lesson, dream, replacements, lessons)]));
@@ -37,7 +37,7 @@ export function graphLegend() {
 }
 
 function node(lesson, dream, replacements, lessons) {
-  const isNews = lesson.dream === dream && !["credited", "linked"].includes(lesson.what);
+  const isNews = lesson.dream === dream.number && !["credited", "linked"].includes(lesson.what);
   const replaced = replacements.find((each) => each.old === lesson.id);
   const successor = replaced && lessons.find((each) => each.id === replaced.new);
   return h(`a.node.stack.${toneOf(lesson.what)}.${isNews ? "news" : ""}.${lesson.state === "live" ? "" : "past"}`,
@@ -46,7 +46,9 @@ function node(lesson, dream, replacements, lessons) {
     h("span.row.small.quiet",
       badge(lesson.state),
       isNews && lesson.what !== lesson.state && badge(lesson.what),
-      record(lesson)),
+      lesson.kind !== "procedure" && badge(lesson.kind),
+      // The counts are of today's evidence, which has none of a reverted dream's.
+      !dream.held && record(lesson)),
     replaced && h("span.small.quiet", h("span.unseen", `Replaced by “${successor.text}” `), capital(replaced.reason)));
 }
 
@@ -54,7 +56,7 @@ function origin(attempt) {
   const { word, picture, tone } = outcome(attempt);
   const label = `${attempt.taught ? "Learned from" : "Followed by"} ${attempt.item} in ${attempt.run}: ${word}`;
   return h(`button.origin.${tone}`, { "aria-label": label, title: label, onclick: () => openAttempt(attempt.id) },
-    icon(picture), h("span.one-line", attempt.item), h("span.one-line.quiet", attempt.run));
+    icon(picture), shortId(attempt.item), h("span.quiet", shortId(attempt.run, 6)));
 }
 
 function unshown({ more, attempts }) {

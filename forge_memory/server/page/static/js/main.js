@@ -3,9 +3,10 @@
 import { go, here, linkTo } from "./address.js";
 import { request, whoAmI } from "./api.js";
 import { fill, h } from "./dom.js";
+import { keepDraftsOf } from "./drafts.js";
 import { capital } from "./format.js";
 import { frame } from "./frame.js";
-import { empty } from "./parts.js";
+import { code, empty, otherWaysIn } from "./parts.js";
 import { failure } from "./region.js";
 import { dream } from "./tabs/dream.js";
 import { facts } from "./tabs/facts.js";
@@ -14,28 +15,31 @@ import { lessons } from "./tabs/lessons.js";
 import { overview } from "./tabs/overview.js";
 import { runs } from "./tabs/runs.js";
 import { skills } from "./tabs/skills.js";
+import { trying } from "./tabs/try.js";
 import { viewerOf } from "./viewer.js";
 
 // Each builds {element, show(params)}. It is built again only when the skill, or one of SUBJECTS, changes.
-const TABS = { overview, lessons, dream, runs, facts, inbox, skills };
-const SUBJECTS = ["run", "before", "after", "user"];
+const TABS = { overview, lessons, try: trying, dream, runs, facts, inbox, skills };
+const SUBJECTS = ["run", "before", "after", "user", "task"];
 const LAST_SKILL = "forge-memory-skill";
+const LOOK_FOR_SKILLS_MS = 5000;
 const app = document.getElementById("app");
 
 async function start() {
-  const [me, names] = await Promise.all([whoAmI(), request("/v1/skills")]);
+  let [me, names] = await Promise.all([whoAmI(), request("/v1/skills")]);
   const viewer = viewerOf(me);
   const tabs = Object.keys(TABS).filter((tab) => tab !== "skills" || viewer.may.readAcross);
-  const shell = frame(viewer, names, tabs);
+  const shell = frame(viewer, tabs);
+  keepDraftsOf(me.id);
+  shell.offer(names);
   fill(app, shell.element);
-  if (!names.length) {
-    fill(shell.main, h("div.card", empty("skills", "No skills yet",
-      "Run ", h("code", "forge-memory demo"), " for an example, or open ", h("code", 'Memory("name")'), " in your harness. Then load this page again.")));
-    return;
-  }
   let view, built, offset;
 
   function route() {
+    if (!names.length) {
+      built = null;
+      return fill(shell.main, noSkills());
+    }
     const { skill, tab, params } = here();
     if (!/^[\w-]+$/.test(skill) || !tabs.includes(tab)) {
       const chosen = [skill, localStorage.getItem(LAST_SKILL), names[0]].find((name) => names.includes(name));
@@ -59,12 +63,28 @@ async function start() {
     view.show(params);
   }
 
+  async function lookForSkills() {
+    // If this fails, the next thing that the person does fails too, and says why.
+    const found = document.hidden ? names : await request("/v1/skills").catch(() => names);
+    if (found.join() !== names.join()) {
+      shell.offer((names = found));
+      route();
+    }
+    setTimeout(lookForSkills, LOOK_FOR_SKILLS_MS);
+  }
+
+  setTimeout(lookForSkills, LOOK_FOR_SKILLS_MS);
   addEventListener("hashchange", route);
   addEventListener("refresh", () => {
     shell.countWaiting();
     route();
   });
   route();
+}
+
+function noSkills() {
+  return h("div.card", empty("skills", "No skills yet",
+    "Run ", code("forge-memory demo"), " for an example, or open ", code('Memory("name")'), " in your harness. ", otherWaysIn()));
 }
 
 function startOrExplain() {

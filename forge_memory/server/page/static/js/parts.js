@@ -8,7 +8,7 @@ import { icon } from "./icons.js";
 const TONES = {
   good: ["live", "created", "revived", "holds", "current", "helps"],
   bad: ["fails", "hurts", "rejected", "forgotten", "forget", "reverted"],
-  warn: ["held", "disputed", "uncertain", "incident", "incomplete", "pitfall"],
+  warn: ["held", "disputed", "uncertain", "incident", "incomplete", "pitfall", "unverified"],
   info: ["revised", "proposed", "upcoming", "taught", "rule", "requirement", "matters", "remember", "correct"],
   accent: ["superseded", "recovered"],
 };
@@ -24,6 +24,18 @@ export function heading(title, subtitle, ...actions) {
 
 export function empty(picture, title, ...advice) {
   return h("div.state", icon(picture), h("strong", title), h("p", advice));
+}
+
+export const code = (text) => h("code", text);
+
+/** Advice for a skill with nothing in it. */
+export const otherWaysIn = () => ["To start from logs, use ", code("forge-memory import"), ", or ", code("forge-memory migrate"), " for a gemma-forge store."];
+
+/** An id on one line. It is cut in the middle, since ids often differ only at their ends. */
+export function shortId(id, kept = 10) {
+  const letters = [...id];
+  if (letters.length <= kept + 4) return h("span.one-line", id);
+  return h("span.short-id", { title: id }, h("span.one-line", letters.slice(0, -kept).join("")), h("span", letters.slice(-kept).join("")));
 }
 
 export function environment(facts) {

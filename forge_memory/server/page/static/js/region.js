@@ -6,7 +6,7 @@ import { icon } from "./icons.js";
 /** `show(input)` calls `render(input)` if the input or the data has changed. The latest call wins. */
 export function region(render, selector = "div") {
   const element = h(`${selector}.region`, h("div.skeleton", h("span.unseen", "Loading")));
-  let shown, turn = 0;
+  let shown, turn = 0, drawn = edition;
 
   async function show(input = {}) {
     const key = JSON.stringify([input, edition]);
@@ -18,13 +18,24 @@ export function region(render, selector = "div") {
     if (mine !== turn) return;
     if (content?.role === "alert") shown = undefined;
     keepingFocus(element, () => fill(element, content));
+    if (drawn !== edition) settle(element);
+    drawn = edition;
     element.setAttribute("aria-busy", "false");
   }
 
   return { element, show };
 }
 
+const SETTLING_MS = 600;
+const settling = new WeakMap();
 let edition = 0;
+
+/** Buttons that have just appeared under the pointer take no click, or a double click would decide twice. */
+export function settle(element) {
+  clearTimeout(settling.get(element));
+  element.classList.add("settling");
+  settling.set(element, setTimeout(() => element.classList.remove("settling"), SETTLING_MS));
+}
 
 /** After a write: every region on show loads again. */
 export function refresh() {
@@ -47,9 +58,10 @@ function keepingFocus(element, replace) {
   if (!focused) return replace();
   const name = (control) => control.dataset.key ?? control.ariaLabel ?? control.textContent;
   const namesakes = () => [...element.querySelectorAll("a, button:enabled")].filter((each) => name(each) === name(focused));
-  // Where several share a name, the focus could land on the next card's "Approve".
-  const unique = namesakes().length === 1;
+  // The focus must not land on another card's "Approve".
+  const card = (control) => control?.closest("article")?.dataset.key;
+  const [unique, before] = [namesakes().length === 1, card(focused)];
   replace();
   element.tabIndex = -1;
-  ((unique && namesakes()[0]) || element).focus({ preventScroll: true });
+  ((unique && card(namesakes()[0]) === before && namesakes()[0]) || element).focus({ preventScroll: true });
 }

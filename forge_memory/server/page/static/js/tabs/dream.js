@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { capital, count, moment, number } from "../format.js";
 import { icon } from "../icons.js";
 import { graphLegend, lessonGraph } from "../lesson-graph.js";
-import { badge, empty, heading, line, pager } from "../parts.js";
+import { badge, empty, heading, line, otherWaysIn, pager } from "../parts.js";
 import { region } from "../region.js";
 
 const CAUSES = { teach: "A person taught a lesson", retire: "A person retired a lesson" };
@@ -16,16 +16,17 @@ export function dream(viewer) {
     const data = await read("dream", asked);
     if (asked.number === here().params.number) slider.follow(data.dream);
     if (!data.dream) {
-      return h("div.card", empty("dream", "No dreams yet", "A dream turns new attempts into lessons. The server starts one when a run ends."));
+      return h("div.card", empty("dream", "No dreams yet", "A dream turns new attempts into lessons. The server starts one when a run ends. ", otherWaysIn()));
     }
     return h("div.stack",
       h("section.card.stack", summary(data.dream, viewer), data.graph.lessons.length > 0 && drawing(data)),
       changes(data.changes));
   });
   const start = viewer.may.review && actionButton([icon("dream"), "Dream now"], async () => {
-    const report = await write("dreams", {});
-    go(linkTo("dream"));
-    return report.attempts || report.changes.length ? `${report.id} made ${count(report.changes.length, "change")}.` : "There was nothing new to dream about.";
+    // Setting Neo4j up takes minutes. The graph catches up when it is next used.
+    const report = await write("dreams", { graph: (await read("health")).graph === "running" });
+    const message = report.attempts || report.changes.length ? `${report.id} made ${count(report.changes.length, "change")}.` : "There was nothing new to dream about.";
+    return { message, link: linkTo("dream") };
   });
   return {
     element: h("div.stack", heading("Dream", "What each pass changed, and on what evidence.", start), slider.element, body.element),
@@ -68,7 +69,7 @@ function timeSlider() {
 function summary(shown, viewer) {
   const cause = shown.cause === "dream" ? `Read ${count(shown.attempts, "attempt")}` : CAUSES[shown.cause] ?? capital(shown.cause);
   const undoable = viewer.may.revert && shown.revertible;
-  return h("div.row.spread",
+  return h("div.row.spread.decides",
     h("div", h("div.row", h("h2", `Memory after ${shown.id}`), shown.held && badge("reverted")), line(cause, moment(shown.at))),
     undoable && (shown.held
       ? actionButton("Release", async () => `${shown.id} counts again: ${changed(await write("dreams/release", { id: shown.id }))}`)
@@ -76,7 +77,8 @@ function summary(shown, viewer) {
 }
 
 function drawing({ graph, dream: shown }) {
-  return [lessonGraph(graph, shown.number), h("div.row.spread", graphLegend(), graph.cut && line("Only the lessons that changed last are drawn."))];
+  const counts = shown.held ? "It is reverted, so its attempts are not drawn. The list below tells what it found then." : "Counts leave out what has since been reverted or erased.";
+  return [lessonGraph(graph, shown), h("div.row.spread", graphLegend(), line(graph.cut && "Only the lessons that changed last are drawn.", counts))];
 }
 
 function changes(found) {
@@ -92,18 +94,31 @@ function changes(found) {
     pager(found));
 }
 
-const changed = (report) => `${count(report.changes.length, "lesson")} changed.`;
+function changed({ changes }) {
+  const tally = Object.entries(Object.groupBy(changes, (each) => each.what)).map(([what, found]) => `${number(found.length)} ${what}`);
+  return `${count(changes.length, "lesson")} changed${tally.length ? ` (${tally.join(", ")})` : ""}.`;
+}
+
+function foreseen({ counts, live_before: before, live_after: after }) {
+  return h("div.stack.tight",
+    h("div.row", Object.entries(counts).map(([what, lessons]) => badge(what, `${number(lessons)} ${what}`))),
+    before > 0 && after === 0
+      ? h("p.note.bad", `No lesson will stay in service: ${count(before, "live lesson")} now, and none afterwards.`)
+      : h("p.note", `${count(before, "live lesson")} now, and ${number(after)} afterwards.`));
+}
 
 function askToRevert(shown) {
+  const preview = region(async () => foreseen(await read("dream/revert", { id: shown.id })), "div.brief");
   ask({
     title: `Revert ${shown.id}?`,
-    body: h("p.quiet", "Lessons are derived again without the evidence that this dream read. The attempts stay, and you can release them later."),
+    body: [h("p.quiet", "Lessons are derived again without the evidence that this dream read. The attempts stay, and you can release them later."), preview.element],
+    ready: preview.show(),
     confirm: "Revert",
     danger: true,
     async submit() {
       const report = await write("dreams/revert", { id: shown.id });
-      go(linkTo("dream"));
-      return `${shown.id} was reverted: ${changed(report)}`;
+      if (report.id === "D-0") return `${shown.id} had already been reverted.`;
+      return { message: `${shown.id} was reverted: ${changed(report)}`, link: linkTo("dream") };
     },
   });
 }

@@ -1,14 +1,18 @@
 // One lesson: its steps, its evidence and its past.
 
-import { go, linkTo, linkWith } from "../address.js";
-import { write } from "../api.js";
+import { linkTo, linkWith } from "../address.js";
+import { query, write } from "../api.js";
 import { attemptMark } from "../attempt.js";
 import { interval } from "../bars.js";
-import { ask, field } from "../dialogs.js";
+import { ask } from "../dialogs.js";
 import { h } from "../dom.js";
+import { field } from "../fields.js";
 import { capital, count, moment, number, percent, record } from "../format.js";
-import { badge, environment, line, pairs, section, toneOf } from "../parts.js";
+import { factorList } from "../packet.js";
+import { badge, environment, line, section, toneOf } from "../parts.js";
+import { region } from "../region.js";
 import { commands, meanings, procedure } from "../steps.js";
+import { linkToTry } from "./try.js";
 
 // The kinds that are pooled across tasks, where the words for a procedure would mislead.
 const POOLED = {
@@ -19,8 +23,8 @@ const POOLED = {
 
 export function lessonDetail(lesson, viewer) {
   const served = ["live", "superseded"].includes(lesson.state);
-  const pooled = POOLED[lesson.kind];
-  return h("article.card.stack.loose", { "aria-label": "Lesson" },
+  const [pooled, isWorkflow] = [POOLED[lesson.kind], lesson.kind === "workflow"];
+  return h("article.card.stack.loose", { "aria-label": "Lesson", "data-key": lesson.id },
     h("div.stack.tight",
       h("div.row.spread",
         h("h2.headline.grow", lesson.note ? "What a read showed" : lesson.text || "This lesson is gone"),
@@ -28,10 +32,13 @@ export function lessonDetail(lesson, viewer) {
       h("div.row", badge(lesson.state), line(lesson.rule ? "taught rule" : lesson.kind, lesson.user && `private to ${lesson.user}`, h("code", lesson.id))),
       lesson.reason && h("p.note", capital(lesson.reason))),
     lesson.note && [section("Read", commands([lesson.note.read])), section("Answer, in short", h("pre.output", lesson.note.answer))],
-    lesson.procedure.length > 0 && section(pooled?.steps ?? "Procedure", procedure(lesson), meanings(lesson),
+    lesson.procedure.length > 0 && section(pooled?.steps ?? (isWorkflow ? "Steps" : "Procedure"),
+      isWorkflow ? [commands(lesson.procedure), line("Each <…> is a slot to fill, and says where its value comes from.")] : [procedure(lesson), meanings(lesson)],
       lesson.abridged && line("Abridged: steps that only looked around, or that failed, were left out.")),
     lesson.state === "live" && lesson.scopes.length > 0 && section("Served to", lesson.scopes.map(scope)),
-    confidence(lesson, pooled),
+    !lesson.rule && lesson.taught_for.length > 0 && section("Taught for", lesson.taught_for.map(taughtFor)),
+    served && confidence(lesson, pooled),
+    served && !pooled && !isWorkflow && lesson.last_pass && inRecall(lesson),
     lesson.evidence.length > 0 && section(pooled?.evidence ?? "Evidence by environment",
       lesson.evidence.map((each) => (pooled ? tally(lesson.kind, each) : evidence(each))),
       lesson.separating_facts.length > 0 && h("p.note.info", `Where it holds and where it fails differ in: ${lesson.separating_facts.join(", ")}`)),
@@ -45,13 +52,33 @@ function scope({ category, environment: facts }) {
     Object.keys(facts).length > 0 && [h("span", "in"), environment(facts)]);
 }
 
+function taughtFor(facts) {
+  if (!Object.keys(facts).length) return h("p", "Any environment");
+  return h("div.row", environment(facts), h("span.quiet.small", "Elsewhere it counts for less, until it has passed."));
+}
+
+/** Recall weighs rivals and undreamt attempts too, so it is asked, and not second-guessed. */
+function inRecall({ id, last_pass: task }) {
+  const answer = region(async () => {
+    const tried = await query("try", { task: task.item, environment: task.environment, user: task.user });
+    const { lessons, requirements } = tried.packet;
+    const [part, left] = [[...lessons, ...requirements], tried.passed_over].map((parts) => parts.find((each) => each.id === id));
+    return h(`p.note.${part ? "good" : "warn"}`,
+      "On ", h("code", task.item), ", the task of its latest pass, ",
+      part ? `it is served, as ${percent(part.confidence)} likely. ` : `it is not served${left ? `: ${left.reason}` : ""}. `,
+      h("a", { href: linkToTry(task) }, "See that packet"));
+  }, "div.brief");
+  answer.show();
+  return section("In recall now", answer.element);
+}
+
 function confidence(lesson, pooled) {
   if (lesson.confidence == null || lesson.kind === "incident") return null;
   if (lesson.kind === "pitfall" && !lesson.procedure.length) return h("p.quiet", "No way out is known that holds for other tasks.");
   const chance = pooled?.chance ?? `that following it passes${lesson.passes ? ", on the task of its latest pass" : ""}`;
   return section("Confidence",
     h("p", h("strong", percent(lesson.confidence)), ` ${chance}.`, lesson.factors.length > 1 && " It is the product of:"),
-    h("div.small", pairs(lesson.factors.map((each) => [`${percent(each.value)} ${each.name}`, each.reason]), "wrapping")));
+    factorList(lesson.factors));
 }
 
 function tally(kind, each) {
@@ -89,17 +116,17 @@ function version(each) {
 function askToRetire(lesson) {
   ask({
     title: "Retire this lesson?",
+    subject: lesson.id,
     body: [
       h("p.note.clamp", lesson.text),
-      h("p.quiet", "It will not be served again, whatever evidence comes later. Its history stays."),
+      h("p.quiet", "It will not be served again, whatever evidence comes later, and nor will lessons that were learned by following it. Its history stays."),
       field("Reason", "reason"),
     ],
     confirm: "Retire",
     danger: true,
     async submit({ reason }) {
       await write("lessons/retire", { lesson: lesson.id, reason });
-      go(linkWith({ id: lesson.id }), { replace: true });
-      return "Lesson retired.";
+      return { message: "Lesson retired.", link: linkWith({ id: lesson.id }) };
     },
   });
 }

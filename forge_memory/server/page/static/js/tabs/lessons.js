@@ -1,24 +1,33 @@
-import { go, linkTo } from "../address.js";
+import { go, linkTo, linkWith } from "../address.js";
 import { read, write } from "../api.js";
-import { ask, field } from "../dialogs.js";
+import { ask } from "../dialogs.js";
 import { h } from "../dom.js";
-import { record } from "../format.js";
+import { environmentIn, field, linesOf } from "../fields.js";
+import { environmentText, record } from "../format.js";
 import { icon } from "../icons.js";
-import { badge, empty, heading, listAndDetail, listByState, listRow, searchBox } from "../parts.js";
+import { badge, empty, heading, listAndDetail, listByState, listRow, otherWaysIn, searchBox, select } from "../parts.js";
 import { region } from "../region.js";
 import { lessonDetail } from "./lesson.js";
 
 const STATES = ["live", "superseded", "retired", "held"];
+export const KINDS = {
+  procedure: "Procedures", pitfall: "Pitfalls", requirement: "Requirements", note: "Notes", workflow: "Workflows",
+  taught: "Taught", imported: "Imported", advice: "Advice", repair: "Repairs", shape: "Shapes", incident: "Incidents",
+};
 
 export function lessons(viewer) {
   const panes = listAndDetail(region(list), region(async ({ id }) => id && lessonDetail(await read("lesson", { id }), viewer)));
   const teachButton = viewer.may.teach && h("button.primary", { onclick: askToTeach }, icon("add"), "Teach a lesson");
+  const kinds = select("Kind", [["", "All kinds"], ...Object.entries(KINDS)], "", (kind) => go(linkWith({ kind, id: null, offset: null })));
   return {
     element: h("div.stack",
       heading("Lessons", "What worked, what to watch for, and the evidence.", teachButton),
-      h("div.row", searchBox("Search lessons and their steps", { id: null })),
+      h("div.row", searchBox("Search lessons, their steps and their tasks' ids", { id: null }), kinds),
       panes.element),
-    show: ({ q, state, offset, id }) => panes.show({ q, state, offset }, id),
+    show({ q, state, kind, offset, id }) {
+      kinds.value = kind ?? "";
+      return panes.show({ q, state, kind, offset }, id);
+    },
   };
 }
 
@@ -30,20 +39,21 @@ async function list(asked) {
 function row(lesson) {
   return listRow(lesson.id,
     h("strong.clamp", lesson.text),
+    lesson.way_out.length > 0 && h("span.small.quiet.one-line", "Way out: ", h("code", lesson.way_out.join("; "))),
     h("span.row.small.quiet",
       badge(lesson.state),
       lesson.kind !== "procedure" && badge(lesson.rule ? "rule" : lesson.kind),
       lesson.user && badge("private"),
+      lesson.taught_for.map((facts) => Object.keys(facts).length > 0 && h("code.tag", environmentText(facts))),
       record(lesson)));
 }
 
-function nothing({ q, state }) {
-  if (q || state) return empty("search", "No lesson matches", "A lesson matches when its text, steps, kind or id hold every word.");
-  return empty("lessons", "No lessons yet", "A dream makes them from recorded attempts. You can also teach one.");
+function nothing({ q, state, kind }) {
+  if (q || state || kind) return empty("search", "No lesson matches", "A lesson matches when its text, steps, kind or id hold every word, or the id of one of its tasks does.");
+  return empty("lessons", "No lessons yet", "A dream makes them from recorded attempts. You can also teach one. ", otherWaysIn());
 }
 
 function askToTeach() {
-  const lines = (text) => text.split("\n").filter((each) => each.trim());
   ask({
     title: "Teach a lesson",
     body: [
@@ -56,17 +66,14 @@ function askToTeach() {
     confirm: "Teach",
     async submit({ text, steps, environment, always, category }) {
       if (category.trim() && !always) throw new Error("Only a rule has a category. Make it a rule, or leave the category empty.");
-      const facts = Object.fromEntries(lines(environment).map(nameAndValue));
       const rule = { always: Boolean(always), category: category.trim() || null };
-      const lesson = await write("lessons", { text, procedure: lines(steps), environment: facts, ...rule });
-      go(linkTo("lessons", { id: lesson.id }));
-      return always ? "Rule taught." : "Lesson taught.";
+      const { id } = await write("lessons", { text, procedure: linesOf(steps), environment: environmentIn(environment), ...rule });
+      return { ...taught(await read("lesson", { id })), link: linkTo("lessons", { id }) };
     },
   });
 }
 
-function nameAndValue(text) {
-  const [name, value] = text.split(/=(.*)/).map((part) => part.trim());
-  if (!name || !value) throw new Error(`Write the environment as name=value, not “${text}”.`);
-  return [name, value];
+function taught({ state, rule, reason }) {
+  if (state === "live") return { message: rule ? "Rule taught." : "Lesson taught." };
+  return { message: `It was stored, but is not served: it is ${state}${reason && ` (${reason})`}.`, tone: "warn" };
 }

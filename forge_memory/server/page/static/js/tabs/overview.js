@@ -3,9 +3,10 @@ import { read } from "../api.js";
 import { interval, meter } from "../bars.js";
 import { h } from "../dom.js";
 import { capital, count, moment, number, percent, points, share } from "../format.js";
-import { badge, empty, heading, line, pairs, toneOf } from "../parts.js";
+import { badge, empty, heading, line, otherWaysIn, pairs, toneOf } from "../parts.js";
 import { region } from "../region.js";
 import { runChart, runLegend } from "../run-chart.js";
+import { KINDS } from "./lessons.js";
 
 export function overview() {
   const health = region(async () => healthOf(await read("health")));
@@ -17,9 +18,9 @@ export function overview() {
       h("section.card.stack",
         h("div.row.spread", h("h2", "Pass rate by run"), runs.length > 0 && runLegend()),
         runs.length ? runChart(runs) : empty("overview", "No attempt has a verdict yet",
-          "Record attempts with ", h("code", "item.record(…, passed=…)"), ", or run ", h("code", "forge-memory demo"), " to see an example.")),
+          "Record attempts with ", h("code", "item.record(…, passed=…)"), ", or run ", h("code", "forge-memory demo"), " to see an example. ", otherWaysIn())),
       h("div.columns",
-        card("Measured lift", lift(data.lift)), card("Incidents", incidents(data.incidents)), card("Health", health.element)));
+        card("What it knows", knowledge(data.kinds)), card("Measured lift", lift(data.lift)), card("Incidents", incidents(data.incidents)), card("Health", health.element)));
   });
   return {
     element: h("div.stack", heading("Overview", "Is memory helping, and is anything wrong?"), body.element),
@@ -46,7 +47,13 @@ function tiles(runs, { lessons }) {
         linkTo("runs", { before: last.previous, after: last.id }))
       : tile("Regressions", "–", "needs a second run", linkTo("runs")),
     tile("Live lessons", number(lessons.live ?? 0),
-      `${number(lessons.superseded ?? 0)} superseded, ${number(lessons.retired ?? 0)} retired`, linkTo("lessons")));
+      `${number(lessons.superseded ?? 0)} superseded, ${number(lessons.retired ?? 0)} retired${lessons.held ? `, ${number(lessons.held)} held` : ""}`, linkTo("lessons")));
+}
+
+function knowledge(kinds) {
+  const present = Object.keys(KINDS).filter((kind) => kinds[kind]);
+  if (!present.length) return h("p.quiet", "No lesson is live yet.");
+  return pairs(present.map((kind) => [h("a", { href: linkTo("lessons", { kind, state: "live" }) }, KINDS[kind]), number(kinds[kind])]), "apart");
 }
 
 function lift({ served, withheld, lift: estimate, low, high, conclusion }) {

@@ -2,9 +2,10 @@ import { go, linkTo } from "../address.js";
 import { read } from "../api.js";
 import { attemptMark } from "../attempt.js";
 import { meter } from "../bars.js";
-import { h } from "../dom.js";
+import { notify } from "../dialogs.js";
+import { fill, h } from "../dom.js";
 import { count, moment, number, percent, share } from "../format.js";
-import { badge, choices, empty, environment, heading, line, pager, searchBox, table } from "../parts.js";
+import { badge, choices, empty, environment, heading, line, otherWaysIn, pager, searchBox, shortId, table } from "../parts.js";
 import { region } from "../region.js";
 import { comparison } from "./comparison.js";
 
@@ -17,7 +18,7 @@ function allRuns() {
   const body = region(async (asked) => {
     const found = await read("runs", asked);
     if (!found.total) {
-      return h("div.card", empty("runs", "No runs yet", "A run shows here with its first attempt. Start one with ", h("code", "memory.run()"), "."));
+      return h("div.card", empty("runs", "No runs yet", "A run shows here with its first attempt. Start one with ", h("code", "memory.run()"), ". ", otherWaysIn()));
     }
     return h("div.card.flush", table("Runs", COLUMNS, found.rows), pager(found));
   });
@@ -30,7 +31,7 @@ function allRuns() {
 const signed = (amount, sign, tone) => (amount ? h(`strong.toned.${tone}`, sign + number(amount)) : h("span.quiet", "0"));
 
 const COLUMNS = [
-  ["Run", "", (run) => [h("a.run-name.one-line", { href: linkTo("runs", { run: run.id }), title: run.id }, run.id), h("div.wide-only", line(moment(run.started_at), !run.ended_at && "open"))]],
+  ["Run", "", (run) => [h("a.run-name", { href: linkTo("runs", { run: run.id }), "aria-label": run.id }, shortId(run.id)), h("div.wide-only", line(moment(run.started_at), !run.ended_at && "open"))]],
   ["Environment", "wide-only", (run) => environment(run.environment)],
   ["Passed", "", (run) => meter(share(run.passed, run.judged))],
   ["First try", "number.wide-only", (run) => percent(share(run.first_try, run.judged))],
@@ -55,7 +56,7 @@ function oneRun(id) {
       h("div.card-head.row.spread",
         choices("Items", "failed", asked.failed, [["", "All items"], ["true", "Never passed"]]),
         line("Open an attempt to see what it was told.")),
-      found.total ? table("Items", ITEM_COLUMNS, found.rows) : empty("search", "No item matches", "Clear the search, or show all items."),
+      found.total ? table("Items", itemColumns(id), found.rows) : empty("search", "No item matches", "Clear the search, or show all items."),
       pager(found));
   });
   return {
@@ -65,16 +66,25 @@ function oneRun(id) {
   };
 }
 
-const ITEM_COLUMNS = [
+const itemColumns = (run) => [
   ["Item", "", (item) => [h("div.clamp", item.title || item.id), line(item.title && item.id, item.category, item.user && `private to ${item.user}`)]],
   ["Shown", "wide-only", ({ attempts }) => {
     if (attempts.some((each) => each.withheld)) return badge("held", "withheld");
+    if (!attempts.some((each) => each.asked)) return h("span.quiet", "not recorded");
     const most = Math.max(...attempts.map((each) => each.shown));
-    return h("span.quiet", most ? count(most, "lesson") : "nothing");
+    return h("span.quiet", most ? count(most, "lesson") : "no lesson");
   }],
-  ["Attempts", "tries", (item) => {
-    const earlier = item.tries - item.attempts.length;
-    return h("div.marks", earlier > 0 && h("span.quiet.small", `+${number(earlier)}`),
-      item.attempts.map((each, index) => attemptMark(each, `${item.id}, attempt ${earlier + index + 1}`)));
-  }],
+  ["Attempts", "tries", (item) => marks(run, item)],
 ];
+
+/** The first pass and the latest attempts, with a button for the rest. */
+function marks(run, item) {
+  const drawn = (attempts) => attempts.map((each) => attemptMark(each, `${item.id}, attempt ${each.number}`));
+  const showAll = () => read("run/attempts", { id: run, key: item.key })
+    .then((all) => fill(element, drawn(all)).firstChild?.focus(), (error) => notify(error.message, "bad"));
+  const hidden = item.tries - item.attempts.length;
+  const element = h("div.marks",
+    hidden > 0 && h("button.more", { "aria-label": `Show all ${item.tries} attempts on ${item.id}`, onclick: showAll }, `+${number(hidden)}`),
+    drawn(item.attempts));
+  return element;
+}

@@ -18,13 +18,14 @@ export function skills() {
   });
   const label = "Search their lessons";
   const input = h("input.grow", { type: "search", name: "q", "aria-label": label, placeholder: label, maxlength: 500 });
+  let searched;
   return {
     element: h("div.stack",
       heading("Skills", "Read by a role that can write nothing, without private items. Each read is logged."),
       form("form.row", (typed) => go(linkWith(typed)), input, h("button", "Search")),
       body.element),
     show({ q, offset }) {
-      input.value = q ?? "";
+      if (q !== searched) input.value = (searched = q) ?? "";
       return body.show({ q, offset });
     },
   };
