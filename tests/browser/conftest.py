@@ -59,14 +59,14 @@ def visit(browser):
     expect.set_options(timeout=20_000)
     contexts, faults = [], []
 
-    def opened(served, place="overview", *, role="admin", user=None, skills=None, **options):
-        contexts.append(browser.new_context(locale="en-GB", timezone_id="UTC", **options))
+    def opened(served, place="overview", *, role="admin", user=None, skills=None, name=None, **options):
+        contexts.append(browser.new_context(**{"locale": "en-GB", "timezone_id": "UTC", **options}))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda said: _is_fault(said) and faults.append(said.text))
         page.on("request", lambda sent: sent.url.startswith(f"{served.url}/") or faults.append(sent.url))
         # A redirect keeps the fragment.
-        page.goto(f"{served.link(role, user=user, skills=skills)}#/{served.skill}/{place}")
+        page.goto(f"{served.link(role, user=user, skills=skills, name=name)}#/{served.skill}/{place}")
         return page
 
     yield opened

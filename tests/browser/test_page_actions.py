@@ -5,21 +5,11 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.gestures import answer, told
 from tests.browser.story import NEW, OLD, state_facts, tell
 from tests.server.story import new_task
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
-
-
-def answer(page, button, **fields):
-    dialog = page.get_by_role("dialog")
-    for name, value in fields.items():
-        dialog.locator(f"[name={name}]").fill(value)
-    dialog.get_by_role("button", name=button).click()
-
-
-def told(page, words):
-    expect(page.locator("#notices")).to_contain_text(words)
 
 
 def states(memory, user=None):
@@ -133,6 +123,8 @@ def test_the_inbox_approves_edits_rejects_and_settles(visit, server, memory):
     }
     for card, button in decisions.items():
         press(card, button)
+        if button == "erase":
+            answer(page, "Forget")
         expect(cards.filter(has_text=card)).to_have_count(0)
     expect(page.get_by_text("Nothing is waiting")).to_be_visible()
 

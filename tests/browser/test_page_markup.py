@@ -77,7 +77,7 @@ def test_markup_in_notes_and_workflows_is_shown_as_written(visit, server, memory
     expect(later.get_by_role("link", name="a workflow of 3 tasks")).to_be_visible()
     expect(later).to_contain_text("<from step 1>")
     assert page.locator(".planted").count() == 0
-    for id, said in ((note, "gave this answer 3 times"), (workflow, "with a slot to fill")):
+    for id, said in ((note, "gave this answer 3 times"), (workflow, "a slot to fill")):
         page.goto(f"{server.url}/#/{server.skill}/lessons?id={id}")
         expect(page.locator("article", has_text=id)).to_contain_text(markup)
         expect(page.locator("article", has_text=id)).to_contain_text(said)

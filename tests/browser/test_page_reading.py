@@ -195,7 +195,7 @@ def test_the_keyboard_reaches_the_content_and_keeps_its_place(visit, site):
     expect(page.get_by_label("Lesson", exact=True).and_(page.locator("textarea"))).to_be_focused()
     page.keyboard.press("Escape")
     expect(page.get_by_role("button", name="Teach a lesson")).to_be_focused()
-    for key in ("Tab", "Tab", "Tab", "Enter"):
+    for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator(".list a")).to_have_count(1)
     expect(page.get_by_role("link", name="Live 1")).to_be_focused()
@@ -203,7 +203,7 @@ def test_the_keyboard_reaches_the_content_and_keeps_its_place(visit, site):
 
 def test_on_a_phone_no_tab_is_wider_than_the_screen(visit, site):
     page = visit(site, **PHONE)
-    for tab in ("Overview", "Dream", "Runs", "Facts", "Inbox", "Skills", "Lessons"):
+    for tab in ("Overview", "Try", "Dream", "Runs", "Facts", "Inbox", "Skills", "Lessons"):
         open_tab(page, tab)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, tab
     lesson = page.get_by_role("article", name="Lesson")

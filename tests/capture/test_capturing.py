@@ -68,6 +68,17 @@ def test_nothing_is_proposed_twice_whatever_became_of_it(take, reviewer):
     assert new(take(longer, "renamed.txt")) == ["My dog is called Rex."]
 
 
+def test_a_line_whose_fact_has_ended_is_news_again(take, reviewer):
+    leeds, york = "I live in Leeds.", "I moved to York."
+    for said in (leeds, york):
+        reviewer.approve(take(said).proposals[0].id)
+    assert take(f"{leeds}\n{york}").proposals[0].new is False
+    [again] = take(leeds).proposals
+    assert again.new and take(leeds).proposed == 0
+    reviewer.forget(again.id)
+    assert take(leeds).proposed == 0
+
+
 def test_a_model_that_words_it_differently_proposes_nothing_twice(take, add_provider):
     llm = add_provider([CITY])
     assert new(take()) == [CITY["text"]]

@@ -23,9 +23,9 @@ class Served:
         self.url, self.app, self.skill, self.service = url, app, skill, app.state.service
         self.minted, self._cleanup = [], cleanup
 
-    def token(self, role="agent", *, user=None, skills=None):
+    def token(self, role="agent", *, user=None, skills=None, name=None):
         """The secret of a new token, for this test's skill unless `skills` names others."""
-        token, secret = self.service.tokens.create(skills or [self.skill], role=role, user=user)
+        token, secret = self.service.tokens.create(skills or [self.skill], role=role, user=user, name=name)
         self.minted.append(token.id)
         return secret
 
@@ -40,9 +40,9 @@ class Served:
         self._cleanup.callback(client.close)
         return client
 
-    def link(self, role="admin", *, user=None, skills=None):
+    def link(self, role="admin", *, user=None, skills=None, name=None):
         """A URL that signs a browser in, once."""
-        self.token(role, user=user, skills=skills)
+        self.token(role, user=user, skills=skills, name=name)
         return f"{self.url}/sign-in?code={self.service.tokens.link_code(self.minted[-1])}"
 
 

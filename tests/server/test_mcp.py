@@ -218,3 +218,13 @@ def test_arguments_as_models_loosely_send_them(shared_server, operator):
     assert (stored["build"].actions, stored["build"].passed) == (["[ -f Makefile ]"], None)
     assert stored["7"].actions == [{"command": "make", "ok": False, "output": "no rule"}]
     assert (stored["7"].passed, stored["7"].output, stored["7"].environment) == (False, "2", {"node": "22"})
+
+
+def test_a_search_sets_up_no_graph(shared_server, monkeypatch):
+    monkeypatch.delenv("FORGE_MEMORY_NEO4J_URL")
+
+    async def search():
+        async with over_http(shared_server, shared_server.token()) as client:
+            return await call(client, "search", query="the disk")
+
+    assert asyncio.run(search())["notice"].startswith("No graph is set up")

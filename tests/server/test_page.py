@@ -105,6 +105,14 @@ def test_rates_count_each_item_once_by_its_standing_verdict(server, memory):
     ]
 
 
+def test_a_short_run_in_between_hides_no_loss(server, memory):
+    for run, verdicts in {"full": [1, 0, 0, 1, 1], "smoke": [1], "last": [1, 1, 1, 0]}.items():
+        for number, passed in enumerate(verdicts):
+            memory.run(id=run).item(f"task-{number}").record("true", bool(passed))
+    counts = {"still_passing": 1, "won": 2, "regressed": 1, "not_compared": 1}
+    assert reader(server)("overview")["latest"] == {"before": "full", "after": "last", "counts": counts}
+
+
 def test_wins_are_counted_across_the_edge_of_a_page(server, memory):
     for number in range(27):
         memory.run(id=f"r{number}").item("flaky").record("true", number % 2 == 0)
@@ -167,3 +175,25 @@ def test_the_reading_role_can_neither_write_nor_read_more(postgres_url, operator
 def test_a_skills_own_credential_cannot_read_across(postgres_url, operator):
     with pytest.raises(ForgeMemoryError, match="bootstrap credential"):
         across.read(skill_url(postgres_url, operator.skill), [operator.skill], "test", "")
+
+
+def test_a_page_past_the_end_is_the_last_one(server, memory):
+    memory.facts(gate=True).remember_many({"text": f"Shelf {n} is full", "key": f"s{n}"} for n in range(25))
+    found = reader(server)("inbox", offset=25)
+    assert (found["offset"], len(found["rows"])) == (0, 25)
+
+
+def test_a_try_sees_no_other_users_lessons(shared_server, private):
+    def tried(user, **asked):
+        asked |= {"task": "quiet_billing", "environment": {"shop": "other"}}
+        return shared_server.client(user=user).post(f"/page/skills/{shared_server.skill}/try", json=asked)
+
+    assert SECRET in tried("u2").text and SECRET not in tried("u1").text
+    assert tried("u1", user="u2").status_code == 403
+
+
+def test_what_is_taught_again_after_a_revert_is_served(memory):
+    lesson = memory.teach("Check the disk first.")
+    memory.revert("D-1")
+    memory.teach("Check the disk first.")
+    assert [each.id for each in memory.recall("check the disk").lessons] == [lesson.id]

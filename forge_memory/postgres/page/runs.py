@@ -1,14 +1,18 @@
 """Runs, their items, and the difference between two. An item passed if any of its attempts did."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import LiteralString
 
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.page.rows import HAS_EVERY_WORD, LATEST_VERDICT, Row, page, rows
 
 # Runs have no row-level security, so a viewer gets only those with an attempt that they may see.
+# Nobody closes an imported run, so only one that has asked memory counts as open.
 _VISIBLE: LiteralString = """
-    SELECT id, environment::json, target, holdout, started_at, ended_at FROM runs r
+    SELECT id, environment::json, target, holdout, started_at, ended_at,
+           ended_at IS NULL AND EXISTS (
+               SELECT FROM attempts WHERE run_id = r.id AND packet_id IS NOT NULL) AS open
+    FROM runs r
     WHERE EXISTS (SELECT FROM attempts WHERE run_id = r.id)
 """
 
@@ -28,11 +32,11 @@ _PAIRS: LiteralString = f"""
     WITH outcome AS ({_OUTCOMES}),
     pair AS (
         SELECT item_key, new.seq, old.deciding AS before, new.deciding AS after,
-               CASE WHEN old.passed AND new.passed THEN 'still_passing' WHEN old.passed THEN 'regressed'
+               CASE WHEN old.passed IS NULL OR new.passed IS NULL THEN 'not_compared'
+                    WHEN old.passed AND new.passed THEN 'still_passing' WHEN old.passed THEN 'regressed'
                     WHEN new.passed THEN 'won' ELSE 'still_failing' END AS change
-        FROM outcome old JOIN outcome new USING (item_key)
-        WHERE old.run_id = %(before)s AND new.run_id = %(after)s
-          AND old.passed IS NOT NULL AND new.passed IS NOT NULL)
+        FROM (SELECT * FROM outcome WHERE run_id = %(before)s) old
+        FULL JOIN (SELECT * FROM outcome WHERE run_id = %(after)s) new USING (item_key))
 """
 
 
@@ -45,6 +49,8 @@ def scored(connection: Connection, offset: int, limit: int) -> Row:
         f"""WITH outcome AS (
                 SELECT *, array_position(%(runs)s::text[], run_id) AS age FROM ({_OUTCOMES}) each)
             SELECT new.run_id AS id, sum(new.tries)::int AS attempts, count(new.passed) AS judged,
+                   count(*) AS items,
+                   count(*) FILTER (WHERE new.passed IS NOT NULL AND old.passed IS NOT NULL) AS compared,
                    count(*) FILTER (WHERE new.passed) AS passed,
                    count(*) FILTER (WHERE new.first_passed) AS first_try,
                    count(*) FILTER (WHERE new.passed AND NOT old.passed) AS wins,
@@ -97,7 +103,8 @@ def attempts_on(connection: Connection, run: str, items: Collection[str], most: 
 def item_named(connection: Connection, name: str, user: str | None) -> Row | None:
     """By its id, or else its title. The user's own comes before a shared one."""
     query = """SELECT id, user_id AS "user" FROM items
-               WHERE (id = %(name)s OR lower(title) = lower(%(name)s)) AND (user_id IS NULL OR user_id = %(user)s)
+               WHERE (id = %(name)s OR lower(title) = lower(%(name)s))
+                 AND (user_id IS NULL OR user_id = %(user)s)
                ORDER BY id <> %(name)s, user_id IS NULL, id LIMIT 1"""
     return next(iter(rows(connection, query, {"name": name, "user": user})), None)
 
@@ -110,10 +117,30 @@ def latest_environment(connection: Connection) -> dict[str, str]:
 def compared(connection: Connection, before: str, after: str, change: str, offset: int, limit: int) -> Row:
     """Items judged in both runs. Each side is the attempt that passed or, if none did, the first failure."""
     values = {"runs": [before, after], "before": before, "after": after, "change": change}
-    counts = rows(connection, f"{_PAIRS} SELECT change, count(*) AS items FROM pair GROUP BY 1", values)
+    counts = changes(connection, before, after)
     query = f"{_PAIRS} SELECT before, after FROM pair WHERE change = %(change)s ORDER BY seq"
     found = page(connection, query, values, offset, limit)
-    return found | {"counts": {each["change"]: each["items"] for each in counts}}
+    return found | {"not_compared": counts.pop("not_compared", 0), "counts": counts}
+
+
+def changes(connection: Connection, before: str, after: str) -> dict[str, int]:
+    values = {"runs": [before, after], "before": before, "after": after}
+    counts = rows(connection, f"{_PAIRS} SELECT change, count(*) AS items FROM pair GROUP BY 1", values)
+    return {each["change"]: each["items"] for each in counts}
+
+
+def baseline(connection: Connection, run: str, earlier: Sequence[str]) -> str:
+    """Of `earlier`, newest first, the first that shares at least half as many judged items as any does."""
+    found = rows(
+        connection,
+        f"""WITH outcome AS (SELECT run_id, item_key FROM ({_OUTCOMES}) each WHERE passed IS NOT NULL)
+            SELECT old.run_id, count(*) AS items FROM outcome old JOIN outcome new USING (item_key)
+            WHERE new.run_id = %(run)s AND old.run_id <> %(run)s GROUP BY 1""",
+        {"runs": [run, *earlier], "run": run},
+    )
+    shared = {each["run_id"]: each["items"] for each in found}
+    most = max(shared.values(), default=0)
+    return next(id for id in earlier if 2 * shared.get(id, 0) >= most)
 
 
 def outlines(connection: Connection, attempts: Collection[str]) -> list[Row]:

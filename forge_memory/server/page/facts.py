@@ -39,7 +39,7 @@ def now(memory: Scoped) -> datetime:
 def listing(
     memory: Scoped, q: Search, user: str | None = None, state: str | None = None, offset: Offset = 0
 ) -> Row:
-    """Best first in a search, else newest first. Proposals are the inbox's, and an edited one is now a fact."""
+    """Best first in a search, else newest first. Without proposals that wait, or that were edited."""
     theirs = memory.facts(user)
     found = theirs.search(q, history=True, limit=_MOST_FOUND) if q else theirs.list()[::-1]
     is_cut = bool(q) and len(found) == _MOST_FOUND

@@ -2,6 +2,7 @@
 
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.settings import Settings
+from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.dreams import pending_count
 from forge_memory.postgres.page import dreams, lessons, runs
 from forge_memory.postgres.page.rows import Row
@@ -19,13 +20,24 @@ router = skill_router()
 def overview(memory: Scoped) -> Row:
     lift = memory.report()
     with memory.transaction() as connection:
+        charted = runs.scored(connection, 0, _RUNS_CHARTED)
         return {
-            "runs": runs.scored(connection, 0, _RUNS_CHARTED)["rows"],
+            "runs": charted["rows"],
+            "total_runs": charted["total"],
+            "latest": _latest_changes(connection, [run["id"] for run in charted["rows"] if run["judged"]]),
             "lessons": lessons.count_by_state(connection),
             "kinds": lessons.live_by_kind(connection),
             "incidents": lessons.incidents(connection, _INCIDENTS_SHOWN),
             "lift": lift,
         }
+
+
+def _latest_changes(connection: Connection, judged: list[str]) -> Row | None:
+    """A short run in between, such as a smoke test, must not hide what the latest run lost."""
+    if len(judged) < 2:
+        return None
+    before = runs.baseline(connection, judged[0], judged[1:])
+    return {"before": before, "after": judged[0], "counts": runs.changes(connection, before, judged[0])}
 
 
 @router.get("/health")

@@ -41,7 +41,8 @@ function draw(runs, width) {
 
   function column(run, index) {
     const rate = run.passed / run.judged;
-    const told = `${run.id}: ${percent(rate)} passed, ${count(run.wins, "win")}, ${count(run.regressions, "regression")}`;
+    const told = `${run.id}: ${percent(rate)} passed, ${count(run.wins, "win")}, ${count(run.regressions, "regression")}` +
+      (run.previous && run.compared < run.items ? `, ${run.items - run.compared} not compared` : "");
     const href = run.regressions ? linkTo("runs", { before: run.previous, after: run.id }) : linkTo("runs", { run: run.id });
     return svg("a", { href, "aria-label": told },
       svg("title", told),

@@ -4,7 +4,7 @@ import { go, linkTo } from "../address.js";
 import { read } from "../api.js";
 import { openAttempt, story, verdict } from "../attempt.js";
 import { form, h } from "../dom.js";
-import { number } from "../format.js";
+import { count, number } from "../format.js";
 import { choices, empty, heading, line, pager } from "../parts.js";
 import { region } from "../region.js";
 
@@ -15,7 +15,8 @@ export function comparison(before, after) {
     const found = await read("comparison", { before, after, change, offset });
     const options = Object.entries(CHANGES).map(([value, label]) => [value, `${label} ${number(found.counts[value] ?? 0)}`]);
     return h("div.stack",
-      h("div", choices("Change", "change", change, options)),
+      h("div.row.spread", choices("Change", "change", change, options),
+        found.not_compared > 0 && line(`${count(found.not_compared, "item")} not compared: one of the runs did not try it, or gave it no verdict.`)),
       found.total ? found.rows.map(pair) : h("div.card", nothing(found.counts)),
       pager(found));
   });

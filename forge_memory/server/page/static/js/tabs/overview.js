@@ -18,7 +18,9 @@ export function overview() {
       h("section.card.stack",
         h("div.row.spread", h("h2", "Pass rate by run"), runs.length > 0 && runLegend()),
         runs.length ? runChart(runs) : empty("overview", "No attempt has a verdict yet",
-          "Record attempts with ", h("code", "item.record(…, passed=…)"), ", or run ", h("code", "forge-memory demo"), " to see an example. ", otherWaysIn())),
+          "Record attempts with ", h("code", "item.record(…, passed=…)"), ", or run ", h("code", "forge-memory demo"), " to see an example. ", otherWaysIn()),
+        runs.length > 0 && line("Wins and regressions count the items that the run before also judged.",
+          data.total_runs > runs.length && `Left out: ${count(data.total_runs - runs.length, "run")}, older or without a verdict.`)),
       h("div.columns",
         card("What it knows", knowledge(data.kinds)), card("Measured lift", lift(data.lift)), card("Incidents", incidents(data.incidents)), card("Health", health.element)));
   });
@@ -30,7 +32,7 @@ export function overview() {
 
 const card = (title, content) => h("section.card.stack", { "aria-label": title }, h("h2", title), content);
 
-function tiles(runs, { lessons }) {
+function tiles(runs, { lessons, latest: changes }) {
   const [first, last] = [runs[0], runs.at(-1)];
   const trend = (field) => {
     const change = last[field] / last.judged - first[field] / first.judged;
@@ -39,15 +41,19 @@ function tiles(runs, { lessons }) {
   const tile = (label, value, note, href) =>
     h("a.card.tile", { href }, h("span.quiet", label), h("strong", value), h("span.quiet.small", note));
   const latest = linkTo("runs", { run: last.id });
+  const unjudged = last.items > last.judged && `; leaves out ${count(last.items - last.judged, "item")} without a verdict`;
   return h("div.tiles",
-    tile("Latest pass rate", percent(last.passed / last.judged), trend("passed") || "in the only run so far", latest),
+    tile("Latest pass rate", percent(last.passed / last.judged), [trend("passed") || "in the only run so far", unjudged], latest),
     tile("At the first try", percent(last.first_try / last.judged), trend("first_try") || "in the only run so far", latest),
-    last.previous
-      ? tile("Regressions", number(last.regressions), `and ${count(last.wins, "win")} in the last run`,
-        linkTo("runs", { before: last.previous, after: last.id }))
+    changes
+      ? tile("Regressions", number(changes.counts.regressed ?? 0), against(changes), linkTo("runs", { before: changes.before, after: changes.after }))
       : tile("Regressions", "–", "needs a second run", linkTo("runs")),
     tile("Live lessons", number(lessons.live ?? 0),
       `${number(lessons.superseded ?? 0)} superseded, ${number(lessons.retired ?? 0)} retired${lessons.held ? `, ${number(lessons.held)} held` : ""}`, linkTo("lessons")));
+}
+
+function against({ before, counts }) {
+  return [`and ${count(counts.won ?? 0, "win")} against ${before}`, counts.not_compared > 0 && `; ${number(counts.not_compared)} not compared`];
 }
 
 function knowledge(kinds) {

@@ -23,7 +23,7 @@ function allRuns() {
     return h("div.card.flush", table("Runs", COLUMNS, found.rows), pager(found));
   });
   return {
-    element: h("div.stack", heading("Runs", "Wins and regressions are against the run before."), body.element),
+    element: h("div.stack", heading("Runs", "Wins and regressions are against the run before, on the items that both judged."), body.element),
     show: ({ offset }) => body.show({ offset }),
   };
 }
@@ -31,13 +31,16 @@ function allRuns() {
 const signed = (amount, sign, tone) => (amount ? h(`strong.toned.${tone}`, sign + number(amount)) : h("span.quiet", "0"));
 
 const COLUMNS = [
-  ["Run", "", (run) => [h("a.run-name", { href: linkTo("runs", { run: run.id }), "aria-label": run.id }, shortId(run.id)), h("div.wide-only", line(moment(run.started_at), !run.ended_at && "open"))]],
+  ["Run", "", (run) => [h("a.run-name", { href: linkTo("runs", { run: run.id }), "aria-label": run.id }, shortId(run.id)), h("div.wide-only", line(moment(run.started_at), run.open && "open"))]],
   ["Environment", "wide-only", (run) => environment(run.environment)],
   ["Passed", "", (run) => meter(share(run.passed, run.judged))],
   ["First try", "number.wide-only", (run) => percent(share(run.first_try, run.judged))],
-  ["Items", "number.wide-only", (run) => number(run.judged)],
+  ["Items", "number.wide-only", (run) => [number(run.judged), run.judged < run.items && line(`+${number(run.items - run.judged)} unjudged`)]],
   ["Attempts", "number.wide-only", (run) => number(run.attempts)],
-  ["Won / lost", "number", (run) => run.previous && [signed(run.wins, "+", "good"), h("span.quiet", " / "), signed(run.regressions, "−", "bad")]],
+  ["Won / lost", "number", (run) => run.previous && [
+    signed(run.wins, "+", "good"), h("span.quiet", " / "), signed(run.regressions, "−", "bad"),
+    run.compared < run.items && line(`on ${number(run.compared)} of ${number(run.items)}`),
+  ]],
   [h("span.unseen", "Comparison"), "number", (run) => run.previous &&
     h("a", { href: linkTo("runs", { before: run.previous, after: run.id }), "aria-label": `Compare ${run.id} with ${run.previous}` }, "Compare")],
 ];
@@ -46,7 +49,7 @@ function oneRun(id) {
   const about = region(async () => {
     const run = await read("run", { id });
     return h("div.row.spread",
-      h("div.row", environment(run.environment), line(moment(run.started_at), !run.ended_at && "open", run.target,
+      h("div.row", environment(run.environment), line(moment(run.started_at), run.open && "open", run.target,
         run.holdout > 0 && `${percent(run.holdout)} held out`)),
       run.previous && h("button", { onclick: () => go(linkTo("runs", { before: run.previous, after: id })) }, "Compare with the run before"));
   });
