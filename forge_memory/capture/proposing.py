@@ -88,14 +88,16 @@ def _said_again(found: Sequence[LocatedFinding], stored: Sequence[Fact]) -> list
     """An undated line whose fact has ended is news again, unless its transcript is being read once more."""
     holders = {id: fact for fact in stored for id in fact.statements}
     ended = {_gist(fact.text): fact for fact in stored if fact.state in ("historical", "superseded")}
-    captured = {at: fact for at, each in enumerate(found) if (fact := holders.get(_id(each.anchor, 0)))}
+    captured = {each.anchor for each in found if _id(each.anchor, 0) in holders}
+    places = {_gist(each.finding.text): at for at, each in enumerate(found)}
     renewed = list(found)
     for at, each in enumerate(found):
         old = ended.get(_gist(each.finding.text))
         if old is None or each.finding.line.at is not None:
             continue
-        is_alone = captured.keys() <= {at}
-        if is_alone or any(index < at and fact.id == old.superseded_by for index, fact in captured.items()):
+        successor = holders.get(old.superseded_by or "")
+        ended_at = places.get(_gist(successor.text)) if successor else None
+        if captured <= {each.anchor} if ended_at is None else ended_at < at:
             renewed[at] = each._replace(anchor=digest(each.anchor, old.id))
     return renewed
 

@@ -79,7 +79,7 @@ def _in_its_own_words(entry: Entry, erased: Collection[Entry], *, is_approved: b
 
     The sentence that a person approved is a fact in its own right, unless it quotes the erased one whole.
     """
-    stands = is_approved and not any(each.normalized in entry.normalized for each in erased)
+    stands = is_approved and not any(e.op == "state" and e.normalized in entry.normalized for e in erased)
     own = entry if stands else intake.worded(entry)
     labels = {label for each in erased for label in (*each.tags, *each.entities)}
     theirs = {term for each in erased for term in search_terms(f"{each.text} {each.value or ''}")}

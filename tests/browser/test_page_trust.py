@@ -81,7 +81,11 @@ def test_a_reviewer_sees_what_a_decision_will_do_and_is_named(visit, site, facts
 
 
 def test_a_message_says_what_really_happened(visit, site, facts):
-    facts.confirm(facts.remember("Lives in Bern", key="city", value="Bern", source="registry").id)
+    facts.confirm(
+        facts.remember(
+            "Lives in Bern", key="city", value="Bern", source="registry", valid_from="2020-01-01"
+        ).id
+    )
     page = visit(site, "facts")
     page.get_by_role("button", name="Add a fact").click()
     answer(page, "Add", text="Lived in Chur", key="city", user=f"{facts.user} ", **{"from": "2001-01-01"})
@@ -112,7 +116,7 @@ def test_dates_are_the_persons_own(visit, site, facts, zone):
 def test_the_page_and_recall_agree_and_a_try_leaves_no_trace(visit, site, operator):
     def packets():
         with operator._skill.database.transaction(all_users=True) as connection:
-            query = "SELECT (SELECT count(*) FROM packets), count(*) FROM items"
+            query = "SELECT (SELECT count(*) FROM packets) AS packets, count(*) FROM items"
             return tuple(connection.execute(query).fetchone())
 
     before = packets()

@@ -184,9 +184,9 @@ def test_a_page_past_the_end_is_the_last_one(server, memory):
 
 
 def test_a_try_sees_no_other_users_lessons(shared_server, private):
-    def tried(user, **asked):
+    def tried(bound, **asked):
         asked |= {"task": "quiet_billing", "environment": {"shop": "other"}}
-        return shared_server.client(user=user).post(f"/page/skills/{shared_server.skill}/try", json=asked)
+        return shared_server.client(user=bound).post(f"/page/skills/{shared_server.skill}/try", json=asked)
 
     assert SECRET in tried("u2").text and SECRET not in tried("u1").text
     assert tried("u1", user="u2").status_code == 403
