@@ -9,6 +9,7 @@ from dream.stages.supersede import supersessions_in
 from forge_memory.core.explanations import Factor
 from forge_memory.core.records import Packet
 from forge_memory.postgres.packets import ids_in
+from forge_memory.recall.briefing import is_spelled_out
 from forge_memory.recall.offers import Offer
 from forge_memory.recall.question import Question
 
@@ -60,6 +61,8 @@ def _reason(question: Question, packet: Packet, lesson: Lesson, considered: Cons
 
     if not lesson.is_servable:
         return f"it is {lesson.state}" + (f": {lesson.reason}" if lesson.reason else "")
+    if lesson.kind == "requirement" and is_spelled_out(lesson, considered.chosen):
+        return "the steps that were served already hold it"
     if is_among(considered.chosen):
         return "it did not fit the budget"
     if replaced := supersessions_in(lesson, question.environment):
@@ -67,7 +70,7 @@ def _reason(question: Question, packet: Packet, lesson: Lesson, considered: Cons
     if all(each.id != lesson.id for each in considered.current):
         return "a lesson with the same approach has stopped working here"
     if not is_among(considered.weighed):
-        return "it does not fit this task here, or is served only on its error"
+        return "it is served on its error" if lesson.errors else "it does not fit this task here"
     if not is_among(considered.allowed):
         return "its steps are those of a lesson that is retired or held"
     if packet.lessons:

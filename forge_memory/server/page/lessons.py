@@ -103,7 +103,7 @@ def _summary(lesson: Lesson) -> Row:
         "state": lesson.state,
         "user": lesson.user,
         "taught_for": [facts_of(each) for each in taught_for],
-        "way_out": lesson.procedure if lesson.kind == "pitfall" else (),
+        "gist": lesson.procedure if lesson.kind in ("pitfall", "requirement") else (),
         "passes": sum(trial.passed for trial in lesson.trials),
         "followed": len(lesson.trials),
     }

@@ -26,7 +26,8 @@ export function packetParts(packet, { factors = {}, undreamt } = {}) {
     packet.notes.map((each) => part(each.id,
       h("p", badge("note"), " ", link(each.id, each.read), h("span.quiet", ` showed ${count(each.tasks, "task")}:`)),
       h("pre.output", each.answer))),
-    packet.pitfalls.map((each) => part(each.id,
+    // A pitfall's confidence is in its way out.
+    packet.pitfalls.map((each) => part(each.way_out.length > 0 && each.id,
       h("p", badge("pitfall"), " ", link(each.id, each.error),
         h("span.quiet", ` ${count(each.tasks, "task")} met it, from `, h("code", each.action), each.way_out.length > 0 && ". The way out:")),
       commands(each.way_out))),

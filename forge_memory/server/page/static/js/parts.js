@@ -32,7 +32,7 @@ export const code = (text) => h("code", text);
 export const otherWaysIn = () => ["To start from logs, use ", code("forge-memory import"), ", or ", code("forge-memory migrate"), " for a gemma-forge store."];
 
 /** An id on one line. It is cut in the middle, since ids often differ only at their ends. */
-export function shortId(id, kept = 10) {
+export function shortId(id, kept = 8) {
   const letters = [...id];
   if (letters.length <= kept + 4) return h("span.one-line", id);
   return h("span.short-id", { title: id }, h("span.one-line", letters.slice(0, -kept).join("")), h("span", letters.slice(-kept).join("")));

@@ -80,7 +80,7 @@ function outcome({ proposed, proposals, lines, extractors, warnings, differences
   return [
     h(`div.note.${proposed ? "good" : "plain"}`,
       h("strong", proposed ? `${count(proposed, "fact")} ${stored ? "stored" : "proposed"}` : "Nothing new was found"),
-      line(`${count(lines, "line")} read by ${extractors.join(" and ")}`, known > 0 && `${known} already known`)),
+      line(`${count(lines, "line")} read by ${extractors.join(" and ")}`, known > 0 && `${known} already known, or proposed before`)),
     warnings.map((warning) => h("p.note.warn.small", warning)),
     differences && section("Second opinion",
       differences.length ? differences.slice(0, MOST_DIFFERENCES).map(difference) : h("p.quiet", "The two agree."),

@@ -63,7 +63,8 @@ function approval(fact, outcome, effects, quoted) {
     ["Said as", !quoted && !isRepeat && isCompleted(outcome) && fact.text],
     ["Key", keyAndValue(fact)],
     ["True", validity(outcome)],
-    ["Source", [fact.source, fact.basis !== "claim" && `an ${fact.basis}`, `${percent(fact.confidence)} confident`].filter(Boolean).join(", ")],
+    ["Source", fact.source],
+    ["Confidence", `${percent(fact.confidence)}${fact.basis === "claim" ? "" : `, as an ${fact.basis}`}`],
     ["Tags", !quoted && [...fact.tags, ...fact.entities].join(", ")],
     ["If approved", [h("p", result, badge(outcome.state), outcome.state !== "current" && h("span.quiet", ` ${reasonOf(outcome)}`)), others.map(effect)]],
   ], "wrapping");
@@ -80,12 +81,12 @@ function dispute({ facts, seen }, viewer) {
   const settle = (fact) => async () => whatBecameOf(await decide("confirm", fact, seen), "Dispute settled");
   return h("article.card.flush", { "aria-label": "Dispute", "data-key": first.id },
     h("div.card-head.row", badge("disputed"), line(whose(first), first.key && code(first.key),
-      h("a", { href: linkTo("facts", { user: first.user, id: first.id }) }, "timeline"),
-      viewer.may.review && "The side that you do not pick is marked as never true.")),
+      h("a", { href: linkTo("facts", { user: first.user, id: first.id }) }, "timeline"))),
     h("div.sides.narrow", facts.map((fact) => h("div.stack.tight",
       h("h2.prose", sentence(fact)),
       line(fact.value && code(fact.value), fact.sources.join(", "), fact.agent, `${percent(fact.confidence)} confident`, validity(fact)),
-      viewer.may.review && h("div.row.decides", actionButton("This is right", settle(fact)))))));
+      viewer.may.review && h("div.row.decides", actionButton("This is right", settle(fact)))))),
+    viewer.may.review && h("div.pager", line("The side that you do not pick is marked as never true.")));
 }
 
 function askToEdit(fact, seen) {

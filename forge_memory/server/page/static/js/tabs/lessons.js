@@ -39,7 +39,7 @@ async function list(asked) {
 function row(lesson) {
   return listRow(lesson.id,
     h("strong.clamp", lesson.text),
-    lesson.way_out.length > 0 && h("span.small.quiet.one-line", "Way out: ", h("code", lesson.way_out.join("; "))),
+    lesson.gist.length > 0 && h("span.small.quiet.one-line", lesson.kind === "pitfall" ? "Way out: " : "Step: ", h("code", lesson.gist.join("; "))),
     h("span.row.small.quiet",
       badge(lesson.state),
       lesson.kind !== "procedure" && badge(lesson.rule ? "rule" : lesson.kind),

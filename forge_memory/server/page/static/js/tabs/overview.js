@@ -21,7 +21,7 @@ export function overview() {
           "Record attempts with ", h("code", "item.record(…, passed=…)"), ", or run ", h("code", "forge-memory demo"), " to see an example. ", otherWaysIn()),
         runs.length > 0 && line("Wins and regressions count the items that the run before also judged.",
           data.total_runs > runs.length && `Left out: ${count(data.total_runs - runs.length, "run")}, older or without a verdict.`)),
-      h("div.columns",
+      h("div.columns.wide",
         card("What it knows", knowledge(data.kinds)), card("Measured lift", lift(data.lift)), card("Incidents", incidents(data.incidents)), card("Health", health.element)));
   });
   return {

@@ -30,6 +30,14 @@ function allRuns() {
 
 const signed = (amount, sign, tone) => (amount ? h(`strong.toned.${tone}`, sign + number(amount)) : h("span.quiet", "0"));
 
+function wonAndLost(run) {
+  if (!run.compared) return run.previous && line("none shared");
+  return [
+    signed(run.wins, "+", "good"), h("span.quiet", " / "), signed(run.regressions, "−", "bad"),
+    run.compared < run.items && line(`on ${number(run.compared)} of ${number(run.items)}`),
+  ];
+}
+
 const COLUMNS = [
   ["Run", "", (run) => [h("a.run-name", { href: linkTo("runs", { run: run.id }), "aria-label": run.id }, shortId(run.id)), h("div.wide-only", line(moment(run.started_at), run.open && "open"))]],
   ["Environment", "wide-only", (run) => environment(run.environment)],
@@ -37,11 +45,8 @@ const COLUMNS = [
   ["First try", "number.wide-only", (run) => percent(share(run.first_try, run.judged))],
   ["Items", "number.wide-only", (run) => [number(run.judged), run.judged < run.items && line(`+${number(run.items - run.judged)} unjudged`)]],
   ["Attempts", "number.wide-only", (run) => number(run.attempts)],
-  ["Won / lost", "number", (run) => run.previous && [
-    signed(run.wins, "+", "good"), h("span.quiet", " / "), signed(run.regressions, "−", "bad"),
-    run.compared < run.items && line(`on ${number(run.compared)} of ${number(run.items)}`),
-  ]],
-  [h("span.unseen", "Comparison"), "number", (run) => run.previous &&
+  ["Won / lost", "number", wonAndLost],
+  [h("span.unseen", "Comparison"), "number.wide-only", (run) => run.previous &&
     h("a", { href: linkTo("runs", { before: run.previous, after: run.id }), "aria-label": `Compare ${run.id} with ${run.previous}` }, "Compare")],
 ];
 

@@ -32,10 +32,15 @@ export function trying(viewer, linked) {
     try {
       const asked = { task, error, environment: environmentIn(environment), category: category.trim() || null, user: user?.trim() || null };
       problem.hidden = true;
-      result.show({ asked, tries: ++tries }).then(() => result.element.scrollIntoView({ block: "nearest" }));
+      result.show({ asked, tries: ++tries }).then(reveal);
     } catch (failure) {
       fill(problem, failure.message).hidden = false;
     }
+  }
+
+  /** On a phone, the answer is below the form. */
+  function reveal() {
+    if (result.element.getBoundingClientRect().top > innerHeight / 2) result.element.scrollIntoView();
   }
 
   draft(box, "try");
