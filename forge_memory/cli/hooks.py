@@ -52,11 +52,22 @@ def install(root: Path, **options: Any) -> None:
     notice(f"Added the hooks to {root / SETTINGS_FILE}, for the skill {config.skill}.")
     for note in notes:
         notice(note)
+    notice("Each request's steps and their output are recorded, to learn pitfalls and notes from.")
     notice(
-        f"An attempt is recorded when `{config.test_command}` goes from red to green."
+        f"A pass is recorded when `{config.test_command}` goes from red to green."
         if config.test_command
-        else "No attempts will be recorded, as no test command was found. Run this again with --test-command."
+        else "No passes will be recorded, as no test command was found. Run this again with --test-command."
     )
+
+
+@hooks.command()
+@repository_option
+def upgrade(root: Path) -> None:
+    """Bring hooks that an earlier release installed up to date. Their settings stay."""
+    from forge_memory.hooks import installing
+
+    installing.upgrade(root)
+    notice("The hooks are up to date.")
 
 
 @hooks.command()
@@ -76,5 +87,8 @@ def status(root: Path, as_json: bool) -> None:
     from forge_memory.hooks import installing
 
     found = installing.status(root)
-    lines = (f"{name.replace('_', ' ')}: {'-' if v in (None, '') else v}" for name, v in vars(found).items())
+    shown = vars(found) | {"missing_hooks": ", ".join(found.missing_hooks)}
+    lines = (f"{name.replace('_', ' ')}: {'-' if v in (None, '') else v}" for name, v in shown.items())
     show(found, as_json, "\n".join(lines))
+    if found.missing_hooks:
+        notice("`forge-memory hooks upgrade` adds the missing hooks.")

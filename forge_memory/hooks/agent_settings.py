@@ -18,7 +18,10 @@ _MATCHERS = {
     "SessionStart": None,
     "UserPromptSubmit": None,
     "PostToolUse": "|".join(("Bash", *EDIT_TOOLS)),
-    "PostToolUseFailure": "Bash",
+    "PostToolUseFailure": None,
+    "SubagentStart": None,
+    "Stop": None,
+    "SessionEnd": None,
 }
 
 
@@ -38,6 +41,10 @@ class AgentSettings:
 
     def has_hooks(self) -> bool:
         return _OURS in json.dumps(self._data.get("hooks", {}))
+
+    def missing_hooks(self) -> list[str]:
+        """The events that an earlier release had no hook for."""
+        return [each for each in _MATCHERS if _OURS not in json.dumps(self._data.get("hooks", {}).get(each))]
 
     def hooks_folder(self) -> Path | None:
         """The one that our hooks are given."""

@@ -1,6 +1,8 @@
 """One repository's settings. They may hold credentials, so they live in the home folder."""
 
+import contextlib
 import json
+import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -9,9 +11,10 @@ from forge_memory.core.private_files import write_private
 from forge_memory.core.settings import Settings
 from forge_memory.hooks.entry import CONFIG
 
-SESSIONS = "sessions"
+SESSIONS, TOLD, UNREAD, READ = "sessions", "told", "unread", "read"
 OUTBOX = "outbox"
 """Where an earlier release kept the repairs that it had not recorded yet."""
+_KEPT_SECONDS = 7 * 86_400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,3 +44,10 @@ class Config:
 
 def folder_for(repository: Path) -> Path:
     return Settings.from_environment().home / "hooks" / digest(str(repository))
+
+
+def remove_stale(folder: Path) -> None:
+    for file in folder.iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                file.unlink()

@@ -12,10 +12,12 @@ from typing import Any
 from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.decoding import to_text
 from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.reading.claude_code import users_words
+from forge_memory.core.reading.sessions import only_assents, request_id
 from forge_memory.hooks.checkouts import checkout_of
-from forge_memory.hooks.prompts import users_words
 
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_AGENT_TASKS = ("subagent", "teammate", "workflow")
 _OUTPUT_END_BYTES = 64_000
 _TRUNCATED = re.compile(r"\d (?:characters|lines) truncated\] \.\.\.")
 
@@ -30,7 +32,14 @@ class Event:
     cwd: Path
     root: Path | None
     """The checkout that it happened in. None outside the repository."""
+    transcript: Path | None = None
     prompt: str = ""
+    """Empty also if it only says to go on."""
+    request: str = ""
+    """The item that the prompt asks for."""
+    compacted: bool = False
+    pauses: bool = False
+    """The session's agents have all stopped, for now."""
     command: str | None = None
     edit: dict[str, Any] | None = None
     """As an action, with its path relative to the checkout."""
@@ -80,6 +89,8 @@ def _event(given: Any, file: Path, repository: str) -> Event:
     printed, is_whole = _printed(response)
     error, agent = given.get("error"), inputs.optional_identifier(given.get("agent_id") or None, "agent_id")
     said = (error, printed, response.get("stderr"))
+    words, transcript = users_words(given.get("prompt") or ""), given.get("transcript_path")
+    at_work = (each.get("type") in _AGENT_TASKS for each in given.get("background_tasks") or ())
     return Event(
         name=inputs.identifier(given["hook_event_name"], "hook_event_name"),
         session=inputs.identifier(given["session_id"], "session_id"),
@@ -87,7 +98,12 @@ def _event(given: Any, file: Path, repository: str) -> Event:
         agent=agent or "",
         cwd=cwd,
         root=root,
-        prompt=inputs.text(users_words(given.get("prompt") or ""), "prompt", inputs.LONGEST_TITLE),
+        transcript=Path(os.path.expanduser(transcript)) if transcript else None,  # noqa: PTH111
+        prompt="" if only_assents(words) else inputs.text(words, "prompt", inputs.LONGEST_TITLE),
+        request=request_id(given["session_id"], words),
+        compacted=given.get("source") == "compact",
+        pauses=given["hook_event_name"] == "SessionEnd"
+        or (given["hook_event_name"] == "Stop" and not any(at_work)),
         command=inputs.text(arguments["command"], "command", inputs.LONGEST_ACTION)
         if tool == "Bash"
         else None,

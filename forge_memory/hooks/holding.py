@@ -1,4 +1,4 @@
-"""Repairs that the memory turned away wait in a spool of the hooks' own.
+"""Attempts that the memory turned away wait in a spool of the hooks' own.
 
 Other spools are bound to one token. This one goes with the repository, so a new install empties it.
 """
@@ -29,7 +29,7 @@ class Holding:
         self._spool = Spool.of(self._settings.home, self.skill, "hooks", config.repository)
 
     def execute(self, request: Request[Answer]) -> Answer:
-        # A repair's ids are its own, so whatever is already stored under one is this write.
+        # An attempt's ids are its own, so whatever is already stored under one is this write.
         write, answer = as_write(request, fresh_id=True)
         if write:
             self._describe()

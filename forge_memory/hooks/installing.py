@@ -16,11 +16,12 @@ from forge_memory.core.errors import ForgeMemoryError, NotFoundError
 from forge_memory.core.masking import PATTERNS_SETTING, check_patterns
 from forge_memory.core.names import skill_name
 from forge_memory.core.private_files import explaining_os_errors, make_private_folder
+from forge_memory.core.repositories import git
 from forge_memory.core.settings import Settings
 from forge_memory.hooks import entry, naming
 from forge_memory.hooks.agent_settings import SETTINGS_FILE, AgentSettings
-from forge_memory.hooks.config import OUTBOX, SESSIONS, Config, folder_for
-from forge_memory.hooks.repository import git, guess_test_command
+from forge_memory.hooks.config import OUTBOX, SESSIONS, UNREAD, Config, folder_for
+from forge_memory.hooks.repository import guess_test_command
 from forge_memory.hooks.suite import check_test_command
 from forge_memory.spool.files import spools_under
 
@@ -36,6 +37,8 @@ class Status:
     worker_running: bool
     waiting_events: int
     waiting_attempts: int
+    waiting_sessions: int
+    missing_hooks: list[str]
     log: Path
     last_log_line: str
 
@@ -91,10 +94,7 @@ def install(
         (folder / ".gitignore").write_text("*\n")
         _retire(folder)
         config.save(folder)
-    settings.add_hooks(shlex.join([sys.executable, "-I", "-S", entry.__file__, str(folder)]))
-    with explaining_os_errors(root):
-        settings.save()
-        _keep_out_of_git(root)
+    _write_hooks(settings, root, folder)
     notes = [
         f"{path} is another repository, and uses this skill too. To keep them apart, give --skill."
         for path, each in others.items()
@@ -105,6 +105,17 @@ def install(
             f"There is also a skill {origin.plain_skill}. If it is this repository's, give it as --skill."
         )
     return config, notes
+
+
+def upgrade(root: Path) -> None:
+    """Write this release's hooks and restart the worker. The configuration stays."""
+    settings, folder, config = _installed(root)
+    with explaining_os_errors(folder):
+        try:
+            _stop_worker(folder)
+        finally:
+            config.save(folder)
+    _write_hooks(settings, root, folder)
 
 
 def uninstall(root: Path) -> bool:
@@ -125,10 +136,7 @@ def uninstall(root: Path) -> bool:
 
 
 def status(root: Path) -> Status:
-    settings, folder = AgentSettings(root / SETTINGS_FILE), folder_for(root)
-    config = Config.load(folder)
-    if config is None or not settings.has_hooks():
-        raise NotFoundError(f"{root} has no hooks. `forge-memory hooks install` adds them.")
+    settings, folder, config = _installed(root)
     log = folder / entry.LOG
     return Status(
         settings=settings.path,
@@ -138,9 +146,26 @@ def status(root: Path) -> Status:
         worker_running=entry.is_worker_alive(str(folder / entry.LOCK)),
         waiting_events=len(list((folder / entry.EVENTS).glob("*.json"))),
         waiting_attempts=len(list((folder / OUTBOX).glob("*.json"))) + _spooled_attempts(config.skill),
+        waiting_sessions=len(list((folder / UNREAD).glob("*.json"))),
+        missing_hooks=settings.missing_hooks(),
         log=log,
         last_log_line=to_text(log.read_bytes()).strip().rpartition("\n")[2] if log.exists() else "",
     )
+
+
+def _installed(root: Path) -> tuple[AgentSettings, Path, Config]:
+    settings, folder = AgentSettings(root / SETTINGS_FILE), folder_for(root)
+    config = Config.load(folder)
+    if config is None or not settings.has_hooks():
+        raise NotFoundError(f"{root} has no hooks. `forge-memory hooks install` adds them.")
+    return settings, folder, config
+
+
+def _write_hooks(settings: AgentSettings, root: Path, folder: Path) -> None:
+    settings.add_hooks(shlex.join([sys.executable, "-I", "-S", entry.__file__, str(folder)]))
+    with explaining_os_errors(root):
+        settings.save()
+        _keep_out_of_git(root)
 
 
 def _spooled_attempts(skill: str) -> int:

@@ -5,18 +5,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote
 
 from dream.model import digest
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.names import LONGEST_NAME
+from forge_memory.core.repositories import git, source_of
 from forge_memory.hooks.agent_settings import SETTINGS_FILE, AgentSettings
 from forge_memory.hooks.checkouts import checkout_of
 from forge_memory.hooks.config import Config, folder_for
-from forge_memory.hooks.repository import git
 
-_URL = re.compile(r"[\w+.-]+://(?:[^/]*@)?([^/]+?)(?::\d*)?/(.*)|(?:[^/]*@)?([^/:]+):(.*)")
-_MOST_HOPS = 10
 _KEY_LENGTH = 8
 
 
@@ -38,7 +35,7 @@ class Origin:
 def origin_of(root: Path) -> Origin:
     """By its remote, or else by where it is. A first commit would join all that began from one template."""
     inside = (git(root, "rev-parse", "--show-prefix") or "").rstrip("/")
-    place, name = _source(root)
+    place, name = source_of(root)
     return Origin(digest(place, inside), inside.rpartition("/")[2] or name)
 
 
@@ -82,22 +79,3 @@ def note_skill(root: Path, skill: str) -> None:
 
 def _setting(root: Path) -> str:
     return f"forge-memory./{git(root, 'rev-parse', '--show-prefix') or ''}.skill"
-
-
-def _source(root: Path) -> tuple[str, str]:
-    """What it was cloned from, through any clones on this machine, and the name of that."""
-    for _ in range(_MOST_HOPS):
-        shared = git(root, "rev-parse", "--git-common-dir")
-        if shared is None:
-            break
-        root = (root / shared).resolve()
-        root = root.parent if root.name in (".git", ".bare") else root
-        remotes = (git(root, "remote") or "").split()
-        if not remotes:
-            break
-        url = git(root, "remote", "get-url", "origin" if "origin" in remotes else remotes[0]) or ""
-        if not url.startswith("file://") and (found := _URL.fullmatch(url)):
-            host, path = found[1] or found[3], (found[2] or found[4] or "").strip("/").removesuffix(".git")
-            return f"{host}/{path}".lower(), path.rpartition("/")[2]
-        root = (root / (unquote(url.removeprefix("file://")) if url.startswith("file://") else url)).resolve()
-    return str(root), root.name.removesuffix(".git")

@@ -2,10 +2,11 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Sequence
 from fnmatch import fnmatch
 from pathlib import Path
+
+from forge_memory.core.repositories import git
 
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?|specs?|__tests__|__snapshots__|testdata|e2e)/"
@@ -21,15 +22,6 @@ _TEST_COMMANDS = (
     ("package.json", '"test"', "npm test"),
     ("Makefile", "\ntest:", "make test"),
 )
-
-
-def git(folder: Path, *arguments: str) -> str | None:
-    """None where it fails, as it does outside a repository."""
-    try:
-        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, timeout=20, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return os.fsdecode(done.stdout).removesuffix("\n")
 
 
 def root_of(folder: Path) -> Path:

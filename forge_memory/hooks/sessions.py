@@ -1,8 +1,6 @@
 """Follow each agent of each session, in each checkout, from red tests to green."""
 
-import contextlib
 import json
-import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -14,14 +12,13 @@ from dream.text.words import shorten
 from dream.traces.steps import steps_of
 from forge_memory.core import inputs, nested_inputs
 from forge_memory.core.private_files import write_private
-from forge_memory.hooks.config import SESSIONS, Config
+from forge_memory.hooks.config import SESSIONS, Config, remove_stale
 from forge_memory.hooks.events import Event
 from forge_memory.hooks.repository import changes_to_tests, is_test_file
 from forge_memory.hooks.suite import SuiteRun, complaint
 
 _MOST_ACTIONS = 300
 _LONGEST_STEP_OUTPUT = 1_000
-_KEPT_SECONDS = 7 * 86_400
 
 
 @dataclass(kw_only=True)
@@ -64,10 +61,10 @@ class Sessions:
         self._folder, self._config, self._record = folder, config, record
         self._last_edits: dict[tuple[Path, Path], int] = {}
         """When each agent last changed a file, by the checkout and the agent's state file."""
-        for file in (folder / SESSIONS).iterdir():
-            with contextlib.suppress(FileNotFoundError):
-                if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                    file.unlink()
+        remove_stale(folder / SESSIONS)
+
+    def last_prompt(self, event: Event) -> str:
+        return _load(self._main_file(event)).prompt
 
     def repair_after(self, event: Event, run: SuiteRun) -> Repair:
         """The repair that this red run belongs to. Nothing is changed."""
@@ -77,10 +74,8 @@ class Sessions:
         if event.prompt and not event.agent:
             file = self._main_file(event)
             state = _load(file)
-            _save(
-                file,
-                state if state.prompt == event.prompt else _State(prompt=event.prompt, repair=state.repair),
-            )
+            new = _State(prompt=event.prompt, repair=state.repair, recorded=[event.request])
+            _save(file, state if state.prompt == event.prompt else new)
         elif event.root and (event.command or event.edit):
             self._follow_step(event, event.root, run)
 
@@ -111,7 +106,7 @@ class Sessions:
         return self._folder / SESSIONS / f"{digest(event.session, event.agent, str(event.root))}.json"
 
     def _begin(self, event: Event, run: SuiteRun) -> Repair:
-        prompt = _load(self._main_file(event)).prompt
+        prompt = self.last_prompt(event)
         # Both, so that the next prompt like it and the next failure like it each find this.
         title = " | ".join(filter(None, (shorten(prompt, 200), complaint(event.output))))
         return Repair(
@@ -153,6 +148,9 @@ class Sessions:
         touched = {path for path, at_ns in changes.items() if at_ns > repair.since_ns}
         repair.edited_tests = sorted({*repair.edited_tests, *touched, *(set(repair.tests) - changes.keys())})
         repair.tests, repair.output, repair.ended_ns = [], event.output, event.at_ns
+        if event.transcript and event.transcript.is_file():
+            # The request's own attempt will have these errors. Here too, they would count as two tasks'.
+            repair.actions = [each | {"output": ""} if "output" in each else each for each in repair.actions]
         self._record(repair)
         main = _load(self._main_file(event))
         _save(self._main_file(event), replace(main, recorded=[*main.recorded, repair.item, repair.attempt]))

@@ -3,12 +3,14 @@
 import contextlib
 import json
 import socket
+import threading
 import time
 from dataclasses import replace
 from pathlib import Path
 
 from forge_memory.core.decoding import to_text
 from forge_memory.core.observing import events
+from forge_memory.hooks.briefings import Answer, Briefings
 from forge_memory.hooks.checkouts import checkout_of
 from forge_memory.hooks.client import HookClient
 from forge_memory.hooks.config import Config
@@ -16,6 +18,7 @@ from forge_memory.hooks.entry import DEADLINE_SECONDS, EVENTS, SOCKET
 from forge_memory.hooks.events import Event, read_event
 from forge_memory.hooks.sessions import Sessions
 from forge_memory.hooks.suite import SuiteRun, suite_run
+from forge_memory.hooks.transcripts import Transcripts
 
 _QUIET_SECONDS = 5
 _IDLE_SECONDS = 30 * 60
@@ -27,12 +30,26 @@ class Worker:
         self._folder, self._config = folder, config
         self._client = HookClient(config)
         self._sessions = Sessions(folder, config, self._client.record)
-        self._answers: dict[str, bytes] = {}
+        self._briefings = Briefings(folder, self._client)
+        self._transcripts = Transcripts(folder, self._client.record_request)
+        self._learner = threading.Thread(target=self._transcripts.prune)
+        self._answers: dict[str, tuple[Event, Answer]] = {}
         self._waiting: dict[str, socket.socket] = {}
 
     def serve(self) -> None:
         """Until it has been idle for long, or its configuration changes."""
         self._client.start(self._folder)
+        self._learner.start()
+        try:
+            self._listen()
+        finally:
+            self._learner.join()
+
+    def _learn(self) -> None:
+        self._transcripts.read_due()
+        self._client.dream()
+
+    def _listen(self) -> None:
         with socket.socket(socket.AF_UNIX) as listener:
             Path(SOCKET).unlink(missing_ok=True)
             listener.bind(SOCKET)
@@ -47,8 +64,11 @@ class Worker:
                     hook, _ = listener.accept()
                 except TimeoutError:
                     self._answers.clear()
-                    self._client.retry()
-                    self._client.dream()
+                    # Beside the loop, so that the next prompt does not wait for it.
+                    if not self._learner.is_alive():
+                        self._client.retry()
+                        self._learner = threading.Thread(target=self._learn)
+                        self._learner.start()
                 else:
                     self._answer(hook)
                     asked_at = time.monotonic()
@@ -66,31 +86,39 @@ class Worker:
         for name in self._waiting.keys() & self._answers.keys():
             # The hook may have met its deadline.
             with self._waiting.pop(name) as hook, contextlib.suppress(OSError):
-                hook.sendall(self._answers.pop(name))
+                event, answer = self._answers.pop(name)
+                if len(answer.text) <= _LONGEST_CONTEXT:
+                    hook.sendall(_as_output(event, answer.text))
+                    answer.on_delivery()
 
     def _read_events(self) -> None:
         for file in sorted((self._folder / EVENTS).glob("*.json")):
             try:
                 event = read_event(file, self._config.repository)
                 event, run = with_suite_run(event, self._config)
-                self._answers[file.name] = _as_output(event, self._context(event, run))
+                self._answers[file.name] = event, self._context(event, run)
                 # The hook goes first: following the session may look at every test file.
                 self._reply()
+                self._transcripts.note(event)
                 self._sessions.follow(event, run)
             except Exception as error:  # One odd event must not stop those after it.
                 events.failure("hook.event_skipped", error)
             file.unlink(missing_ok=True)
 
-    def _context(self, event: Event, run: SuiteRun | None) -> str:
+    def _context(self, event: Event, run: SuiteRun | None) -> Answer:
+        if event.compacted:
+            self._briefings.note_compaction(event)
         # Nobody is waiting for an old event's packet, and it must not be logged as served.
         if time.time() - event.at_ns / 1e9 > DEADLINE_SECONDS:
-            return ""
-        if event.prompt.strip():
-            return self._client.for_prompt(event.prompt)
+            return Answer()
+        if event.name in ("UserPromptSubmit", "SubagentStart"):
+            return self._briefings.brief(event, event.prompt.strip())
+        if event.compacted:
+            return self._briefings.brief(event, "" if event.agent else self._sessions.last_prompt(event))
         if run and run.passed is False:
-            return self._client.for_failure(event, self._sessions.repair_after(event, run))
-        failed = event.command and not event.succeeded and not event.unfinished
-        return self._client.for_failure(event, None) if failed else ""
+            return Answer(self._client.for_failure(event, self._sessions.repair_after(event, run)))
+        failed = not event.succeeded and not event.unfinished
+        return Answer(self._client.for_failure(event, None) if failed else "")
 
 
 def with_suite_run(event: Event, config: Config) -> tuple[Event, SuiteRun | None]:
@@ -112,7 +140,7 @@ def with_suite_run(event: Event, config: Config) -> tuple[Event, SuiteRun | None
 
 
 def _as_output(event: Event, context: str) -> bytes:
-    if not context or len(context) > _LONGEST_CONTEXT:
+    if not context:
         return b""
     answer = {"hookEventName": event.name, "additionalContext": context}
     return json.dumps({"hookSpecificOutput": answer}).encode()

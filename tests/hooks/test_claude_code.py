@@ -4,7 +4,10 @@ import json
 import os
 
 import pytest
+from click.testing import CliRunner
 
+from forge_memory.cli.main import cli
+from forge_memory.hooks import installing
 from tests.hooks.conftest import git
 from tests.hooks.scripted_claude import run_claude
 
@@ -49,7 +52,7 @@ def test_a_session_in_a_worktree_with_a_subagent_and_long_output(project, memory
         PROGRAM, project.root, tmp_path, {PROMPT: script, helper["prompt"]: aside}, "--worktree", "fox"
     )
     project.settle()
-    (attempt,) = memory.attempts()
+    (attempt,) = (each for each in memory.attempts() if each.passed)
     edits = [each["args"] for each in attempt.actions if "args" in each]
     assert [(each["file_path"], each["new_string"]) for each in edits] == [
         ("prices.py", "0.3"),
@@ -61,3 +64,42 @@ def test_a_session_in_a_worktree_with_a_subagent_and_long_output(project, memory
     )
     sessions = "".join(each.read_text() for each in (project.folder / "sessions").iterdir())
     assert PROMPT in sessions and "task-notification" not in sessions
+
+
+def test_work_with_no_tests_is_learned_once_and_briefed_again_after_a_compaction(project, memory, tmp_path):
+    (project.root / "shop.db").write_bytes(bytes(range(256)))
+    project.command("install")
+    helper = {"description": "Look", "prompt": "List the tests", "subagent_type": "general-purpose"}
+
+    def run(scripts, *flags):
+        """What the model was last sent, for each agent."""
+        requests = run_claude(PROGRAM, project.root, tmp_path, scripts, *flags)
+        sent = [json.dumps(each["messages"]) for each in requests if each.get("tools")]
+        return [next((each for each in reversed(sent) if prompt in each), "") for prompt in scripts]
+
+    work = [("Read", {"file_path": str(project.root / "shop.db")}), bash("sh5 -c ls"), bash("sh -c ls")]
+    run({"Count the orders": work})
+    run({"Why is the report empty?": [*work, ("Agent", helper)], helper["prompt"]: [bash("ls tests")]})
+    project.until(lambda: not installing.status(project.root).waiting_sessions)
+    titles = ["Count the orders", "List the tests", "Why is the report empty?"]
+    assert sorted((each.title, each.passed) for each in memory.attempts()) == [
+        (each, None) for each in titles
+    ]
+    imported = CliRunner().invoke(cli, ["import", str(tmp_path / ".claude/projects"), "--json"])
+    assert json.loads(imported.stdout)["added"]["attempts"] == 0
+
+    project.until(lambda: len(memory.recall("Translate the banner").pitfalls) == 2)
+    told = "sh5: command not found"
+    requests = run_claude(
+        PROGRAM, project.root, tmp_path, {"Translate the banner": [("Agent", helper)], helper["prompt"]: []}
+    )
+    sent = {
+        json.dumps(each["messages"][0]): json.dumps(each["messages"])
+        for each in requests
+        if each.get("tools")
+    }
+    assert [(each.count(told), each.count("binary files")) for each in sent.values()] == [(1, 1), (1, 1)]
+    assert run({"Now the footer": []}, "--continue")[0].count(told) == 1
+    run({"/compact": []}, "--continue")
+    (after,) = run({"And the header": []}, "--continue")
+    assert after.count(told) == 1 and "Now the footer" not in after

@@ -11,7 +11,7 @@ THEIRS = {
     "env": {"GRUSS": "Grüße"},
     "hooks": {
         "PostToolUse": [{"matcher": "Edit", "hooks": [{"type": "command", "command": "ruff format"}]}],
-        "Stop": [],
+        "Notification": [],
     },
 }
 

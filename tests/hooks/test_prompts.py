@@ -1,6 +1,6 @@
 import pytest
 
-from forge_memory.hooks.prompts import users_words
+from forge_memory.core.reading.claude_code import users_words
 
 DONE = "<task-notification>\n<task-id>b1</task-id>\n<status>completed</status>\n</task-notification>"
 

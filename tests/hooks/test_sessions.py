@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from dream.model import digest
+from forge_memory.core.reading.sessions import request_id
 from forge_memory.hooks.config import Config
 from forge_memory.hooks.events import read_event
 from forge_memory.hooks.sessions import Sessions
@@ -178,4 +179,8 @@ def test_a_session_that_the_last_release_began_is_finished(desk):
     assert desk.fixes() == [["make"]]
     assert json.loads(file.read_text())["recorded"] == ["fix-1", desk.repairs[0].attempt]
     desk.send("UserPromptSubmit", prompt="Next")
-    assert json.loads(file.read_text()) == {"prompt": "Next", "repair": None, "recorded": []}
+    assert json.loads(file.read_text()) == {
+        "prompt": "Next",
+        "repair": None,
+        "recorded": [request_id("s", "Next")],
+    }
