@@ -51,11 +51,13 @@ def _round(root: Path, number: int) -> list[tuple[str, str, dict[str, Any]]]:
     other = {"tool_name": "Bash", "tool_input": {"command": f"python {path}"}}
     edit = {"file_path": str(root / path), "old_string": "old", "new_string": f"newer_{number}"}
     return [
-        ("prompt", "UserPromptSubmit", {"prompt": prompt}),
+        ("first prompt", "UserPromptSubmit", {"prompt": prompt}),
         ("red tests", "PostToolUseFailure", {**tests, "error": f"Exit code 1\n{failure}"}),
         ("failed command", "PostToolUseFailure", {**other, "error": failure.partition(" - ")[2]}),
         ("edit", "PostToolUse", {"tool_name": "Edit", "tool_input": edit}),
         ("green tests", "PostToolUse", {**tests, "tool_response": {"stdout": "1 passed"}}),
+        ("end of a turn", "Stop", {}),
+        ("later prompt", "UserPromptSubmit", {"prompt": _task(number + 1)[0]}),
     ]
 
 
@@ -81,7 +83,8 @@ def _measure(root: Path, rounds: int) -> None:
     results = defaultdict(list)
     for number in range(rounds):
         for name, event, fields in _round(root, number):
-            results[name].append(_fire(root, event, fields))
+            session = {"session_id": f"round-{number}", "transcript_path": str(root / f"{number}.jsonl")}
+            results[name].append(_fire(root, event, fields | session))
     print("| Hook | Median ms | 95th percentile | Slowest | With a packet |\n|---|---|---|---|---|")
     for name, samples in results.items():
         median, high, most = np.percentile([time for time, _ in samples], [50, 95, 100])

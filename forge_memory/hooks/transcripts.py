@@ -68,8 +68,8 @@ class Transcripts:
         for path in filter(Path.is_file, [transcript, *subagents]):
             # It holds no text, and `forget` leaves it: what was erased must not be recorded again.
             file, size = self._read / f"{digest(str(path))}.json", path.stat().st_size
-            before = json.loads(file.read_bytes()) if file.exists() else {"size": 0, "steps": {}}
-            if size == before["size"]:
+            before: dict[str, Any] = json.loads(file.read_bytes()) if file.exists() else {"steps": {}}
+            if size == before.get("size"):
                 continue
             steps: dict[str, int] = before["steps"]
             try:
