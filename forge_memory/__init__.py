@@ -37,6 +37,7 @@ from forge_memory.core.records import (
     SkillOptions,
     Workflow,
 )
+from forge_memory.core.retention import Droppable
 from forge_memory.core.settings import Embedder, Endpoint, Settings
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ __all__ = [
     "ConflictError",
     "DeadEnd",
     "DreamReport",
+    "Droppable",
     "Embedder",
     "Endpoint",
     "Explanation",

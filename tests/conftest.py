@@ -89,6 +89,27 @@ def skill(postgres_url, closed_port, monkeypatch):
 
 
 @pytest.fixture
+def empty_database(postgres_url, skill, monkeypatch):
+    """For a test that needs a database to itself."""
+    import psycopg
+    from psycopg.conninfo import make_conninfo
+
+    from forge_memory.postgres.connections import close_pool
+    from forge_memory.postgres.skills import drop_skill
+
+    with psycopg.connect(postgres_url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {skill}")
+        url = make_conninfo(postgres_url, dbname=skill)
+        monkeypatch.setenv("FORGE_MEMORY_POSTGRES_URL", url)
+        try:
+            yield url
+        finally:
+            close_pool(url)
+            drop_skill(url, skill, missing_ok=True)
+            connection.execute(f"DROP DATABASE {skill} WITH (FORCE)")
+
+
+@pytest.fixture
 def graph_skill(postgres_url, neo4j_url, monkeypatch):
     """The name of a skill that does not exist yet, with both servers up."""
     with _unique_skill(postgres_url, neo4j_url, monkeypatch) as name:

@@ -1,6 +1,7 @@
 """skill create, list, options and drop."""
 
 import sys
+from typing import Any
 
 import click
 
@@ -8,7 +9,13 @@ from forge_memory.cli.options import database_url, json_option, open_memory, ski
 from forge_memory.cli.output import notice, print_json, print_text, show
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.names import skill_name
+from forge_memory.core.retention import narrate_periods
 from forge_memory.core.settings import Settings
+
+
+def _days(given: str) -> int | str:
+    """The request checks it."""
+    return int(given) if given.isdecimal() else given
 
 
 @click.group()
@@ -49,11 +56,30 @@ def list_(as_json: bool) -> None:
 @skill.command()
 @click.argument("name")
 @click.option("--notes/--no-notes", default=None, help="Whether to keep and serve notes of what reads show.")
+@click.option(
+    "--keep-packets-days",
+    type=_days,
+    metavar="N|forever",
+    help="Dreams drop the content of older packets.",
+)
+@click.option(
+    "--keep-outputs-days",
+    type=_days,
+    metavar="N|forever",
+    help="Dreams cut older attempts' outputs down to excerpts.",
+)
+@click.option("--dry-run", is_flag=True, help="Set nothing, and say what retention would then drop.")
 @json_option
-def options(name: str, notes: bool | None, as_json: bool) -> None:
+def options(name: str, as_json: bool, **given: Any) -> None:
     """Show a skill's options, after setting any that is given."""
-    found = open_memory(name).options(notes=notes)
-    show(found, as_json, f"Notes are {'on' if found.notes else 'off'}.")
+    found = open_memory(name).options(**given)
+    lines = [
+        f"Notes are {'on' if found.notes else 'off'}.",
+        f"{narrate_periods(found.keep_packets_days, found.keep_outputs_days).capitalize()}.",
+    ]
+    if found.would_drop:
+        lines.append(f"Nothing was set. With these options, dreams would now drop {found.would_drop}.")
+    show(found, as_json, "\n".join(lines))
 
 
 @skill.command()

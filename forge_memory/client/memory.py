@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
-from typing import Self, cast
+from typing import Literal, Self, cast
 
 from forge_memory.client.backends.base import Backend, call
 from forge_memory.client.backends.choosing import OnOutage, backend_for
@@ -300,20 +300,33 @@ class BaseMemory(Listings):
         """
         self._call(lessons.Retire, lesson=lesson_id, reason=reason, id=id)
 
-    def options(self, *, notes: bool | None = None) -> SkillOptions:
+    def options(
+        self,
+        *,
+        notes: bool | None = None,
+        keep_packets_days: int | Literal["forever"] | None = None,
+        keep_outputs_days: int | Literal["forever"] | None = None,
+        dry_run: bool = False,
+    ) -> SkillOptions:
         """See the options that are stored with the skill, after setting any that is given.
 
         Args:
             notes: False stops serving notes at once, and the next dream withdraws them. With True, the next
                 dream derives them again from the stored attempts.
+            keep_packets_days: Dreams drop the content of packets that were served longer ago than this.
+            keep_outputs_days: Dreams cut the outputs of attempts that were stored longer ago than this down
+                to what lessons are derived from.
+            dry_run: Set nothing. The answer's `would_drop` says what is already past those times.
 
         Returns:
             The options as they now stand.
 
         Raises:
             AccessError: The token is not an admin's.
+            InvalidInputError: A number of days is not from 1 to 36,500.
         """
-        return self._call(lessons.Options, notes=notes)
+        periods = {"keep_packets_days": keep_packets_days, "keep_outputs_days": keep_outputs_days}
+        return self._call(lessons.Options, notes=notes, dry_run=dry_run, **periods)
 
     def report(self, *, run: str | None = None) -> LiftReport:
         """Compare the items that got memory with those that a holdout kept from it.

@@ -120,11 +120,14 @@ class Explanation:
     """For a packet that held nothing."""
     run: RunSummary | None = None
     failure: Failure | None = None
+    gone: str = ""
+    """What retention has dropped of its attempts."""
 
     def __str__(self) -> str:
-        if self.kind in SUBJECTS:
-            return self.text
-        return "\n".join(_packet(self) if self.kind == "packet" else _lesson(self))
+        lines = (
+            [self.text] if self.kind in SUBJECTS else (_packet if self.kind == "packet" else _lesson)(self)
+        )
+        return "\n".join([*lines, f"\n{self.gone}"] if self.gone else lines)
 
 
 def narrate_scopes(lesson: Explanation) -> str:

@@ -9,6 +9,7 @@ from dream.text.words import shorten
 from forge_memory.core.listings.runs import SCORE_HEADERS, RunSummary, Score, narrate_trend
 from forge_memory.core.listings.text import table
 from forge_memory.core.plurals import counted
+from forge_memory.core.retention import FOREVER, Days, Droppable
 
 NO_PACKET = "P-0"
 """The id of the empty packet of an outage. It is not stored, and an attempt that names it has no packet."""
@@ -165,6 +166,8 @@ class AttemptRecord:
     """The id of the packet that `record` was given, or else of the last one."""
     packets: list[str] = field(default_factory=list)
     """The ids of all the packets that it was served, in order."""
+    outputs_dropped: bool = False
+    """Retention has cut some of its outputs down to excerpts."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -235,6 +238,12 @@ class SkillOptions:
 
     notes: bool
     """Whether it keeps and serves notes of what reads answered."""
+    keep_packets_days: Days = FOREVER
+    """How long it keeps what each packet said, and what it was asked."""
+    keep_outputs_days: Days = FOREVER
+    """How long it keeps attempts' outputs whole."""
+    would_drop: Droppable | None = None
+    """In a dry run: what is already past those times."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from dream.excerpts import DROPPED
 from dream.model import facts_of
 from forge_memory.core.records import AttemptRecord
 
@@ -27,6 +28,7 @@ def record_of(row: Any) -> AttemptRecord:
         reflections=[text for _, text in row.reflections],
         packet=row.packet_id,
         packets=[*row.earlier_packets, row.packet_id] if row.packet_id else [],
+        outputs_dropped=any(DROPPED in each.get("output", "") for each in [row._asdict(), *row.actions]),
     )
 
 

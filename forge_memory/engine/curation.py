@@ -7,7 +7,7 @@ from dream.confidence import at_its_last_pass, confidence
 from dream.decide import changes_of
 from forge_memory.core import inputs
 from forge_memory.core.errors import NotFoundError
-from forge_memory.core.records import Lesson, SkillOptions
+from forge_memory.core.records import Lesson
 from forge_memory.engine.dreaming import apply_rulings
 from forge_memory.engine.explain import current_lesson
 from forge_memory.engine.old_shapes import check_old_shapes
@@ -49,14 +49,6 @@ def try_reverting(skill: Skill, dream: str) -> list[model.Change]:
         changes = changes_of(this.decide(dreams.set_held(this.connection, dream, True)))
         this.connection.rollback()
     return list(changes)
-
-
-def skill_options(skill: Skill, notes: bool | None) -> SkillOptions:
-    if notes is not None:
-        with dream_transaction(skill) as this:
-            options.set_notes(this.connection, notes)
-    with skill.database.transaction() as connection:
-        return SkillOptions(notes=options.keeps_notes(connection))
 
 
 def search(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import asdict, replace
+from datetime import datetime
 
 from dream import model
 from dream.at_once import with_pending
@@ -13,10 +14,11 @@ from dream.lessons.examples import examples_on
 from dream.traces.steps import trace
 from forge_memory.core.errors import NotFoundError
 from forge_memory.core.explanations import Evidence, Explanation, Factor, Replacement, Scope, Version
+from forge_memory.core.plurals import counted
 from forge_memory.core.records import AttemptRecord, Packet
 from forge_memory.engine.attempts import record_of, redacted
 from forge_memory.engine.listings.subjects import explain_subject
-from forge_memory.postgres import history, lessons, packets, visibility
+from forge_memory.postgres import history, lessons, packets, retention, visibility
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.listings import ids
@@ -38,6 +40,9 @@ def explain(skill: Skill, id: str, reader: str | None = None) -> Explanation:
     found = found or explain_subject(skill, id, reader)
     if found is None:
         raise unknown_id(skill.name, id)
+    if cut := sum(each.outputs_dropped for each in found.attempts):
+        gone = f"Retention has cut the outputs of {counted(cut, 'attempts')} down to excerpts."
+        return replace(found, gone=gone)
     return found
 
 
@@ -66,6 +71,8 @@ def _packet(connection: Connection, id: str) -> Explanation | None:
             id=id, kind="packet", state="forgotten", reason="it held something that was erased"
         )
     packet, grounds, user = found
+    if dropped := retention.dropped_packet(connection, id):
+        return _dropped_packet(connection, packet, user, dropped.at, dropped.lesson_ids)
     served = packets.factors_served(connection, id)
     earlier = packets.added_to(connection, id)
     explained = [
@@ -93,6 +100,24 @@ def _why_empty(connection: Connection, packet: Packet, earlier: Collection[str])
         return "nothing new applied"
     logged = ids.why_empty(connection, packet.id)
     return str(logged.reason or ("nothing applied" if logged.was_asked else "it was asked about no task"))
+
+
+def _dropped_packet(
+    connection: Connection, packet: Packet, user: str | None, at: datetime, served: list[str]
+) -> Explanation:
+    left = f"It had served {counted(len(served), 'lessons')}, in {counted(packet.tokens, 'tokens')}."
+    return Explanation(
+        id=packet.id,
+        kind="packet",
+        state="dropped",
+        reason=f"retention removed its text and its query on {at:%Y-%m-%d}",
+        text="It was withheld, for a holdout." if packet.withheld else left,
+        lessons=[
+            _as_told_to(user, connection, lesson, _lesson(connection, each, lesson))
+            for each in served
+            if (lesson := current_lesson(connection, each))
+        ],
+    )
 
 
 def _as_told_to(

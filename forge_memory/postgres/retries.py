@@ -37,8 +37,12 @@ def is_stored_attempt(
         return False
     steps = [*map(asdict, actions)]
     # Without a mask on either side, it is something else that changed the fingerprint.
+    is_masked = MASK in f"{row.environment}{row.actions}{row.output}{environment}{steps}{output}"
+    if row.outputs_dropped_at is not None:  # What is gone cannot be compared.
+        row = row._replace(actions=[each | {"output": ""} for each in row.actions], output="")
+        steps, output = [each | {"output": ""} for each in steps], ""
     return (
-        MASK in f"{row.environment}{row.actions}{row.output}{environment}{steps}{output}"
+        is_masked
         and same_environment(row.environment, environment)
         and same_but_for_masks(row.actions, steps, _clean_actions)
         and same_but_for_masks(row.output, output, inputs.output)

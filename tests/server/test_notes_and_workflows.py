@@ -60,11 +60,11 @@ def test_only_an_admin_of_all_users_turns_notes_off(server, memory):
     for token in (server.token("reviewer"), server.token("admin", user="ann")):
         with Memory(url=server.url, token=token) as remote, pytest.raises(AccessError):
             remote.options(notes=False)
-    assert printed("skill", "options", memory.skill) == "Notes are on.\n"
+    assert printed("skill", "options", memory.skill).startswith("Notes are on.\n")
     with Memory(url=server.url, token=server.token("admin")) as remote:
         assert remote.options(notes=False).notes is False
     assert command("skill", "options", memory.skill, "--json") == {"notes": False}
-    assert printed("skill", "options", memory.skill, "--notes") == "Notes are on.\n"
+    assert printed("skill", "options", memory.skill, "--notes").startswith("Notes are on.\n")
 
 
 def test_the_commands_name_and_explain_them(memory):

@@ -13,33 +13,16 @@ import httpx
 import psycopg
 import pytest
 from click.testing import CliRunner
-from psycopg.conninfo import make_conninfo
 
 from forge_memory import AccessError, InvalidInputError, Memory, NotFoundError, UnavailableError
 from forge_memory.cli.main import cli
 from forge_memory.postgres import tokens as stored
-from forge_memory.postgres.connections import close_pool
 from forge_memory.postgres.skills import drop_skill, skill_url
 from forge_memory.server.tokens import Tokens
 
 
 def run(*arguments):
     return CliRunner().invoke(cli, arguments, catch_exceptions=False).stdout.strip()
-
-
-@pytest.fixture
-def empty_database(postgres_url, skill, monkeypatch):
-    """The owner is one for each database, so a first start needs its own."""
-    with psycopg.connect(postgres_url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {skill}")
-        url = make_conninfo(postgres_url, dbname=skill)
-        monkeypatch.setenv("FORGE_MEMORY_POSTGRES_URL", url)
-        try:
-            yield url
-        finally:
-            close_pool(url)
-            drop_skill(url, skill, missing_ok=True)
-            connection.execute(f"DROP DATABASE {skill} WITH (FORCE)")
 
 
 def test_from_a_first_start_to_a_revoked_token(empty_database, skill):

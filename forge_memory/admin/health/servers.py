@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from forge_memory.admin.backup import archives
 from forge_memory.admin.health.findings import Diagnosis, Status, judged, version_of
+from forge_memory.admin.health.space import check_space
 from forge_memory.core.errors import ForgeMemoryError
 from forge_memory.core.settings import Settings
 from forge_memory.postgres import inspecting, schema, skills
@@ -66,7 +67,10 @@ def check_postgres(settings: Settings) -> Iterator[Diagnosis]:
                 "rights", "ok", f"{server.role} {'may' if server.creates else 'may not'} create skills"
             )
         names = skills.list_skills(url)
-        yield from (_skill(connection, settings, name) for name in names)
+        for name in names:
+            yield (state := _skill(connection, settings, name))
+            if state.status == "ok":
+                yield from check_space(connection, name)
     yield from _backups(settings, names)
 
 

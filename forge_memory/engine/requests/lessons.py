@@ -12,11 +12,15 @@ from forge_memory.core.explanations import Explanation
 from forge_memory.core.fact_records import Publication
 from forge_memory.core.names import skill_name
 from forge_memory.core.records import NO_PACKET, DreamReport, Lesson, Receipt, SkillOptions
+from forge_memory.core.retention import Days, days
 from forge_memory.core.values import Kind, argument
 from forge_memory.engine import curation, dreaming, explain, forgetting, rewording, sharing
+from forge_memory.engine.options import skill_options
 from forge_memory.engine.requests.base import Needs, Request
+from forge_memory.engine.retention import apply_retention
 from forge_memory.facts import upkeep
 from forge_memory.postgres.context import Skill
+from forge_memory.postgres.options import PERIODS
 
 
 def _skill_names(given: object, _: str) -> tuple[str, ...]:
@@ -24,6 +28,7 @@ def _skill_names(given: object, _: str) -> tuple[str, ...]:
     return tuple(map(skill_name, names))
 
 
+_DAYS = Kind(days, Days | None)
 _PROCEDURE = Kind(lambda given, what: kinds.ACTIONS.clean(given or (), what), kinds.ACTIONS.schema | None)
 
 
@@ -39,6 +44,7 @@ class Dream(Request[DreamReport]):
         if not self.dry_run:
             rewording.reword(skill)
             upkeep.tend(skill)
+            apply_retention(skill)
             if self.graph:
                 dreaming.update_graph(skill)
         return report
@@ -141,9 +147,13 @@ class Options(Request[SkillOptions]):
 
     route, needs = ("POST", "/options"), Needs("admin", "see or set a skill's options", all_users=True)
     notes: bool | None = argument(kinds.OPTIONAL_FLAG, None, "Whether to keep and serve notes.")
+    keep_packets_days: Days | None = argument(_DAYS, None, "After this long, dreams drop a packet's content.")
+    keep_outputs_days: Days | None = argument(_DAYS, None, "And all but excerpts of an attempt's outputs.")
+    dry_run: bool = argument(kinds.FLAG, False, "Set nothing, and say what retention would then drop.")
 
     def perform(self, skill: Skill) -> SkillOptions:
-        return curation.skill_options(skill, self.notes)
+        periods = {name: getattr(self, name) for name in PERIODS}
+        return skill_options(skill, self.notes, periods, dry_run=self.dry_run)
 
 
 class Forget(Request[Receipt]):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from dream import model
+from dream.excerpts import DROPPED
 from forge_memory.importers.drafts import Draft, Writer
 from forge_memory.importers.gemma.joining import PAIRING_LIMIT
 from forge_memory.importers.gemma.translation import LOGGED, UNLOGGED, RunFacts, Translated
@@ -96,7 +97,8 @@ class Destination:
             row, given = rows.get(draft.attempt.id), draft.attempt
             self.mismatches += not (
                 row is not None
-                and (row.item_id, row.at, row.output) == (given.item.id, given.at, given.output)
+                and (row.item_id, row.at) == (given.item.id, given.at)
+                and (row.output == given.output or DROPPED in row.output)
                 and [each.get("command") for each in row.actions] == [each.command for each in given.actions]
                 and {text for _, text in row.reflections} >= set(draft.reflections)
                 and all(verdicts.get(each.id) == (each.passed, each.verified) for each in draft.verdicts)
