@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, NotRequired
 
 from forge_memory import Attempt, Memory, Run
-from forge_memory.importers.formats import common
+from forge_memory.importers.formats import common, tools
 from forge_memory.integrations._following import FollowedTask, Setup, described
 
 try:
@@ -280,16 +280,16 @@ def _answers_in(result: object) -> Iterator[ToolMessage]:
 
 
 def _action(call: ToolCall) -> dict[str, Any]:
-    return common.call_of(call["name"], call["args"])
+    return tools.step_of(call["name"], call["args"])
 
 
 def _step(call: ToolCall, answer: ToolMessage) -> dict[str, Any]:
     step = _action(call)
     code = answer.artifact.get("exit_code") if isinstance(answer.artifact, dict) else None
+    ok = False if answer.status == "error" else code == 0 if isinstance(code, int) else None
     # A tool that runs a command returns in good order even if the command fails.
-    step["ok"] = code == 0 if isinstance(code, int) else None if "command" in step else True
-    common.answer(step, common.text_of(answer.content))
-    return step | {"ok": False} if answer.status == "error" else step
+    unless_it_says = {} if "command" in step else {"ok": True}
+    return step | unless_it_says | tools.outcome_of(step, common.text_of(answer.content), ok)
 
 
 def _place_of(request: str | None, messages: Sequence[AnyMessage]) -> int:

@@ -62,11 +62,11 @@ class Agent:
         assert self.send("Stop", **fields) == ""
         self.worker._learn()
 
-    def is_imported(self):
-        """How many attempts that adds."""
-        done = CliRunner().invoke(cli, ["import", str(self.transcript.parent), "--json"])
+    def added_by(self, command):
+        done = CliRunner().invoke(cli, [command, str(self.transcript.parent), "--json"])
         assert done.exit_code == 0, done.output
-        return json.loads(done.stdout)["added"]["attempts"]
+        report = json.loads(done.stdout)
+        return report.get("read", report)["added"]["attempts"]
 
 
 @pytest.fixture
@@ -124,7 +124,7 @@ def test_what_the_hooks_recorded_is_not_imported_again_and_an_error_counts_once(
     repair, request, more, aside = memory.attempts()
     assert [each.passed for each in (repair, request, more, aside)] == [True, None, None, None]
     assert (more.item, len(more.actions), aside.title) == (request.item, 1, "Find the guide")
-    assert agent.is_imported() == 0
+    assert agent.added_by("learn") == 0
     recalled = memory.recall("Translate the banner")
     assert MISSING not in recalled.text and recalled.pitfalls == []
 
@@ -134,7 +134,7 @@ def test_what_was_imported_or_forgotten_is_not_recorded_again(agent_in, project,
     agent = agent_in("s1")
     agent.ask("Count the orders")
     agent.bash("make count")
-    assert agent.is_imported() == 1
+    assert agent.added_by("import") == 1
     agent.ask("Publish the salaries")
     agent.bash("make publish")
     agent.stop()
@@ -164,7 +164,7 @@ def test_an_earlier_install_learns_after_a_silence_and_is_upgraded_with_its_sett
     agent.bash("make report")
     Worker(project.folder, config)._learn()
     assert [(each.user, len(each.actions)) for each in memory.attempts()] == [("ana", 2)]
-    assert agent.is_imported() == 0
+    assert agent.added_by("import") == 0
     assert "hooks upgrade" in project.command("status").stderr
     project.command("upgrade")
     assert (json.loads(project.settings.read_text()), Config.load(project.folder)) == (current, config)

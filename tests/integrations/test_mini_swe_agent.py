@@ -1,7 +1,5 @@
 """The real agent loop and a real shell, with the package's own scripted models."""
 
-import json
-
 import pytest
 import yaml
 from minisweagent.environments.local import LocalEnvironment
@@ -15,6 +13,7 @@ from forge_memory import InvalidInputError
 from forge_memory.integrations.mini_swe_agent import InteractiveMemoryAgent, MemoryAgent
 from forge_memory.postgres.skills import drop_skill
 from forge_memory.spool.files import spools_under
+from tests.importers.logs import read
 
 SUBMIT = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
 TEMPLATES = {"system_template": "Use the shell.", "instance_template": "Please solve this issue: {{task}}"}
@@ -140,7 +139,8 @@ def test_the_mini_command_takes_the_class_and_its_settings(memory, tmp_path, mon
     assert done.exit_code == 0, done.output
     (attempt,) = memory.attempts()
     assert (outcomes(attempt)[0], attempt.environment) == ((GONE, False), {"repository": "shop"})
-    assert json.loads((tmp_path / "saved.traj.json").read_text())["info"]["exit_status"] == "Submitted"
+    (saved,) = read(tmp_path / "saved.traj.json").attempts
+    assert saved.item.id == attempt.item
 
 
 def test_in_an_outage_the_agent_goes_on_and_its_steps_and_verdict_wait(agent_for, down, tmp_path):
