@@ -26,8 +26,9 @@ _INPUT = click.Path(exists=True, allow_dash=True, path_type=Path)
 def import_(paths: tuple[Path, ...], skill: str | None, environment: dict[str, str], as_json: bool) -> None:
     """Import attempts from files, folders or stdin (-). Importing twice adds nothing.
 
-    Detects attempts JSONL, gemma-forge logs, Harbor and ATIF, mini-swe-agent, tau-bench, OpenAI messages and
-    exports. Exits with 1 if a record was rejected; all others are stored.
+    Detects attempts JSONL, exports, chat messages, OpenTelemetry spans, and the logs of Claude Code, Codex,
+    OpenHands, SWE-agent, mini-swe-agent, Harbor, Inspect, tau-bench, tau2-bench and gemma-forge. Exits with 1
+    if a record was rejected; all others are stored.
     """
     from forge_memory.core import inputs
     from forge_memory.importers.importing import Import

@@ -25,7 +25,7 @@ def ran(id, command, code, source="agent"):
 
 
 def asked(id, words):
-    return old_event(id, "user", action="message", args={"content": words})
+    return old_event(id, "User", action="message", args={"content": words})
 
 
 HISTORY = [
@@ -206,7 +206,7 @@ def otlp(*spans):
             "traceId": trace,
             "spanId": str(second),
             "startTimeUnixNano": str((1_800_000_000 + second) * 10**9),
-            "status": {"code": 2, "message": error} if error else {},
+            "status": {"code": 2.0, "message": error} if error else {},
             "attributes": [
                 {"key": key, "value": {"stringValue": each if isinstance(each, str) else json.dumps(each)}}
                 for key, each in attributes.items()

@@ -52,10 +52,7 @@ def test_each_request_is_an_attempt_with_its_calls_and_their_outcomes(write):
         [line("user", [{"type": "text", "text": "How to use the skill"}], isMeta=True)],
         [line("user", "<task-notification>\n<status>done</status>\n</task-notification>")],
         [line("user", "The build has ended", origin={"kind": "task-notification"})],
-        [
-            line("user", [{"type": "text", "text": "[Request interrupted by user]"}]),
-            line("user", "Yes, go on."),
-        ],
+        [line("user", [{"type": "text", "text": "[Request interrupted by user]"}])],
         [line("user", "<bash-input>git pull</bash-input>"), line("user", "<bash-stdout>ok</bash-stdout>")],
         [
             line("user", "<command-name>/model</command-name>\n<command-args>opus</command-args>"),
@@ -66,6 +63,13 @@ def test_each_request_is_an_attempt_with_its_calls_and_their_outcomes(write):
 def test_what_asks_for_nothing_new_leaves_the_request_whole(write, between):
     found = read(write("s.jsonl", line("user", ROTATE), *used("ls"), *between, *used("make")))
     assert (found.titles, found.steps) == ([ROTATE], [[("ls", True, ""), ("make", True, "")]])
+
+
+def test_assent_goes_on_with_the_task_in_an_attempt_that_a_fork_can_tell_apart(write):
+    start = [line("user", ROTATE), *used("ls"), line("user", "Yes, go on.")]
+    one, other = (read(write("s.jsonl", *start, *used(each))).attempts for each in ("make", "rake"))
+    assert {each.item for each in (*one, *other)} == {one[0].item}
+    assert (one[0].id == other[0].id, one[1].id == other[1].id) == (True, False)
 
 
 def test_a_slash_command_is_the_request_and_a_refusal_is_no_error(write):
@@ -128,6 +132,13 @@ def test_the_repository_has_the_name_that_the_hooks_give_it(write, tmp_path):
     (attempt,) = read(write("s.jsonl", *lines)).attempts
     assert json.loads(attempt.environment) == {"repository": origin_of(root).name} == {"repository": "shop"}
     assert attempt.actions[0].args == {"file_path": "src/a.py"}
+
+
+@pytest.mark.parametrize("worktree", [".worktrees/1", ".claude/worktrees/fox"])
+def test_a_worktree_is_its_repository(write, worktree):
+    folder = f"/gone/shop/{worktree}"
+    (attempt,) = read(write("s.jsonl", *used({"file_path": f"{folder}/a"}, tool="Read", cwd=folder))).attempts
+    assert (attempt.environment, attempt.actions[0].args) == ('{"repository": "shop"}', {"file_path": "a"})
 
 
 def test_a_very_long_request_is_stored_in_parts(write, monkeypatch):

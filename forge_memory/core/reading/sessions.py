@@ -31,5 +31,5 @@ def within_checkout(path: object, root: str) -> object:
     """Relative to the checkout if it lies there, so that all clones and worktrees name a file alike."""
     if root and isinstance(path, str) and path.startswith((f"{root}/", f"{root}\\")):
         inside = path[len(root) + 1 :].replace("\\", "/")
-        return re.sub(r"\A\.claude/worktrees/[^/]+/", "", inside)
+        return re.sub(r"\A\.(?:claude/)?worktrees/[^/]+/", "", inside)
     return path

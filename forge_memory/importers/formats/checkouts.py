@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from forge_memory.core import repositories
 
-_AGENTS_WORKTREE = re.compile(r"[/\\]\.claude[/\\]worktrees[/\\].*")
+_INNER_WORKTREE = re.compile(r"[/\\]\.(?:claude[/\\])?worktrees[/\\].*")
 
 
 class Checkout(NamedTuple):
@@ -21,7 +21,7 @@ class Checkout(NamedTuple):
 
 def checkout_at(folder: str, is_in_git: bool, url: str = "") -> Checkout:
     """Outside git a folder's name is often a temporary one, and so is no fact."""
-    folder = _AGENTS_WORKTREE.sub("", folder).rstrip("/\\")
+    folder = _INNER_WORKTREE.sub("", folder).rstrip("/\\")
     if Path(folder).is_absolute() and (
         root := repositories.git(Path(folder), "rev-parse", "--show-toplevel")
     ):

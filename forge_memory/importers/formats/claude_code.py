@@ -10,7 +10,9 @@ from forge_memory.importers.formats.place import RecordPlace, mapping, mappings
 from forge_memory.importers.formats.requests import Session, Thread
 
 NAME = "claude-code"
-_BOOKKEEPING = {"summary": "leafUuid", "file-history-snapshot": "snapshot", "queue-operation": "operation"}
+_BOOKKEEPING = {"summary": "leafUuid", "file-history-snapshot": "snapshot"} | dict.fromkeys(
+    ("queue-operation", "permission-mode", "last-prompt", "ai-title", "custom-title"), "sessionId"
+)
 _NOT_TYPED = ("isMeta", "isSynthetic", "isCompactSummary", "isVisibleInTranscriptOnly")
 _FROM_A_PERSON = (None, "human", "cli")
 

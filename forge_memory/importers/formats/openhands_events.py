@@ -29,8 +29,12 @@ def is_event(value: Mapping[str, Any]) -> bool:
     return has_body and "source" in value
 
 
+def _is_users(event: Event) -> bool:
+    return spellings.keyword(event.get("source")) == "user"
+
+
 def users_words(event: Event) -> str:
-    if event.get("source") != "user" or not (event.get("action") == "message" or "llm_message" in event):
+    if not _is_users(event) or not (event.get("action") == "message" or "llm_message" in event):
         return ""
     return common.issue_in(
         common.text_of(mapping(event.get("llm_message") or event.get("args")).get("content"))
@@ -49,7 +53,7 @@ class Calls:
         if (action := _action_in(event)) is not None:
             name = calls.name_of(action[0])
             self._place.unread[calls.NO_NAME] += not name
-            is_kept = name not in ("", *_NO_CALLS) and event.get("source") != "user"
+            is_kept = name not in ("", *_NO_CALLS) and not _is_users(event)
             id = str(event.get("id")) if is_kept else None
             self._made |= {str(event[key]): id for key in ("id", "tool_call_id") if key in event}
             return calls.Call(id, name, action[1]) if is_kept else None

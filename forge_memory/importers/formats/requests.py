@@ -68,7 +68,10 @@ class Thread:
         self._ids: set[str] = set()
 
     def ask(self, words: str) -> None:
-        if words.strip() and not sessions.only_assents(words):
+        """Assent begins another attempt at the same task, as a session may be forked at any prompt."""
+        if sessions.only_assents(words):
+            self.asked = self.asked or self._words
+        elif words.strip():
             self.asked = words
 
     def say(self, words: str) -> None:

@@ -69,7 +69,10 @@ def span_of(written: Mapping[str, Any]) -> Span:
     context, status = mapping(written.get("context")), mapping(written.get("status"))
     attributes = _attributes(written.get("attributes", written.get("tags")))
     code = status.get("code", status.get("status_code", attributes.get("otel.status_code")))
-    failed = str(code).upper() in ("2", "ERROR", "STATUS_CODE_ERROR") or attributes.get("error") is True
+    failed = (
+        spellings.keyword(code) in ("2", "2.0", "error", "status_code_error")
+        or attributes.get("error") is True
+    )
     why = status.get("message") or status.get("description") or attributes.get("otel.status_description")
     events = [
         (each.get("name"), _attributes(each.get("attributes"))) for each in mappings(written.get("events"))
