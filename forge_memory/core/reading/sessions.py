@@ -14,7 +14,8 @@ _ASSENT = re.compile(
 
 def request_id(session: str, words: str) -> str:
     """The id of the task that these words ask for. Sessions are apart: "fix the test" is new each time."""
-    return f"request-{digest(session, unicodedata.normalize('NFC', ' '.join(words.split())))}"
+    # A word in the id would be a word that all tasks share.
+    return f"R{digest(session, unicodedata.normalize('NFC', ' '.join(words.split())))}"
 
 
 def attempt_id(first_call: str) -> str:
