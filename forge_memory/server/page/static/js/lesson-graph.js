@@ -56,7 +56,7 @@ function origin(attempt) {
   const { word, picture, tone } = outcome(attempt);
   const label = `${attempt.taught ? "Learned from" : "Followed by"} ${attempt.item} in ${attempt.run}: ${word}`;
   return h(`button.origin.${tone}`, { "aria-label": label, title: label, onclick: () => openAttempt(attempt.id) },
-    icon(picture), shortId(attempt.item), h("span.quiet", shortId(attempt.run, 6)));
+    icon(picture), shortId(attempt.item, 15), h("span.quiet", shortId(attempt.run, 6)));
 }
 
 function unshown({ more, attempts }) {
