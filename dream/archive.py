@@ -141,6 +141,10 @@ class Archive:
         """The reads, or else the writes, with these keys, leaving some attempts out."""
         return ()
 
+    def reads_on(self, key: str, items: Collection[str], but: Collection[str]) -> Iterable[Access]:
+        """The reads with this key that were made on these items."""
+        return [each for each in self.accesses([key], but, writes=False) if each.item in items]
+
     def accessed_by(self, attempts: Collection[str]) -> Iterable[str]:
         """The keys of their reads and writes."""
         return ()
@@ -148,6 +152,10 @@ class Archive:
     def lessons(self, ids: Collection[str]) -> Iterable[Lesson]:
         """Sources that have never been enough for a lesson come as one that is withdrawn."""
         return ()
+
+    def lessons_in_part(self, ids: Collection[str], items: Collection[str]) -> Iterable[Lesson]:
+        """One that has an outline comes with only the rows on its witnesses and on these items."""
+        return self.lessons(ids)
 
     def filed(self, keys: Collection[str], most: int | None = None) -> Mapping[str, Collection[str]]:
         """Under each key that has any, the ids of lessons."""

@@ -59,6 +59,10 @@ class Batch:
         self.lessons: dict[str, Lesson] = {}
         self.open: set[str] = set()
         """The lessons whose evidence has changed, which each later stage works on."""
+        self.items_read: set[str] = set(scope.items)
+        """Only on these can evidence have changed."""
+        self.contested: dict[str, set[str]] = {}
+        """For a note, the items whose reads gave another answer, or were the first after one."""
         self._parsed: dict[str, Trace | None] = {}
         self._asked: set[str] = set()
 
@@ -78,15 +82,32 @@ class Batch:
         wanted = set(ids)
         if missing := wanted - self._asked:
             self._asked |= missing
-            for lesson in self.archive.lessons(missing):
-                self.stored[lesson.id] = lesson
-                is_erased = lesson.id in self.scope.erased
-                self.lessons.setdefault(lesson.id, replace(lesson, examples=()) if is_erased else lesson)
+            for lesson in self._fetch(missing):
+                self._hold(lesson)
         return [self.lessons[id] for id in sorted(wanted) if id in self.lessons]
 
+    def _fetch(self, ids: Collection[str]) -> Iterable[Lesson]:
+        return self.archive.lessons(ids)
+
+    def _hold(self, lesson: Lesson) -> None:
+        self.stored[lesson.id] = lesson
+        is_erased = lesson.id in self.scope.erased
+        self.lessons.setdefault(lesson.id, replace(lesson, examples=()) if is_erased else lesson)
+
+    def load_with_rows_on(self, ids: Iterable[str], items: Collection[str]) -> list[Lesson]:
+        """For lessons whose evidence may change on other items than those that were read."""
+        return self.load(ids)
+
+    def items_at_hand(self, id: str) -> Collection[str] | None:
+        """The items whose rows the lesson was loaded with. None for all."""
+        return None
+
     def filed_under(self, keys: Collection[str], most: int | None = None) -> list[Lesson]:
-        found = self.archive.filed(keys, most) if keys else {}
+        found = self._filed(keys, most) if keys else {}
         return self.load(id for ids in found.values() for id in ids)
+
+    def _filed(self, keys: Collection[str], most: int | None) -> Mapping[str, Collection[str]]:
+        return self.archive.filed(keys, most)
 
     def put(self, lesson: Lesson) -> None:
         self.lessons[lesson.id] = lesson

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -35,6 +35,9 @@ Match = Literal["exact", "respelled", "effect", "part"]
 MATCH_WEIGHTS: Mapping[Match, float] = {"exact": 1.0, "respelled": 0.9, "effect": 0.5, "part": 0.0}
 State = Literal["live", "superseded", "retired", "held", "merged", "withdrawn", "forgotten"]
 GONE: frozenset[State] = frozenset({"merged", "withdrawn", "forgotten"})
+
+Class = tuple[str | bool, ...]
+"""What the rows that are counted together have in common."""
 
 _T = TypeVar("_T")
 _Key = TypeVar("_Key")
@@ -81,6 +84,10 @@ def describe(environment: str) -> str:
     return (
         ", ".join(f"{key}={value}" for key, value in facts_of(environment).items()) or "no stated environment"
     )
+
+
+def weight_of(verified: bool, match: Match) -> float:
+    return (1.0 if verified else UNVERIFIED_WEIGHT) * MATCH_WEIGHTS[match]
 
 
 def is_incomplete(step: str) -> bool:
@@ -223,7 +230,7 @@ class Trial:
 
     @property
     def weight(self) -> float:
-        return (1.0 if self.verified else UNVERIFIED_WEIGHT) * MATCH_WEIGHTS[self.match]
+        return weight_of(self.verified, self.match)
 
     @property
     def episode(self) -> tuple[str, str, str]:
@@ -341,6 +348,27 @@ class Source:
         return self.at, self.attempt, self.reflection or ""
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Outline:
+    """What lets a dream derive a widely shared lesson from the rows of a few of its items."""
+
+    kind: Kind
+    witnesses: tuple[str, ...]
+    """The items whose rows decide something: the first, the latest, the best, and some of each sort."""
+    contested: tuple[str, ...]
+    """Those of them on which it meets another lesson, or another answer to its read."""
+    totals: tuple[tuple[str, Class, int], ...]
+    """Each measure's counts over all of its rows."""
+    depths: Mapping[str, int]
+    """For each ranking of its items, how many of the top ones are witnesses."""
+    values: Mapping[str, tuple[str, ...] | None]
+    """For each variety, the values that the other items may have. None if there are many."""
+    changed: tuple[str, ...] | None = None
+    """The items whose rows its last change touched. None if that is not known."""
+    lost_items: bool = False
+    """That change also took items away, which are not named, as they may have been erased."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Lesson:
     id: str
@@ -400,6 +428,11 @@ class Lesson:
     wording: str | None = None
     """The ruling that reworded its text, if one did."""
 
+    outline: Outline | None = field(default=None, compare=False)
+    """Stored apart, and loaded only for a dream and the graph."""
+    rest: Mapping[str, Mapping[Class, int]] = field(default_factory=dict, compare=False)
+    """If only some of its rows are loaded, each measure's counts over the others."""
+
     # These three are stored as rows.
     sources: tuple[Source, ...] = ()
     trials: tuple[Trial, ...] = ()
@@ -420,6 +453,16 @@ class Lesson:
 
     def place(self, environment: str) -> str:
         return place_of(environment, self.facts)
+
+    def with_rest(self, measure: str, counts: Counter[Class]) -> Counter[Class]:
+        """Add to the counts of its loaded rows those of the others."""
+        counts.update(self.rest.get(measure))
+        return counts
+
+    @property
+    def task_count(self) -> int:
+        """Of the items that taught it."""
+        return len(self.sources_on) + self.rest.get("items", {}).get(("taught",), 0)
 
     @functools.cached_property
     def sources_on(self) -> Mapping[str, list[Source]]:

@@ -1,10 +1,12 @@
-"""python -m benchmarks.dreaming growth | first [ATTEMPTS...]"""
+"""python -m benchmarks.dreaming growth | shared | forget | first [ATTEMPTS...]"""
 
 import json
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import click
 
-from benchmarks.dreaming import measure
+from benchmarks.dreaming import measure, sharing
 from forge_memory.cli.output import print_table
 
 _COLUMNS = {
@@ -61,6 +63,52 @@ def first(attempts: tuple[int, ...], as_json: bool) -> None:
         print(json.dumps(found))
     else:
         print_table(tuple(_COLUMNS.values()), [_cells(each) for each in found])
+
+
+def _sharing_options(command: Callable[..., None]) -> Callable[..., None]:
+    size = click.IntRange(10)
+    for option in (
+        click.option("--items", type=size, default=200, show_default=True, help="That share the lesson."),
+        click.option("--times", type=click.IntRange(2), default=10, show_default=True, help="As many again."),
+        click.option(
+            "--rounds", type=click.IntRange(1), default=7, show_default=True, help="Timed, by turns."
+        ),
+        click.option(
+            "--kind", "kinds", type=click.Choice(sharing.KINDS), multiple=True, help="Default: each."
+        ),
+        _as_json,
+    ):
+        command = option(command)
+    return command
+
+
+@main.command()
+@_sharing_options
+@click.option("--forget", is_flag=True, help="Also measure `forget`, on the same histories.")
+def shared(forget: bool, **options: Any) -> None:
+    """A dream and its graph update after one attempt, when ten times the items share the lesson."""
+    _compare(("dream", "forget") if forget else ("dream",), **options)
+
+
+@main.command()
+@_sharing_options
+def forget(**options: Any) -> None:
+    """Forgetting one item, with the graph's update, when ten times the items share its lesson."""
+    _compare(("forget",), **options)
+
+
+def _compare(calls: Sequence[str], kinds: Sequence[str], as_json: bool, **sizes: int) -> None:
+    found = {kind: sharing.compare(kind, calls, **sizes) for kind in kinds or sharing.KINDS}
+    if as_json:
+        print(json.dumps(found))
+        return
+    rows = [
+        [call, kind, *(f"{few[e]:.0f} to {many[e]:.0f} (x{many[e] / few[e]:.2f})" for e in sharing.FIGURES)]
+        for call in calls
+        for kind, by_call in found.items()
+        for few, many in [by_call[call]]
+    ]
+    print_table(("call", "lesson", *sharing.FIGURES), rows)
 
 
 def _cells(figures: measure.Figures) -> list[object]:

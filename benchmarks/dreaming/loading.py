@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from dream.model import Attempt
+from dream.model import Action, Attempt
 from forge_memory import Memory
 from forge_memory.postgres import episodes, snapshots
 
@@ -28,6 +28,12 @@ def load(memory: Memory, runs: Iterable[Sequence[Attempt]]) -> int:
     return count
 
 
+def _stored(action: Action) -> dict[str, Any]:
+    return {"command": action.command} | (
+        {} if action.ok is None else {"ok": action.ok, "output": action.output}
+    )
+
+
 def _rows(attempt: Attempt) -> dict[str, list[dict[str, Any]]]:
     about = {"attempt_id": attempt.id}
     return {
@@ -38,14 +44,15 @@ def _rows(attempt: Attempt) -> dict[str, list[dict[str, Any]]]:
                 "item_key": attempt.item.key,
                 "environment": attempt.environment,
                 "target": attempt.target,
-                "actions": [{"command": action.command} for action in attempt.actions],
+                "actions": [_stored(action) for action in attempt.actions],
                 "output": attempt.output,
                 "shown": attempt.shown,
                 "fingerprint": "",
                 "at": attempt.at.isoformat(),
             }
         ],
-        "verdicts": [about | {"id": f"v-{attempt.id}", "passed": attempt.passed, "verified": True}],
+        "verdicts": [about | {"id": f"v-{attempt.id}", "passed": attempt.passed, "verified": True}]
+        * (attempt.passed is not None),
         "reflections": [about | {"id": each.id, "text": each.text} for each in attempt.reflections],
         "pending": [about | {"item_key": attempt.item.key}] * (1 + len(attempt.reflections)),
     }

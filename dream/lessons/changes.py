@@ -83,7 +83,7 @@ def tombstone_of(lesson: Lesson, heir: str | None, keys: tuple[str, ...] = ()) -
 
 def unproven(lesson: Lesson) -> Lesson:
     """Its sources stay, and wait for more evidence."""
-    tombstone = replace(tombstone_of(lesson, None), sources=lesson.sources)
+    tombstone = replace(tombstone_of(lesson, None), sources=lesson.sources, rest=lesson.rest)
     return replace(tombstone, state="held", reason=lesson.reason) if lesson.state == "held" else tombstone
 
 
@@ -94,13 +94,15 @@ def _origin(lesson: Lesson) -> str:
 
 
 def _record(lesson: Lesson) -> str:
-    passes = sum(trial.passed for trial in lesson.trials)
+    others = lesson.rest.get("outcomes", {})
+    trials = len(lesson.trials) + sum(others.values())
+    passes = sum(trial.passed for trial in lesson.trials) + sum(n for each, n in others.items() if each[1])
     if lesson.kind == "note":
-        return f"{len(lesson.sources_on)} tasks got this answer"
+        return f"{lesson.task_count} tasks got this answer"
     if lesson.kind == "pitfall":
-        met = f"met {_times(len(lesson.trials))}"
+        met = f"met {_times(trials)}"
         return f"{met}, and got past this way {_times(passes)}" if lesson.procedure else met
-    return f"passed {passes} of {len(lesson.trials)} times that it was followed"
+    return f"passed {passes} of {trials} times that it was followed"
 
 
 def _times(count: int) -> str:

@@ -1,15 +1,15 @@
 """The steps of a lesson that failures went without: the evidence for a requirement."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 
-from dream.model import KeptStep, Lesson, Source, Trial, digest
+from dream.model import Class, KeptStep, Lesson, Source, Trial, digest
 from dream.traces.steps import only_key, steps_in
 
 _LONGEST = 6
 """A lesson with more steps is not taken apart."""
-_MOST_SOURCES = 8
+MOST_SOURCES = 8
 
 
 def parts_of(lesson: Lesson) -> dict[str, frozenset[str]]:
@@ -28,24 +28,41 @@ def _stretches(length: int) -> list[tuple[int, int]]:
     return [(a, b) for a in range(length) for b in range(a + 1, length + 1) if b - a < length]
 
 
-def needs_of(lesson: Lesson) -> Iterator[Source]:
-    """For each task that failed without a step, one of the passes that had it, in the same place."""
+def contrasts_of(lesson: Lesson) -> dict[str, list[Trial | Source]]:
+    """By place, the attempts which tell of a failure that went without some of its steps."""
     lacking: dict[str, dict[str, Trial | Source]] = defaultdict(dict)
-    retries = filter(_kept_its_fix, lesson.sources)
+    retries = (each for each in lesson.sources if each.lacked and _kept_its_fix(each))
     contrasts: list[Trial | Source] = [*retries, *lesson.trials, *lesson.uncounted]
     for contrast in contrasts if lesson.user is None else ():
         if contrast.lacked:
             lacking[lesson.place(contrast.environment)][contrast.attempt] = contrast
-    for place, by_attempt in sorted(lacking.items()):
-        trials = list(by_attempt.values())
-        passes = [each for each in lesson.sources if lesson.place(each.environment) == place]
-        around = _around(lesson, trials)
+    return {place: list(by_attempt.values()) for place, by_attempt in sorted(lacking.items())}
+
+
+def lacks(contrasts: Mapping[str, Sequence[Trial | Source]]) -> Counter[Class]:
+    """By place and step."""
+    return Counter((place, key) for place, here in contrasts.items() for each in here for key in each.lacked)
+
+
+def first_with(lesson: Lesson, place: str, key: str) -> list[Source]:
+    """Each task's first pass in that place which had the step, in order."""
+    passes = (each for each in reversed(lesson.sources) if lesson.place(each.environment) == place)
+    return sorted({each.item: each for each in passes if _serves(each, key)}.values(), key=lambda e: e.order)
+
+
+def needs_of(lesson: Lesson) -> Iterator[Source]:
+    """For each task that failed without a step, one of the passes that had it, in the same place."""
+    contrasts = contrasts_of(lesson)
+    counts = lesson.with_rest("lacks", lacks(contrasts))
+    for place, trials in contrasts.items():
+        around = _around(
+            lesson, Counter({str(key): n for (there, key), n in counts.items() if there == place})
+        )
         for key in sorted(around):
-            tasks = min(len({each.item for each in trials if key in each.lacked}), _MOST_SOURCES)
-            first_on = {each.item: each for each in reversed(passes) if _serves(each, key)}
-            chosen = sorted(first_on.values(), key=lambda each: each.order)
+            tasks = min(len({each.item for each in trials if key in each.lacked}), MOST_SOURCES)
+            chosen = first_with(lesson, place, key)
             # A word of the step may happen to be in these tasks' titles. It is a slot only if it varies.
-            as_run = {_exact(each, key) for each in chosen}
+            as_run = {exact_of(each, key) for each in chosen}
             known_by = as_run.pop() if len(as_run) == 1 else key
             for source in chosen[:tasks]:
                 yield from _need(lesson, source, key, _without_ids(source, key) or known_by, around)
@@ -61,15 +78,14 @@ def _main(steps: Sequence[KeptStep]) -> KeptStep:
     return max(steps, key=lambda each: len(each.text.split()))
 
 
-def _around(lesson: Lesson, trials: Sequence[Trial | Source]) -> set[str]:
+def _around(lesson: Lesson, lacked: Counter[str]) -> set[str]:
     """The steps around the task's own fix, which is the one that most of the failures did run."""
-    lacked = Counter(key for each in trials for key in each.lacked)
     steps = {key for pattern in lesson.patterns for key in pattern}
     fewest = min((lacked[key] for key in steps), default=0)
     return {key for key, times in lacked.items() if key not in steps or times > fewest}
 
 
-def _exact(source: Source, key: str) -> str:
+def exact_of(source: Source, key: str) -> str:
     is_aligned = key in source.pattern and len(source.pattern) == len(source.exact)
     return source.exact[source.pattern.index(key)] if is_aligned else key
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence, Set
+from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from dream.actions.reader import read
@@ -32,15 +32,12 @@ def as_pitfall(lesson: Lesson) -> Lesson:
         return unproven(lesson)
     by_place = grouped(lesson.sources, lambda source: lesson.place(source.environment))
     best, example = _pooled(lesson.sources)
-    latest = sorted(by_place.values(), key=lambda sources: sources[-1].order)[-_MOST_PLACES:]
-    local = [_pooled(sources) for sources in latest] if len(by_place) > 1 else []
-    ways = {lesson.place(each.environment): each.pattern for each, _ in local}
+    local = [_pooled(sources) for sources in _latest_places(by_place)]
+    ways = ways_out(lesson)
     agreeing = sum(each.procedure == example.procedure for _, each in local if each.procedure)
 
     def got_past(source: Source) -> bool:
-        return bool(source.pattern) and source.pattern == ways.get(
-            lesson.place(source.environment), best.pattern
-        )
+        return bool(source.pattern) and source.pattern == ways[lesson.place(source.environment)]
 
     return replace(
         lesson,
@@ -61,11 +58,30 @@ def pitfall_in(lesson: Lesson, environment_fits: Callable[[str], bool]) -> Examp
     return found[0] if len(found) == 1 else lesson.examples[0] if found else None
 
 
-def _pooled(sources: Sequence[Source]) -> tuple[Source, Example]:
+def _latest_places(by_place: Mapping[str, list[Source]]) -> list[list[Source]]:
+    latest = sorted(by_place.values(), key=lambda sources: sources[-1].order)[-_MOST_PLACES:]
+    return latest if len(by_place) > 1 else []
+
+
+def ways_out(lesson: Lesson) -> dict[str, tuple[str, ...]]:
+    """For each place, the pattern that counts as getting past the error."""
+    by_place = grouped(lesson.sources, lambda source: lesson.place(source.environment))
+    local = (_best(sources)[0] for sources in _latest_places(by_place))
+    ways = dict.fromkeys(by_place, _best(lesson.sources)[0].pattern)
+    return ways | {lesson.place(each.environment): each.pattern for each in local}
+
+
+def _best(sources: Sequence[Source]) -> tuple[Source, list[Source]]:
+    """With the sources that took the same way out."""
     agreeing = _most_tasks([each for each in sources if each.pattern][-_LATEST:], lambda each: each.pattern)
     # The step that worked decides first, since the looks before it differ from task to task.
     ending_alike = _most_tasks(agreeing, lambda each: each.exact[-1:])
     best = _plainest(_most_tasks(ending_alike or sources[-_LATEST:], lambda each: each.exact or each.texts))
+    return best, agreeing
+
+
+def _pooled(sources: Sequence[Source]) -> tuple[Source, Example]:
+    best, agreeing = _best(sources)
     holders = Counter(key for _, key in {(each.item, step.key) for each in agreeing for step in each.steps})
     steps = [step for step in best.steps if 2 * holders[step.key] >= len({each.item for each in agreeing})]
     action = _general(best.summary, best, sources[-_LATEST:])

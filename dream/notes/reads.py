@@ -1,7 +1,7 @@
 """An attempt's reads with their answers, and the rows that a dream keeps of its reads and writes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from dream.actions.effects import runs_tests
@@ -33,6 +33,10 @@ class Read(NamedTuple):
 @memoized(1024)
 def reads_of(trace: Trace) -> tuple[Read, ...]:
     """But for those that look at the attempt's own changes. A private attempt has none."""
+    return _reads(trace, _writes(trace))
+
+
+def _reads(trace: Trace, writes: Mapping[int, set[str]]) -> tuple[Read, ...]:
     found, changed = [], set[str]()
     by_action = grouped(enumerate(trace.steps), lambda each: each[1].action)
     for numbered in by_action.values() if trace.attempt.item.user is None else ():
@@ -40,7 +44,7 @@ def reads_of(trace: Trace) -> tuple[Read, ...]:
         read = _read(trace, numbered[0][0], steps)
         if read and changed.isdisjoint(read.subjects):
             found.append(read)
-        changed.update(*(changed_by(step.operation) for step in steps if step.acts))
+        changed.update(*(writes.get(position, ()) for position, _ in numbered))
     return tuple(found)
 
 
@@ -52,20 +56,22 @@ def accesses_of(trace: Trace) -> tuple[Access, ...]:
         where = attempt.item.key, attempt.run, attempt.environment
         return Access(attempt.at, attempt.id, position, key, *where, answer, tuple(subjects))
 
-    reads = {(each.key, each.answer): each for each in reversed(reads_of(trace))}.values()
+    writes = _writes(trace)
+    reads = {(each.key, each.answer): each for each in reversed(_reads(trace, writes))}.values()
+    last_writes = {subject: at for at, subjects in writes.items() for subject in sorted(subjects)}
     return (
         *(
             access(e.position, e.key, e.answer and digest(e.answer), sorted(map(_key, e.subjects)))
             for e in reads
         ),
-        *(access(position, _key(subject), None) for subject, position in dict(_writes(trace)).items()),
+        *(access(position, _key(subject), None) for subject, position in last_writes.items()),
     )
 
 
-def _writes(trace: Trace) -> Iterator[tuple[str, int]]:
-    for position, step in enumerate(trace.steps if trace.attempt.item.user is None else ()):
-        if step.acts:
-            yield from ((subject, position) for subject in sorted(changed_by(step.operation)))
+def _writes(trace: Trace) -> dict[int, set[str]]:
+    """By position, the subjects that each step changed."""
+    steps = enumerate(trace.steps if trace.attempt.item.user is None else ())
+    return {position: changed_by(step.operation) for position, step in steps if step.acts}
 
 
 def _read(trace: Trace, position: int, steps: Sequence[Step]) -> Read | None:

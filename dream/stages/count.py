@@ -2,17 +2,25 @@
 
 import itertools
 import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple, cast
 
 from dream.batch import Batch, Counts
 from dream.memos import memoized
-from dream.model import EnvironmentStats, Item, Lesson, Trial, facts_of, grouped
+from dream.model import Class, EnvironmentStats, Item, Lesson, Match, Trial, facts_of, weight_of
 from dream.text.names import terms_of
 
 _GRID = 400
 _SIMILAR_SHARE = 0.75
+
+
+class _Outcome(NamedTuple):
+    passed: bool
+    verified: bool
+    times: int
+    weight: float
 
 
 def count(batch: Batch) -> Counts:
@@ -32,15 +40,12 @@ def count(batch: Batch) -> Counts:
 def _counted(lesson: Lesson, items: Mapping[str, Item]) -> Lesson:
     every = sorted(lesson.trials + lesson.uncounted, key=lambda each: (each.at, each.attempt))
     every = [_with_similarity(each, lesson, items) for each in every]
-    lead: dict[str, int] = defaultdict(int)
-    for trial in every:
-        if trial.similar_task and not trial.had_extra_steps and not _strayed(trial, lesson):
-            lead[lesson.place(trial.environment)] += 1 if trial.passed else -1
+    alone = works_alone_in(lesson, every)
     counted: list[Trial] = []
     rest: list[Trial] = []
     for trial in every:
         # A pass that also did other things speaks for the lesson only where it is known to work alone.
-        is_borrowed = trial.had_extra_steps and trial.passed and lead[lesson.place(trial.environment)] <= 0
+        is_borrowed = trial.had_extra_steps and trial.passed and lesson.place(trial.environment) not in alone
         (rest if _strayed(trial, lesson) or (is_borrowed and lesson.kind != "taught") else counted).append(
             trial
         )
@@ -54,6 +59,20 @@ def _counted(lesson: Lesson, items: Mapping[str, Item]) -> Lesson:
         separating_facts=separating,
         travels_across=travels,
     )
+
+
+def outcomes_alone(lesson: Lesson, trials: Iterable[Trial]) -> Counter[Class]:
+    """By place and outcome, the trials that did nothing else."""
+    return Counter(
+        (lesson.place(trial.environment), trial.passed)
+        for trial in trials
+        if trial.similar_task and not trial.had_extra_steps and not _strayed(trial, lesson)
+    )
+
+
+def works_alone_in(lesson: Lesson, trials: Iterable[Trial]) -> set[object]:
+    counts = lesson.with_rest("outcomes alone", outcomes_alone(lesson, trials))
+    return {place for place, _ in counts if counts[place, True] > counts[place, False]}
 
 
 def _with_similarity(trial: Trial, lesson: Lesson, items: Mapping[str, Item]) -> Trial:
@@ -77,23 +96,32 @@ def _strayed(trial: Trial, lesson: Lesson) -> bool:
     return trial.spelling in lesson.parted or not (trial.broke or set(trial.looks).issuperset(lesson.needed))
 
 
+def outcomes(lesson: Lesson, trials: Iterable[Trial]) -> Counter[Class]:
+    return Counter((lesson.place(e.environment), e.passed, e.verified, e.match) for e in trials)
+
+
 def stats_of(lesson: Lesson, trials: Sequence[Trial]) -> tuple[EnvironmentStats, ...]:
-    by_place = grouped(trials, lambda trial: lesson.place(trial.environment))
+    by_place: dict[str, list[_Outcome]] = defaultdict(list)
+    for (place, passed, verified, match), times in lesson.with_rest(
+        "outcomes", outcomes(lesson, trials)
+    ).items():
+        weight = times * weight_of(bool(verified), cast(Match, match))
+        by_place[str(place)].append(_Outcome(bool(passed), bool(verified), times, weight))
     return tuple(_stats_in(place, here) for place, here in sorted(by_place.items()))
 
 
-def _stats_in(place: str, trials: Sequence[Trial]) -> EnvironmentStats:
-    passes = sum(trial.passed for trial in trials)
-    failures = len(trials) - passes
+def _stats_in(place: str, here: Sequence[_Outcome]) -> EnvironmentStats:
+    passes = sum(each.times for each in here if each.passed)
+    failures = sum(each.times for each in here) - passes
     mean, low, high = posterior(
-        round(sum(trial.weight for trial in trials if trial.passed), 2),
-        round(sum(trial.weight for trial in trials if not trial.passed), 2),
+        round(sum(each.weight for each in here if each.passed), 2),
+        round(sum(each.weight for each in here if not each.passed), 2),
     )
     return EnvironmentStats(
         environment=place,
         passes=passes,
         failures=failures,
-        unverified=sum(not trial.verified for trial in trials),
+        unverified=sum(each.times for each in here if not each.verified),
         mean=mean,
         low=low,
         high=high,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from dream.batch import Batch, Counts
 from dream.model import Lesson, facts_of, place_of
 
-_FEWEST_RUNS = 4
+FEWEST_RUNS = 4
 _UNKNOWN = 0.6
 _ELSEWHERE = 0.1
 
@@ -43,8 +43,8 @@ def incidental_facts(seen: Iterable[tuple[str, str]]) -> set[str]:
     return {
         name
         for name, by_value in runs.items()
-        if len(set().union(*by_value.values())) >= _FEWEST_RUNS
-        and sum(len(each) == 1 for each in by_value.values()) >= max(_FEWEST_RUNS, 0.9 * len(by_value))
+        if len(set().union(*by_value.values())) >= FEWEST_RUNS
+        and sum(len(each) == 1 for each in by_value.values()) >= max(FEWEST_RUNS, 0.9 * len(by_value))
     }
 
 

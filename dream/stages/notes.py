@@ -1,6 +1,6 @@
 """Notes: what a read answers here, for as long as tasks agree on it and nothing changes it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
@@ -29,8 +29,8 @@ def notes(batch: Batch) -> Counts:
         e.id: e for e in (*batch.filed_under(keys), *batch.load(batch.scope.lessons)) if e.kind == "note"
     }
     keys.update(key for each in stored.values() for source in each.sources[:1] for key in source.keys[:1])
-    lines = grouped(_accesses(batch, keys, writes=False) if is_on else (), lambda each: each.key)
-    stored |= {e.id: e for e in batch.filed_under(lines.keys()) if e.kind == "note"}
+    stored |= {e.id: e for e in batch.filed_under(keys) if e.kind == "note"}
+    lines = grouped(_reads(batch, keys, stored.values()) if is_on else (), lambda each: each.key)
     agreed = [
         reads
         for line in lines.values()
@@ -39,7 +39,7 @@ def notes(batch: Batch) -> Counts:
     ]
     stored |= {each.id: each for each in batch.load(_id_of(reads[0]) for reads in agreed)}
     subjects = {subject for reads in agreed for subject in reads[-1].subjects}
-    writes = grouped(_accesses(batch, subjects, writes=True), lambda each: each.key)
+    writes = grouped(_writes(batch, subjects), lambda each: each.key)
     for reads in agreed:
         _decide(batch, stored.pop(_id_of(reads[0]), None), reads, lines[reads[0].key], writes)
     for note in stored.values():
@@ -66,10 +66,23 @@ def _id_of(read: Access) -> str:
     return f"L-{digest('note', read.key, read.answer)}"
 
 
-def _accesses(batch: Batch, keys: Collection[str], *, writes: bool) -> list[Access]:
+def _reads(batch: Batch, keys: Collection[str], notes: Iterable[Lesson]) -> list[Access]:
+    """In order. Where a note is loaded in part, only those on its items at hand."""
+    in_part = {
+        e.sources[0].keys[0]: items for e in notes if (items := batch.items_at_hand(e.id)) and e.sources
+    }
+    whole = set(keys) - in_part.keys()
+    found = list(batch.archive.accesses(whole, batch.replaced, writes=False) if whole else ())
+    for key, items in in_part.items():
+        found += batch.archive.reads_on(key, items, batch.replaced)
+    found += (each for each in batch.accesses if each.key in keys and each.answer is not None)
+    return sorted(found, key=lambda each: each[:4])
+
+
+def _writes(batch: Batch, keys: Collection[str]) -> list[Access]:
     """In order."""
-    earlier = batch.archive.accesses(keys, batch.replaced, writes=writes) if keys else ()
-    new = (each for each in batch.accesses if each.key in keys and (each.answer is None) == writes)
+    earlier = batch.archive.accesses(keys, batch.replaced, writes=True) if keys else ()
+    new = (each for each in batch.accesses if each.key in keys and each.answer is None)
     return sorted([*earlier, *new], key=lambda each: each[:4])
 
 
@@ -86,7 +99,9 @@ def _decide(
         Source(attempt=e.attempt, item=e.item, at=e.at, run=e.run, environment=e.environment, keys=keys)
         for e in reads
     )
-    note = with_facts(Lesson(id=id, kind="note", since=reads[0].at, reasoning=KEYS_VERSION, sources=sources))
+    note = Lesson(id=id, kind="note", since=reads[0].at, reasoning=KEYS_VERSION, sources=sources)
+    note = with_facts(replace(note, rest=stored.rest) if stored else note)
+    batch.contested[id] = _contested(line, reads[0].answer)
     asked = grouped(line, lambda each: note.place(each.environment))
     written = grouped(
         (e for key in keys[1:] for e in writes.get(key, ())), lambda e: note.place(e.environment)
@@ -104,6 +119,19 @@ def _decide(
     elif stored:
         reason = _why_ended(ended_by[-1] if ended_by else None)
         batch.reopen(replace(note, examples=stored.examples, state="withdrawn", reason=reason))
+
+
+def _contested(line: Sequence[Access], answer: str | None) -> set[str]:
+    """The items that got another answer, and in each environment the next to get this one."""
+    items, agreed_since = set(), {each.environment for each in line}
+    for each in line:
+        if each.answer != answer:
+            agreed_since.clear()
+        if each.environment not in agreed_since:
+            items.add(each.item)
+        if each.answer == answer:
+            agreed_since.add(each.environment)
+    return items
 
 
 def _outlives(agreeing: Sequence[Access], writes: Sequence[Access]) -> bool:

@@ -20,6 +20,7 @@ def read_around(batch: Batch, attempts: Mapping[str, str], whole: Collection[str
     whole = set(whole)
     headings = batch.archive.headings({*attempts.values(), *whole}) if attempts or whole else ()
     lines = grouped(headings, lambda heading: heading.item)
+    batch.items_read.update(lines)
     wanted: set[str] = set()
     for item, line in lines.items():
         batch.had_summaries |= any(each.has_summary and each.attempt in batch.scope.attempts for each in line)

@@ -8,13 +8,13 @@ from dream.batch import Batch, Counts
 from dream.lessons.examples import best_text, example_of, merit
 from dream.lessons.pooling import as_pitfall, as_requirement
 from dream.lessons.rulings import wording_basis
-from dream.model import Lesson, Source, Trial
+from dream.lessons.spellings import parted
+from dream.model import Class, Lesson, Source, Trial
 from dream.text.words import term_set
 from dream.traces.steps import steps_in
 
 _SHARED_BY = 0.6
 _SAMPLE = 30
-_SILENT_FAILURES_TO_PART = 2
 
 
 def recover(batch: Batch) -> Counts:
@@ -35,14 +35,15 @@ def recover(batch: Batch) -> Counts:
 
 
 def _as_run(lesson: Lesson) -> Lesson:
-    trials = sorted(lesson.trials + lesson.uncounted, key=lambda each: (each.at, each.attempt))
-    trials = [each for each in trials if each.match != "part"]
-    needed = _needed_looks(lesson, trials)
+    trials = followed(lesson)
+    has_looks = lesson.rest or any(step.look for each in lesson.sources for step in each.steps)
+    looks = lesson.with_rest("looks", look_counts(lesson, trials)) if has_looks else Counter()
+    needed = _needed_looks(looks)
     lesson = replace(
         lesson,
         needed=needed,
-        suspected=tuple(key for key in _suspected_looks(lesson.sources, trials) if key not in needed),
-        parted=_parted(trials),
+        suspected=tuple(key for key in _suspected_looks(lesson.sources, looks) if key not in needed),
+        parted=parted(lesson, trials),
         shared_terms=_shared_terms(lesson),
         shared_text="",
     )
@@ -51,45 +52,52 @@ def _as_run(lesson: Lesson) -> Lesson:
     return replace(lesson, examples=(example_of(lesson, min(lesson.sources, key=merit(lesson))),))
 
 
-def _needed_looks(lesson: Lesson, trials: Sequence[Trial]) -> tuple[str, ...]:
-    """A task failed without the look and then passed with it, and hardly any has passed without it.
+def followed(lesson: Lesson) -> list[Trial]:
+    """The trials that ran all of its steps, in order."""
+    trials = sorted(lesson.trials + lesson.uncounted, key=lambda each: (each.at, each.attempt))
+    return [each for each in trials if each.match != "part"]
 
-    A failure that no later pass answers says nothing: the steps themselves may have stopped working.
-    """
-    looks = {step.key for each in lesson.sources for step in each.steps if step.look}
-    if not looks:
-        return ()
-    contrasts: Counter[str] = Counter()
-    passes, passes_with = 0, Counter[str]()
+
+def look_counts(lesson: Lesson, trials: Sequence[Trial]) -> Counter[Class]:
+    """How often each look was in a source, in a pass, in a silent failure, and in a pass after a failure."""
+    counts = Counter[Class](("source", s.key) for each in lesson.sources for s in each.steps if s.look)
     failures: dict[tuple[str, str], list[Trial]] = {}
     for trial in trials:
         place = trial.item, lesson.place(trial.environment)
         if trial.passed:
-            passes += 1
-            passes_with.update(trial.looks)
-            contrasts.update(trial.lacked)
-            contrasts.update(
-                k for each in failures.get(place, ()) for k in trial.looks if k not in each.looks
-            )
-            failures[place] = [e for e in failures.get(place, ()) if set(e.looks).issuperset(trial.looks)]
+            counts.update([("pass",), *(("pass", key) for key in trial.looks)])
+            earlier = failures.get(place, ())
+            added = [key for each in earlier for key in trial.looks if key not in each.looks]
+            counts.update(("contrast", key) for key in (*trial.lacked, *added))
+            failures[place] = [each for each in earlier if set(each.looks).issuperset(trial.looks)]
         elif not trial.broke:
+            counts.update([("failure",), *(("failure", key) for key in trial.looks)])
             failures.setdefault(place, []).append(trial)
+    return counts
+
+
+def _needed_looks(counts: Counter[Class]) -> tuple[str, ...]:
+    """A task failed without the look and then passed with it, and hardly any has passed without it.
+
+    A failure that no later pass answers says nothing: the steps themselves may have stopped working.
+    """
+    looks = [str(each[1]) for each in counts if each[0] == "source"]
+    passes = counts["pass",]
     # Verifiers err, so one pass against several failures proves little.
-    return tuple(sorted(key for key in looks if 0 < contrasts[key] >= 4 * (passes - passes_with[key])))
+    return tuple(sorted(k for k in looks if 0 < counts["contrast", k] >= 4 * (passes - counts["pass", k])))
 
 
-def _suspected_looks(sources: Sequence[Source], trials: Sequence[Trial]) -> list[str]:
+def _suspected_looks(sources: Sequence[Source], counts: Counter[Class]) -> list[str]:
     """Most passes have it, and a failure lacked it. Or it is all that a reflection may have dropped.
 
     Serving a look costs a few tokens, so this takes less than excusing a failure does.
     """
     latest = sources[-_SAMPLE:]
     holders = Counter(key for each in latest for key in {s.key for s in each.steps if s.look == "check"})
-    unexplained = [each for each in trials if not (each.passed or each.broke)]
     is_alone = any(each.texts and sum(bool(step.look) for step in each.steps) == 1 for each in latest)
 
     def is_suspect(key: str) -> bool:
-        was_lacked = any(key in e.lacked for e in latest) or any(key not in e.looks for e in unexplained)
+        was_lacked = any(key in e.lacked for e in latest) or counts["failure", key] < counts["failure",]
         if holders[key] == len(latest):
             return was_lacked or is_alone
         return was_lacked and 2 * holders[key] >= len(latest)
@@ -97,31 +105,13 @@ def _suspected_looks(sources: Sequence[Source], trials: Sequence[Trial]) -> list
     return sorted(filter(is_suspect, holders))
 
 
-def _parted(trials: Sequence[Trial]) -> tuple[str, ...]:
-    """The spellings that keep failing while others pass. It takes less where a step gave an error."""
-    failures: Counter[str] = Counter()
-    others_lead: Counter[str] = Counter()
-    broke: set[str] = set()
-    for trial in trials:
-        failures.update(trial.failed_spellings)
-        broke.update(trial.failed_spellings)
-        if trial.passed:
-            del failures[trial.spelling], others_lead[trial.spelling]
-            broke.discard(trial.spelling)
-        else:
-            failures[trial.spelling] += 1
-            broke.update([trial.spelling] if trial.broke else [])
-        for spelling in failures.keys() - {trial.spelling}:
-            others_lead[spelling] += 1 if trial.passed else -1
-    enough = {each: 1 if each in broke else _SILENT_FAILURES_TO_PART for each in failures}
-    return tuple(sorted(each for each in failures if min(failures[each], others_lead[each]) >= enough[each]))
+def term_counts(lesson: Lesson) -> Counter[Class]:
+    return Counter((term,) for sources in lesson.sources_on.values() for term in sources[-1].shared_terms)
 
 
 def _shared_terms(lesson: Lesson) -> tuple[str, ...]:
-    counts = Counter(term for sources in lesson.sources_on.values() for term in sources[-1].shared_terms)
-    return tuple(
-        sorted(term for term, count in counts.items() if count >= _SHARED_BY * len(lesson.sources_on))
-    )
+    counts, enough = lesson.with_rest("terms", term_counts(lesson)), _SHARED_BY * lesson.task_count
+    return tuple(sorted(str(term) for (term,), count in counts.items() if count >= enough))
 
 
 def _is_general(source: Source) -> bool:

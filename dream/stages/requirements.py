@@ -1,6 +1,6 @@
 """Which steps every task of some scope needs, however unlike the tasks are."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,7 +8,18 @@ from dream.archive import PassedAttempt, Window
 from dream.batch import Batch, Counts
 from dream.lessons.changes import tombstone_of, unproven
 from dream.lessons.needs import needs_of
-from dream.model import GONE, KEYS_VERSION, MASK, Lesson, Scope, Source, environment_of, facts_of, grouped
+from dream.model import (
+    GONE,
+    KEYS_VERSION,
+    MASK,
+    Class,
+    Lesson,
+    Scope,
+    Source,
+    environment_of,
+    facts_of,
+    grouped,
+)
 from dream.rows import attempt_keys, category_key
 from dream.stages.environments import with_facts
 from dream.stages.rulings import rule_on
@@ -52,7 +63,9 @@ def _by_lesson(needs: Sequence[Source], stored: Sequence[Lesson]) -> dict[str, l
 def _gathered(batch: Batch) -> list[Lesson]:
     """Each with its sources, which are taken afresh from the procedures whose evidence has changed."""
     needs = (source for procedure in batch.opened("procedure") for source in needs_of(procedure))
-    sources = _by_lesson(list(needs), batch.load(batch.archive.requirements()))
+    versions = (each for id in batch.open for each in (batch.lessons[id], batch.stored.get(id)))
+    tasks = {item for each in versions if each and each.kind == "procedure" for item in each.sources_on}
+    sources = _by_lesson(list(needs), batch.load_with_rows_on(batch.archive.requirements(), tasks))
     batch.load(sources)
     stored = {id: each for id, each in batch.lessons.items() if each.kind == "requirement"}
     found = []
@@ -108,7 +121,7 @@ def _scopes(lesson: Lesson, passes: Sequence[PassedAttempt]) -> tuple[Scope, ...
         places = sorted({each.environment for each in sources})
         for place in dict.fromkeys([_common_to(places), *places]):
             scope = Scope(environment=place, category=category)
-            if not any(covers(wider, place, category) for wider in scopes) and _holds(scope, sources, passes):
+            if not any(covers(wider, place, category) for wider in scopes) and _holds(scope, lesson, passes):
                 scopes.append(scope)
     return tuple(scopes)
 
@@ -117,9 +130,21 @@ def _common_to(environments: Sequence[str]) -> str:
     return environment_of(dict(set.intersection(*(set(facts_of(each).items()) for each in environments))))
 
 
-def _holds(scope: Scope, sources: Sequence[Source], passes: Sequence[PassedAttempt]) -> bool:
-    here = [each for each in sources if covers(scope, each.environment, each.category)]
+def task_scopes(lesson: Lesson) -> Counter[Class]:
+    """Its tasks, by the category and then the environments in which they needed it."""
+    return Counter(
+        (sources[0].category or False, *sorted({each.environment for each in sources}))
+        for sources in lesson.sources_on.values()
+    )
+
+
+def _holds(scope: Scope, lesson: Lesson, passes: Sequence[PassedAttempt]) -> bool:
+    here = [each for each in lesson.sources if covers(scope, each.environment, each.category)]
     failed, fixes = len({each.item for each in here}), len({each.effects for each in here})
+    for (category, *environments), tasks in lesson.rest.get("scopes", {}).items():
+        failed += tasks * any(
+            covers(scope, str(e), str(category) if category else None) for e in environments
+        )
     # One kind of fix may speak for its category, but not for every task there is.
     if fixes < 2 and (scope.category is None or failed < 2):
         return False

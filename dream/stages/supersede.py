@@ -49,20 +49,20 @@ class TrackRecord:
 
     @cached_property
     def trials(self) -> dict[str, list[Trial]]:
-        informative = filter(_is_informative, self.lesson.trials)
+        informative = filter(is_informative, self.lesson.trials)
         return grouped(informative, lambda trial: self.lesson.place(trial.environment))
 
     def slump(self, place: str) -> list[Trial]:
         if place not in self._slumps:
-            self._slumps[place] = _slump(self.trials[place])
+            self._slumps[place] = slump_in(self.trials[place])
         return self._slumps[place]
 
 
-def _is_informative(trial: Trial) -> bool:
+def is_informative(trial: Trial) -> bool:
     return trial.similar_task and not (trial.had_extra_steps and trial.passed)
 
 
-def _slump(trials: list[Trial]) -> list[Trial]:
+def slump_in(trials: list[Trial]) -> list[Trial]:
     """The failures of the latest stretch, if one flaky verdict cannot explain them."""
     score, worst, start = 0.0, 0.0, len(trials)
     for index in reversed(range(len(trials))):
@@ -88,9 +88,9 @@ def supersessions(old: TrackRecord, new: Lesson) -> list[Supersession]:
             rival = [
                 each
                 for each in new.trials
-                if _is_informative(each) and lesson.place(each.environment) == place
+                if is_informative(each) and lesson.place(each.environment) == place
             ]
-            if not _slump(rival):
+            if not slump_in(rival):
                 found.append(_outdone(old, new, place, rival) or _longer(old, new, place, rival * is_shorter))
     return list(filter(None, found))
 

@@ -16,6 +16,7 @@ from forge_memory.engine.old_shapes import check_old_shapes
 from forge_memory.engine.transaction import NO_DREAM, dream_transaction, reported
 from forge_memory.postgres import dreams, episodes, lessons
 from forge_memory.postgres.context import Skill
+from forge_memory.postgres.graph_feed import Erased
 
 _ROUTINE = ("credited", "linked")
 
@@ -30,7 +31,7 @@ def consolidate(skill: Skill, *, dry_run: bool = False, runner: Runner | None = 
         scope = dreams.claim_pending(this.connection, this.id)
         if not dry_run:
             return _as_one([*reports, this.run("dream", scope, runner)])
-        changes = reported(changes_of(this.decide(scope)))
+        changes = reported(changes_of(this.decide_on_outlines(scope)))
         this.connection.rollback()
     last = DreamReport(id=NO_DREAM, attempts=len(scope.attempts), changes=changes)
     return replace(_as_one([*reports, last]), id=NO_DREAM, dry_run=True)
@@ -105,13 +106,13 @@ def stored_report(skill: Skill, dream: str) -> DreamReport:
     return DreamReport(id=dream, attempts=attempts, changes=_net(changes))
 
 
-def update_graph(skill: Skill) -> bool:
+def update_graph(skill: Skill, erased: Erased | None = None) -> bool:
     """False, with a warning, if Neo4j cannot be reached or refuses: the graph catches up later."""
     from forge_memory.graph.sync import sync
 
     try:
         check_old_shapes(skill)  # An export or a backup may have been loaded since it was opened.
-        sync(skill.database, skill.settings)
+        sync(skill.database, skill.settings, erased=erased)
     except (UnavailableError, AccessError, GraphError) as error:
         warnings.warn(f"The graph was not updated, and will catch up later. {error}", stacklevel=3)
         return False

@@ -6,7 +6,6 @@ from dataclasses import replace
 from dream import model
 from dream.batch import DreamScope
 from dream.decide import changes_of
-from dream.indexing import lesson_keys
 from dream.lessons.identity import keys_of
 from forge_memory.core import inputs, remains
 from forge_memory.core.errors import NotFoundError
@@ -15,11 +14,12 @@ from forge_memory.engine.dreaming import update_graph
 from forge_memory.engine.explain import current_lesson
 from forge_memory.engine.transaction import DreamTransaction, dream_transaction
 from forge_memory.facts.search.cache import indexes_of
-from forge_memory.postgres import erasure, erasure_files, erasure_list, evidence, indexes, lessons, packets
+from forge_memory.postgres import erasure, erasure_files, erasure_list, evidence, lessons, outlines, packets
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.erasure import Doomed
 from forge_memory.postgres.facts import control, publications
+from forge_memory.postgres.graph_feed import Erased
 from forge_memory.spool.erasing import home_copies
 
 _AGAIN = "derived again after an erasure"
@@ -28,27 +28,28 @@ _ERASED = "what it rested on was erased"
 
 def forget(skill: Skill, subject: dict[str, str], *, dry_run: bool) -> Receipt:
     with home_copies(skill.settings.home, skill.name) as copies:
-        receipt, attempts, names = _from_postgres(skill, subject, dry_run)
+        receipt, attempts, names, erased = _from_postgres(skill, subject, dry_run)
         receipt = copies.erase(receipt, subject, attempts, names)
-    return receipt if dry_run else remains.with_graph(receipt, update_graph(skill))
+    return receipt if dry_run else remains.with_graph(receipt, update_graph(skill, erased))
 
 
 def _from_postgres(
     skill: Skill, subject: dict[str, str], dry_run: bool
-) -> tuple[Receipt, Collection[str], Collection[str]]:
-    """With the ids of the attempts and of the lessons that went."""
+) -> tuple[Receipt, Collection[str], Collection[str], Erased]:
+    """With the ids of the attempts and of the lessons that went, and what the graph must drop."""
     with dream_transaction(skill, erasing=True) as this:
         is_user = subject.keys() == {"user"}
         facts = control.erase_user(this.connection, subject["user"]) if is_user else {}
         doomed = doomed_by(this.connection, subject)
         attempts = erasure.attempts_going(this.connection, doomed)
         around = remains.of_attempts(**erasure.left_around(this.connection, doomed, attempts))
+        erased = Erased(this.id, {*doomed.items, *erasure.attempts_within(this.connection, doomed).values()})
         receipt = erase(this, doomed)
         stays = [*around, *[remains.TOKENS] * is_user, *remains.ALWAYS]
         receipt = replace(receipt, removed=receipt.removed | facts, stays=stays, dry_run=dry_run)
         if dry_run:
             this.connection.rollback()
-            return receipt, attempts, doomed.lessons
+            return receipt, attempts, doomed.lessons, erased
         erasure.keep_receipt(
             this.connection, receipt.id, " ".join(subject), model.digest(subject), receipt.removed
         )
@@ -60,7 +61,7 @@ def _from_postgres(
     erasure_files.note(skill.settings, skill.name, listed)
     skill.clear_caches()
     indexes_of(skill).clear()
-    return receipt, attempts, doomed.lessons
+    return receipt, attempts, doomed.lessons, erased
 
 
 def doomed_by(connection: Connection, subject: dict[str, str]) -> Doomed:
@@ -97,16 +98,21 @@ def erase(this: DreamTransaction, doomed: Doomed) -> Receipt:
     attempts = erasure.attempts_within(connection, doomed)
     items = {*doomed.items, *attempts.values()}
     quoting = {*doomed.lessons, *erasure.lessons_ever_from(connection, items, doomed.user)}
-    near = lessons.filed_under(connection, items)
+    filed, stored = set(lessons.ids_with(connection, items)), lessons.existing(connection, quoting)
+    # One that still waits for more evidence is filed under no item, but its outline counts them.
+    counting = outlines.resting_on(connection, attempts)
+    loaded = outlines.in_part(connection, {*filed, *stored, *counting}, items)
+    near = [each for each in loaded if each.id in filed]
     quoting |= {each.id for each in near if each.quoted_items & items}
-    before = lessons.by_id(connection, quoting)
+    before = sorted((e for e in loaded if e.id in quoting and e.id in filed | stored), key=lambda e: e.id)
     packets.forget_early_lessons(connection, doomed.lessons)
     properties = erasure.unname_environments(connection, doomed)
     accessed = evidence.accessed_by(connection, attempts)
     removed = erasure.delete(connection, doomed, attempts, quoting)
 
-    touched = quoting.union(each.id for each in near)
-    batch = this.decide(DreamScope(items=items, lessons=touched, erased=quoting, accessed=accessed))
+    touched = quoting.union(filed, counting)
+    scope = DreamScope(items=items, lessons=touched, erased=quoting, accessed=accessed)
+    batch = this.decide_on_outlines(scope, before_erasure=loaded)
     for lesson in list(batch.lessons.values()):
         if (mended_in := _without(properties, lesson.mended_in)) != lesson.mended_in:
             batch.put(replace(lesson, mended_in=mended_in))
@@ -136,8 +142,7 @@ def erase(this: DreamTransaction, doomed: Doomed) -> Receipt:
     if items or changes:
         this.publish("forget", batch, [changes[id] for id in sorted(changes)])
     # One that lost only a trial which did not count reads as it did, but is still filed under that item.
-    unchanged = batch.load(each.id for each in near if each.id not in changes)
-    indexes.refile(connection, "lesson_keys", {each.id: lesson_keys(each) for each in unchanged})
+    this.refile(batch, batch.load(each.id for each in near if each.id not in changes))
     return Receipt(
         id=inputs.id_or_new(None, "E"),
         removed=removed,

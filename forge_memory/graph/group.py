@@ -6,9 +6,19 @@ from neo4j import Session, Transaction
 
 from dream.model import NEVER, Item
 from forge_memory.core.errors import ForgeMemoryError
-from forge_memory.graph.ids import error_uuid, lesson_uuid, skill_uuid
+from forge_memory.graph.ids import error_uuid, item_uuid, lesson_uuid, skill_uuid
 
 _NODES_PER_DELETE = 2000
+_OF_THE_WHOLE_LESSON = (
+    *("LESSON", "EVIDENCE_IN", "USES", "SHOWED", "WARNS_OF", "FAILED_WITH", "GOT_PAST"),
+    *("SUPERSEDES", "SIMILAR_TO", "CONFLICTS_WITH", "MERGED_INTO"),
+)
+"""The names of the edges that end at no item."""
+
+INDEX = (
+    "CREATE INDEX edges_of_a_lesson IF NOT EXISTS FOR ()-[e:RELATES_TO]-() ON (e.group_id, e.lesson, e.name)"
+)
+"""Without it, those few edges are found only among all of the lesson's thousands."""
 
 
 class DamagedGroupError(ForgeMemoryError):
@@ -32,6 +42,16 @@ def items(session: Session, skill: str) -> list[Item]:
         skill=skill,
     )
     return [Item(**row) for row in rows.data()]
+
+
+def positions(session: Session, skill: str, lessons: Collection[str]) -> dict[str, int]:
+    """Of the journal entry that each of these lessons was last written for."""
+    rows = session.run(
+        """UNWIND $uuids AS uuid MATCH (lesson:Entity {uuid: uuid}) WHERE lesson.position IS NOT NULL
+           RETURN lesson.id, lesson.position""",
+        uuids=[lesson_uuid(skill, id) for id in lessons],
+    )
+    return {row[0]: row[1] for row in rows}
 
 
 def vectors(transaction: Transaction, edges: Collection[str]) -> dict[str, list[float]]:
@@ -63,6 +83,37 @@ def edges(transaction: Transaction, skill: str, lessons: Collection[str]) -> dic
         ends=[
             {"uuid": uuid(skill, id), "lesson": id} for id in lessons for uuid in (lesson_uuid, error_uuid)
         ],
+    )
+    return {row[0]: row[1] for row in rows}
+
+
+def evidence_on(
+    transaction: Transaction, skill: str, lesson: str, items: Collection[str]
+) -> dict[str, dict[str, bool | None]]:
+    """As `evidence`, for the attempts on some items."""
+    rows = transaction.run(
+        """UNWIND $items AS uuid MATCH (:Entity {uuid: uuid})<-[:MENTIONS]-(episode)
+           CALL (episode) { MATCH (episode)-[mention:MENTIONS]->(end) RETURN mention, end.uuid AS end }
+           WITH mention, end SKIP 0 WHERE end = $lesson
+           RETURN mention.uuid, mention.source, mention.passed""",
+        items=[item_uuid(skill, key) for key in items],
+        lesson=lesson_uuid(skill, lesson),
+    )
+    return {uuid: {"source": source, "passed": passed} for uuid, source, passed in rows}
+
+
+def edges_on(transaction: Transaction, skill: str, lesson: str, items: Collection[str]) -> dict[str, str]:
+    """As `edges`, without those that end at other items."""
+    rows = transaction.run(
+        """UNWIND $items AS uuid MATCH (:Entity {uuid: uuid})-[edge:RELATES_TO]-() WHERE edge.lesson = $lesson
+           RETURN edge.uuid AS uuid, edge.digest AS digest
+           UNION ALL UNWIND $names AS name
+           MATCH ()-[edge:RELATES_TO {group_id: $skill, lesson: $lesson, name: name}]->()
+           RETURN edge.uuid AS uuid, edge.digest AS digest""",
+        items=[item_uuid(skill, key) for key in items],
+        names=list(_OF_THE_WHOLE_LESSON),
+        skill=skill,
+        lesson=lesson,
     )
     return {row[0]: row[1] for row in rows}
 

@@ -18,6 +18,10 @@ def lesson_uuid(skill: str, lesson: str) -> str:
     return uuid_of(skill, "Lesson", lesson)
 
 
+def item_uuid(skill: str, key: str) -> str:
+    return uuid_of(skill, "Item", key)
+
+
 def error_uuid(skill: str, pitfall: str) -> str:
     """A pitfall's id is made from its error's signature."""
     return uuid_of(skill, "Error", pitfall)

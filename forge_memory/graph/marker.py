@@ -12,7 +12,7 @@ from forge_memory.core.settings import Settings
 from forge_memory.graph.connection import graph_session
 from forge_memory.graph.ids import skill_uuid
 
-LAYOUT = 4
+LAYOUT = 5
 """Raise this when the graph's shape changes: the next sync then rebuilds each group."""
 
 

@@ -5,14 +5,15 @@ It all follows from the lesson and its journal, so whatever changes it also brin
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from dream.fitting.blanks import without_records
+from dream.lessons.operations import Operation, failed_operation, operations_in
 from dream.lessons.pooling import LONGEST_ERROR
 from dream.model import GONE, Example, Item, Lesson, Source, describe, facts_of, grouped
+from dream.outlines.measures import Measures, pitfall_measures, unpacked
 from dream.text.words import shorten
-from dream.traces.signatures import speaker_of
 from forge_memory.graph.ids import error_uuid, lesson_uuid, uuid_of
-from forge_memory.graph.operations import Operation, operations_in
 from forge_memory.graph.shape import LONGEST_NAME, Subgraph, cut, first_steps
 from forge_memory.graph.timeline import LessonVersion, Span, spans
 from forge_memory.postgres.graph_feed import FeedLesson
@@ -28,6 +29,13 @@ class Observations:
         self._subgraph, self._stored, self._lesson, self._vector = subgraph, stored, stored.lesson, vector
         self._own = lesson_uuid(subgraph.skill, stored.lesson.id)
         self._error = error_uuid(subgraph.skill, stored.lesson.id)
+
+    @cached_property
+    def _tasks(self) -> Measures:
+        """How many met a pitfall in each way, and got past it."""
+        outline = self._lesson.outline
+        is_in_part = outline and self._stored.only is not None
+        return unpacked(outline.totals) if outline and is_in_part else pitfall_measures(self._lesson)
 
     def add(self, versions: Sequence[LessonVersion], items: Mapping[str, Item]) -> None:
         lesson = self._lesson
@@ -75,7 +83,7 @@ class Observations:
         name, summary = lesson.examples[0].error, lesson.text
         subgraph.add_entity(self._error, "Error", name, summary, attributes, stored.created_at, self._vector)
         subgraph.relate(stored, "WARNS_OF", (self._own, self._error), {})
-        for key in sorted(lesson.sources_on.keys() & items.keys()):
+        for key in sorted(stored.among(lesson.sources_on.keys() & items.keys())):
             meetings = lesson.sources_on[key]
             record = {"attempts": len(meetings), "got_past": any(each.pattern for each in meetings)}
             span = Span(min(each.at for each in meetings))
@@ -86,12 +94,12 @@ class Observations:
         lesson = self._lesson
         is_mended = place in map(lesson.place, lesson.mended_in)
         end = max(each.at for each in meetings) + _AN_INSTANT if is_mended else None
-        for operation, failures in grouped(meetings, _failed).items():
+        for operation, failures in grouped(meetings, failed_operation).items():
             if operation:
                 span = self._ended(Span(min(each.at for each in failures)), end)
                 error = shorten(without_records(failures[0].texts[0], ()), LONGEST_ERROR)
                 fact = f"`{operation.name}` failed with “{error}”."
-                record = {"tasks": len({each.item for each in failures})}
+                record = {"tasks": self._tasks["failed"][place, *operation]}
                 self._state("FAILED_WITH", operation, self._error, place, fact, span, record)
 
     def _add_way_out(self, example: Example, retired_at: datetime | None) -> None:
@@ -106,7 +114,7 @@ class Observations:
         broken = [each.at for each in lesson.breakages if lesson.place(each.environment) == place]
         end = min(filter(None, [retired_at, *broken]), default=None)
         fact = "\n".join([f"This got past “{example.error}”:", *steps])
-        record = {"steps": steps, "tasks": len({each.item for each in passes})}
+        record = {"steps": steps, "tasks": self._tasks["got past"][place,]}
         span = self._ended(Span(min(each.at for each in passes)), end)
         self._state("GOT_PAST", change, self._error, place, fact, span, record)
 
@@ -135,12 +143,6 @@ class Observations:
         uuid = uuid_of(self._subgraph.skill, "Operation", *operation)
         attributes = operation._asdict()
         return self._subgraph.add_entity(uuid, "Operation", operation.name, operation.words, attributes)
-
-
-def _failed(meeting: Source) -> Operation | None:
-    """Of a pipeline, the program that the error names, or else the first."""
-    operations, speaker = operations_in([meeting.summary]), speaker_of(meeting.texts[0])
-    return max(operations, key=lambda each: each.program == speaker, default=None)
 
 
 def _refuted_at(note: Lesson, place: str) -> datetime | None:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from dream.lessons.changes import UNNAMED_PLACE, naming_only
 from dream.model import CUT, NEVER, Action, Item, Scope, describe, digest, facts_of
 from forge_memory.graph.graphiti import EntityEdge, EntityNode, EpisodeType, EpisodicEdge, EpisodicNode
-from forge_memory.graph.ids import lesson_uuid, skill_uuid, uuid_of, version_uuid
+from forge_memory.graph.ids import item_uuid, lesson_uuid, skill_uuid, uuid_of, version_uuid
 from forge_memory.graph.timeline import LessonVersion, Span
 from forge_memory.postgres.graph_feed import FeedAttempt, FeedLesson
 
@@ -60,7 +60,7 @@ class Subgraph:
         """What the graph holds, less what turns out to stand as it is."""
 
     def item_uuid(self, key: str) -> str:
-        return uuid_of(self.skill, "Item", key)
+        return item_uuid(self.skill, key)
 
     def add_item(self, item: Item) -> str:
         attributes = {"id": item.id, "key": item.key, "title": item.title, "category": item.category}
@@ -75,6 +75,7 @@ class Subgraph:
             "state": lesson.state,
             "reason": lesson.reason,
             "version": stored.version,
+            "position": stored.position,
             "since": lesson.since.astimezone(UTC),
             "text": lesson.text,
             "procedure": first_steps(lesson.procedure),
@@ -116,7 +117,7 @@ class Subgraph:
 
     def add_relations(self, stored: FeedLesson, around: Surroundings) -> None:
         own, lesson = lesson_uuid(self.skill, stored.lesson.id), stored.lesson
-        for key in sorted(lesson.quoted_items & around.items.keys()):
+        for key in sorted(stored.among(lesson.quoted_items & around.items.keys())):
             if self.relate(stored, "LEARNED_ON", (own, self.item_uuid(key)), {}):
                 self.add_item(around.items[key])
         # A note is not followed, so no task passes or fails by it.
@@ -135,7 +136,7 @@ class Subgraph:
             record = asdict(standing) | {"environment": cut(describe(standing.environment), LONGEST_NAME)}
             self.relate(stored, "EVIDENCE_IN", (own, self._environment(standing.environment)), record)
         outcomes = Counter((trial.item, trial.passed) for trial in stored.lesson.trials)
-        for key in sorted({key for key, _ in outcomes} & items.keys()):
+        for key in sorted(stored.among({key for key, _ in outcomes} & items.keys())):
             record = {"passes": outcomes[key, True], "failures": outcomes[key, False]}
             if self.relate(stored, "TRIED_ON", (own, self.item_uuid(key)), record):
                 self.add_item(items[key])
@@ -161,6 +162,8 @@ class Subgraph:
         outcomes = {trial.attempt: trial.passed for trial in lesson.trials}
         for id in sorted(sources.union(outcomes) & around.attempts.keys()):
             attempt = around.attempts[id]
+            if not stored.among([attempt.item]):
+                continue
             role = {"source": id in sources, "passed": outcomes.get(id)}
             mention = uuid_of(self.skill, "MENTIONS", self._episode_uuid(attempt), own)
             # An attempt never changes, so a lesson's old evidence need not be written again.

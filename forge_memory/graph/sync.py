@@ -18,14 +18,16 @@ from forge_memory.graph.marker import LAYOUT, Marker
 from forge_memory.postgres import checking, graph_feed
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.database import Database
-from forge_memory.postgres.graph_feed import FeedLesson, Head
+from forge_memory.postgres.graph_feed import Erased, FeedLesson, Head
 from forge_memory.stack.models.embedding import embedder_for
 
 LESSONS_PER_WRITE = 200
 _SECONDS_BETWEEN_TRIES = 0.05
 
 
-def sync(database: Database, settings: Settings, *, rebuild: bool = False) -> int:
+def sync(
+    database: Database, settings: Settings, *, rebuild: bool = False, erased: Erased | None = None
+) -> int:
     """Returns how many lessons were written or removed."""
     with database.transaction() as connection:
         # A replica lags, and would take the graph back to before an erasure.
@@ -34,7 +36,7 @@ def sync(database: Database, settings: Settings, *, rebuild: bool = False) -> in
             return 0
     with graph_session(settings) as session:
         try:
-            written = _catch_up(database, settings, session, rebuild)
+            written = _catch_up(database, settings, session, rebuild, erased)
         except group.DamagedGroupError:
             written = _catch_up(database, settings, session, rebuild=True)
         with as_only_writer(database, all_users=True) as connection:
@@ -47,7 +49,9 @@ def drop_group(settings: Settings, skill: str) -> None:
         group.delete(session, skill_name(skill))
 
 
-def _catch_up(database: Database, settings: Settings, session: Session, rebuild: bool) -> int:
+def _catch_up(
+    database: Database, settings: Settings, session: Session, rebuild: bool, erased: Erased | None = None
+) -> int:
     """Each round is one snapshot of Postgres. Each write also moves the marker."""
     skill, written = database.skill, 0
     while True:
@@ -60,7 +64,7 @@ def _catch_up(database: Database, settings: Settings, session: Session, rebuild:
                 if reached.dream != head.dream:
                     _follow_renamed_items(session, connection, skill, reached, head)
                 return written
-            written += _write_batch(session, connection, skill, settings, reached)
+            written += _write_batch(session, connection, skill, settings, reached, erased)
 
 
 @contextlib.contextmanager
@@ -101,10 +105,15 @@ def _start_over(session: Session, skill: str, head: Head) -> Marker:
 
 
 def _write_batch(
-    session: Session, connection: Connection, skill: str, settings: Settings, reached: Marker
+    session: Session,
+    connection: Connection,
+    skill: str,
+    settings: Settings,
+    reached: Marker,
+    erased: Erased | None,
 ) -> int:
     changed = graph_feed.changed_after(connection, reached.position, LESSONS_PER_WRITE)
-    waiting = [graph_feed.lessons(connection, changed)]
+    waiting = [graph_feed.lessons(connection, changed, group.positions(session, skill, changed), erased)]
     while waiting:
         batch = waiting.pop()
         position = batch[-1].position
@@ -148,7 +157,7 @@ def _follow_renamed_items(
     session: Session, connection: Connection, skill: str, reached: Marker, head: Head
 ) -> None:
     """A new title leads to a dream, but need not change any lesson."""
-    held = group.items(session, skill)
+    held = group.items(session, skill) if head.renamed_in > reached.dream else []
     renamed = set(graph_feed.items(connection, [item.key for item in held]).values()).difference(held)
     with session.begin_transaction() as transaction:
         marker.move(transaction, skill, reached, replace(reached, dream=head.dream))

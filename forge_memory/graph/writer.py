@@ -31,9 +31,9 @@ _NO_VECTOR = [1.0]
 
 
 def create_indexes(session: Session) -> None:
-    """Graphiti's own indexes, which all groups share."""
+    """Graphiti's indexes and ours, which all groups share."""
     present = {row["name"] for row in session.run("SHOW INDEXES YIELD name")}
-    for statement in INDEXES:
+    for statement in (*INDEXES, group.INDEX):
         if statement.partition(" INDEX ")[2].split()[0] not in present:
             _create_index(session, statement)
     # Stock searches ask for this property, and Neo4j warns on each one while the name is unknown to it.
@@ -77,16 +77,25 @@ def replace_lessons(
     batch: Sequence[FeedLesson],
 ) -> None:
     """Make the graph say of these lessons what Postgres says now. They are in the journal's order."""
-    ids = [stored.lesson.id for stored in batch]
     find_vectors = functools.partial(_found_or_made, transaction, embedder)
-    held = Held(group.evidence(transaction, skill, ids), group.edges(transaction, skill, ids))
-    subgraph = subgraph_of(connection, skill, batch, find_vectors, held)
+    subgraph = subgraph_of(connection, skill, batch, find_vectors, _held(transaction, skill, batch))
     former_ends = group.delete_edges(transaction, subgraph.outdated.edges)
     former_evidence = group.delete_mentions(transaction, subgraph.outdated.mentions)
     group.delete_lessons(transaction, skill, [stored.lesson.id for stored in batch if not stored.lesson.text])
     group.reserve_lessons(transaction, skill, subgraph.awaited)
     save(transaction, subgraph)
     group.delete_orphans(transaction, set(former_evidence) - subgraph.episodes.keys(), former_ends)
+
+
+def _held(transaction: Transaction, skill: str, batch: Sequence[FeedLesson]) -> Held:
+    held = Held()
+    if whole := [stored.lesson.id for stored in batch if stored.only is None]:
+        held = Held(group.evidence(transaction, skill, whole), group.edges(transaction, skill, whole))
+    for stored in batch:
+        if stored.only is not None:
+            held.mentions.update(group.evidence_on(transaction, skill, stored.lesson.id, stored.only))
+            held.edges.update(group.edges_on(transaction, skill, stored.lesson.id, stored.only))
+    return held
 
 
 def subgraph_of(
@@ -129,13 +138,14 @@ def _pointed_to(stored: FeedLesson) -> list[str]:
 def _surroundings(
     connection: Connection, batch: Sequence[FeedLesson], neighbours: Collection[str]
 ) -> Surroundings:
-    lessons = [stored.lesson for stored in batch]
-    attempts = graph_feed.attempts(
-        connection,
-        {source.attempt for lesson in lessons for source in lesson.sources}
-        | {trial.attempt for lesson in lessons for trial in lesson.trials},
-    )
-    items = graph_feed.items(connection, {key for lesson in lessons for key in lesson.items})
+    ids: set[str] = set()
+    keys: set[str] = set()
+    for stored in batch:
+        lesson = stored.lesson
+        keys |= (wanted := stored.among(lesson.items))
+        ids.update(each.attempt for each in lesson.sources if each.item in wanted)
+        ids.update(each.attempt for each in lesson.trials if each.item in wanted)
+    attempts, items = graph_feed.attempts(connection, ids), graph_feed.items(connection, keys)
     return Surroundings(
         lessons=frozenset(neighbours),
         items=items,

@@ -9,13 +9,14 @@ from psycopg.types.json import Jsonb
 from dream.archive import Access, Archive, AttemptHeader, AttemptSummary, PassedAttempt, StepRun, Window
 from dream.model import Attempt, Item, Lesson, Ruling, grouped
 from dream.stages.staleness import MENDED_AFTER
-from forge_memory.postgres import evidence, history, lessons, options
+from forge_memory.postgres import evidence, history, options, outlines
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.evidence import environment_key
 
 _SUMMARY = "attempt_id, item_key, target, at, passed, category, approach, errors"
 _STEP_RUN = """attempt_id AS attempt, position, item_key AS item, user_id AS "user", environment, program,
                ok, error, missing"""
+_ACCESS = "at, attempt_id, position, key, item_key, run_id, environment, answer, subjects"
 _LATEST_FAILURES = 60
 
 _PASSES = """
@@ -137,18 +138,31 @@ class PostgresArchive(Archive):
         return self._runs(_SUCCESSES, values) if ailing else ()
 
     def accesses(self, keys: Collection[str], but: Collection[str], *, writes: bool) -> Iterable[Access]:
-        query = """SELECT at, attempt_id, position, key, item_key, run_id, environment, answer, subjects
-                   FROM accesses JOIN attempts a ON a.id = attempt_id
-                   WHERE key = ANY(%b) AND attempt_id <> ALL(%b) AND (answer IS NULL) = %s"""
-        return [
-            Access._make((*row[:-1], tuple(row[-1]))) for row in self._rows(query, [*keys], [*but], writes)
-        ]
+        # A key is a read's or a write's, so one row tells whether the others are wanted.
+        query = f"""SELECT {_ACCESS} FROM accesses JOIN attempts a ON a.id = attempt_id
+                    WHERE key = ANY(%b) AND attempt_id <> ALL(%b)"""
+        of_kind = """SELECT wanted FROM unnest(%b::text[]) wanted, LATERAL (
+                         SELECT answer FROM accesses WHERE key >= wanted COLLATE "C"
+                         ORDER BY key LIMIT 1) first
+                     WHERE (answer IS NULL) = %s"""
+        wanted = [key for (key,) in self._rows(of_kind, [*keys], writes)]
+        return self._accesses(query, wanted, [*but]) if wanted else ()
+
+    def reads_on(self, key: str, items: Collection[str], but: Collection[str]) -> Iterable[Access]:
+        query = f"""SELECT {_ACCESS} FROM unnest(%b::text[]) wanted,
+                        LATERAL (SELECT * FROM attempts WHERE item_key = wanted OFFSET 0) a,
+                        LATERAL (SELECT * FROM accesses WHERE attempt_id = a.id OFFSET 0) made
+                    WHERE key = %s AND attempt_id <> ALL(%b)"""
+        return self._accesses(query, [*items], key, [*but])
 
     def accessed_by(self, attempts: Collection[str]) -> Iterable[str]:
         return evidence.accessed_by(self._connection, attempts)
 
     def lessons(self, ids: Collection[str]) -> Iterable[Lesson]:
-        return lessons.with_unproven(self._connection, ids)
+        return outlines.whole(self._connection, ids)
+
+    def lessons_in_part(self, ids: Collection[str], items: Collection[str]) -> Iterable[Lesson]:
+        return outlines.in_part(self._connection, ids, items)
 
     def filed(self, keys: Collection[str], most: int | None = None) -> Mapping[str, Collection[str]]:
         query = """SELECT * FROM unnest(%b::text[]) wanted, LATERAL (
@@ -164,12 +178,21 @@ class PostgresArchive(Archive):
         return [id for (id,) in self._rows(query, list(attempts), list(attempts))]
 
     def requirements(self) -> Iterable[str]:
-        query = "SELECT DISTINCT lesson_id FROM sources WHERE kind = 'requirement'"
+        # From each id to the next, since DISTINCT would read every source.
+        query = """WITH RECURSIVE found (id) AS (
+                       SELECT '' UNION ALL
+                       SELECT (SELECT lesson_id FROM sources WHERE kind = 'requirement' AND lesson_id > id
+                               ORDER BY lesson_id LIMIT 1)
+                       FROM found WHERE id IS NOT NULL)
+                   SELECT id FROM found WHERE id <> ''"""
         return [id for (id,) in self._rows(query)]
 
     def _runs(self, query: LiteralString, values: Mapping[str, object]) -> list[StepRun]:
         rows = self._connection.execute(query, values, prepare=False)
         return [StepRun(**row._asdict() | {"keys": tuple(row.keys)}) for row in rows]
+
+    def _accesses(self, query: LiteralString, *values: object) -> list[Access]:
+        return [Access._make((*row[:-1], tuple(row[-1]))) for row in self._rows(query, *values)]
 
     def _summaries(self, query: LiteralString, *values: object) -> Iterable[AttemptSummary]:
         return (

@@ -215,7 +215,7 @@ def _values(change: Change, dream: str, at: datetime) -> dict[str, object]:
         "text": lesson.text,
         "procedure": list(lesson.procedure),
         "quoted": sorted(lesson.quoted_items) if change.new_version else [],
-        "tasks": len(lesson.sources_on),
+        "tasks": lesson.task_count,
         "body": lessons.encode(lesson),
     }
 

@@ -1,13 +1,14 @@
 """What the graph is made from. Private rows stay out by row-level security, and again by each filter."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import LiteralString
+from typing import Any, LiteralString, NamedTuple
 
-from dream.model import Action, Item, Lesson, grouped
+from dream.model import Action, Item, Lesson, Outline, grouped
+from forge_memory.postgres import outlines
 from forge_memory.postgres.connections import Connection, column, one
-from forge_memory.postgres.lessons import JournalEntry, by_id, whole
+from forge_memory.postgres.lessons import JournalEntry, bare, by_id, whole
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +18,8 @@ class Head:
     instance: str
     embedder: str | None
     dream: int
+    renamed_in: int
+    """The latest dream that may have read a new title."""
     position: int
 
 
@@ -30,6 +33,19 @@ class FeedLesson:
     vector: list[float] | None
     places: frozenset[str]
     """Where shared attempts tried it. Any other environment of its record is a private task's."""
+    only: frozenset[str] | None = None
+    """If the graph lacks just its last change, the items that this touched. It is then loaded in part."""
+
+    def among(self, items: Iterable[str]) -> set[str]:
+        """Those of these whose edges are to be written."""
+        return set(items if self.only is None else self.only.intersection(items))
+
+
+class Erased(NamedTuple):
+    """The items that an erasure took rows from. Postgres names them no more, so the eraser passes them on."""
+
+    dream: str
+    items: Collection[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +73,8 @@ def become_writer(connection: Connection, skill: str) -> bool:
 def head(connection: Connection) -> Head:
     row = one(
         connection,
-        """SELECT instance::text, embedder, (SELECT coalesce(max(number), 0) FROM dreams) AS dream,
+        """SELECT instance::text, embedder, renamed_in,
+                  (SELECT coalesce(max(number), 0) FROM dreams) AS dream,
                   (SELECT coalesce(max(position), 0) FROM lessons WHERE user_id IS NULL) AS position
            FROM skill""",
     )
@@ -67,6 +84,11 @@ def head(connection: Connection) -> Head:
 def time_of(connection: Connection, position: int) -> datetime | None:
     row = one(connection, "SELECT at FROM journal WHERE position = %s", [position])
     return row.at if row else None
+
+
+def note_renames(connection: Connection, dream: str) -> None:
+    """That this dream read whole items again, as it does when they have new titles."""
+    connection.execute("UPDATE skill SET renamed_in = %s", [int(dream.removeprefix("D-"))])
 
 
 def changed_after(connection: Connection, position: int, limit: int | None) -> list[str]:
@@ -91,35 +113,72 @@ def positions(connection: Connection, lessons: Collection[str]) -> dict[str, int
     return dict(rows.fetchall())
 
 
-def lessons(connection: Connection, ids: Collection[str]) -> list[FeedLesson]:
-    """In the order of their last changes."""
+def lessons(
+    connection: Connection,
+    ids: Collection[str],
+    held: Mapping[str, int] | None = None,
+    erased: Erased | None = None,
+) -> list[FeedLesson]:
+    """In the order of their last changes. `held` has the position that the graph has of each."""
     rows = connection.execute(
-        """SELECT kind, body::text, version, position, embedding::real[] AS vector, created_at, changed_at
-           FROM lessons l LEFT JOIN lesson_vectors ON lesson_id = id,
-                LATERAL (SELECT min(at) AS created_at, max(at) AS changed_at
-                         FROM journal j WHERE j.lesson_id = l.id) times
-           WHERE id = ANY(%s) AND user_id IS NULL ORDER BY position""",
+        """SELECT id, kind, body::text, l.version, l.position, embedding::real[] AS vector,
+                  dream_id, at AS changed_at,
+                  (SELECT at FROM journal WHERE lesson_id = id ORDER BY position LIMIT 1) AS created_at,
+                  (SELECT position FROM journal WHERE lesson_id = id AND position < l.position
+                   ORDER BY position DESC LIMIT 1) AS previous
+           FROM (SELECT * FROM lessons WHERE id = ANY(%s) AND user_id IS NULL) l
+           LEFT JOIN lesson_vectors ON lesson_id = id,
+           LATERAL (SELECT dream_id, at FROM journal WHERE position = l.position) entry
+           ORDER BY l.position""",
         [list(ids)],
     ).fetchall()
-    found = whole(connection, [(row.kind, row.body) for row in rows])
-    tried = list({trial.attempt for lesson in found for trial in lesson.trials})
-    shared = set(
-        column(connection, "SELECT id FROM attempts WHERE id = ANY(%b) AND user_id IS NULL", [tried])
+    one_behind = {row.id: row for row in rows if held and held.get(row.id, 0) == row.previous}
+    outlined = outlines.of(connection, one_behind).items()
+    found = {
+        id: part for id, each in outlined if (part := _in_part(connection, one_behind[id], each, erased))
+    }
+    others = [row for row in rows if row.id not in found]
+    loaded = whole(connection, [(row.kind, row.body) for row in others])
+    shared = _shared_trials(connection, loaded)
+    found |= {row.id: _fed(row, lesson, shared) for row, lesson in zip(others, loaded, strict=True)}
+    return [found[row.id] for row in rows]
+
+
+def _in_part(connection: Connection, row: Any, outline: Outline, erased: Erased | None) -> FeedLesson | None:
+    if outline.changed is None:
+        return None
+    lesson, only = replace(bare(row.kind, row.body), outline=outline), frozenset(outline.changed)
+    if outline.lost_items:
+        if erased is None or erased.dream != row.dream_id:
+            return None
+        only |= frozenset(erased.items)
+    # When a note that once ended was true depends on the time of every read.
+    if lesson.kind == "note" and any(e.state != "live" for e in versions(connection, [row.id])[row.id]):
+        return None
+    lesson = outlines.with_rows_on(connection, lesson, only)
+    part = _fed(row, lesson, _shared_trials(connection, [lesson]), only)
+    return part if part.places.issuperset(each.environment for each in lesson.stats) else None
+
+
+def _shared_trials(connection: Connection, found: Collection[Lesson]) -> set[str]:
+    query = """SELECT id FROM unnest(%b::text[]) wanted,
+               LATERAL (SELECT id FROM attempts WHERE id = wanted AND user_id IS NULL OFFSET 0) found"""
+    return set(column(connection, query, [list({trial.attempt for each in found for trial in each.trials})]))
+
+
+def _fed(row: Any, lesson: Lesson, shared: Collection[str], only: frozenset[str] | None = None) -> FeedLesson:
+    return FeedLesson(
+        lesson=lesson,
+        version=row.version,
+        position=row.position,
+        created_at=row.created_at,
+        changed_at=row.changed_at,
+        vector=row.vector,
+        places=frozenset(
+            ["{}", *(lesson.place(t.environment) for t in lesson.trials if t.attempt in shared)]
+        ),
+        only=only,
     )
-    return [
-        FeedLesson(
-            lesson=lesson,
-            version=row.version,
-            position=row.position,
-            created_at=row.created_at,
-            changed_at=row.changed_at,
-            vector=row.vector,
-            places=frozenset(
-                ["{}", *(lesson.place(t.environment) for t in lesson.trials if t.attempt in shared)]
-            ),
-        )
-        for row, lesson in zip(rows, found, strict=True)
-    ]
 
 
 def versions(connection: Connection, lessons: Collection[str]) -> dict[str, list[JournalEntry]]:

@@ -49,7 +49,13 @@ class JournalEntry:
 def encode(lesson: Lesson) -> str:
     """Without its rows."""
     body = replace(
-        lesson, kind=_KNOWN_BEFORE.get(lesson.kind, lesson.kind), sources=(), trials=(), uncounted=()
+        lesson,
+        kind=_KNOWN_BEFORE.get(lesson.kind, lesson.kind),
+        sources=(),
+        trials=(),
+        uncounted=(),
+        rest={},
+        outline=None,
     )
     written = evidence.encode(body)
     if lesson.kind in _NEVER_SERVED_BEFORE:
@@ -64,6 +70,11 @@ def decode(body: str) -> Lesson:
         return lesson
     seen = [each.environment for each in lesson.stats] + [each.environment for each in lesson.examples]
     return replace(lesson, facts=tuple(sorted({name for each in seen for name in facts_of(each)})))
+
+
+def bare(kind: Any, body: str) -> Lesson:
+    """Without its rows."""
+    return _with_rows(decode(body), kind, evidence.Rows())
 
 
 def whole(connection: Connection, bodies: Iterable[tuple[str, str]]) -> list[Lesson]:
@@ -89,11 +100,16 @@ def with_unproven(connection: Connection, ids: Collection[str]) -> list[Lesson]:
     """Sources that have never been enough for a lesson come as one that is withdrawn."""
     found = by_id(connection, ids)
     for id, rows in evidence.read(connection, set(ids).difference(each.id for each in found)).items():
-        empty = Lesson(
-            id=id, kind=rows.kind, since=NEVER, state="withdrawn", user=rows.user, reasoning=KEYS_VERSION
-        )
-        found.append(_with_rows(empty, rows.kind, rows))
+        found.append(_with_rows(unproven(id, rows.kind, rows.user), rows.kind, rows))
     return found
+
+
+def unproven(id: str, kind: Kind, user: str | None) -> Lesson:
+    return Lesson(id=id, kind=kind, since=NEVER, state="withdrawn", user=user, reasoning=KEYS_VERSION)
+
+
+def existing(connection: Connection, ids: Collection[str]) -> set[str]:
+    return set(column(connection, "SELECT id FROM lessons WHERE id = ANY(%b)", [list(ids)]))
 
 
 def ids_with(connection: Connection, keys: Collection[str]) -> list[str]:

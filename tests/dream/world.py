@@ -105,16 +105,22 @@ class World(Archive):
         self.pending_attempts, self.pending_items, self.pending_lessons = set(), set(), set()
         if not scope:
             return []
-        batch = run_stages(Batch(self, scope))
+        batch = self.decide(scope)
         changes = changes_of(batch)
-        self.stored |= batch.lessons
-        self.filing |= {change.lesson.id: filing_keys(change.lesson) for change in changes}
+        self.keep(batch, changes)
         self.summaries = {id: summary for id, summary in self.summaries.items() if id not in batch.replaced}
         self.summaries |= {summary.attempt: summary for summary in batch.summaries}
         self.summary_keys |= {t.attempt: set(attempt_keys(batch.traces[t.attempt])) for t in batch.summaries}
         self.step_runs = [run for run in self.step_runs if run.attempt not in batch.replaced] + batch.runs
         self.accessed = [e for e in self.accessed if e.attempt not in batch.replaced] + batch.accesses
         return changes
+
+    def decide(self, scope):
+        return run_stages(Batch(self, scope))
+
+    def keep(self, batch, changes):
+        self.stored |= batch.lessons
+        self.filing |= {change.lesson.id: filing_keys(change.lesson) for change in changes}
 
     def present(self, kind=None):
         self.dream()

@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from dream.lessons.operations import operations_in
 from forge_memory.admin.health.verifying import verify
 from forge_memory.graph import writer
-from forge_memory.graph.operations import operations_in
 from forge_memory.postgres import graph_feed
 from tests.graph.conftest import MARCH, Group
 from tests.server.story import book_rooms

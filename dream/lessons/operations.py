@@ -7,7 +7,8 @@ from typing import NamedTuple
 from dream.actions.arguments import parse_command
 from dream.actions.reader import read
 from dream.memos import memoized
-from dream.model import SLOT
+from dream.model import SLOT, Source
+from dream.traces.signatures import speaker_of
 
 _NAME = re.compile(r"[^\W\d][\w.+/-]{0,199}")
 _BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
@@ -31,6 +32,12 @@ class Operation(NamedTuple):
 def operations_in(steps: Iterable[str]) -> list[Operation]:
     """In order, with each program of a pipeline."""
     return list(dict.fromkeys(each for step in steps for each in _run_by(step)))
+
+
+def failed_operation(meeting: Source) -> Operation | None:
+    """Of a pipeline, the program that the error names, or else the first."""
+    operations, speaker = operations_in([meeting.summary]), speaker_of(meeting.texts[0])
+    return max(operations, key=lambda each: each.program == speaker, default=None)
 
 
 @memoized(8192)

@@ -1,0 +1,66 @@
+"""Give each of a batch's lessons the outline that fits what was decided."""
+
+from collections.abc import Mapping, Set
+from dataclasses import replace
+
+from dream.batch import Batch
+from dream.filing import is_linkable
+from dream.model import Lesson, Outline, Source, Trial
+from dream.outlines.batch import MOST_ITEMS, parts_in
+from dream.outlines.parts import may_have_outline, outline_of
+from dream.stages.supersede import is_informative
+
+
+def outlines_after(
+    batch: Batch, final: Mapping[str, Lesson], journalled: Set[str]
+) -> dict[str, Outline | None]:
+    """For the lessons that get a journal entry, and for others whose outline is another now."""
+    renewed = {}
+    for id, lesson in final.items():
+        stored = batch.stored.get(id)
+        old = stored.outline if stored else None
+        outline = _outline(batch, final, lesson, old) if may_have_outline(lesson) else None
+        if outline and id in journalled:
+            outline = _with_changes(batch, stored, lesson, outline)
+        elif outline and old and set(old.changed or ()).isdisjoint(batch.scope.items):
+            outline = replace(outline, changed=old.changed, lost_items=old.lost_items)
+        elif outline:
+            outline = replace(outline, changed=None)
+        if outline != old or id in journalled:
+            renewed[id] = outline
+    return renewed
+
+
+def _outline(
+    batch: Batch, final: Mapping[str, Lesson], lesson: Lesson, old: Outline | None
+) -> Outline | None:
+    contested = batch.contested.get(lesson.id, set())
+    if is_linkable(lesson):
+        rivals = (each for id, each in final.items() if id != lesson.id and is_linkable(each))
+        contested = set[str]().union(*(each.items & lesson.items for each in rivals))
+    if lesson.id not in batch.open:
+        # Its rows are as they were, and only some of its rivals are at hand.
+        return old and replace(
+            old,
+            witnesses=tuple(sorted(contested.union(old.witnesses))),
+            contested=tuple(sorted(contested.union(old.contested))),
+        )
+    is_compared = contested and is_linkable(lesson)
+    failed = {each.item for each in lesson.trials if is_compared and is_informative(each) and not each.passed}
+    return outline_of(lesson, contested, failed, parts_in(batch).get(lesson.id))
+
+
+def _with_changes(batch: Batch, before: Lesson | None, after: Lesson, outline: Outline) -> Outline:
+    if before is None or len(batch.items_read) > MOST_ITEMS:
+        return replace(outline, changed=None)
+    # An erased attempt's rows were gone before the lesson was loaded.
+    items = set(batch.scope.items if after.id in batch.scope.lessons else ())
+    for name in ("sources", "trials", "uncounted"):
+        old: dict[int, Source | Trial]
+        old, new = ({id(row): row for row in getattr(each, name)} for each in (before, after))
+        differing = {old[key] for key in old.keys() - new.keys()} ^ {
+            new[key] for key in new.keys() - old.keys()
+        }
+        items.update(row.item for row in differing)
+    changed = tuple(sorted(items & after.items)) if len(items) <= MOST_ITEMS else None
+    return replace(outline, changed=changed, lost_items=not items <= after.items)

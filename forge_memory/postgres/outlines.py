@@ -1,0 +1,95 @@
+"""Read and write widely shared lessons in part, by their outlines."""
+
+from collections.abc import Collection, Mapping, Set
+from dataclasses import replace
+
+from dream.model import Lesson, Outline, Source, Trial
+from forge_memory.postgres import evidence, lessons
+from forge_memory.postgres.connections import Connection, one
+
+# Each item is looked up by itself, or the planner would read all of the lesson's rows.
+_ROWS = """
+    SELECT 'sources', json_agg(body)::text FROM unnest(%(items)b::text[]) wanted,
+           LATERAL (SELECT id FROM attempts WHERE item_key = wanted OFFSET 0) a,
+           LATERAL (SELECT body FROM sources WHERE attempt_id = a.id AND lesson_id = %(id)s OFFSET 0) s
+    HAVING count(*) > 0
+    UNION ALL SELECT CASE WHEN counted THEN 'trials' ELSE 'uncounted' END, json_agg(body)::text
+    FROM unnest(%(items)b::text[]) wanted,
+         LATERAL (SELECT counted, body FROM trials WHERE lesson_id = %(id)s AND item_key = wanted OFFSET 0) t
+    GROUP BY 1"""
+
+
+def of(connection: Connection, ids: Collection[str]) -> dict[str, Outline]:
+    """By lesson. An earlier release may have changed one and left its outline, which is then of no use."""
+    rows = connection.execute(
+        """SELECT lesson_id, body::text FROM outlines o WHERE lesson_id = ANY(%b)
+           AND position IS NOT DISTINCT FROM (SELECT position FROM lessons WHERE id = o.lesson_id)""",
+        [list(ids)],
+    )
+    return {id: evidence.codec(Outline).validate_json(body) for id, body in rows}
+
+
+def resting_on(connection: Connection, attempts: Collection[str]) -> list[str]:
+    """The lessons with an outline that these attempts are sources of."""
+    query = (
+        "SELECT DISTINCT lesson_id FROM sources JOIN outlines USING (lesson_id) WHERE attempt_id = ANY(%s)"
+    )
+    return [id for (id,) in connection.execute(query, [list(attempts)], prepare=False)]
+
+
+def whole(connection: Connection, ids: Collection[str]) -> list[Lesson]:
+    """Proven or not, each with its outline if it has one."""
+    found, loaded = of(connection, ids), lessons.with_unproven(connection, ids)
+    return [replace(each, outline=found[each.id]) if each.id in found else each for each in loaded]
+
+
+def in_part(connection: Connection, ids: Collection[str], items: Collection[str]) -> list[Lesson]:
+    """A lesson with an outline has only its rows on the witnesses and on these items. Others are whole."""
+    found = of(connection, ids)
+    parts = [with_rows_on(connection, _bare(connection, id, each), items) for id, each in found.items()]
+    return [*parts, *lessons.with_unproven(connection, set(ids) - found.keys())]
+
+
+def _bare(connection: Connection, id: str, outline: Outline) -> Lesson:
+    row = one(connection, "SELECT kind, body::text FROM lessons WHERE id = %s", [id])
+    return replace(lessons.bare(*row) if row else lessons.unproven(id, outline.kind, None), outline=outline)
+
+
+def with_rows_on(connection: Connection, lesson: Lesson, items: Collection[str]) -> Lesson:
+    """And on its witnesses."""
+    values = {"id": lesson.id, "items": list({*items, *(lesson.outline.witnesses if lesson.outline else ())})}
+    rows = dict(connection.execute(_ROWS, values, prepare=False).fetchall())
+    sources = evidence.codec(list[Source]).validate_json(rows.get("sources", "[]"))
+    trials, uncounted = (
+        sorted(
+            evidence.codec(list[Trial]).validate_json(rows.get(name, "[]")), key=lambda e: (e.at, e.attempt)
+        )
+        for name in ("trials", "uncounted")
+    )
+    sources.sort(key=lambda each: each.order)
+    return replace(lesson, sources=tuple(sources), trials=tuple(trials), uncounted=tuple(uncounted))
+
+
+def store(connection: Connection, renewed: Mapping[str, Outline | None]) -> None:
+    """After the lessons' own rows, whose positions they take."""
+    connection.execute("DELETE FROM outlines WHERE lesson_id = ANY(%b)", [list(renewed)])
+    connection.cursor().executemany(
+        """INSERT INTO outlines
+           VALUES (%(id)s, (SELECT position FROM lessons WHERE id = %(id)s), %(body)s::json)""",
+        [
+            {"id": id, "body": evidence.codec(Outline).dump_json(each).decode()}
+            for id, each in renewed.items()
+            if each
+        ],
+    )
+
+
+def refile(connection: Connection, keys: Mapping[str, tuple[Set[str], Set[str]]]) -> None:
+    """By lesson, the keys of its loaded part before and after. Those of the rest stay."""
+    for id, (before, after) in keys.items():
+        connection.execute(
+            """WITH gone AS (DELETE FROM lesson_keys WHERE lesson_id = %(id)s AND key = ANY(%(gone)s::text[]))
+               INSERT INTO lesson_keys SELECT unnest(%(new)s::text[]), %(id)s ON CONFLICT DO NOTHING""",
+            {"id": id, "gone": sorted(before - after), "new": sorted(after - before)},
+            prepare=False,
+        )

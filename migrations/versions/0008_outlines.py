@@ -1,0 +1,19 @@
+"""The outlines of widely shared lessons, and the last dream that may have read a new title."""
+
+from alembic import op
+
+revision = "0008"
+down_revision = "0007"
+
+# Only shared lessons have one. It holds while `position` is the lesson's, or null if that has no row yet.
+_OUTLINES = "CREATE TABLE outlines (lesson_id text PRIMARY KEY, position bigint, body json NOT NULL)"
+
+
+def upgrade() -> None:
+    op.execute(_OUTLINES)
+    op.execute("ALTER TABLE skill ADD renamed_in integer NOT NULL DEFAULT 0")
+
+
+def downgrade() -> None:
+    op.execute("DROP TABLE outlines")
+    op.execute("ALTER TABLE skill DROP renamed_in")
