@@ -154,7 +154,7 @@ class Archive:
         return ()
 
     def lessons_in_part(self, ids: Collection[str], items: Collection[str]) -> Iterable[Lesson]:
-        """One that has an outline comes with only the rows on its witnesses and on these items."""
+        """One that has a synopsis comes with only the rows on its witnesses and on these items."""
         return self.lessons(ids)
 
     def filed(self, keys: Collection[str], most: int | None = None) -> Mapping[str, Collection[str]]:

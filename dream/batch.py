@@ -25,6 +25,8 @@ class DreamScope:
     """Those of the lessons that may keep no text but what their evidence gives anew."""
     accessed: Collection[str] = ()
     """The keys of what erased attempts read and wrote."""
+    is_calm: bool = False
+    """The only change is that attempts were erased which had no error, and none near them in time."""
 
     def __bool__(self) -> bool:
         return bool(self.attempts or self.items or self.lessons)

@@ -1,7 +1,7 @@
 """The keys that a lesson is found by. None holds text."""
 
 from dream.memos import memoized
-from dream.model import KEYS_VERSION, PLACEHOLDER, SLOT, Lesson, digest, facts_of
+from dream.model import KEYS_VERSION, PLACEHOLDER, SLOT, Lesson, digest, facts_of, grouped
 from dream.rows import step_keys
 from dream.text.words import bands, term_set
 from dream.traces.steps import Step, steps_in
@@ -25,7 +25,7 @@ def filing_keys(lesson: Lesson) -> set[str]:
     keys = {lesson.id, *lesson.aliases, *lesson.keys, *(key for each in lesson.sources for key in each.keys)}
     if lesson.state == "withdrawn":
         return keys
-    keys |= {*lesson.items, *link_keys(lesson), *lesson.parts, *map(max, (*lesson.patterns, *lesson.effects))}
+    keys |= {*lesson.items, *link_keys(lesson), *lesson.parts, *_telling_keys(lesson)}
     keys |= {holder_key(key) for step in held_steps(lesson) for key in step_keys(step)}
     keys |= {holder_key(key) for pattern in lesson.patterns for key in pattern[:_MOST_STEPS]}
     if lesson.kind == "pitfall" and len(lesson.sources_on) > 1:
@@ -37,6 +37,17 @@ def filing_keys(lesson: Lesson) -> set[str]:
         AILING: lesson.breakages or (lesson.kind == "pitfall" and lesson.needed),
     }
     return keys | {mark for mark, applies in marks.items() if applies}
+
+
+def _telling_keys(lesson: Lesson) -> list[str]:
+    """One key of each sequence that it is known by: its longest step's, which the fewest others share."""
+    sequences, words = (*lesson.patterns, *lesson.effects), dict[str, int]()
+    if lesson.kind == "procedure" and any(len(each) > 1 for each in sequences):
+        for (pattern, effects), alike in grouped(lesson.sources, lambda e: (e.pattern, e.effects)).items():
+            sizes = {step.key: len(step.text.split()) for step in alike[0].steps}
+            for keys in (each for each in (pattern, effects, alike[0].exact) if len(each) == len(pattern)):
+                words = {key: sizes.get(step, 0) for key, step in zip(keys, pattern, strict=True)} | words
+    return [max(each, key=lambda key: (words.get(key, 0), key)) for each in sequences]
 
 
 def pitfall_keys(environment: str) -> list[str]:

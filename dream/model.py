@@ -349,7 +349,7 @@ class Source:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Outline:
+class Synopsis:
     """What lets a dream derive a widely shared lesson from the rows of a few of its items."""
 
     kind: Kind
@@ -428,7 +428,7 @@ class Lesson:
     wording: str | None = None
     """The ruling that reworded its text, if one did."""
 
-    outline: Outline | None = field(default=None, compare=False)
+    synopsis: Synopsis | None = field(default=None, compare=False)
     """Stored apart, and loaded only for a dream and the graph."""
     rest: Mapping[str, Mapping[Class, int]] = field(default_factory=dict, compare=False)
     """If only some of its rows are loaded, each measure's counts over the others."""

@@ -22,8 +22,8 @@ def load(memory: Memory, runs: Iterable[Sequence[Attempt]]) -> int:
                 seen.add(item)
             tables, rows = snapshots.tables(connection), [_rows(each) for each in attempts]
             for name in rows[0]:
-                given = list(itertools.chain.from_iterable(each[name] for each in rows))
-                snapshots.insert(connection, tables[name], given)
+                if given := list(itertools.chain.from_iterable(each[name] for each in rows)):
+                    snapshots.insert(connection, tables[name], given)
         count += len(attempts)
     return count
 

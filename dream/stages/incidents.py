@@ -22,6 +22,9 @@ RECENT = 64
 _LONGEST_PAUSE = timedelta(hours=3)
 _MOST_ATTEMPTS_BETWEEN = 3
 
+REACH = _MOST_ATTEMPTS_BETWEEN + 1
+"""An attempt with this many on each side that have no error is in no incident, and keeps no two apart."""
+
 Incident = tuple[Source, ...]
 
 
@@ -49,6 +52,8 @@ def incidents(batch: Batch) -> Counts:
 
 def _find(batch: Batch, known: list[Incident]) -> list[Incident]:
     archive = batch.archive
+    if batch.scope.is_calm:
+        return known
     added = [each for each in batch.summaries if each.attempt in batch.scope.attempts]
     if not (batch.scope.items or batch.had_summaries) and is_quiet(
         added,

@@ -31,7 +31,7 @@ def consolidate(skill: Skill, *, dry_run: bool = False, runner: Runner | None = 
         scope = dreams.claim_pending(this.connection, this.id)
         if not dry_run:
             return _as_one([*reports, this.run("dream", scope, runner)])
-        changes = reported(changes_of(this.decide_on_outlines(scope)))
+        changes = reported(changes_of(this.decide_on_synopses(scope)))
         this.connection.rollback()
     last = DreamReport(id=NO_DREAM, attempts=len(scope.attempts), changes=changes)
     return replace(_as_one([*reports, last]), id=NO_DREAM, dry_run=True)

@@ -7,6 +7,7 @@ from dream import model
 from dream.batch import DreamScope
 from dream.decide import changes_of
 from dream.lessons.identity import keys_of
+from dream.synopses.batch import MOST_ITEMS
 from forge_memory.core import inputs, remains
 from forge_memory.core.errors import NotFoundError
 from forge_memory.core.records import Receipt
@@ -14,7 +15,7 @@ from forge_memory.engine.dreaming import update_graph
 from forge_memory.engine.explain import current_lesson
 from forge_memory.engine.transaction import DreamTransaction, dream_transaction
 from forge_memory.facts.search.cache import indexes_of
-from forge_memory.postgres import erasure, erasure_files, erasure_list, evidence, lessons, outlines, packets
+from forge_memory.postgres import erasure, erasure_files, erasure_list, evidence, lessons, packets, synopses
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.erasure import Doomed
@@ -99,20 +100,21 @@ def erase(this: DreamTransaction, doomed: Doomed) -> Receipt:
     items = {*doomed.items, *attempts.values()}
     quoting = {*doomed.lessons, *erasure.lessons_ever_from(connection, items, doomed.user)}
     filed, stored = set(lessons.ids_with(connection, items)), lessons.existing(connection, quoting)
-    # One that still waits for more evidence is filed under no item, but its outline counts them.
-    counting = outlines.resting_on(connection, attempts)
-    loaded = outlines.in_part(connection, {*filed, *stored, *counting}, items)
+    # One that still waits for more evidence is filed under no item, but its synopsis counts them.
+    counting = synopses.resting_on(connection, attempts)
+    loaded = synopses.in_part(connection, {*filed, *stored, *counting}, items)
     near = [each for each in loaded if each.id in filed]
     quoting |= {each.id for each in near if each.quoted_items & items}
     before = sorted((e for e in loaded if e.id in quoting and e.id in filed | stored), key=lambda e: e.id)
     packets.forget_early_lessons(connection, doomed.lessons)
     properties = erasure.unname_environments(connection, doomed)
     accessed = evidence.accessed_by(connection, attempts)
+    is_calm = 0 < len(attempts) <= MOST_ITEMS and erasure.is_calm_around(connection, attempts)
     removed = erasure.delete(connection, doomed, attempts, quoting)
 
     touched = quoting.union(filed, counting)
-    scope = DreamScope(items=items, lessons=touched, erased=quoting, accessed=accessed)
-    batch = this.decide_on_outlines(scope, before_erasure=loaded)
+    scope = DreamScope(items=items, lessons=touched, erased=quoting, accessed=accessed, is_calm=is_calm)
+    batch = this.decide_on_synopses(scope, before_erasure=loaded)
     for lesson in list(batch.lessons.values()):
         if (mended_in := _without(properties, lesson.mended_in)) != lesson.mended_in:
             batch.put(replace(lesson, mended_in=mended_in))

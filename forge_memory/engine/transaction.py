@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from dream import model
@@ -12,12 +12,12 @@ from dream.batch import Batch, DreamScope
 from dream.decide import Runner, changes_of, run_stages
 from dream.indexing import lesson_document, lesson_keys
 from dream.model import VERSION
-from dream.outlines.batch import decide_on_outlines, parts_in
-from dream.outlines.renewing import outlines_after
 from dream.rows import attempt_keys
+from dream.synopses.batch import decide_on_synopses, parts_in
+from dream.synopses.renewing import synopses_after
 from forge_memory.core.records import Change, DreamReport
 from forge_memory.engine.old_shapes import check_within_pass
-from forge_memory.postgres import dreams, evidence, graph_feed, indexes, outlines
+from forge_memory.postgres import dreams, evidence, graph_feed, indexes, synopses
 from forge_memory.postgres.archive import PostgresArchive
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
@@ -37,22 +37,23 @@ class DreamTransaction:
     at: datetime
 
     def decide(self, scope: DreamScope, runner: Runner | None = None) -> Batch:
-        """From every row of each lesson, so it trusts no outline."""
+        """From every row of each lesson, so it trusts no synopsis."""
         batch = Batch(PostgresArchive(self.connection), self._widened(scope))
         return run_stages(batch, self.skill.stages, runner) if batch.scope else batch
 
-    def decide_on_outlines(
+    def decide_on_synopses(
         self, scope: DreamScope, runner: Runner | None = None, before_erasure: Iterable[model.Lesson] = ()
     ) -> Batch:
         """The same conclusions, from as few rows as they need."""
         archive, scope = PostgresArchive(self.connection), self._widened(scope)
         if not scope:
             return Batch(archive, scope)
-        return decide_on_outlines(archive, scope, self.skill.stages, runner, before_erasure)
+        return decide_on_synopses(archive, scope, self.skill.stages, runner, before_erasure)
 
     def _widened(self, scope: DreamScope) -> DreamScope:
         check_within_pass(self.skill, self.connection)  # An earlier release may still be running.
-        return dreams.widen_if_outdated(self.connection, self.id, scope, VERSION)
+        widened = dreams.widen_if_outdated(self.connection, self.id, scope, VERSION)
+        return scope if widened is scope else replace(widened, is_calm=False)
 
     def publish(self, cause: str, batch: Batch, changes: Sequence[model.Change]) -> DreamReport:
         rewritten = [each.lesson for each in changes if each.new_version]
@@ -73,7 +74,7 @@ class DreamTransaction:
         changed = {each.lesson.id: each.lesson for each in changes}
         final = batch.lessons | changed
         dreams.publish(connection, self.id, self.at, cause, len(batch.scope.attempts), changes, VERSION)
-        outlines.store(connection, outlines_after(batch, final, changed.keys()))
+        synopses.store(connection, synopses_after(batch, final, changed.keys()))
         if batch.scope.items and cause != "forget":
             graph_feed.note_renames(connection, self.id)
         pairs = ((batch.stored.get(id), lesson) for id, lesson in final.items())
@@ -87,11 +88,11 @@ class DreamTransaction:
     def refile(self, batch: Batch, lessons: Iterable[model.Lesson]) -> None:
         keys, parts = {lesson.id: lesson_keys(lesson) for lesson in lessons}, parts_in(batch)
         in_part = {id: (lesson_keys(parts[id].lesson), keys.pop(id)) for id in keys.keys() & parts.keys()}
-        outlines.refile(self.connection, in_part)
+        synopses.refile(self.connection, in_part)
         indexes.refile(self.connection, "lesson_keys", keys)
 
     def run(self, cause: str, scope: DreamScope, runner: Runner | None = None) -> DreamReport:
-        batch = self.decide_on_outlines(scope, runner)
+        batch = self.decide_on_synopses(scope, runner)
         if not batch.scope:
             return DreamReport(id=NO_DREAM, attempts=0, changes=[])
         return self.publish(cause, batch, changes_of(batch))

@@ -54,6 +54,17 @@ def positions(session: Session, skill: str, lessons: Collection[str]) -> dict[st
     return {row[0]: row[1] for row in rows}
 
 
+def mentions(session: Session, skill: str, lesson: str) -> int:
+    query = "MATCH (lesson:Entity {uuid: $uuid}) RETURN COUNT { (lesson)<-[:MENTIONS]-() }"
+    return sum(session.run(query, uuid=lesson_uuid(skill, lesson)).value())
+
+
+def episodes(transaction: Transaction, uuids: Collection[str]) -> list[str]:
+    """Those of these that the graph has."""
+    query = "UNWIND $uuids AS uuid MATCH (:Episodic {uuid: uuid}) RETURN uuid"
+    return transaction.run(query, uuids=list(uuids)).value() if uuids else []
+
+
 def vectors(transaction: Transaction, edges: Collection[str]) -> dict[str, list[float]]:
     rows = transaction.run(
         "MATCH ()-[edge:RELATES_TO]->() WHERE edge.uuid IN $edges RETURN edge.uuid, edge.fact_embedding",
@@ -120,6 +131,8 @@ def edges_on(transaction: Transaction, skill: str, lesson: str, items: Collectio
 
 def delete_edges(transaction: Transaction, edges: Collection[str]) -> set[str]:
     """Returns their ends."""
+    if not edges:
+        return set()
     rows = transaction.run(
         """UNWIND $uuids AS uuid MATCH (source)-[edge:RELATES_TO {uuid: uuid}]->(target)
            DELETE edge RETURN source.uuid, target.uuid""",
@@ -130,6 +143,8 @@ def delete_edges(transaction: Transaction, edges: Collection[str]) -> set[str]:
 
 def delete_mentions(transaction: Transaction, mentions: Collection[str]) -> list[str]:
     """Returns their episodes."""
+    if not mentions:
+        return []
     rows = transaction.run(
         """MATCH (episode)-[mention:MENTIONS]->() WHERE mention.uuid IN $uuids
            DELETE mention RETURN DISTINCT episode.uuid""",

@@ -11,7 +11,7 @@ from dream.fitting.blanks import without_records
 from dream.lessons.operations import Operation, failed_operation, operations_in
 from dream.lessons.pooling import LONGEST_ERROR
 from dream.model import GONE, Example, Item, Lesson, Source, describe, facts_of, grouped
-from dream.outlines.measures import Measures, pitfall_measures, unpacked
+from dream.synopses.measures import Measures, pitfall_measures, unpacked
 from dream.text.words import shorten
 from forge_memory.graph.ids import error_uuid, lesson_uuid, uuid_of
 from forge_memory.graph.shape import LONGEST_NAME, Subgraph, cut, first_steps
@@ -33,9 +33,9 @@ class Observations:
     @cached_property
     def _tasks(self) -> Measures:
         """How many met a pitfall in each way, and got past it."""
-        outline = self._lesson.outline
-        is_in_part = outline and self._stored.only is not None
-        return unpacked(outline.totals) if outline and is_in_part else pitfall_measures(self._lesson)
+        synopsis = self._lesson.synopsis
+        is_in_part = synopsis and self._stored.only is not None
+        return unpacked(synopsis.totals) if synopsis and is_in_part else pitfall_measures(self._lesson)
 
     def add(self, versions: Sequence[LessonVersion], items: Mapping[str, Item]) -> None:
         lesson = self._lesson
@@ -46,8 +46,9 @@ class Observations:
         if lesson.kind == "note":
             for place, reads in by_place.items():
                 self._add_answers(place, reads, spans(versions))
-        elif lesson.kind == "pitfall" and lesson.sources and lesson.state not in {*GONE, "held"}:
-            self._add_error(items)
+        elif self._has_error:
+            self.add_meetings(items)
+            self._subgraph.relate(self._stored, "WARNS_OF", (self._own, self._error), {})
             for place, meetings in by_place.items():
                 self._add_failures(place, meetings)
             for example in lesson.examples[1:] or lesson.examples:
@@ -76,13 +77,20 @@ class Observations:
                 said = {"why_ended": here.why_ended}
                 self._state("SHOWED", operation, self._own, place, note.text, here, said)
 
-    def _add_error(self, items: Mapping[str, Item]) -> None:
+    @property
+    def _has_error(self) -> bool:
+        lesson = self._lesson
+        return lesson.kind == "pitfall" and bool(lesson.sources) and lesson.state not in {*GONE, "held"}
+
+    def add_meetings(self, items: Mapping[str, Item]) -> None:
+        """A pitfall's error, and the items that met it."""
+        if not self._has_error:
+            return
         lesson, subgraph, stored = self._lesson, self._subgraph, self._stored
         signatures = list(dict.fromkeys(" ".join(each.shared_terms) for each in lesson.sources))
         attributes = {"lesson": lesson.id, "signatures": first_steps(signatures)}
         name, summary = lesson.examples[0].error, lesson.text
         subgraph.add_entity(self._error, "Error", name, summary, attributes, stored.created_at, self._vector)
-        subgraph.relate(stored, "WARNS_OF", (self._own, self._error), {})
         for key in sorted(stored.among(lesson.sources_on.keys() & items.keys())):
             meetings = lesson.sources_on[key]
             record = {"attempts": len(meetings), "got_past": any(each.pattern for each in meetings)}

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 
@@ -116,25 +116,39 @@ class Subgraph:
         )
 
     def add_relations(self, stored: FeedLesson, around: Surroundings) -> None:
+        own = lesson_uuid(self.skill, stored.lesson.id)
+        # A note is not followed, so no task passes or fails by it.
+        if stored.lesson.kind != "note":
+            self._add_standings(stored, own)
+        self._add_other_lessons(stored, own, around.lessons)
+        self.add_evidence(stored, around)
+
+    def add_evidence(self, stored: FeedLesson, around: Surroundings) -> None:
         own, lesson = lesson_uuid(self.skill, stored.lesson.id), stored.lesson
         for key in sorted(stored.among(lesson.quoted_items & around.items.keys())):
             if self.relate(stored, "LEARNED_ON", (own, self.item_uuid(key)), {}):
                 self.add_item(around.items[key])
-        # A note is not followed, so no task passes or fails by it.
         if lesson.kind != "note":
-            self._add_record(stored, own, around.items)
-        self._add_other_lessons(stored, own, around.lessons)
+            self._add_trials(stored, own, around.items)
         self._add_attempts(stored, own, around)
+
+    def leave_out_episodes(self, uuids: Collection[str]) -> None:
+        """The graph has them, with their items and environments. Their mentions of lessons stay."""
+        held = set(uuids)
+        self.episodes = {uuid: each for uuid, each in self.episodes.items() if uuid not in held}
+        self.mentions = [e for e in self.mentions if e.uuid in self.roles or e.source_node_uuid not in held]
 
     def add_actions(self, actions: Mapping[str, Sequence[Action]]) -> None:
         """By attempt. They are large, and so are fetched last, for just the episodes that will be written."""
         for episode in self.episodes.values():
             episode.content = _content(actions[episode.name])
 
-    def _add_record(self, stored: FeedLesson, own: str, items: Mapping[str, Item]) -> None:
+    def _add_standings(self, stored: FeedLesson, own: str) -> None:
         for standing in (each for each in stored.lesson.stats if each.environment in stored.places):
             record = asdict(standing) | {"environment": cut(describe(standing.environment), LONGEST_NAME)}
             self.relate(stored, "EVIDENCE_IN", (own, self._environment(standing.environment)), record)
+
+    def _add_trials(self, stored: FeedLesson, own: str, items: Mapping[str, Item]) -> None:
         outcomes = Counter((trial.item, trial.passed) for trial in stored.lesson.trials)
         for key in sorted(stored.among({key for key, _ in outcomes} & items.keys())):
             record = {"passes": outcomes[key, True], "failures": outcomes[key, False]}

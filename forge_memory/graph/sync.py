@@ -22,6 +22,8 @@ from forge_memory.postgres.graph_feed import Erased, FeedLesson, Head
 from forge_memory.stack.models.embedding import embedder_for
 
 LESSONS_PER_WRITE = 200
+ATTEMPTS_PER_WRITE = 2000
+"""Neo4j holds a whole write in memory."""
 _SECONDS_BETWEEN_TRIES = 0.05
 
 
@@ -112,7 +114,7 @@ def _write_batch(
     reached: Marker,
     erased: Erased | None,
 ) -> int:
-    changed = graph_feed.changed_after(connection, reached.position, LESSONS_PER_WRITE)
+    changed = graph_feed.next_batch(connection, reached.position, LESSONS_PER_WRITE, 5 * ATTEMPTS_PER_WRITE)
     waiting = [graph_feed.lessons(connection, changed, group.positions(session, skill, changed), erased)]
     while waiting:
         batch = waiting.pop()
@@ -134,10 +136,15 @@ def _write(
     reached: Marker,
     moved: Marker,
 ) -> bool:
-    """False if Neo4j refuses several lessons together. One that it refuses alone is left out."""
+    """False if several lessons are too much together. One that Neo4j refuses alone is left out."""
     from forge_memory.graph import writer
 
+    attempts = sum(len(each.lesson.attempts) for each in batch if each.only is None)
+    if attempts > ATTEMPTS_PER_WRITE and len(batch) > 1:
+        return False
     try:
+        if attempts > ATTEMPTS_PER_WRITE:
+            _write_ahead(session, connection, skill, batch[0], reached)
         with session.begin_transaction() as transaction:
             marker.move(transaction, skill, reached, moved)
             writer.replace_lessons(transaction, connection, skill, embedder_for(settings), batch)
@@ -151,6 +158,26 @@ def _write(
             group.blank_lesson(transaction, skill, batch[0].lesson.id)
         warn_left_out(f"The lesson {batch[0].lesson.id}", error)
     return True
+
+
+def _write_ahead(
+    session: Session, connection: Connection, skill: str, stored: FeedLesson, reached: Marker
+) -> None:
+    """Most of a large lesson's evidence, a slice at a time. The write that moves the marker does the rest."""
+    from forge_memory.graph import writer
+
+    lesson = stored.lesson
+    if (
+        not lesson.text
+        or len(lesson.attempts) - group.mentions(session, skill, lesson.id) <= ATTEMPTS_PER_WRITE
+    ):
+        return
+    items = sorted(lesson.items)
+    step = max(len(items) * ATTEMPTS_PER_WRITE // len(lesson.attempts), 1)
+    for start in range(0, len(items), step):
+        with session.begin_transaction() as transaction:
+            marker.move(transaction, skill, reached, reached)
+            writer.add_evidence(transaction, connection, skill, stored, items[start : start + step])
 
 
 def _follow_renamed_items(

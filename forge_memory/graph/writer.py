@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, cast
 
 from neo4j import Record, Session, Transaction
@@ -78,13 +78,63 @@ def replace_lessons(
 ) -> None:
     """Make the graph say of these lessons what Postgres says now. They are in the journal's order."""
     find_vectors = functools.partial(_found_or_made, transaction, embedder)
-    subgraph = subgraph_of(connection, skill, batch, find_vectors, _held(transaction, skill, batch))
+    subgraph = _without_actions(connection, skill, batch, find_vectors, _held(transaction, skill, batch))
+    _complete_episodes(transaction, connection, subgraph)
+    _revise_in_place(transaction, subgraph)
     former_ends = group.delete_edges(transaction, subgraph.outdated.edges)
     former_evidence = group.delete_mentions(transaction, subgraph.outdated.mentions)
     group.delete_lessons(transaction, skill, [stored.lesson.id for stored in batch if not stored.lesson.text])
     group.reserve_lessons(transaction, skill, subgraph.awaited)
     save(transaction, subgraph)
     group.delete_orphans(transaction, set(former_evidence) - subgraph.episodes.keys(), former_ends)
+
+
+def add_evidence(
+    transaction: Transaction, connection: Connection, skill: str, whole: FeedLesson, items: Collection[str]
+) -> None:
+    """A lesson's attempts on some items, and its edges to those. Nothing is deleted."""
+    lesson = whole.lesson
+    sources = tuple(each for key in items for each in lesson.sources_on.get(key, ()))
+    trials = tuple(each for key in items for each in lesson.trials_on.get(key, ()))
+    part = replace(
+        whole, lesson=replace(lesson, sources=sources, trials=trials, uncounted=()), only=frozenset(items)
+    )
+    subgraph, around = (
+        Subgraph(skill, _held(transaction, skill, [part])),
+        _surroundings(connection, [part], ()),
+    )
+    subgraph.add_evidence(part, around)
+    if whole.vector:
+        Observations(subgraph, part, whole.vector).add_meetings(around.items)
+    _complete_episodes(transaction, connection, subgraph)
+    group.reserve_lessons(transaction, skill, [lesson.id])
+    save(transaction, subgraph)
+
+
+def _revise_in_place(transaction: Transaction, subgraph: Subgraph) -> None:
+    """Edges with new counts. To merge one between two busy nodes, Neo4j would read all their others."""
+    revised = {
+        e.uuid: e for e in subgraph.edges if e.uuid in subgraph.outdated.edges and not e.fact_embedding
+    }
+    if revised:
+        transaction.run(
+            "UNWIND $edges AS each MATCH ()-[edge:RELATES_TO {uuid: each.uuid}]->() SET edge = each",
+            edges=[edge.attributes | edge.model_dump(exclude={"attributes"}) for edge in revised.values()],
+        ).consume()
+        subgraph.edges = [each for each in subgraph.edges if each.uuid not in revised]
+        for uuid in revised:
+            del subgraph.outdated.edges[uuid]
+
+
+def _complete_episodes(transaction: Transaction, connection: Connection, subgraph: Subgraph) -> None:
+    """Many lessons rest on one attempt, and only the first of them need write it."""
+    revised = {e.source_node_uuid for e in subgraph.mentions if e.uuid in subgraph.outdated.mentions}
+    subgraph.leave_out_episodes(group.episodes(transaction, subgraph.episodes.keys() - revised))
+    _add_actions(connection, subgraph)
+
+
+def _add_actions(connection: Connection, subgraph: Subgraph) -> None:
+    subgraph.add_actions(graph_feed.actions(connection, [each.name for each in subgraph.episodes.values()]))
 
 
 def _held(transaction: Transaction, skill: str, batch: Sequence[FeedLesson]) -> Held:
@@ -99,11 +149,16 @@ def _held(transaction: Transaction, skill: str, batch: Sequence[FeedLesson]) -> 
 
 
 def subgraph_of(
-    connection: Connection,
-    skill: str,
-    batch: Sequence[FeedLesson],
-    find_vectors: FindVectors,
-    held: Held | None = None,
+    connection: Connection, skill: str, batch: Sequence[FeedLesson], find_vectors: FindVectors
+) -> Subgraph:
+    """All that stands for these lessons."""
+    subgraph = _without_actions(connection, skill, batch, find_vectors, Held())
+    _add_actions(connection, subgraph)
+    return subgraph
+
+
+def _without_actions(
+    connection: Connection, skill: str, batch: Sequence[FeedLesson], find_vectors: FindVectors, held: Held
 ) -> Subgraph:
     """Without the edges and the evidence that are `held` already."""
     kept = [stored for stored in batch if stored.lesson.text]
@@ -125,7 +180,6 @@ def subgraph_of(
             subgraph.add_version(version, vectors[_document(version)], stored.places)
         subgraph.add_relations(stored, around)
         Observations(subgraph, stored, vector).add(versions[stored.lesson.id], around.items)
-    subgraph.add_actions(graph_feed.actions(connection, [each.name for each in subgraph.episodes.values()]))
     return subgraph
 
 

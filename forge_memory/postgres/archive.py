@@ -9,7 +9,7 @@ from psycopg.types.json import Jsonb
 from dream.archive import Access, Archive, AttemptHeader, AttemptSummary, PassedAttempt, StepRun, Window
 from dream.model import Attempt, Item, Lesson, Ruling, grouped
 from dream.stages.staleness import MENDED_AFTER
-from forge_memory.postgres import evidence, history, options, outlines
+from forge_memory.postgres import evidence, history, options, synopses
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.evidence import environment_key
 
@@ -18,6 +18,8 @@ _STEP_RUN = """attempt_id AS attempt, position, item_key AS item, user_id AS "us
                ok, error, missing"""
 _ACCESS = "at, attempt_id, position, key, item_key, run_id, environment, answer, subjects"
 _LATEST_FAILURES = 60
+# One at a time, or the planner may read every attempt for the sake of a few.
+_ATTEMPT = "LATERAL (SELECT item_key, user_id, environment FROM attempts WHERE id = attempt_id OFFSET 0) a"
 
 _PASSES = """
     SELECT attempt_id, t.at, t.item_key, a.environment, category, coalesce(keys, '{{}}')
@@ -30,7 +32,7 @@ _FAILURES = f"""
     FROM unnest(%(programs)s::text[]) wanted, LATERAL (
         SELECT * FROM steps WHERE program = wanted AND NOT ok AND attempt_id <> ALL(%(but)s)
         ORDER BY at DESC, attempt_id COLLATE "C" DESC, position DESC LIMIT %(most)s) s
-    JOIN attempts a ON a.id = attempt_id"""
+    JOIN {_ATTEMPT} ON true"""
 
 # A success comes once for each key that it shares with a failure. One user's must not crowd out others'.
 _SUCCESSES = f"""
@@ -39,9 +41,10 @@ _SUCCESSES = f"""
               PARTITION BY s.environment_key, key, user_id ORDER BY s.at DESC, attempt_id COLLATE "C" DESC)
           FROM jsonb_to_recordset(%(ailing)s)
                AS ailing (program text, place text, since timestamptz, keys text[])
-          JOIN steps s ON s.program = ailing.program AND s.environment_key = place
-          JOIN attempts a ON a.id = attempt_id, unnest(s.keys) key
-          WHERE ok AND s.at >= since AND key = ANY(ailing.keys) AND attempt_id <> ALL(%(but)s)) worked
+          JOIN LATERAL (SELECT * FROM steps WHERE program = ailing.program AND environment_key = place
+                        AND ok AND at >= since OFFSET 0) s ON true
+          JOIN {_ATTEMPT} ON true, unnest(s.keys) key
+          WHERE key = ANY(ailing.keys) AND attempt_id <> ALL(%(but)s)) worked
     WHERE dense_rank <= %(most)s"""
 
 
@@ -159,10 +162,10 @@ class PostgresArchive(Archive):
         return evidence.accessed_by(self._connection, attempts)
 
     def lessons(self, ids: Collection[str]) -> Iterable[Lesson]:
-        return outlines.whole(self._connection, ids)
+        return synopses.whole(self._connection, ids)
 
     def lessons_in_part(self, ids: Collection[str], items: Collection[str]) -> Iterable[Lesson]:
-        return outlines.in_part(self._connection, ids, items)
+        return synopses.in_part(self._connection, ids, items)
 
     def filed(self, keys: Collection[str], most: int | None = None) -> Mapping[str, Collection[str]]:
         query = """SELECT * FROM unnest(%b::text[]) wanted, LATERAL (

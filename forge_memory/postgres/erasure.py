@@ -10,6 +10,7 @@ from psycopg.types.json import Jsonb
 
 from dream.lessons.changes import UNNAMED_PLACE
 from dream.model import CUT, MASK
+from dream.stages.incidents import REACH
 from forge_memory.postgres.connections import Connection, column, one
 from forge_memory.postgres.json_search import Quotes
 
@@ -46,7 +47,7 @@ def attempts_within(connection: Connection, doomed: Doomed) -> dict[str, str]:
     """Each attempt that goes or loses a reflection, with its item."""
     rows = connection.execute(
         """SELECT id, item_key FROM attempts WHERE item_key = ANY(%s) OR id = ANY(%s)
-           OR id IN (SELECT attempt_id FROM reflections WHERE id = ANY(%s))""",
+           OR id = ANY(ARRAY(SELECT attempt_id FROM reflections WHERE id = ANY(%s)))""",
         [list(doomed.items), list(doomed.attempts), list(doomed.reflections)],
     )
     return dict(rows.fetchall())
@@ -70,8 +71,25 @@ def left_around(connection: Connection, doomed: Doomed, attempts: Collection[str
     return dict(row._asdict())
 
 
+def is_calm_around(connection: Connection, attempts: Collection[str]) -> bool:
+    """Whether these attempts have no error, and enough that stay on their targets have none around them."""
+    side: LiteralString = """(SELECT errors FROM ticks WHERE target = t.target AND attempt_id <> ALL(%(ids)s)
+        AND at {0}= t.at AND (at, attempt_id COLLATE "C") {0} (t.at, t.attempt_id COLLATE "C")
+        ORDER BY at {1}, attempt_id COLLATE "C" {1} LIMIT %(reach)s)"""
+    query = f"""SELECT FROM ticks t WHERE attempt_id = ANY(%(ids)s) AND (errors <> '{{}}' OR (
+                    SELECT count(*) < %(reach)s OR bool_or(errors <> '{{}}')
+                    FROM ({side.format("<", "DESC")} UNION ALL {side.format(">", "ASC")}) around)) LIMIT 1"""
+    return not connection.execute(query, {"ids": list(attempts), "reach": REACH}, prepare=False).rowcount
+
+
 def unname_environments(connection: Connection, doomed: Doomed) -> set[tuple[str, str]]:
     """Take out of the journal the properties that only the attempts which go had, and return them."""
+    # Most often some other attempt had the same environment, and the search for one ends at once.
+    alone = f"""SELECT environment FROM (SELECT DISTINCT environment FROM attempts WHERE {_GOING}) going
+                WHERE (SELECT id FROM attempts
+                       WHERE environment = going.environment AND NOT {_GOING} LIMIT 1) IS NULL"""
+    if not connection.execute(alone, _going(doomed), prepare=False).fetchone():
+        return set()
     rows = connection.execute(
         f"""SELECT key, value FROM (
                 SELECT environment, bool_and({_GOING}) AS goes FROM attempts GROUP BY 1) each,
@@ -119,7 +137,7 @@ def delete(
         if doomed.with_mentions and not doomed.user
         else [],
     }
-    in_attempts: LiteralString = f"(SELECT id FROM attempts WHERE {_GOING})"
+    in_attempts: LiteralString = f"ANY(ARRAY(SELECT id FROM attempts WHERE {_GOING}))"
     statements: dict[str, LiteralString] = {
         # A packet stays as a blank, so that its id still resolves.
         "packets": f"""UPDATE packets SET text = '', query = '', served = '{{}}', environment = '{{}}',
@@ -130,13 +148,13 @@ def delete(
                OR item_key IN (SELECT item_key FROM attempts WHERE id = ANY(%(attempts)s))
                OR id = ANY(%(asking)s)
                OR id IN (SELECT unnest(earlier_packets || packet_id) FROM attempts WHERE {_GOING})""",
-        "verdicts": f"DELETE FROM verdicts WHERE attempt_id IN {in_attempts}",
+        "verdicts": f"DELETE FROM verdicts WHERE attempt_id = {in_attempts}",
         "reflections": f"""DELETE FROM reflections
-            WHERE id = ANY(%(reflections)s) OR attempt_id IN {in_attempts}""",
-        "bans": f"DELETE FROM bans WHERE item_key = ANY(%(items)s) OR attempt_id IN {in_attempts}",
+            WHERE id = ANY(%(reflections)s) OR attempt_id = {in_attempts}""",
+        "bans": f"DELETE FROM bans WHERE item_key = ANY(%(items)s) OR attempt_id = {in_attempts}",
         "events": f"""DELETE FROM events
-            WHERE user_id = %(user)s OR item_key = ANY(%(items)s) OR attempt_id IN {in_attempts}""",
-        "attempts": f"DELETE FROM attempts WHERE id IN {in_attempts}",
+            WHERE user_id = %(user)s OR item_key = ANY(%(items)s) OR attempt_id = {in_attempts}""",
+        "attempts": f"DELETE FROM attempts WHERE id = {in_attempts}",
         "notes": """DELETE FROM notes WHERE lesson_id = ANY(%(lessons)s) OR item_key = ANY(%(items)s)
             OR (kind = 'reworded' AND lesson_id = ANY(%(quoting)s))""",
         "items": "DELETE FROM items WHERE key = ANY(%(items)s)",

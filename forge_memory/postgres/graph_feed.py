@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, LiteralString, NamedTuple
 
-from dream.model import Action, Item, Lesson, Outline, grouped
-from forge_memory.postgres import outlines
+from dream.model import Action, Item, Lesson, Synopsis, grouped
+from forge_memory.postgres import synopses
 from forge_memory.postgres.connections import Connection, column, one
 from forge_memory.postgres.lessons import JournalEntry, bare, by_id, whole
 
@@ -100,6 +100,19 @@ def changed_after(connection: Connection, position: int, limit: int | None) -> l
     )
 
 
+def next_batch(connection: Connection, position: int, most: int, most_tasks: int) -> list[str]:
+    """As `changed_after`, and only as many as are of this many tasks together. One at the least."""
+    return column(
+        connection,
+        """SELECT id FROM (
+               SELECT id, position, sum(tasks) OVER (ORDER BY position) - tasks AS before
+               FROM (SELECT id, position, tasks FROM lessons WHERE position > %s AND user_id IS NULL
+                     ORDER BY position LIMIT %s) changed) summed
+           WHERE before < %s ORDER BY position""",
+        [position, most, most_tasks],
+    )
+
+
 def pending_items(connection: Connection) -> set[str]:
     return set(column(connection, "SELECT DISTINCT item_key FROM pending WHERE item_key IS NOT NULL"))
 
@@ -133,10 +146,8 @@ def lessons(
         [list(ids)],
     ).fetchall()
     one_behind = {row.id: row for row in rows if held and held.get(row.id, 0) == row.previous}
-    outlined = outlines.of(connection, one_behind).items()
-    found = {
-        id: part for id, each in outlined if (part := _in_part(connection, one_behind[id], each, erased))
-    }
+    known = synopses.of(connection, one_behind).items()
+    found = {id: part for id, each in known if (part := _in_part(connection, one_behind[id], each, erased))}
     others = [row for row in rows if row.id not in found]
     loaded = whole(connection, [(row.kind, row.body) for row in others])
     shared = _shared_trials(connection, loaded)
@@ -144,18 +155,20 @@ def lessons(
     return [found[row.id] for row in rows]
 
 
-def _in_part(connection: Connection, row: Any, outline: Outline, erased: Erased | None) -> FeedLesson | None:
-    if outline.changed is None:
+def _in_part(
+    connection: Connection, row: Any, synopsis: Synopsis, erased: Erased | None
+) -> FeedLesson | None:
+    if synopsis.changed is None:
         return None
-    lesson, only = replace(bare(row.kind, row.body), outline=outline), frozenset(outline.changed)
-    if outline.lost_items:
+    lesson, only = replace(bare(row.kind, row.body), synopsis=synopsis), frozenset(synopsis.changed)
+    if synopsis.lost_items:
         if erased is None or erased.dream != row.dream_id:
             return None
         only |= frozenset(erased.items)
     # When a note that once ended was true depends on the time of every read.
     if lesson.kind == "note" and any(e.state != "live" for e in versions(connection, [row.id])[row.id]):
         return None
-    lesson = outlines.with_rows_on(connection, lesson, only)
+    lesson = synopses.with_rows_on(connection, lesson, only)
     part = _fed(row, lesson, _shared_trials(connection, [lesson]), only)
     return part if part.places.issuperset(each.environment for each in lesson.stats) else None
 
@@ -222,8 +235,13 @@ def attempts(connection: Connection, ids: Collection[str]) -> dict[str, FeedAtte
 
 
 def actions(connection: Connection, attempts: Collection[str]) -> dict[str, list[Action]]:
+    """Without their outputs, which are most of an attempt."""
     rows = connection.execute(
-        "SELECT id, actions FROM attempts WHERE id = ANY(%s) AND user_id IS NULL", [list(attempts)]
+        """SELECT id, (SELECT coalesce(jsonb_agg(action - 'output' ORDER BY number), '[]')
+                       FROM jsonb_array_elements(actions) WITH ORDINALITY each (action, number)) AS actions
+           FROM attempts WHERE id = ANY(%s) AND user_id IS NULL""",
+        [list(attempts)],
+        prepare=False,
     )
     return {row.id: [Action(**each) for each in row.actions] for row in rows}
 

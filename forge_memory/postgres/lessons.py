@@ -55,7 +55,7 @@ def encode(lesson: Lesson) -> str:
         trials=(),
         uncounted=(),
         rest={},
-        outline=None,
+        synopsis=None,
     )
     written = evidence.encode(body)
     if lesson.kind in _NEVER_SERVED_BEFORE:

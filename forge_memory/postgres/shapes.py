@@ -21,7 +21,7 @@ def unchecked(connection: Connection) -> list[str]:
     """A skill with no private item has no outline, and its lessons are not read."""
     return column(
         connection,
-        """SELECT id FROM lessons WHERE EXISTS (SELECT FROM items WHERE user_id IS NOT NULL)
+        """SELECT id FROM lessons WHERE (SELECT min(user_id) FROM items) IS NOT NULL
            AND CASE WHEN kind = 'shape' THEN body->>%s IS NULL END""",
         [CHECKED],
     )

@@ -1,39 +1,39 @@
-"""Give each of a batch's lessons the outline that fits what was decided."""
+"""Give each of a batch's lessons the synopsis that fits what was decided."""
 
 from collections.abc import Mapping, Set
 from dataclasses import replace
 
 from dream.batch import Batch
 from dream.filing import is_linkable
-from dream.model import Lesson, Outline, Source, Trial
-from dream.outlines.batch import MOST_ITEMS, parts_in
-from dream.outlines.parts import may_have_outline, outline_of
+from dream.model import Lesson, Source, Synopsis, Trial
 from dream.stages.supersede import is_informative
+from dream.synopses.batch import MOST_ITEMS, parts_in
+from dream.synopses.parts import may_have_synopsis, synopsis_of
 
 
-def outlines_after(
+def synopses_after(
     batch: Batch, final: Mapping[str, Lesson], journalled: Set[str]
-) -> dict[str, Outline | None]:
-    """For the lessons that get a journal entry, and for others whose outline is another now."""
+) -> dict[str, Synopsis | None]:
+    """For the lessons that get a journal entry, and for others whose synopsis is another now."""
     renewed = {}
     for id, lesson in final.items():
         stored = batch.stored.get(id)
-        old = stored.outline if stored else None
-        outline = _outline(batch, final, lesson, old) if may_have_outline(lesson) else None
-        if outline and id in journalled:
-            outline = _with_changes(batch, stored, lesson, outline)
-        elif outline and old and set(old.changed or ()).isdisjoint(batch.scope.items):
-            outline = replace(outline, changed=old.changed, lost_items=old.lost_items)
-        elif outline:
-            outline = replace(outline, changed=None)
-        if outline != old or id in journalled:
-            renewed[id] = outline
+        old = stored.synopsis if stored else None
+        synopsis = _synopsis(batch, final, lesson, old) if may_have_synopsis(lesson) else None
+        if synopsis and id in journalled:
+            synopsis = _with_changes(batch, stored, lesson, synopsis)
+        elif synopsis and old and set(old.changed or ()).isdisjoint(batch.scope.items):
+            synopsis = replace(synopsis, changed=old.changed, lost_items=old.lost_items)
+        elif synopsis:
+            synopsis = replace(synopsis, changed=None)
+        if synopsis != old or id in journalled:
+            renewed[id] = synopsis
     return renewed
 
 
-def _outline(
-    batch: Batch, final: Mapping[str, Lesson], lesson: Lesson, old: Outline | None
-) -> Outline | None:
+def _synopsis(
+    batch: Batch, final: Mapping[str, Lesson], lesson: Lesson, old: Synopsis | None
+) -> Synopsis | None:
     contested = batch.contested.get(lesson.id, set())
     if is_linkable(lesson):
         rivals = (each for id, each in final.items() if id != lesson.id and is_linkable(each))
@@ -47,12 +47,12 @@ def _outline(
         )
     is_compared = contested and is_linkable(lesson)
     failed = {each.item for each in lesson.trials if is_compared and is_informative(each) and not each.passed}
-    return outline_of(lesson, contested, failed, parts_in(batch).get(lesson.id))
+    return synopsis_of(lesson, contested, failed, parts_in(batch).get(lesson.id))
 
 
-def _with_changes(batch: Batch, before: Lesson | None, after: Lesson, outline: Outline) -> Outline:
+def _with_changes(batch: Batch, before: Lesson | None, after: Lesson, synopsis: Synopsis) -> Synopsis:
     if before is None or len(batch.items_read) > MOST_ITEMS:
-        return replace(outline, changed=None)
+        return replace(synopsis, changed=None)
     # An erased attempt's rows were gone before the lesson was loaded.
     items = set(batch.scope.items if after.id in batch.scope.lessons else ())
     for name in ("sources", "trials", "uncounted"):
@@ -63,4 +63,4 @@ def _with_changes(batch: Batch, before: Lesson | None, after: Lesson, outline: O
         }
         items.update(row.item for row in differing)
     changed = tuple(sorted(items & after.items)) if len(items) <= MOST_ITEMS else None
-    return replace(outline, changed=changed, lost_items=not items <= after.items)
+    return replace(synopsis, changed=changed, lost_items=not items <= after.items)

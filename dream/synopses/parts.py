@@ -1,4 +1,4 @@
-"""A lesson that is loaded in part: whether that part was enough, and the lesson's next outline."""
+"""A lesson that is loaded in part: whether that part was enough, and the lesson's next synopsis."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Set
@@ -6,9 +6,10 @@ from dataclasses import replace
 from itertools import islice
 
 from dream.lessons.spellings import streaks
-from dream.model import KEYS_VERSION, Class, Lesson, Outline, digest
-from dream.outlines.measures import Measures, basis_of, measures_of, packed, unpacked
-from dream.outlines.witnesses import (
+from dream.model import KEYS_VERSION, Class, Lesson, Synopsis, digest
+from dream.stages.recover import followed
+from dream.synopses.measures import Measures, basis_of, measures_of, packed, unpacked
+from dream.synopses.witnesses import (
     FOLLOWED,
     Ranking,
     exceptions_of,
@@ -17,7 +18,6 @@ from dream.outlines.witnesses import (
     rankings_of,
     varieties_of,
 )
-from dream.stages.recover import followed
 
 FEWEST_ITEMS = 100
 """A lesson with fewer is as quickly loaded whole."""
@@ -30,9 +30,9 @@ _SPARE = 4
 class Part:
     """A stored lesson with the rows on some of its items, and the counts of the rest."""
 
-    def __init__(self, lesson: Lesson, outline: Outline, items: Collection[str]) -> None:
-        self.outline, self.items = outline, {*outline.witnesses, *items}
-        rest = unpacked(outline.totals)
+    def __init__(self, lesson: Lesson, synopsis: Synopsis, items: Collection[str]) -> None:
+        self.synopsis, self.items = synopsis, {*synopsis.witnesses, *items}
+        rest = unpacked(synopsis.totals)
         # Some rankings are known by the totals, so the measures come first.
         self.lesson = replace(lesson, rest=_less(rest, measures_of(lesson)))
         rankings = list(rankings_of(self.lesson))
@@ -42,13 +42,13 @@ class Part:
             each.name: each.ranks[depth - 1]
             for each in rankings
             if each.name in self._ranked
-            and 0 < (depth := outline.depths.get(each.name, 0)) <= len(each.ranks)
+            and 0 < (depth := synopsis.depths.get(each.name, 0)) <= len(each.ranks)
         }
         """For each ranking with items that are not loaded, the rank that all of those are below."""
 
     @property
     def is_sound(self) -> bool:
-        """False if the rows have changed behind the outline's back."""
+        """False if the rows have changed behind the synopsis's back."""
         counts = (n for name, each in self.lesson.rest.items() if name != "leads" for n in each.values())
         return self._ranked == self.last_sure.keys() and all(n > 0 for n in counts)
 
@@ -61,7 +61,7 @@ class Part:
             if name not in rankings or len(rankings[name].down_to(last)) < rankings[name].needed:
                 return False
         varieties = {each.name: each for each in varieties_of(now)}
-        for name, values in self.outline.values.items():
+        for name, values in self.synopsis.values.items():
             if name not in varieties:
                 return False
             held = varieties[name].holders
@@ -83,9 +83,9 @@ class Part:
         return all(each in new and new[each] >= min(since, old.get(each, since)) for each in failed)
 
 
-def outline_of(lesson: Lesson, contested: Set[str], kept: Set[str], part: Part | None) -> Outline | None:
+def synopsis_of(lesson: Lesson, contested: Set[str], kept: Set[str], part: Part | None) -> Synopsis | None:
     """None for a lesson that is better loaded whole. `kept` must be witnesses, as the contested are."""
-    if not may_have_outline(lesson):
+    if not may_have_synopsis(lesson):
         return None
     rankings, varieties = list(rankings_of(lesson)), list(varieties_of(lesson))
     sure = part.last_sure if part else {}
@@ -105,13 +105,13 @@ def outline_of(lesson: Lesson, contested: Set[str], kept: Set[str], part: Part |
         counts.update({each: rest[each] for each in rest if name != "leads" or each in counts})
     if not part and 2 * len(witnesses) > totals["items"]["all",]:
         return None
-    values = dict(part.outline.values) if part else {}
+    values = dict(part.synopsis.values) if part else {}
     for variety in varieties:
         hidden = (value for value, items in variety.holders.items() if not witnesses.issuperset(items))
         known = {*(values.get(variety.name) or ()), *map(digest, islice(hidden, variety.needed))}
         if known or variety.name in values:
             values[variety.name] = tuple(sorted(known)) if len(variety.holders) < variety.needed else None
-    return Outline(
+    return Synopsis(
         kind=lesson.kind,
         witnesses=tuple(sorted(witnesses)),
         contested=tuple(sorted(contested)),
@@ -121,7 +121,7 @@ def outline_of(lesson: Lesson, contested: Set[str], kept: Set[str], part: Part |
     )
 
 
-def may_have_outline(lesson: Lesson) -> bool:
+def may_have_synopsis(lesson: Lesson) -> bool:
     is_unproven = lesson.state == "withdrawn" and lesson.kind in ("workflow", "requirement")
     is_plain = (lesson.state == "live" or is_unproven) and lesson.user is None and not lesson.superseded
     if not (is_plain and lesson.kind in _KINDS and lesson.reasoning == KEYS_VERSION):

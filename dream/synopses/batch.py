@@ -9,22 +9,22 @@ from dream.batch import Batch, DreamScope, Stage
 from dream.decide import STAGES, Runner, run_stages
 from dream.filing import is_linkable
 from dream.model import Lesson, grouped
-from dream.outlines.parts import Part
-from dream.outlines.witnesses import order_of
 from dream.stages.supersede import is_informative, slump_in
+from dream.synopses.parts import Part
+from dream.synopses.witnesses import order_of
 
 MOST_ITEMS = 300
 """A dream that reads more items than this would load much of each lesson anyway."""
 
 
-def decide_on_outlines(
+def decide_on_synopses(
     archive: Archive,
     scope: DreamScope,
     stages: Sequence[Stage] = STAGES,
     runner: Runner | None = None,
     before_erasure: Iterable[Lesson] = (),
 ) -> Batch:
-    """Run the stages on outlines. If that may not end as it would on all rows, run them again on those."""
+    """Run the stages on synopses. If that may not end as it would on all rows, run them again on those."""
     if len({*scope.attempts.values(), *scope.items}) > MOST_ITEMS or len(scope.lessons) > MOST_ITEMS:
         return run_stages(Batch(archive, scope), stages, runner)
     batch = PartialBatch(archive, scope, before_erasure)
@@ -65,10 +65,10 @@ class PartialBatch(Batch):
         found, unsound = [], []
         for lesson in self.archive.lessons_in_part(ids, items):
             self.parts.pop(lesson.id, None)
-            if lesson.outline is None:
+            if lesson.synopsis is None:
                 found.append(lesson)
             elif (
-                part := Part(self._as_outlined(lesson), lesson.outline, items)
+                part := Part(self._as_counted(lesson), lesson.synopsis, items)
             ).is_sound and part.lesson.rest:
                 self.parts[lesson.id] = part
                 found.append(replace(lesson, rest=part.lesson.rest))
@@ -76,7 +76,7 @@ class PartialBatch(Batch):
                 unsound.append(lesson.id)
         return [*found, *(self.archive.lessons(unsound) if unsound else ())]
 
-    def _as_outlined(self, lesson: Lesson) -> Lesson:
+    def _as_counted(self, lesson: Lesson) -> Lesson:
         """With the rows that went with erased attempts, which the totals still count."""
         if (before := self._before_erasure.get(lesson.id)) is None:
             return lesson
@@ -103,7 +103,7 @@ class PartialBatch(Batch):
         if now.id in self.open and not (self.items_read <= part.items and part.decides(now)):
             return False
         if now.kind == "note":
-            return self.items_read.isdisjoint(part.outline.contested) and self._all_agree(now)
+            return self.items_read.isdisjoint(part.synopsis.contested) and self._all_agree(now)
         if now.kind == "requirement":
             return True
         return self._is_one_lesson(part, now) and (not is_linkable(now) or self._knows_its_rivals(part, now))

@@ -1,9 +1,9 @@
-"""Read and write widely shared lessons in part, by their outlines."""
+"""Read and write widely shared lessons in part, by their synopses."""
 
 from collections.abc import Collection, Mapping, Set
 from dataclasses import replace
 
-from dream.model import Lesson, Outline, Source, Trial
+from dream.model import Lesson, Source, Synopsis, Trial
 from forge_memory.postgres import evidence, lessons
 from forge_memory.postgres.connections import Connection, one
 
@@ -19,45 +19,50 @@ _ROWS = """
     GROUP BY 1"""
 
 
-def of(connection: Connection, ids: Collection[str]) -> dict[str, Outline]:
-    """By lesson. An earlier release may have changed one and left its outline, which is then of no use."""
+def of(connection: Connection, ids: Collection[str]) -> dict[str, Synopsis]:
+    """By lesson. An earlier release may have changed one and left its synopsis, which is then of no use."""
     rows = connection.execute(
-        """SELECT lesson_id, body::text FROM outlines o WHERE lesson_id = ANY(%b)
+        """SELECT lesson_id, body::text FROM synopses o WHERE lesson_id = ANY(%b)
            AND position IS NOT DISTINCT FROM (SELECT position FROM lessons WHERE id = o.lesson_id)""",
         [list(ids)],
     )
-    return {id: evidence.codec(Outline).validate_json(body) for id, body in rows}
+    return {id: evidence.codec(Synopsis).validate_json(body) for id, body in rows}
 
 
 def resting_on(connection: Connection, attempts: Collection[str]) -> list[str]:
-    """The lessons with an outline that these attempts are sources of."""
+    """The lessons with a synopsis that these attempts are sources of."""
     query = (
-        "SELECT DISTINCT lesson_id FROM sources JOIN outlines USING (lesson_id) WHERE attempt_id = ANY(%s)"
+        "SELECT DISTINCT lesson_id FROM sources JOIN synopses USING (lesson_id) WHERE attempt_id = ANY(%s)"
     )
     return [id for (id,) in connection.execute(query, [list(attempts)], prepare=False)]
 
 
 def whole(connection: Connection, ids: Collection[str]) -> list[Lesson]:
-    """Proven or not, each with its outline if it has one."""
+    """Proven or not, each with its synopsis if it has one."""
     found, loaded = of(connection, ids), lessons.with_unproven(connection, ids)
-    return [replace(each, outline=found[each.id]) if each.id in found else each for each in loaded]
+    return [replace(each, synopsis=found[each.id]) if each.id in found else each for each in loaded]
 
 
 def in_part(connection: Connection, ids: Collection[str], items: Collection[str]) -> list[Lesson]:
-    """A lesson with an outline has only its rows on the witnesses and on these items. Others are whole."""
+    """A lesson with a synopsis has only its rows on the witnesses and on these items. Others are whole."""
     found = of(connection, ids)
     parts = [with_rows_on(connection, _bare(connection, id, each), items) for id, each in found.items()]
     return [*parts, *lessons.with_unproven(connection, set(ids) - found.keys())]
 
 
-def _bare(connection: Connection, id: str, outline: Outline) -> Lesson:
+def _bare(connection: Connection, id: str, synopsis: Synopsis) -> Lesson:
     row = one(connection, "SELECT kind, body::text FROM lessons WHERE id = %s", [id])
-    return replace(lessons.bare(*row) if row else lessons.unproven(id, outline.kind, None), outline=outline)
+    return replace(
+        lessons.bare(*row) if row else lessons.unproven(id, synopsis.kind, None), synopsis=synopsis
+    )
 
 
 def with_rows_on(connection: Connection, lesson: Lesson, items: Collection[str]) -> Lesson:
     """And on its witnesses."""
-    values = {"id": lesson.id, "items": list({*items, *(lesson.outline.witnesses if lesson.outline else ())})}
+    values = {
+        "id": lesson.id,
+        "items": list({*items, *(lesson.synopsis.witnesses if lesson.synopsis else ())}),
+    }
     rows = dict(connection.execute(_ROWS, values, prepare=False).fetchall())
     sources = evidence.codec(list[Source]).validate_json(rows.get("sources", "[]"))
     trials, uncounted = (
@@ -70,14 +75,14 @@ def with_rows_on(connection: Connection, lesson: Lesson, items: Collection[str])
     return replace(lesson, sources=tuple(sources), trials=tuple(trials), uncounted=tuple(uncounted))
 
 
-def store(connection: Connection, renewed: Mapping[str, Outline | None]) -> None:
+def store(connection: Connection, renewed: Mapping[str, Synopsis | None]) -> None:
     """After the lessons' own rows, whose positions they take."""
-    connection.execute("DELETE FROM outlines WHERE lesson_id = ANY(%b)", [list(renewed)])
+    connection.execute("DELETE FROM synopses WHERE lesson_id = ANY(%b)", [list(renewed)])
     connection.cursor().executemany(
-        """INSERT INTO outlines
+        """INSERT INTO synopses
            VALUES (%(id)s, (SELECT position FROM lessons WHERE id = %(id)s), %(body)s::json)""",
         [
-            {"id": id, "body": evidence.codec(Outline).dump_json(each).decode()}
+            {"id": id, "body": evidence.codec(Synopsis).dump_json(each).decode()}
             for id, each in renewed.items()
             if each
         ],

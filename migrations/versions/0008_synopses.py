@@ -1,4 +1,4 @@
-"""The outlines of widely shared lessons, and the last dream that may have read a new title."""
+"""The synopses of widely shared lessons, and the last dream that may have read a new title."""
 
 from alembic import op
 
@@ -6,14 +6,14 @@ revision = "0008"
 down_revision = "0007"
 
 # Only shared lessons have one. It holds while `position` is the lesson's, or null if that has no row yet.
-_OUTLINES = "CREATE TABLE outlines (lesson_id text PRIMARY KEY, position bigint, body json NOT NULL)"
+_SYNOPSES = "CREATE TABLE synopses (lesson_id text PRIMARY KEY, position bigint, body json NOT NULL)"
 
 
 def upgrade() -> None:
-    op.execute(_OUTLINES)
+    op.execute(_SYNOPSES)
     op.execute("ALTER TABLE skill ADD renamed_in integer NOT NULL DEFAULT 0")
 
 
 def downgrade() -> None:
-    op.execute("DROP TABLE outlines")
+    op.execute("DROP TABLE synopses")
     op.execute("ALTER TABLE skill DROP renamed_in")

@@ -1,1 +1,0 @@
-"""Outlines: a widely shared lesson is derived from the rows of a few items, and totals for the rest."""
