@@ -11,6 +11,9 @@ from dream.traces.steps import Trace, trace
 
 Counts = dict[str, int]
 
+WIDELY_SHARED = 100
+"""A lesson with this many items gets a synopsis. One with fewer is as quickly loaded whole."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class DreamScope:

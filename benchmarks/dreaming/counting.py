@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest.mock import patch
 
-from neo4j import Record, Result, Session, Transaction
+from neo4j import Record, Result, ResultSummary, Session, Transaction
 
 from forge_memory.postgres.connections import Connection, one
 from forge_memory.postgres.database import Database
@@ -45,7 +45,7 @@ def counting() -> Iterator[Counter[str]]:
 def _profiled(run: Callable[..., Result], counts: Counter[str]) -> Callable[..., "_Fetched"]:
     def profiled(runner: object, query: str, *values: Any, **named: Any) -> _Fetched:
         fetched = _Fetched(run(runner, f"PROFILE {query}", *values, **named))
-        counts[HITS] += _hits(fetched.consume().profile or {})
+        counts[HITS] += _hits(fetched.summary.profile or {})
         return fetched
 
     return profiled
@@ -60,8 +60,10 @@ class _Fetched(list[Record]):
 
     def __init__(self, result: Result) -> None:
         super().__init__(result)
-        summary = result.consume()
-        self.consume = lambda: summary
+        self.summary = result.consume()
+
+    def consume(self) -> ResultSummary:
+        return self.summary
 
     def single(self) -> Record | None:
         return self[0] if self else None

@@ -22,9 +22,13 @@ Figures = dict[str, float]
 _START = datetime(2025, 1, 1, tzinfo=UTC)
 
 
+def name_of(number: int) -> str:
+    return f"lib{100 + number}x"
+
+
 def attempts_on(kind: str, number: int) -> list[Attempt]:
     """One item's. Every item of a kind teaches the same lesson."""
-    name = f"lib{number}x"
+    name = name_of(number)
     title = f"Install the package {name}"
     tries: list[tuple[list[Action], bool | None]]
     if kind == "procedure":
@@ -71,7 +75,7 @@ def history(kind: str, items: int) -> Iterator[Memory]:
 def prepared(call: str, memory: Memory, kind: str, items: int, turn: int) -> Callable[[], object]:
     """The items that are forgotten are spread over the history, from its very first."""
     if call == "forget":
-        return partial(memory.forget, item=f"lib{turn * items // 10 % items + turn // 10}x")
+        return partial(memory.forget, item=name_of(turn * items // 10 % items + turn // 10))
     load(memory, [attempts_on(kind, items + turn)])
     return memory.dream
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from dream.archive import Access
-from dream.batch import Batch, Counts
+from dream.batch import WIDELY_SHARED, Batch, Counts
 from dream.lessons.changes import tombstone_of
 from dream.model import GONE, KEYS_VERSION, Example, Lesson, Source, Trial, digest, grouped
 from dream.notes.reads import accesses_of, reads_of
@@ -101,7 +101,8 @@ def _decide(
     )
     note = Lesson(id=id, kind="note", since=reads[0].at, reasoning=KEYS_VERSION, sources=sources)
     note = with_facts(replace(note, rest=stored.rest) if stored else note)
-    batch.contested[id] = _contested(line, reads[0].answer)
+    if note.rest or len(reads) >= WIDELY_SHARED:
+        batch.contested[id] = _contested(line, reads[0].answer)
     asked = grouped(line, lambda each: note.place(each.environment))
     written = grouped(
         (e for key in keys[1:] for e in writes.get(key, ())), lambda e: note.place(e.environment)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Set
 from dataclasses import replace
 from itertools import islice
 
+from dream.batch import WIDELY_SHARED
 from dream.lessons.spellings import streaks
 from dream.model import KEYS_VERSION, Class, Lesson, Synopsis, digest
 from dream.stages.recover import followed
@@ -18,9 +19,6 @@ from dream.synopses.witnesses import (
     rankings_of,
     varieties_of,
 )
-
-FEWEST_ITEMS = 100
-"""A lesson with fewer is as quickly loaded whole."""
 
 _KINDS = ("procedure", "workflow", "pitfall", "requirement", "note")
 _SPARE = 4
@@ -127,7 +125,7 @@ def may_have_synopsis(lesson: Lesson) -> bool:
     if not (is_plain and lesson.kind in _KINDS and lesson.reasoning == KEYS_VERSION):
         return False
     rows = len(lesson.sources) + len(lesson.trials) + len(lesson.uncounted)
-    return bool(lesson.rest) or (rows >= FEWEST_ITEMS and len(lesson.items) >= FEWEST_ITEMS)
+    return bool(lesson.rest) or (rows >= WIDELY_SHARED and len(lesson.items) >= WIDELY_SHARED)
 
 
 def _sizes(rankings: Iterable[Ranking]) -> Counter[Class]:

@@ -45,6 +45,8 @@ def _synopsis(
             witnesses=tuple(sorted(contested.union(old.witnesses))),
             contested=tuple(sorted(contested.union(old.contested))),
         )
+    if lesson.kind == "note" and lesson.id not in batch.contested:
+        return None
     is_compared = contested and is_linkable(lesson)
     failed = {each.item for each in lesson.trials if is_compared and is_informative(each) and not each.passed}
     return synopsis_of(lesson, contested, failed, parts_in(batch).get(lesson.id))

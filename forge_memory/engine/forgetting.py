@@ -143,6 +143,7 @@ def erase(this: DreamTransaction, doomed: Doomed) -> Receipt:
     erasure.delete_unused_rulings(connection, _names_of(connection, emptied))
     if items or changes:
         this.publish("forget", batch, [changes[id] for id in sorted(changes)])
+    synopses.store(connection, dict.fromkeys(set(counting) - batch.lessons.keys()))
     # One that lost only a trial which did not count reads as it did, but is still filed under that item.
     this.refile(batch, batch.load(each.id for each in near if each.id not in changes))
     return Receipt(

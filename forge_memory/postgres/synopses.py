@@ -1,5 +1,6 @@
 """Read and write widely shared lessons in part, by their synopses."""
 
+import contextlib
 from collections.abc import Collection, Mapping, Set
 from dataclasses import replace
 
@@ -26,7 +27,11 @@ def of(connection: Connection, ids: Collection[str]) -> dict[str, Synopsis]:
            AND position IS NOT DISTINCT FROM (SELECT position FROM lessons WHERE id = o.lesson_id)""",
         [list(ids)],
     )
-    return {id: evidence.codec(Synopsis).validate_json(body) for id, body in rows}
+    found = {}
+    for id, body in rows:
+        with contextlib.suppress(ValueError):  # A damaged one must not stop the dream that replaces it.
+            found[id] = evidence.codec(Synopsis).validate_json(body)
+    return found
 
 
 def resting_on(connection: Connection, attempts: Collection[str]) -> list[str]:

@@ -51,12 +51,12 @@ def test_only_the_changed_items_are_read_and_written(graph_memory, group, monkey
         ]
         assert counts[counting.WRITTEN] < 50
         # The first is quoted by every lesson, and the other is among no lesson's witnesses.
-        for name in ("lib0x", "lib80x"):
+        for name in map(sharing.name_of, (0, 80)):
             graph_memory.forget(item=name)
 
     with group.database.transaction(all_users=True) as connection:
         kept = connection.execute("SELECT string_agg(body::text, '') FROM synopses").fetchone()[0]
-    assert item_key("lib1x", None) in kept
-    for name in ("lib0x", "lib80x"):
+    assert item_key(sharing.name_of(1), None) in kept
+    for name in map(sharing.name_of, (0, 80)):
         assert item_key(name, None) not in kept and name not in kept + group.text()
     assert verify(graph_memory._skill).same
