@@ -55,7 +55,7 @@ class _Comparison:
     ) -> None:
         self._session, self._connection, self._report = session, connection, report
         self._skill, self._reached = report.skill, reached
-        self._behind = graph_feed.changed_after(connection, reached.position, None)
+        self._behind = graph_feed.changed_after(connection, reached.position)
         self._unsettled = {uuid(self._skill, id) for id in self._behind for uuid in (lesson_uuid, error_uuid)}
         self._is_current = reached.dream == head.dream and not self._behind
         self._pending = graph_feed.pending_items(connection)
@@ -76,7 +76,7 @@ class _Comparison:
         self._report.compared["nodes and edges"] = len(self._expected)
 
     def _compare_lessons(self) -> None:
-        ids = graph_feed.changed_after(self._connection, 0, None)
+        ids = graph_feed.changed_after(self._connection, 0)
         ids = ids[: len(ids) - len(self._behind)]
         for start in range(0, len(ids), LESSONS_PER_WRITE):
             batch = graph_feed.lessons(self._connection, ids[start : start + LESSONS_PER_WRITE])

@@ -91,12 +91,12 @@ def note_renames(connection: Connection, dream: str) -> None:
     connection.execute("UPDATE skill SET renamed_in = %s", [int(dream.removeprefix("D-"))])
 
 
-def changed_after(connection: Connection, position: int, limit: int | None) -> list[str]:
+def changed_after(connection: Connection, position: int) -> list[str]:
     """Passes lock the journal, so positions commit in order and none can turn up behind this one."""
     return column(
         connection,
-        "SELECT id FROM lessons WHERE position > %s AND user_id IS NULL ORDER BY position LIMIT %s",
-        [position, limit],
+        "SELECT id FROM lessons WHERE position > %s AND user_id IS NULL ORDER BY position",
+        [position],
     )
 
 
