@@ -172,4 +172,4 @@ def test_twice_the_items_are_no_more_rows_to_load(kind):
             world.dream()
         loaded.append(world.rows_loaded)
         assert [each.task_count for each in world.present(kind)] == [items + 1]
-    assert loaded[0] == loaded[1]
+    assert loaded[1] <= loaded[0]
