@@ -36,10 +36,10 @@ class DreamTransaction:
     id: str
     at: datetime
 
-    def decide(self, scope: DreamScope, runner: Runner | None = None) -> Batch:
+    def decide(self, scope: DreamScope) -> Batch:
         """From every row of each lesson, so it trusts no synopsis."""
         batch = Batch(PostgresArchive(self.connection), self._widened(scope))
-        return run_stages(batch, self.skill.stages, runner) if batch.scope else batch
+        return run_stages(batch, self.skill.stages) if batch.scope else batch
 
     def decide_on_synopses(
         self, scope: DreamScope, runner: Runner | None = None, before_erasure: Iterable[model.Lesson] = ()

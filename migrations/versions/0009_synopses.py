@@ -2,8 +2,8 @@
 
 from alembic import op
 
-revision = "0008"
-down_revision = "0007"
+revision = "0009"
+down_revision = "0008"
 
 # Only shared lessons have one. It holds while `position` is the lesson's, or null if that has no row yet.
 _SYNOPSES = "CREATE TABLE synopses (lesson_id text PRIMARY KEY, position bigint, body json NOT NULL)"
