@@ -30,7 +30,8 @@ _PASSES = """
 _FAILURES = f"""
     SELECT {_STEP_RUN}, s.at, keys
     FROM unnest(%(programs)s::text[]) wanted, LATERAL (
-        SELECT * FROM steps WHERE program = wanted AND NOT ok AND attempt_id <> ALL(%(but)s)
+        SELECT * FROM (SELECT * FROM steps WHERE program = wanted AND NOT ok AND attempt_id <> ALL(%(but)s)
+                       ORDER BY at DESC FETCH FIRST (%(most)s) ROWS WITH TIES) in_the_order_of_the_index
         ORDER BY at DESC, attempt_id COLLATE "C" DESC, position DESC LIMIT %(most)s) s
     JOIN {_ATTEMPT} ON true"""
 
@@ -74,7 +75,8 @@ class PostgresArchive(Archive):
     def holds(self) -> Mapping[str, Collection[str]]:
         holds: dict[str, set[str]] = defaultdict(set)
         for lesson, what in self._rows(
-            """SELECT lesson_id, what FROM journal JOIN dreams d ON d.id = dream_id
+            """SELECT lesson_id, what FROM dreams d,
+                   LATERAL (SELECT lesson_id, what FROM journal WHERE dream_id = d.id OFFSET 0) entries
                WHERE d.held AND what IN ('created', 'superseded')"""
         ):
             holds[lesson].add(what)
