@@ -1,7 +1,7 @@
 """The keys that a lesson is found by. None holds text."""
 
 from dream.memos import memoized
-from dream.model import KEYS_VERSION, PLACEHOLDER, SLOT, Lesson, digest, facts_of, grouped
+from dream.model import GONE, KEYS_VERSION, PLACEHOLDER, SLOT, Lesson, digest, facts_of, grouped
 from dream.rows import step_keys
 from dream.text.words import bands, term_set
 from dream.traces.steps import Step, steps_in
@@ -15,19 +15,32 @@ NOTES = "notes"
 """Those that hold in any environment."""
 AILING = "ailing"
 """Lessons with a failing step, and pitfalls about something that is not there."""
+HOLDER = "+"
+"""Begins the key of a step that the lesson holds."""
 
 _MOST_STEPS = 32
 
 
 def filing_keys(lesson: Lesson) -> set[str]:
+    return evidence_keys(lesson).union(holder_keys(lesson), () if lesson.state in GONE else link_keys(lesson))
+
+
+def holder_keys(lesson: Lesson) -> set[str]:
+    """Those by which a step that fails finds it."""
+    if lesson.state in GONE:
+        return set()
+    keys = {holder_key(key) for step in held_steps(lesson) for key in step_keys(step)}
+    return keys | {holder_key(key) for pattern in lesson.patterns for key in pattern[:_MOST_STEPS]}
+
+
+def evidence_keys(lesson: Lesson) -> set[str]:
+    """Those by which attempts and questions find it. They take no parsing."""
     if lesson.state in ("merged", "forgotten"):
         return set()
     keys = {lesson.id, *lesson.aliases, *lesson.keys, *(key for each in lesson.sources for key in each.keys)}
     if lesson.state == "withdrawn":
         return keys
-    keys |= {*lesson.items, *link_keys(lesson), *lesson.parts, *_telling_keys(lesson)}
-    keys |= {holder_key(key) for step in held_steps(lesson) for key in step_keys(step)}
-    keys |= {holder_key(key) for pattern in lesson.patterns for key in pattern[:_MOST_STEPS]}
+    keys |= {*lesson.items, *lesson.parts, *_telling_keys(lesson)}
     if lesson.kind == "pitfall" and len(lesson.sources_on) > 1:
         keys |= {key for each in lesson.stats for key in pitfall_keys(each.environment)}
     keys |= {key for place in lesson.holds_in for key in note_keys(place)[place != "{}" :]}
@@ -63,7 +76,7 @@ def _keys_by_fact(mark: str, environment: str) -> list[str]:
 
 
 def holder_key(step_key: str) -> str:
-    return f"+{step_key}"
+    return f"{HOLDER}{step_key}"
 
 
 def held_steps(lesson: Lesson) -> tuple[Step, ...]:

@@ -3,9 +3,9 @@
 The names in `__all__` are the public interface. Every module below this one is internal.
 """
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
+from forge_memory.core.deferred import load as _load
 from forge_memory.core.errors import (
     AccessError,
     ConflictError,
@@ -15,30 +15,6 @@ from forge_memory.core.errors import (
     UnavailableError,
     VersionError,
 )
-from forge_memory.core.explanations import Explanation
-from forge_memory.core.fact_records import Fact, FactContext, FactExplanation
-from forge_memory.core.listings.comparisons import Comparison
-from forge_memory.core.listings.failures import FailureListing
-from forge_memory.core.listings.lessons import LessonListing
-from forge_memory.core.listings.runs import RunListing
-from forge_memory.core.playbooks import Playbook
-from forge_memory.core.records import (
-    AttemptRecord,
-    ChangedFile,
-    DeadEnd,
-    DreamReport,
-    Lesson,
-    LiftReport,
-    Note,
-    Packet,
-    Pitfall,
-    Receipt,
-    Requirement,
-    SkillOptions,
-    Workflow,
-)
-from forge_memory.core.retention import Droppable
-from forge_memory.core.settings import Embedder, Endpoint, Settings
 
 if TYPE_CHECKING:
     from forge_memory.admin.metrics import MetricsCollector
@@ -46,7 +22,31 @@ if TYPE_CHECKING:
     from forge_memory.client.facts import Facts
     from forge_memory.client.memory import Memory
     from forge_memory.client.runs import Attempt, Item, Run
+    from forge_memory.core.explanations import Explanation
+    from forge_memory.core.fact_records import Fact, FactContext, FactExplanation
+    from forge_memory.core.listings.comparisons import Comparison
+    from forge_memory.core.listings.failures import FailureListing
+    from forge_memory.core.listings.lessons import LessonListing
+    from forge_memory.core.listings.runs import RunListing
     from forge_memory.core.masking import add_masker
+    from forge_memory.core.playbooks import Playbook
+    from forge_memory.core.records import (
+        AttemptRecord,
+        ChangedFile,
+        DeadEnd,
+        DreamReport,
+        Lesson,
+        LiftReport,
+        Note,
+        Packet,
+        Pitfall,
+        Receipt,
+        Requirement,
+        SkillOptions,
+        Workflow,
+    )
+    from forge_memory.core.retention import Droppable
+    from forge_memory.core.settings import Embedder, Endpoint, Settings
     from forge_memory.stack.models.embedding import embed
 
 __all__ = [
@@ -94,22 +94,35 @@ __all__ = [
     "embed",
 ]
 
-# Loaded on first use, so that `forge-memory --help` does not wait for the database driver.
+# Loaded on first use, so that a process waits only for what it does.
 _LAZY = {
-    "AsyncMemory": "client.aio",
-    "Memory": "client.memory",
-    "Facts": "client.facts",
-    "Attempt": "client.runs",
-    "Item": "client.runs",
-    "Run": "client.runs",
-    "MetricsCollector": "admin.metrics",
-    "add_masker": "core.masking",
-    "embed": "stack.models.embedding",
+    "admin.metrics": "MetricsCollector",
+    "client.aio": "AsyncMemory",
+    "client.facts": "Facts",
+    "client.memory": "Memory",
+    "client.runs": "Attempt Item Run",
+    "core.explanations": "Explanation",
+    "core.fact_records": "Fact FactContext FactExplanation",
+    "core.listings.comparisons": "Comparison",
+    "core.listings.failures": "FailureListing",
+    "core.listings.lessons": "LessonListing",
+    "core.listings.runs": "RunListing",
+    "core.masking": "add_masker",
+    "core.playbooks": "Playbook",
+    "core.records": "AttemptRecord ChangedFile DeadEnd DreamReport Lesson LiftReport Note Packet "
+    "Pitfall Receipt Requirement SkillOptions Workflow",
+    "core.retention": "Droppable",
+    "core.settings": "Embedder Endpoint Settings",
+    "stack.models.embedding": "embed",
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name not in _LAZY:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
+        for module, names in _LAZY.items():
+            if name in names.split():
+                return getattr(_load(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -9,7 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.locomo.loading import load
-from benchmarks.speed import contest, crowd, report, results, servers, starting, stores, tenfold
+from benchmarks.speed import (
+    contest,
+    crowd,
+    histories,
+    report,
+    results,
+    servers,
+    starting,
+    stores,
+    tenfold,
+    undreamt,
+)
 from benchmarks.speed.processes import ROOT, NotRunError
 from benchmarks.speed.systems import PRODUCT, TITLES
 
@@ -18,6 +29,9 @@ SECTIONS = (
     "locomo",
     "timing",
     "recall-scale",
+    "recall-history",
+    "recall-backlog",
+    "recall-memory",
     "cold",
     "server",
     "fact-scale",
@@ -39,7 +53,10 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         "--results", type=Path, metavar="PATH", help="default: speed/results.json in the home"
     )
     parser.add_argument(
-        "--against", type=Path, metavar="FOLDER", help="another checkout, which `server` runs by turns"
+        "--against",
+        type=Path,
+        metavar="FOLDER",
+        help="another checkout, which `server` and `cold` run by turns",
     )
     parser.add_argument("--json", action="store_true", help="print the results file")
     instead = parser.add_mutually_exclusive_group()
@@ -67,6 +84,7 @@ def measures(options: argparse.Namespace) -> dict[str, Callable[[], dict[str, An
     sections: dict[str, Callable[[], dict[str, Any]]] = {
         "timing": lambda: contest.timing(systems, size, rounds),
         "recall-scale": lambda: tenfold.measure(size, rounds),
+        "recall-history": lambda: histories.measure(size, rounds),
     }
     if options.load:
         return sections
@@ -75,7 +93,9 @@ def measures(options: argparse.Namespace) -> dict[str, Callable[[], dict[str, An
         sections["locomo"] = lambda: {system: contest.locomo(system, conversations) for system in systems}
     return sections | {
         "imports": starting.imports,
-        "cold": lambda: starting.cold(size),
+        "recall-backlog": lambda: undreamt.backlog(rounds),
+        "recall-memory": undreamt.footprint,
+        "cold": lambda: starting.cold(rounds, options.against),
         "server": lambda: crowd.measure(size, rounds, options.against),
         "fact-scale": lambda: _output_of(
             "benchmarks.facts.scale", f"--base={size}", f"--large={size * 10}", f"--users={size // 10}"

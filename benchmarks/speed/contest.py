@@ -65,6 +65,7 @@ def timing(systems: Sequence[str], size: int, rounds: int) -> dict[str, Any]:
         if PRODUCT in systems:
             embedder = Embedder(stores.folder())
             memory = stores.lesson_store(size, embedder)
+            stores.drop_undreamt(memory)
             servers.analyse(PRODUCT, memory.skill)
             found[LESSONS] = {"held": stores.live_lessons(memory)}
             harness = lessons.Harness(memory, lessons.families_for(size), seed)

@@ -78,6 +78,22 @@ def _more_lessons(results: Results) -> Outcome:
     return _ratio(large["recall"], small["recall"], "p95", f"at {small['held']:,}")
 
 
+def _longer(section: str, shape: str) -> Callable[[Results], Outcome]:
+    def outcome(results: Results) -> Outcome:
+        small, large = (results[section][shape][size] for size in ("small", "large"))
+        return _ratio(large["recall"], small["recall"], "p50", f"at {small['held']:,} attempts")
+
+    return outcome
+
+
+def _sooner(task: str) -> Callable[[Results], Outcome]:
+    def outcome(results: Results) -> Outcome:
+        ours, theirs = (results["cold"][task][whose]["whole"] for whose in ("ours", "against"))
+        return Outcome(f"{_number(ours)} ms", f"{_number(theirs)} ms, the other checkout", ours / theirs)
+
+    return outcome
+
+
 def _more_facts(which: str, rank: str) -> Callable[[Results], Outcome]:
     def outcome(results: Results) -> Outcome:
         scale = results["fact-scale"]
@@ -131,12 +147,19 @@ TARGETS = (
     Target("LoCoMo hit@10, the other seven", 0.8, _hit("held out"), at_least=True),
     Target("`facts.search` p50", 1, _against(PRODUCT, "search", "p50", ["langgraph"], "search")),
     Target("`facts.search` p50", 0.1, _against(PRODUCT, "search", "p50", ["hindsight"], "search")),
-    Target("`item.recall` p95", 2, _against("lessons", "recall", "p95", ["langgraph"], "search")),
+    Target("`item.recall` p95", 1, _against("lessons", "recall", "p95", ["langgraph"], "search")),
     Target("`item.recall` p95", 0.05, _against("lessons", "recall", "p95", ["graphiti"], "search")),
     Target("`record` p50", 1, _against("lessons", "record", "p50", PEERS, "write")),
     Target("`remember` p50", 1, _against(PRODUCT, "write", "p50", PEERS, "write")),
     Target("Ten times the lessons: `item.recall` p95", 2, _more_lessons),
     Target(f"Ten times the lessons: {_FOUND}", 0.95, _figure("recall-scale", "large", "share_found"), True),
+    Target("Ten times the attempts, on more tasks: recall p50", 1.5, _longer("recall-history", "tasks")),
+    Target("Ten times the attempts, on the same tasks: recall p50", 1.5, _longer("recall-history", "runs")),
+    Target("The same, in a run that records", 1.5, _longer("recall-history", "runs, recording")),
+    Target("Ten times the undreamt attempts: recall p50", 2, _longer("recall-backlog", "like tasks")),
+    Target("A client's growth over long tasks", 250, _figure("recall-memory", "grown_mb", unit=" MB")),
+    Target("A new process to its first packet, on a known task", 0.5, _sooner("a known task")),
+    Target("A new process to its first packet, on a new task", 0.5, _sooner("a new task")),
     Target("Ten times the facts: `facts.search` p50", 2, _more_facts("large", "p50")),
     Target(f"Ten times the facts: {_FOUND}", 0.95, _figure("fact-scale", _FOUND, "large"), True),
     Target("Facts of many users: `facts.search` p95", 4, _more_facts("many users", "p95")),
@@ -174,7 +197,9 @@ def markdown(results: Results) -> str:
             ("Through the server", "Calls a second", "`recall` p50", "p95", "`record` p50", "p95"),
             _server(results),
         ),
-        _table(("A new process, ms", "Whole", "Start and import", "Open", "First recall"), _cold(results)),
+        _table(
+            ("A new process, ms", "Whole", "Start and import", "Open", "First recall", "CPU"), _cold(results)
+        ),
         _table(("Section", "Run on", "Commit", "Seconds", "Load before"), _runs(results)),
         "\n".join(f"- {line}" for line in results.get("machine", ())),
     ]
@@ -228,8 +253,11 @@ def _server(results: Results) -> Iterator[Sequence[object]]:
 
 
 def _cold(results: Results) -> Iterator[Sequence[object]]:
-    if times := results.get("cold"):
-        yield "Median", *(_number(times[part]) for part in ("whole", "import", "open", "recall"))
+    for task, by_checkout in results.get("cold", {}).items():
+        # Results that an earlier release wrote have bare figures here.
+        for whose, times in by_checkout.items() if isinstance(by_checkout, dict) else ():
+            title = task.capitalize() + ("" if whose == "ours" else ", the other checkout")
+            yield title, *(_number(times[part]) for part in ("whole", "import", "open", "recall", "cpu"))
 
 
 def _runs(results: Results) -> Iterator[Sequence[object]]:

@@ -43,12 +43,18 @@ def lesson_store(size: int, embedder: Embedder) -> Memory:
         batch = range(start, min(start + _FAMILIES_A_DREAM, families))
         learned = f"SELECT count(dream_id) FROM verdicts WHERE attempt_id = 'A-{batch[-1]}-0-0'"
         if not value(memory, learned):
-            with embedder.loading(_first_line):
+            with embedder.loading(first_line):
                 lessons.learn(memory, batch)
             tell(f"{memory.skill}: {live_lessons(memory):,} lessons")
     return memory
 
 
-def _first_line(text: str) -> str:
+def first_line(text: str) -> str:
     """Embedding each lesson's steps would be most of the load. Often the rest is its item's title."""
     return text.partition("\n")[0].removeprefix("Worked for: ")
+
+
+def drop_undreamt(memory: Memory) -> None:
+    """The attempts that an earlier measurement recorded, so that each starts from the same history."""
+    with memory._skill.database.transaction(all_users=True) as connection:
+        connection.execute("DELETE FROM attempts WHERE id IN (SELECT attempt_id FROM pending)")

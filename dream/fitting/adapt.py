@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from dream.memos import memoized
 from dream.model import Item, grouped
+from dream.patterns import regex
 from dream.text.names import VERBS
 from dream.text.words import STOP_WORDS, WORD, words
 
@@ -16,14 +17,14 @@ _LONGEST_NAME = 10
 _MOST_WORDS = 200
 _PLAIN = STOP_WORDS | VERBS
 _ACTS = VERBS - {"all"}
-_JOINT = re.compile(r"[-_./@:+ ]")
+_JOINT = regex(r"[-_./@:+ ]")
 # A name goes into a command that someone may run, so it must not be able to act as shell syntax.
-_SAFE_NAME = re.compile(r"\w(?:[\w./@:+ -]*\w)?")
-_IN_FLAG = re.compile(r"\s-[\w-]*$")
-_BETWEEN_NAMES = re.compile(r"""[\s,"'()]+""")
-_CODE_LIKE = re.compile(r"[\d/_]|\.\S|[a-z][A-Z]")
-_HAS_A_FORM = re.compile(r"\d\.\w")
-_VALUE = re.compile(r"[/\w][\w./@:+-]*\w|\w")
+_SAFE_NAME = regex(r"\w(?:[\w./@:+ -]*\w)?")
+_IN_FLAG = regex(r"\s-[\w-]*$")
+_BETWEEN_NAMES = regex(r"""[\s,"'()]+""")
+_CODE_LIKE = regex(r"[\d/_]|\.\S|[a-z][A-Z]")
+_HAS_A_FORM = regex(r"\d\.\w")
+_VALUE = regex(r"[/\w][\w./@:+-]*\w|\w")
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,19 +6,20 @@ from dataclasses import dataclass
 
 from dream.actions.operation import Value
 from dream.model import PLACEHOLDER
+from dream.patterns import regex
 from dream.text.words import is_unspaced
 
-_RECORD_KEY = re.compile(r"(?:^|[_.-])(?:ids?|uuid|guid|ref|number)$|[a-z]I[dD]s?$", re.ASCII)
-_ADDRESS = re.compile(
+_RECORD_KEY = regex(r"(?:^|[_.-])(?:ids?|uuid|guid|ref|number)$|[a-z]I[dD]s?$", re.ASCII)
+_ADDRESS = regex(
     r"(?<![\w.+-])(?!git@)[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.(?!service|socket|timer|target)[a-z]{2,}\b"
 )
-_RECORD = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")
-_IN_A_URL = re.compile(r"(?<=[a-z]s/)\d{3,}(?=[/?]|$)")
+_RECORD = regex(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")
+_IN_A_URL = regex(r"(?<=[a-z]s/)\d{3,}(?=[/?]|$)")
 """As in `/orders/55123/refund`."""
-_SERIAL = re.compile(r"(?:#|#?[A-Z]{1,5}[-_]?|[a-z]+_[a-z_]*)\d{4,}|\d{6,}")
+_SERIAL = regex(r"(?:#|#?[A-Z]{1,5}[-_]?|[a-z]+_[a-z_]*)\d{4,}|\d{6,}")
 """As `A-1001`, `#W2378156` and `ann_lee_4821`."""
-_BY_ID = re.compile(r"""(?:\b(?i:id)|_(?i:id)|[a-z]I[dD])\s*(?:=|(?i:in)\s*\()\s*[\d'"\\]""")
-DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_BY_ID = regex(r"""(?:\b(?i:id)|_(?i:id)|[a-z]I[dD])\s*(?:=|(?i:in)\s*\()\s*[\d'"\\]""")
+DATE = regex(r"\d{4}-\d\d-\d\d")
 
 Blank = tuple[int, int, str]
 """Where a placeholder goes, and as what."""

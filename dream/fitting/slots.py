@@ -19,6 +19,7 @@ from dream.fitting.adapt import Occurrence, Swap, apart, occurs, places, reworde
 from dream.fitting.blanks import Owners, mentions
 from dream.memos import memoized
 from dream.model import Example, Item
+from dream.patterns import regex
 from dream.text.words import vocabulary
 
 _KEYWORDS = vocabulary(
@@ -31,8 +32,8 @@ _SYSTEM_FOLDERS = vocabulary(
     "bin boot cache dev etc home lib local log opt run sbin share srv sys tmp usr var"
 )
 _EDGE = " \t\n'\"=,;()[]"
-_STARTS_COMMAND = re.compile(r"(?:(?:\$\(|&&)\s*|\|\s+)$")
-_FOLDER = re.compile(r"[\w./-]*\w/$")
+_STARTS_COMMAND = regex(r"(?:(?:\$\(|&&)\s*|\|\s+)$")
+_FOLDER = regex(r"[\w./-]*\w/$")
 _NEARBY = 64
 _SETTLED_BY = 3
 

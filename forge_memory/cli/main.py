@@ -1,5 +1,7 @@
 """The `forge-memory` command. Its modules import nothing heavy until a command runs."""
 
+import atexit
+import gc
 import logging
 import sys
 import warnings
@@ -97,6 +99,9 @@ for command in (
 
 
 def main() -> None:
+    # Most of a short command's objects are those of its imports, and none of them is garbage.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     warnings.showwarning = lambda message, *_, **__: notice(f"Warning: {message}")
     # A failure to connect is reported once, as an error, and not again by the pool's log.
     logging.getLogger("psycopg.pool").setLevel(logging.ERROR)

@@ -1,13 +1,19 @@
 """The client's methods that answer an operator's questions."""
 
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from forge_memory.client.backends.base import Backend, call
+from forge_memory.core.deferred import Deferred
 from forge_memory.core.listings.comparisons import Comparison
 from forge_memory.core.listings.failures import FailureListing
 from forge_memory.core.listings.lessons import LessonListing
 from forge_memory.core.listings.runs import RunListing
-from forge_memory.engine.requests import listings
+
+if TYPE_CHECKING:
+    from forge_memory.engine.requests import listings
+else:
+    listings = Deferred("forge_memory.engine.requests.listings")
 
 
 class Listings:

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
-from typing import Literal, Self, cast
+from typing import TYPE_CHECKING, Literal, Self, cast
 
 from forge_memory.client.backends.base import Backend, call
 from forge_memory.client.backends.choosing import OnOutage, backend_for
 from forge_memory.client.backends.local import LocalBackend
-from forge_memory.client.facts import Facts
 from forge_memory.client.listings import Listings
 from forge_memory.client.runs import ActionInput, Attempt, Run
+from forge_memory.core.deferred import Deferred
 from forge_memory.core.explanations import Explanation
 from forge_memory.core.fact_records import Fact, Publication
 from forge_memory.core.playbooks import DEFAULT_TOKENS, Playbook
@@ -24,10 +24,18 @@ from forge_memory.core.records import (
     SkillOptions,
 )
 from forge_memory.core.settings import Embedder, Settings
-from forge_memory.engine.requests import facts, lessons, runs
+from forge_memory.engine.requests import runs
 from forge_memory.engine.requests.base import Answer, Request
-from forge_memory.engine.requests.playbook import WritePlaybook
 from forge_memory.postgres.context import Skill
+
+# A run needs none of these.
+if TYPE_CHECKING:
+    from forge_memory.client.facts import Facts
+    from forge_memory.engine.requests import facts, lessons, playbook
+else:
+    facts = Deferred("forge_memory.engine.requests.facts")
+    lessons = Deferred("forge_memory.engine.requests.lessons")
+    playbook = Deferred("forge_memory.engine.requests.playbook")
 
 
 class BaseMemory(Listings):
@@ -140,9 +148,9 @@ class BaseMemory(Listings):
         Raises:
             InvalidInputError: No attempt's environment has any of these facts.
         """
-        return self._call(WritePlaybook, environment=environment, max_tokens=max_tokens)
+        return self._call(playbook.WritePlaybook, environment=environment, max_tokens=max_tokens)
 
-    def facts(self, user: str | None = None, *, agent: str | None = None, gate: bool = False) -> Facts:
+    def facts(self, user: str | None = None, *, agent: str | None = None, gate: bool = False) -> "Facts":
         """Reach one user's facts.
 
         Args:
@@ -156,6 +164,8 @@ class BaseMemory(Listings):
         Raises:
             InvalidInputError: A name is empty or too long.
         """
+        from forge_memory.client.facts import Facts
+
         handle = facts.FactsHandle.of({"user": user, "agent": agent, "gate": gate})
         return Facts(self._backend, handle)
 

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
 from cachetools import LRUCache
@@ -12,8 +12,9 @@ _V = TypeVar("_V")
 
 
 class SharedLru(Generic[_K, _V]):
-    def __init__(self, most: int) -> None:
-        self._most = most
+    def __init__(self, most: int, size_of: Callable[[_V], int] = lambda _: 1) -> None:
+        """The sizes of its values add up to `most` at most. A value that is larger alone is not kept."""
+        self._most, self._size_of = most, size_of
         self.clear()
 
     def get(self, keys: Iterable[_K]) -> dict[_K, _V]:
@@ -25,10 +26,13 @@ class SharedLru(Generic[_K, _V]):
     def put(self, found: dict[_K, _V]) -> None:
         lock, entries = self._own()
         with lock:
-            entries.update(found)
+            for key, value in found.items():
+                if self._size_of(value) <= self._most:
+                    entries[key] = value
 
     def clear(self) -> None:
-        self._held: tuple[threading.Lock, LRUCache[_K, _V]] = threading.Lock(), LRUCache(self._most)
+        entries: LRUCache[_K, _V] = LRUCache(self._most, self._size_of)
+        self._held = threading.Lock(), entries
         self._process = os.getpid()
 
     def _own(self) -> "tuple[threading.Lock, LRUCache[_K, _V]]":

@@ -4,13 +4,14 @@ import itertools
 import re
 import unicodedata
 
+from dream.patterns import regex
 from dream.text.words import STOP_WORDS, stem
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: spaces do not mark their words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 # Python's \w leaves out the vowel signs of Indic scripts.
-_RUN = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
-_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_RUN = regex(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+_ACCENT = regex("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 
 
 # English words for what people most often tell an agent. "Where do I work?" should find "employed by Acme".

@@ -1,11 +1,19 @@
 """The vectors that stand for texts."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
+from forge_memory.core.deferred import Deferred
 
-Vectors = NDArray[np.float32]
+# A process that embeds nothing, as for a task that is known, does without NumPy.
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Vectors = NDArray[np.float32]
+else:
+    np, Vectors = Deferred("numpy"), Any
+
+__all__ = ["DIMENSIONS", "Vectors", "np", "unit"]
 
 DIMENSIONS = 384
 

@@ -54,16 +54,19 @@ class Database:
         all_users: bool = False,
         snapshot: bool = False,
         by_index: bool = False,
+        first: LiteralString = "",
     ) -> Iterator[Connection]:
         """Commits on leaving. Private rows are visible only for `user`, or with `all_users`.
 
         `by_index` is for statements that each touch a few rows: they are planned once, not on every call.
+        `first` is a statement, such as a lock, that goes in the round trip which begins it.
         """
         level = b"REPEATABLE READ" if snapshot else b"READ COMMITTED"
         with translated(), connections.pooled(self._url) as connection:
             try:
                 scope = self._scope_for(connection, user, all_users) + (_BY_INDEX if by_index else b"")
-                connection.execute(b"BEGIN ISOLATION LEVEL %b; %b" % (level, scope), prepare=False)
+                begin = b"BEGIN ISOLATION LEVEL %b; %b; %b" % (level, scope, first.encode())
+                connection.execute(begin, prepare=False)
                 yield connection
                 connection.commit()
             finally:

@@ -5,6 +5,8 @@ import json
 from collections.abc import Collection
 from typing import Any
 
+from dream.at_hand import size_of_attempt
+from dream.memos import note_held
 from dream.model import CUT, Action, Attempt, Item, Reflection
 from forge_memory.postgres.connections import Connection
 
@@ -95,7 +97,7 @@ def _ends_of(actions: list[Action]) -> tuple[Action, ...]:
 
 
 def _attempts(rows: list[Any]) -> list[Attempt]:
-    return [
+    found = [
         Attempt(
             id=row.id,
             item=item_of(row),
@@ -113,3 +115,5 @@ def _attempts(rows: list[Any]) -> list[Attempt]:
         )
         for row in rows
     ]
+    note_held(sum(map(size_of_attempt, found)))
+    return found

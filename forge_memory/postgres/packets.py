@@ -5,6 +5,7 @@ from typing import Any, LiteralString
 
 from psycopg.types.json import Jsonb
 
+from dream.model import Item
 from forge_memory.core.explanations import Factor
 from forge_memory.core.records import (
     ChangedFile,
@@ -16,6 +17,7 @@ from forge_memory.core.records import (
     Requirement,
     Workflow,
 )
+from forge_memory.core.values import fields_of
 from forge_memory.postgres.connections import Connection, column, one
 
 # A restore takes things away as an erasure does, and gives the skill a new instance.
@@ -24,6 +26,23 @@ SINCE_LAST_ATTEMPT: LiteralString = """item_key = %(key)s AND run_id = %(run)s A
     SELECT coalesce(max(recorded_at), '-infinity') FROM attempts
     WHERE item_key = %(key)s AND run_id = %(run)s)"""
 """Of a packet: it belongs to the attempt that is under way."""
+HOLD_OFF_ERASURE: LiteralString = "LOCK TABLE packets IN ROW EXCLUSIVE MODE"
+"""Waits for any erasure under way, and keeps the next from starting until the transaction ends."""
+_LOG = f"""
+    WITH in_time AS (SELECT WHERE %(erasures)s::text IS NULL OR %(erasures)s = {ERASURES}),
+    item AS (
+        INSERT INTO items (key, id, user_id, title, description, category)
+        SELECT it->>'key', it->>'id', it->>'user', it->>'title', it->>'description', it->>'category'
+        FROM in_time, (SELECT %(item)s::jsonb AS it) given WHERE it IS NOT NULL ON CONFLICT DO NOTHING),
+    early AS (
+        INSERT INTO early_lessons SELECT key, value FROM in_time, jsonb_each_text(%(early)s) ORDER BY key
+        ON CONFLICT (id) DO UPDATE SET attempt_id = excluded.attempt_id
+        WHERE early_lessons.attempt_id IS NULL)
+    INSERT INTO packets (id, run_id, item_key, user_id, environment, query, text, tokens, lesson_ids, served,
+                         withheld, holdout)
+    SELECT %(id)s, %(run)s, %(key)s, %(user)s, %(environment)s, %(query)s, %(text)s, %(tokens)s,
+           %(lessons)s, %(served)s, %(withheld)s, %(holdout)s FROM in_time
+"""
 _PARTS: Mapping[str, type] = {
     "lessons": Lesson,
     "dead_ends": DeadEnd,
@@ -40,7 +59,7 @@ def log(
     packet: Packet,
     *,
     run: str | None,
-    item: str | None,
+    item: Item | None,
     user: str | None,
     environment: str,
     query: str,
@@ -48,10 +67,16 @@ def log(
     grounds: Mapping[str, list[str]],
     factors: Mapping[str, list[Factor]],
     adds_to: Sequence[str],
+    early: Mapping[str, str],
+    erasures: str | None,
     why_empty: str = "",
-) -> None:
-    """`grounds` names the attempts that its parts were taken from, and `adds_to` the packets whose parts it
-    left out."""
+) -> bool:
+    """With its item, if that is new. False, with nothing stored, if the `erasures` are no longer as given.
+
+    Its transaction begins with `HOLD_OFF_ERASURE`. `grounds` names the attempts that its parts were taken
+    from, `adds_to` the packets whose parts it left out, and `early` the attempt of each lesson that no dream
+    may have made yet.
+    """
     served = {
         **{field: [vars(each) for each in getattr(packet, field)] for field in _PARTS},
         "grounds": grounds,
@@ -59,15 +84,21 @@ def log(
         "adds_to": list(adds_to),
         **({"why_empty": why_empty} if why_empty else {}),
     }
-    connection.execute(
-        """INSERT INTO packets (id, run_id, item_key, user_id, environment, query, text, tokens, lesson_ids,
-                                served, withheld, holdout)
-           VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)""",
-        [
-            *(packet.id, run, item, user, environment, query, packet.text, packet.tokens),
-            *(ids_in(packet), Jsonb(served), packet.withheld, holdout),
-        ],
-    )
+    values = {
+        **{name: getattr(packet, name) for name in ("id", "text", "tokens", "withheld")},
+        "run": run,
+        "user": user,
+        "environment": environment,
+        "query": query,
+        "holdout": holdout,
+        "key": item.key if item else None,
+        "item": Jsonb(fields_of(item)) if item else None,
+        "lessons": ids_in(packet),
+        "served": Jsonb(served),
+        "early": Jsonb(early),
+        "erasures": erasures,
+    }
+    return bool(connection.execute(_LOG, values).rowcount)
 
 
 def ids_in(packet: Packet) -> list[str]:
@@ -81,20 +112,6 @@ def factors_served(connection: Connection, id: str) -> dict[str, list[Factor]]:
     """By lesson. An earlier release logged none."""
     (logged,) = column(connection, "SELECT served->'factors' FROM packets WHERE id = %s", [id])
     return {lesson: [Factor(**each) for each in found] for lesson, found in (logged or {}).items()}
-
-
-def wait_for_erasure(connection: Connection) -> str:
-    """Wait for any erasure under way, and keep the next from starting until this transaction ends."""
-    connection.execute("LOCK TABLE packets IN ROW EXCLUSIVE MODE")
-    return str(one(connection, f"SELECT {ERASURES} AS so_far").so_far)
-
-
-def log_early_lesson(connection: Connection, lesson: str, attempt: str) -> None:
-    connection.execute(
-        """INSERT INTO early_lessons VALUES (%s, %s) ON CONFLICT (id)
-           DO UPDATE SET attempt_id = excluded.attempt_id WHERE early_lessons.attempt_id IS NULL""",
-        [lesson, attempt],
-    )
 
 
 def forget_early_lessons(connection: Connection, lessons: Collection[str]) -> None:

@@ -1,12 +1,11 @@
 """Choose what a packet has room for, part by part, by worth per token."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 from forge_memory.core.records import Packet, Requirement
-from forge_memory.recall.text import how_to_fetch, tokens_of, written
+from forge_memory.recall.text import Writer, how_to_fetch, parts_of, tokens_of
 
 _DEAD_END = 0.3
 _WITHOUT_STEPS = 0.4
@@ -30,48 +29,38 @@ def within_budget(
 
     `worth` is by a pitfall's or note's id, or a file's path, on the scale of a lesson's confidence.
     """
-    write = partial(written, in_a_shell=in_a_shell)
-    if (packet := write(whole)).tokens <= max_tokens:
-        return packet
-    base = _with_requirements(_packed(whole, {}), whole.requirements, max_tokens)
-    whole = replace(whole, requirements=base.requirements)
-    forms = sorted(_forms(whole, worth), key=lambda each: -each.worth / each.tokens)
-    # Many small parts may leave no room for one that is worth more than them all.
-    best = sorted((each for each in forms if each.tokens < max_tokens), key=lambda each: -each.worth)[:1]
-    fillings = [_filled(whole, base, order, max_tokens, write) for order in ([*best, *forms], forms)]
-    return max(fillings, key=lambda each: each[0])[1]
+    writer, parts = Writer(whole.workflows, in_a_shell=in_a_shell), parts_of(whole)
+    if writer.tokens(parts) > max_tokens:
+        required = _requirements_within(whole.requirements, max_tokens, writer)
+        forms = sorted(_forms(whole, worth), key=lambda each: -each.worth / each.tokens)
+        # Many small parts may leave no room for one that is worth more than them all.
+        best = sorted((each for each in forms if each.tokens < max_tokens), key=lambda each: -each.worth)[:1]
+        fillings = (_filled(required, order, max_tokens, writer) for order in ([*best, *forms], forms))
+        taken = max(fillings, key=lambda filling: sum(each.worth for each in filling.values()))
+        parts = {field: [] for field in parts} | _parts(required, taken)
+    shown = {each.id for each in parts["lessons"] if not each.omitted}
+    served: dict[str, Any] = {**parts, "workflows": [e for e in whole.workflows if e.lesson in shown]}
+    return replace(whole, text=writer.text(parts), tokens=writer.tokens(parts), **served)
 
 
 def _filled(
-    whole: Packet, packet: Packet, forms: Sequence[_Form], max_tokens: int, write: Callable[[Packet], Packet]
-) -> tuple[float, Packet]:
+    required: list[Requirement], forms: Sequence[_Form], max_tokens: int, writer: Writer
+) -> dict[Key, _Form]:
     taken: dict[Key, _Form] = {}
     for form in forms:
         held = taken.get(form.key)
         if held and held.worth >= form.worth:
             continue
-        tried = write(replace(_packed(whole, taken | {form.key: form}), requirements=whole.requirements))
-        if tried.tokens <= max_tokens:
-            packet, taken[form.key] = tried, form
-    return sum(each.worth for each in taken.values()), packet
+        if writer.tokens(_parts(required, taken | {form.key: form})) <= max_tokens:
+            taken[form.key] = form
+    return taken
 
 
-def _packed(whole: Packet, taken: Mapping[Key, _Form]) -> Packet:
-    def parts(field: str) -> list[Any]:
-        return [form.part for key, form in sorted(taken.items()) if key[0] == field]
-
-    shown = {each.id for each in parts("lessons") if not each.omitted}
-    return Packet(
-        id=whole.id,
-        text="",
-        tokens=0,
-        lessons=parts("lessons"),
-        dead_ends=parts("dead_ends"),
-        pitfalls=parts("pitfalls"),
-        notes=parts("notes"),
-        files=parts("files"),
-        workflows=[each for each in whole.workflows if each.lesson in shown],
-    )
+def _parts(required: list[Requirement], taken: Mapping[Key, _Form]) -> dict[str, list[Any]]:
+    parts: dict[str, list[Any]] = {"requirements": required}
+    for key in sorted(taken):
+        parts.setdefault(key[0], []).append(taken[key].part)
+    return parts
 
 
 def _forms(whole: Packet, worth: Mapping[str, float]) -> Iterator[_Form]:
@@ -96,7 +85,9 @@ def _forms(whole: Packet, worth: Mapping[str, float]) -> Iterator[_Form]:
     yield from (form("files", at, each, worth[each.path]) for at, each in enumerate(whole.files))
 
 
-def _with_requirements(packet: Packet, requirements: Sequence[Requirement], max_tokens: int) -> Packet:
+def _requirements_within(
+    requirements: Sequence[Requirement], max_tokens: int, writer: Writer
+) -> list[Requirement]:
     """They come first. Every rule is said before any has its steps, so that a long one crowds out none."""
     said = [(at, replace(each, steps=[])) for at, each in enumerate(requirements) if each.taught]
     pointed = [
@@ -107,6 +98,6 @@ def _with_requirements(packet: Packet, requirements: Sequence[Requirement], max_
     served: dict[int, Requirement] = {}
     for at, form in [*said, *pointed, *enumerate(requirements)]:
         grown = dict(sorted((served | {at: form}).items()))
-        if (tried := written(replace(packet, requirements=[*grown.values()]))).tokens <= max_tokens:
-            packet, served = tried, grown
-    return packet
+        if writer.tokens({"requirements": [*grown.values()]}) <= max_tokens:
+            served = grown
+    return [*served.values()]

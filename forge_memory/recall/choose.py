@@ -1,6 +1,6 @@
 """Pick a few different approaches: fewer when one is near certain, none when none applies."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 
 from dream.confidence import worst_breakage
 from dream.model import Lesson
@@ -18,6 +18,7 @@ _WORTH_SAYING = 0.07
 _WORTH_SHOWING = 0.04
 """A query that answers another question still shows how to ask this one."""
 _NEAR_CERTAIN = 0.82
+_NEEDS_NO_ADVICE = 0.5
 _CLOSE_MATCH = 0.5
 _FALLBACK_SHARE = 0.4
 _MOST_BARE_ADVICE = 2
@@ -46,6 +47,24 @@ def choose(
         if is_wanted and not any(_same_approach(offer, other, customary) for other in chosen):
             chosen.append(offer)
     return chosen
+
+
+def contenders(
+    question: Question,
+    item: str | None,
+    lessons: Sequence[Lesson],
+    pick: Callable[[Sequence[Lesson]], Sequence[Offer]],
+) -> list[Lesson]:
+    """The lessons that could be chosen beside the task's own fix. The others need never be fitted to it."""
+    own = [each for each in lessons if _is_own_fix(question, item, each)]
+    if not own:
+        return list(lessons)
+    ids = {each.id for each in own}
+    first = [each for each in lessons if each.id in ids or each.errors or each.kind == "taught"]
+    best = max((e.confidence for e in pick(first) if e.lesson.id in ids and e.fit.nearness == 1), default=0.0)
+    if best >= _NEAR_CERTAIN:
+        return first
+    return [each for each in lessons if best < _NEEDS_NO_ADVICE or each.kind != "advice" or each.procedure]
 
 
 def _least_worth(item: str | None, offer: Offer) -> float:
@@ -85,7 +104,7 @@ def _holds_its_own(offer: Offer, chosen: Sequence[Offer]) -> bool:
     if best >= _NEAR_CERTAIN or offer.confidence < _FALLBACK_SHARE * best:
         return False
     bare = sum(not each.fit.example.procedure for each in chosen)
-    return bool(offer.fit.example.procedure) or (best < 0.5 and bare < _MOST_BARE_ADVICE)
+    return bool(offer.fit.example.procedure) or (best < _NEEDS_NO_ADVICE and bare < _MOST_BARE_ADVICE)
 
 
 def _same_approach(one: Offer, other: Offer, customary: Set[str]) -> bool:

@@ -27,6 +27,8 @@ def dead_ends(
     The `advised` steps are spared: they failed for want of another step, or by bad luck. So are those that
     lacked a program of which the packet has already `told`.
     """
+    if not (gathered.own or gathered.bans):
+        return []
     incidental = _incidental(gathered)
 
     def is_here(there: str) -> bool:
@@ -59,8 +61,8 @@ def _incidental(gathered: Gathered) -> set[str]:
     """A task's first few attempts cannot show that a fact differs in every run, but its neighbours' can."""
     own = {(each.attempt.run, each.attempt.environment) for each in gathered.own}
     others = {(each.attempt.run, each.attempt.environment) for each in gathered.fresh}
-    for lesson, _ in gathered.lessons.values():
-        others.update((each.run, each.environment) for each in lesson.sources[-_SAMPLE:])
+    for at_hand in gathered.lessons.values():
+        others.update((each.run, each.environment) for each in at_hand.lesson.sources[-_SAMPLE:])
     return incidental_facts(own) | incidental_facts(own | others)
 
 

@@ -4,17 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from dream.filing import RULES, filing_keys, note_keys, pitfall_keys
+from dream.at_hand import AttemptAtHand, LessonAtHand
+from dream.filing import RULES, note_keys, pitfall_keys
 from dream.indexing import item_document, item_terms, term_keys
 from dream.lessons.pitfalls import pitfall_key
-from dream.lessons.sources import advice, findings
-from dream.memos import memoized
-from dream.model import Item, Lesson, item_key
-from dream.rows import OUTSIDE, summary_of
+from dream.model import Item, item_key
+from dream.rows import OUTSIDE
 from dream.stages.incidents import find_incidents
 from dream.text.error_lines import error_lines
 from dream.traces.signatures import error_in, signature
-from dream.traces.steps import Trace, trace
+from dream.traces.steps import Trace
 from forge_memory.core.recall_cache import RecallCache
 from forge_memory.core.vectors import Vectors, unit
 from forge_memory.postgres import history, lessons, neighbours
@@ -36,13 +35,12 @@ class Gathered:
     item: str | None
     """The key of the item in question, or of the one that the query names."""
     neighbours: dict[str, Neighbour]
-    lessons: dict[str, tuple[Lesson, frozenset[str]]]
-    """By id, each with the keys that it is filed under."""
+    lessons: dict[str, LessonAtHand]
     cosines: dict[str, float]
     """Of each lesson's text with the question's."""
     fresh: list[Trace]
     """Attempts with evidence that no dream has read."""
-    pending: list[Trace]
+    pending: list[AttemptAtHand]
     """The same, with those on unlike tasks too."""
     void: set[str]
     """More such attempts, which no longer count."""
@@ -72,15 +70,14 @@ def gather(
         named = [key for key, each in near.items() if each.item and question.names(each.item)]
         own = named[0] if len(named) == 1 else None
 
-    to_read = neighbours.attempts_to_read(connection, near, item.key if item else None)
+    to_read = neighbours.attempts_to_read(connection, near, item.key if item else None, question.environment)
     pending = {row.id for row in to_read if row.pending}
-    read = sorted(_traces(connection, to_read, cache), key=lambda each: each.attempt.order)
+    read = sorted(_attempts(connection, to_read, cache), key=lambda each: each.attempt.order)
     void = pending.difference(each.attempt.id for each in read)
     all_pending = [each for each in read if each.attempt.id in pending]
     # Of the attempts on unlike tasks, only a failed step says anything about this one.
-    read = [
-        each for each in read if each.attempt.item.key in (*near, own) or any(s.error for s in each.steps)
-    ]
+    alike = {*near, own}
+    read = [each for each in read if each.attempt.item.key in alike or each.has_step_error]
     unread = [each for each in read if each.attempt.id in pending]
     excused = _in_unread_incidents(connection, unread, cache)
 
@@ -88,53 +85,38 @@ def gather(
     errors = [signature(line) for line in {*error_lines(question.error), error_in(question.error)} if line]
     rows = neighbours.lessons_near(
         connection,
-        {
-            *near,
+        asked,
+        keys={
             *filter(None, [own]),
             RULES,
-            *(key for each in unread for key in _source_keys(each)),
+            *(key for each in unread for key in each.source_keys),
             *(pitfall_key(user, words) for user in users for words in errors),
         },
-        asked,
-        [key for user in users for key in term_keys(f"{question.extra_words}\n{task}", user)],
-        [*pitfall_keys(question.environment), *note_keys(question.environment)],
+        items=near,
+        terms=[key for user in users for key in term_keys(f"{question.extra_words}\n{task}", user)],
+        widely=[*pitfall_keys(question.environment), *note_keys(question.environment)],
     )
     found = cache.lessons.get(
         {row.id: row.position for row in rows},
-        lambda ids: {
-            each.id: (each, frozenset(filing_keys(each))) for each in lessons.by_id(connection, ids)
-        },
+        lambda ids: {each.id: LessonAtHand(each) for each in lessons.by_id(connection, ids)},
     )
     # An error that one task met is no lesson yet, but a pending attempt may have met it again.
-    met = {name for each in unread for name in _pitfall_names(each)}.difference(row.id for row in rows)
-    if met:
-        found = [*found, *((e, frozenset(filing_keys(e))) for e in lessons.with_unproven(connection, met))]
-    excused |= {source.attempt for each, _ in found if each.kind == "incident" for source in each.sources}
-    fresh = [each for each in unread if each.attempt.id not in excused]
+    if met := {name for each in unread for name in each.pitfall_names}.difference(row.id for row in rows):
+        found += map(LessonAtHand, lessons.with_unproven(connection, met))
+    incidents = (each.lesson for each in found if each.lesson.kind == "incident")
+    excused |= {source.attempt for each in incidents for source in each.sources}
+    counting = [each for each in read if each.attempt.id not in excused]
     return Gathered(
         item=own,
         neighbours=near,
-        lessons={each[0].id: each for each in found},
+        lessons={each.lesson.id: each for each in found},
         cosines={row.id: row.cosine for row in rows},
-        fresh=fresh,
+        fresh=[each.trace for each in counting if each.attempt.id in pending],
         pending=all_pending,
         void=void | (excused & pending),
-        own=[
-            each for each in read if item and each.attempt.item.key == own and each.attempt.id not in excused
-        ],
+        own=[each.trace for each in counting if item and each.attempt.item.key == own],
         bans=[(action, there) for action, there, attempt in opening.bans if attempt not in excused],
     )
-
-
-@memoized(4096)
-def _source_keys(each: Trace) -> frozenset[str]:
-    """Those of the lessons that the attempt will join."""
-    found = (*findings(each, (), None), *advice(each, ()))
-    return frozenset(key for kind, _, s in found for key in (s.name, *s.keys * (kind != "advice")))
-
-
-def _pitfall_names(each: Trace) -> list[str]:
-    return [source.name for kind, _, source in findings(each, (), None) if kind == "pitfall"]
 
 
 def _vectors(
@@ -149,28 +131,28 @@ def _vectors(
     if not (question.item and question.error):
         return own, own
     # Embedding costs by the word, and most of a long output says nothing of the error.
-    return own, unit(own + vector_of("\n".join(error_lines(question.error))[:_EMBEDDED]))
+    error = "\n".join(error_lines(question.error))[:_EMBEDDED]
+    return own, unit(neighbours.as_array(own) + vector_of(error))
 
 
-_summary = memoized(4096)(summary_of)
-
-
-def _traces(connection: Connection, rows: list[Any], cache: RecallCache) -> list[Trace]:
-    return cache.traces.get(
+def _attempts(connection: Connection, rows: list[Any], cache: RecallCache) -> list[AttemptAtHand]:
+    return cache.attempts.get(
         {row.id: row.version for row in rows},
-        lambda ids: {each.id: trace(each) for each in history.for_recall(connection, ids)},
+        lambda ids: {each.id: AttemptAtHand(each) for each in history.for_recall(connection, ids)},
     )
 
 
-def _in_unread_incidents(connection: Connection, pending: list[Trace], cache: RecallCache) -> set[str]:
+def _in_unread_incidents(
+    connection: Connection, pending: list[AttemptAtHand], cache: RecallCache
+) -> set[str]:
     """An outage must not count against good advice until the next dream, so the plain cases are found now."""
     suspects = [
         each.attempt.id
         for each in pending
-        if each.attempt.passed is False and any(error[0] == OUTSIDE for error in _summary(each).errors)
+        if each.attempt.passed is False and any(error[0] == OUTSIDE for error in each.summary.errors)
     ]
     if not suspects:
         return set()
-    around = _traces(connection, neighbours.attempts_around(connection, suspects), cache)
-    summaries = [_summary(each) for each in around if each.attempt.passed is not None]
+    around = _attempts(connection, neighbours.attempts_around(connection, suspects), cache)
+    summaries = [each.summary for each in around if each.attempt.passed is not None]
     return {each.attempt for incident in find_incidents(summaries) for each in incident}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from itertools import chain, islice
 
+from dream.actions.reader import read
 from dream.fitting.blanks import has_a_record
 from dream.fitting.slots import fitted
 from dream.lessons.examples import examples_on
@@ -88,10 +89,12 @@ def fit(question: Question, lesson: Lesson, example: Example, other: Item | None
 
 def _is_an_example(question: Question, lesson: Lesson, example: Example) -> bool:
     """Whether its steps can be shown to another task as they ran: queries here that name no record."""
-    if lesson.kind != "procedure" or example.explored or not only_queries(example.procedure):
+    if lesson.kind != "procedure" or example.explored:
         return False
     is_elsewhere = differences(lesson.place(example.environment), question.environment)
-    return not (is_elsewhere or any(map(has_a_record, example.procedure)))
+    if is_elsewhere or not all(each.read_only for step in example.procedure for each in read(step)):
+        return False
+    return only_queries(example.procedure) and not any(map(has_a_record, example.procedure))
 
 
 def _fitted_to(question: Question, lesson: Lesson, example: Example, other: Item | None, close: float) -> Fit:

@@ -61,7 +61,8 @@ def _table_of(read: str) -> str:
 def asks_another_database(question: Question, offer: Offer, standing: Sequence[Lesson]) -> bool:
     """Whether it is a query from elsewhere, on a table that the notes on this place's schema do not have."""
     example = offer.fit.example
-    if not (differences(example.environment, question.environment) and only_queries(example.procedure)):
+    is_from_elsewhere = standing and differences(example.environment, question.environment)
+    if not (is_from_elsewhere and only_queries(example.procedure)):
         return False
     schema = " ".join(each.text.lower() for each in standing if only_queries((each.examples[0].action,)))
     asked = {table for step in example.procedure for table in tables_in(step)}
@@ -71,7 +72,7 @@ def asks_another_database(question: Question, offer: Offer, standing: Sequence[L
 def standing_notes(question: Question, gathered: Gathered, lessons: Sequence[Lesson]) -> list[Lesson]:
     live = [each for each in lessons if each.kind == "note" and each.state == "live"]
     # A note ends with the attempt that disagrees, and does not wait for the next dream.
-    later = [access for each in gathered.pending for access in accesses_of(each)] if live else []
+    later = [access for each in gathered.pending for access in accesses_of(each.trace)] if live else []
     here = [
         note
         for note in live

@@ -1,12 +1,12 @@
 """Weigh each gathered lesson for the item in question."""
 
 import re
-import statistics
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
 from dream.actions.known_names import own_verb
-from dream.confidence import Factor, Situation, confidence, factors_of, solvable
+from dream.actions.reader import read
+from dream.confidence import Factor, Situation, confidence, factors_of
 from dream.lessons.examples import examples_on
 from dream.lessons.pooling import pitfall_in
 from dream.lessons.procedures import is_summary
@@ -16,7 +16,7 @@ from dream.text.error_lines import shows
 from dream.text.names import terms_of
 from dream.text.words import overlap, term_set
 from dream.traces.signatures import quotes
-from dream.traces.steps import Trace, steps_in
+from dream.traces.steps import Trace
 from forge_memory.recall.customary import approach_of
 from forge_memory.recall.gather import Gathered
 from forge_memory.recall.nearness import Fit, closeness, fit, ramp, text_match
@@ -60,9 +60,8 @@ def offers(
     customary: Set[str],
     limit: int,
 ) -> list[Offer]:
-    servable = [each for each in lessons if each.is_servable and _may_be_offered(question, each)]
-    situation, close = replace(situation, solvable=solvable(gathered.own, servable)), situation.closeness
-    servable = shortlist(question, gathered, servable, close, limit)
+    close = situation.closeness
+    servable = shortlist(question, gathered, lessons, close, limit)
     fits = {lesson.id: _best_fit(question, gathered, lesson, close) for lesson in servable}
     fits = _contested(question, servable, fits, customary)
     found = []
@@ -84,8 +83,10 @@ def _is_no_recipe(lesson: Lesson, example: Example, gathered: Gathered) -> bool:
     return example.idle or (is_bare and other is not None and is_summary(lesson, example, other))
 
 
-def _may_be_offered(question: Question, lesson: Lesson) -> bool:
+def may_be_offered(question: Question, lesson: Lesson) -> bool:
     """What answers an error is offered only on that error."""
+    if not lesson.is_servable:
+        return False
     asked = [text for text in (question.error, question.query) if text]
     if lesson.kind == "pitfall":
         wordings = {lesson.shared_terms, *(each.shared_terms for each in lesson.sources)} if asked else ()
@@ -99,21 +100,27 @@ def _contested(
     question: Question, lessons: Sequence[Lesson], fits: Mapping[str, Fit], customary: Set[str]
 ) -> dict[str, Fit]:
     """Where items just as near needed different things, no one of them is a sure guide to this one."""
-    guides = [
-        _Guide(
-            lesson.id,
-            approach_of(fits[lesson.id].example.procedure, customary),
-            lesson.quoted_items,
-            fits[lesson.id].support * statistics.fmean([t.passed for t in lesson.trials[-20:]] or [1]) ** 2,
-        )
+    guiding = [
+        lesson
         for lesson in lessons
         if lesson.kind == "procedure"
         and lesson.state == "live"
         and fits[lesson.id].support > 0.02
         and relevance(fits[lesson.id].example.environment, question.environment, lesson) == 1
     ]
+    if len(guiding) < 2 or question.item is None:
+        return dict(fits)
+    guides = [
+        _Guide(
+            lesson.id,
+            approach_of(fits[lesson.id].example.procedure, customary),
+            lesson.quoted_items,
+            fits[lesson.id].support * _recent_pass_rate(lesson) ** 2,
+        )
+        for lesson in guiding
+    ]
     contested = dict(fits)
-    for guide in guides if question.item else ():
+    for guide in guides:
         agreeing = disagreeing = 0.0
         for other in guides:
             if overlap(guide.approach, other.approach) >= 0.5:
@@ -126,16 +133,23 @@ def _contested(
     return contested
 
 
+def _recent_pass_rate(lesson: Lesson) -> float:
+    recent = lesson.trials[-20:]
+    return sum(each.passed for each in recent) / len(recent) if recent else 1.0
+
+
 def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Mapping[str, float]) -> Fit:
     if lesson.errors:
         here = pitfall_in(lesson, lambda place: not differences(place, question.environment))
         example = here if here and here.procedure else lesson.examples[0]
         return Fit(example, 1.0 if example.procedure or lesson.kind == "incident" else 0.0)
-    at_least = _NAMES_ITS_TOOL if _names_its_tool(question, lesson) else 0.0
-    close = {key: max(value, at_least) for key, value in close.items()} if at_least else close
-    items = sorted(
-        (key for key in close if close[key] > _TOO_FAR and key in lesson.quoted_items), key=close.__getitem__
-    )
+
+    def at_least(nearness: float) -> float:
+        is_raised = nearness < _NAMES_ITS_TOOL and _names_its_tool(question, lesson)
+        return _NAMES_ITS_TOOL if is_raised else nearness
+
+    close = {key: at_least(value) for key, value in close.items() if key in lesson.quoted_items}
+    items = sorted((key for key in close if close[key] > _TOO_FAR), key=close.__getitem__)
     near = sorted(
         (example for key in reversed(items[-2 * _EXAMPLES_TRIED :]) for example in examples_on(lesson, key)),
         key=lambda e: -close[e.item or ""] * (0.5 + relevance(e.environment, question.environment, lesson)),
@@ -162,15 +176,15 @@ def _best_fit(question: Question, gathered: Gathered, lesson: Lesson, close: Map
         nearness = max(
             nearness, text_weight * text_match(question, lesson, gathered.cosines.get(lesson.id, 0.0))
         )
-    return replace(best, nearness=max(nearness, at_least), support=best.support * share)
+    return replace(best, nearness=at_least(nearness), support=best.support * share)
 
 
 def _names_its_tool(question: Question, lesson: Lesson) -> bool:
     """As "Revoke her key" names `ops revoke`, however else the two tasks are worded."""
     if question.item is None or lesson.kind != "procedure":
         return False
-    verbs = (own_verb(each.operation) for each in steps_in(lesson.procedure) if each.acts)
-    named = (term_set(re.split(r"[ .]|__", verb)[-1]) for verb in verbs)
+    verbs = (own_verb(each) for step in lesson.procedure for each in read(step) if not each.read_only)
+    named = (term_set(re.split(r"[ .]|__", verb)[-1]) for verb in verbs if verb)
     return any(words and words <= term_set(question.item.title) for words in named)
 
 

@@ -3,10 +3,11 @@
 Each of those may belong to a task or two, and so never fail often enough to be superseded by itself.
 """
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from datetime import datetime
+from itertools import takewhile
 
-from dream.model import NEVER, Lesson
+from dream.model import NEVER, Lesson, Trial
 from dream.stages.environments import differences
 from dream.stages.supersede import supersessions_in
 
@@ -21,7 +22,8 @@ def without_outdated(lessons: Sequence[Lesson], environment: str, customary: Set
     outdated = {
         lesson.id
         for lesson in (procedures if ended else ())
-        if any(_last_pass(lesson, environment) < ended.get(e, NEVER) for e in _approaches(lesson, customary))
+        for approach in ended.keys() & _approaches(lesson, customary)
+        if _last_pass(lesson, environment) < ended[approach]
     }
     return [each for each in lessons if each.id not in outdated]
 
@@ -31,11 +33,17 @@ def _approaches(lesson: Lesson, customary: Set[str]) -> set[frozenset[str]]:
 
 
 def _last_pass(lesson: Lesson, environment: str) -> datetime:
-    passes = (each for each in lesson.trials if each.passed)
-    return max((each.at for each in passes if not differences(each.environment, environment)), default=NEVER)
+    return next((each.at for each in _latest_first(lesson, environment) if each.passed), NEVER)
 
 
 def _slump_began(lesson: Lesson, environment: str) -> datetime:
     passed = _last_pass(lesson, environment)
-    since = (each for each in lesson.trials if each.at > passed)
-    return min((each.at for each in since if not differences(each.environment, environment)), default=passed)
+    since = takewhile(lambda each: each.at > passed, _latest_first(lesson, environment))
+    return min((each.at for each in since), default=passed)
+
+
+def _latest_first(lesson: Lesson, environment: str) -> Iterator[Trial]:
+    places = (each.environment for each in lesson.stats)
+    if lesson.stats and all(differences(place, environment) for place in places):
+        return iter(())
+    return (each for each in reversed(lesson.trials) if not differences(each.environment, environment))

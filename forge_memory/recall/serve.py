@@ -1,12 +1,13 @@
 """One recall, from the question to the logged packet."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from dream import model
 from dream.at_once import with_pending
-from dream.confidence import Situation
+from dream.confidence import Situation, solvable
 from dream.model import digest, is_incomplete
 from dream.stages.environments import differences
 from forge_memory.core import inputs
@@ -18,14 +19,14 @@ from forge_memory.postgres.context import Skill
 from forge_memory.recall.briefing import Advised, is_spelled_out, met_here, pitfalls, requirements, ways_round
 from forge_memory.recall.budget import within_budget
 from forge_memory.recall.chains import works_in_a_shell
-from forge_memory.recall.choose import choose
+from forge_memory.recall.choose import choose, contenders
 from forge_memory.recall.customary import approach_of, customary_steps
 from forge_memory.recall.dead_ends import dead_ends
 from forge_memory.recall.emptiness import why_empty
 from forge_memory.recall.files import changed_files
 from forge_memory.recall.gather import Gathered, gather
 from forge_memory.recall.notes import asks_another_database, notes, standing_notes
-from forge_memory.recall.offers import Offer, closeness_of, offers
+from forge_memory.recall.offers import Offer, closeness_of, may_be_offered, offers
 from forge_memory.recall.outdated import without_outdated
 from forge_memory.recall.question import Question
 from forge_memory.recall.rehearsal import Considered, Rehearsal, passed_over
@@ -45,7 +46,7 @@ class _Recalled:
     factors: dict[str, list[Factor]] = field(default_factory=dict)
     adds_to: list[str] = field(default_factory=list)
     erasures: str | None = None
-    is_item_stored: bool = False
+    may_rename_item: bool = True
     why_empty: str = ""
     considered: Considered | None = None
 
@@ -63,12 +64,14 @@ def recall(skill: Skill, question: Question, *, limit: int, max_tokens: int, hol
 
 def rehearse(skill: Skill, question: Question, *, limit: int, max_tokens: int) -> Rehearsal:
     """A recall that is not logged, and so is no evidence and no run's packet."""
-    answer = _answer(skill, question, NO_PACKET, limit, max_tokens)
+    answer = _answer(skill, question, NO_PACKET, limit, max_tokens, weighs_all=True)
     left_out = passed_over(question, answer.packet, answer.considered) if answer.considered else []
     return Rehearsal(answer.packet, answer.factors, answer.why_empty, left_out)
 
 
-def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: int) -> _Recalled:
+def _answer(
+    skill: Skill, question: Question, id: str, limit: int, max_tokens: int, *, weighs_all: bool = False
+) -> _Recalled:
     with skill.database.transaction(user=question.user, snapshot=True, by_index=True) as connection:
         opening = neighbours.opening(connection, question.item.key if question.item else None)
         skill.note_erasures(opening.erasures)
@@ -82,20 +85,29 @@ def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: i
     has_failed = bool(question.error) or any(each.attempt.passed is False for each in gathered.own[-1:])
     required = requirements(question, known, has_failed=has_failed)
     met = met_here(question, known)
+    current = without_outdated(known, question.environment, customary)
+    servable = [each for each in current if may_be_offered(question, each)]
     situation = Situation(
         environment=question.environment,
         item=gathered.item,
         closeness=close,
+        solvable=solvable(gathered.own, servable),
         required=frozenset(key for each in required for s in each.lesson.sources[:1] for key in s.pattern),
         ways_round=ways_round(met),
     )
-    current = without_outdated(known, question.environment, customary)
-    weighed = offers(question, gathered, current, situation, customary, limit)
     standing = standing_notes(question, gathered, known) if opening.keeps_notes else []
-    weighed = [each for each in weighed if not asks_another_database(question, each, standing)]
-    allowed = _not_barred(weighed, known)
-    chosen = choose(question, gathered.item, allowed, limit, customary)
-    chosen, flows = with_workflows(question, gathered, chosen, known)
+
+    def weigh(lessons: Sequence[model.Lesson]) -> Considered:
+        weighed = offers(question, gathered, lessons, situation, customary, limit)
+        weighed = [each for each in weighed if not asks_another_database(question, each, standing)]
+        allowed = _not_barred(weighed, known)
+        chosen = choose(question, gathered.item, allowed, limit, customary)
+        return Considered(known, current, weighed, allowed, chosen)
+
+    if not weighs_all:
+        servable = contenders(question, gathered.item, servable, lambda first: weigh(first).chosen)
+    considered = weigh(servable)
+    chosen, flows = with_workflows(question, gathered, considered.chosen, known)
     noted = notes(question, standing, chosen, close)
     has_own_fix = any(each.fit.nearness == 1 and each.fit.example.procedure for each in chosen)
     files = [] if has_own_fix or question.error else changed_files(question, known, close)
@@ -124,10 +136,12 @@ def _answer(skill: Skill, question: Question, id: str, limit: int, max_tokens: i
     fit = partial(within_budget, max_tokens=max_tokens, worth=worth, in_a_shell=in_a_shell)
     packet = without_repeats(whole, earlier, fit)
 
-    answer = _Recalled(packet=packet, erasures=opening.erasures, is_item_stored=question.item == opening.item)
+    answer = _Recalled(
+        packet=packet, erasures=opening.erasures, may_rename_item=opening.item not in (None, question.item)
+    )
     if not (packet.text or earlier):
-        answer = replace(answer, why_empty=why_empty(whole, known, weighed, limit, max_tokens))
-    answer = replace(answer, considered=Considered(known, current, weighed, allowed, chosen))
+        answer = replace(answer, why_empty=why_empty(whole, known, considered.weighed, limit, max_tokens))
+    answer = replace(answer, considered=considered._replace(chosen=chosen))
     answer.adds_to.extend(each.id for each in earlier)
     answer.grounds["dead_ends"] = [id for each, ids in failed if each in packet.dead_ends for id in ids]
     answer.grounds["files"] = [id for each in files if each.served in packet.files for id in each.attempts]
@@ -155,7 +169,7 @@ def _add_grounds(
 def _known(skill: Skill, gathered: Gathered) -> list[model.Lesson]:
     if gathered.fresh or gathered.void:
         return with_pending(gathered.lessons, gathered.fresh, skill.stages, gathered.void)
-    return [lesson for lesson, _ in gathered.lessons.values()]
+    return [each.lesson for each in gathered.lessons.values()]
 
 
 def _not_barred(weighed: list[Offer], known: list[model.Lesson]) -> list[Offer]:
@@ -173,19 +187,15 @@ def _not_barred(weighed: list[Offer], known: list[model.Lesson]) -> list[Offer]:
 
 def _log(skill: Skill, question: Question, answer: _Recalled, holdout: float) -> bool:
     """False, with nothing logged, if something was erased since the answer was read: it may be in there."""
-    with skill.database.transaction(user=question.user, by_index=True) as connection:
-        erasures = packets.wait_for_erasure(connection)
-        if answer.erasures not in (None, erasures):
-            return False
-        if question.item is not None and not answer.is_item_stored:
-            episodes.put_item(connection, question.item)
-        for lesson, attempt in sorted(answer.early.items()):
-            packets.log_early_lesson(connection, lesson, attempt)
-        packets.log(
+    item, lock = question.item, packets.HOLD_OFF_ERASURE
+    with skill.database.transaction(user=question.user, by_index=True, first=lock) as connection:
+        if item and answer.may_rename_item:
+            episodes.put_item(connection, item)
+        is_logged = packets.log(
             connection,
             answer.packet,
             run=question.run,
-            item=question.item.key if question.item else None,
+            item=item,
             user=question.user,
             environment=question.environment,
             query=question.extra_words,
@@ -193,9 +203,13 @@ def _log(skill: Skill, question: Question, answer: _Recalled, holdout: float) ->
             grounds=answer.grounds,
             factors=answer.factors,
             adds_to=answer.adds_to,
+            early=answer.early,
+            erasures=answer.erasures,
             why_empty=answer.why_empty,
         )
-    return True
+        if not is_logged:
+            connection.rollback()
+    return is_logged
 
 
 def _is_withheld(question: Question, holdout: float) -> bool:

@@ -15,13 +15,15 @@ from forge_memory.core.errors import AccessError
 from forge_memory.core.explanations import SUBJECTS, Explanation
 from forge_memory.engine.explain import current_lesson, unknown_id
 from forge_memory.engine.requests import facts, lessons, runs
-from forge_memory.engine.requests.base import Answer, Request
+from forge_memory.engine.requests.base import Answer, Request, register_all
 from forge_memory.postgres import packets
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
 from forge_memory.server import redaction
 from forge_memory.server.dreamer import Dreamer
 from forge_memory.server.principal import Principal
+
+register_all()
 
 
 class ScopedBackend:

@@ -4,8 +4,6 @@ import hashlib
 import os
 from pathlib import Path
 
-from tenacity import Retrying, retry_if_exception, stop_after_attempt
-
 from forge_memory.core.errors import UnavailableError
 from forge_memory.core.settings import is_offline
 
@@ -16,6 +14,7 @@ _SILENCE_SECONDS = 120
 def download(url: str, target: Path, *, sha256: str, advice: str) -> None:
     """Create the target only if all of it arrived and matches. The caller holds the folder's lock."""
     import httpx
+    from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
     def is_transient(error: BaseException) -> bool:
         if isinstance(error, httpx.HTTPStatusError):

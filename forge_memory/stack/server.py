@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 import psutil
-from tenacity import Retrying, retry_if_not_result, stop_after_attempt, wait_incrementing
 
 from forge_memory.core.decoding import to_text
 from forge_memory.core.errors import AccessError, UnavailableError
@@ -100,6 +99,8 @@ class LocalServer(ABC):
         return process is not None and process.pid == read_number(self.ready_file) and bool(self.port())
 
     def _bring_up(self) -> None:
+        from tenacity import Retrying, retry_if_not_result, stop_after_attempt, wait_incrementing
+
         make_private_folder(self.folder)
         self.ready_file.unlink(missing_ok=True)
         if not self.password_file.exists() and not self.data.exists():

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from dream.patterns import regex
 from forge_memory.core.secrets import prose
 from forge_memory.core.secrets.names import LONGEST_NAME, STEMS, Holds, held_by, is_secret
 from forge_memory.core.secrets.values import Span, is_random, is_stand_in, is_wordlike, looks_secret
@@ -10,9 +11,9 @@ from forge_memory.core.secrets.values import Span, is_random, is_stand_in, is_wo
 _ENOUGH = 200
 """A value is judged by this much of it, so that a text of nothing but names takes linear time."""
 
-_NAME_END = re.compile(rf"[\w-]{{0,{LONGEST_NAME}}}+", re.ASCII)
-_NAME_BACKWARDS = re.compile(r"[\w.-]*", re.ASCII)
-_SEPARATOR = re.compile(
+_NAME_END = regex(rf"[\w-]{{0,{LONGEST_NAME}}}+", re.ASCII)
+_NAME_BACKWARDS = regex(r"[\w.-]*", re.ASCII)
+_SEPARATOR = regex(
     r"""(?P<paired>["']?(?:</\w+>)?(?:[\s,]{1,40}+|[ ]\{[^{}]{0,200}?\s)["'<-]{0,2}
                    (?:(?:Parameter)?[Vv]alue|default|text(?=["']))["']?(?:[ ]{0,20}+[=:>][ ]?|[ ]))
       | (?P<compared>["']?\]?[ ]?[=!]==?[ ]?)
@@ -24,7 +25,7 @@ _SEPARATOR = re.compile(
       | (?P<space>[ \t]{0,9}\r?\n\s{0,60}+(?=')|[ \t]{1,60}+|(?=['’]s[ ]))""",
     re.VERBOSE,
 )
-_QUOTED = re.compile(
+_QUOTED = regex(
     r"""(?:[bruNE$@]|SecretStr\()?
         (?:(?P<three>"{3}|'{3})(?P<long>.{1,5000}?)(?P=three)
           | "(?![\s,;)}\]]|\Z)(?P<double>(?:[^"\\\n]|\\.)*+)"
@@ -33,30 +34,30 @@ _QUOTED = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 # A sign that could end the value belongs to it, unless what follows is another field, a tag or a command.
-_BARE = re.compile(
+_BARE = regex(
     r"""(?:\[MASKED\]|[^\s"'`”;&|,)<>\\\]}]|\\(?!\\{0,16}+[\r\n\tnrtu"']).
           | [;&|,)<>\]}]{1,3}+(?=[^\s"'`\\:])
             (?![\w .-]{1,40}[=:]|[a-z/.]{1,40}(?:[\s"'>\\]|\Z)|[/$&{\[]))++""",
     re.VERBOSE,
 )
-_ELEMENT = re.compile(r"(?P<value>[^<>\n]{1,5000}?)(?:\]\]>|\s{0,40})</")
-_ALONE = re.compile(r"""(?P<quote>["']?)(?P<value>[\w+/=!@#%^&*-]++)(?P=quote),?(?![^\r\n}])""")
-_BLOCK = re.compile(r"(?:[|>][+-]?)?[ ]*\r?\n(?P<indent>[ ]{1,60}+)(?:- )?(?P<value>\S[^\r\n]*+)")
-_DOCUMENT = re.compile(r"<<-?(?P<mark>\w{1,40})\r?\n\s{0,60}+(?P<value>[^\r\n]{1,5000}+)\s{1,60}+(?P=mark)")
-_SCHEME = re.compile(r"""["']?(?:[A-Za-z][A-Za-z-]{1,19}|AWS4-HMAC-SHA256|OAuth2) +(?=\S)""")
-_PARAMETERS = re.compile(r"""(?:[\w-]+=(?:"[^"\n]*+"|[^\s"',\\]++)(?:, ?(?=[\w-]+=))?)++(?<!=)(?!=)""")
-_COOKIES = re.compile(
+_ELEMENT = regex(r"(?P<value>[^<>\n]{1,5000}?)(?:\]\]>|\s{0,40})</")
+_ALONE = regex(r"""(?P<quote>["']?)(?P<value>[\w+/=!@#%^&*-]++)(?P=quote),?(?![^\r\n}])""")
+_BLOCK = regex(r"(?:[|>][+-]?)?[ ]*\r?\n(?P<indent>[ ]{1,60}+)(?:- )?(?P<value>\S[^\r\n]*+)")
+_DOCUMENT = regex(r"<<-?(?P<mark>\w{1,40})\r?\n\s{0,60}+(?P<value>[^\r\n]{1,5000}+)\s{1,60}+(?P=mark)")
+_SCHEME = regex(r"""["']?(?:[A-Za-z][A-Za-z-]{1,19}|AWS4-HMAC-SHA256|OAuth2) +(?=\S)""")
+_PARAMETERS = regex(r"""(?:[\w-]+=(?:"[^"\n]*+"|[^\s"',\\]++)(?:, ?(?=[\w-]+=))?)++(?<!=)(?!=)""")
+_COOKIES = regex(
     r"""["']?[\w.-]{1,99}=(?P<values>(?:"[^"\s]++"|[^\s"';\\]++)(?:; ?[\w.-]+=[^\s"';\\]*+)*+)"""
 )
-_CALL = re.compile(r"[*&@]?(?P<callee>[A-Za-z_][\w.]*(?:(?:::|->|\?\.)[\w.]+)*)!?(?:[(\[]|<[A-Za-z])")
-_VARIABLE = re.compile(r"[*&@]?[A-Za-z_]\w*(?:(?:\.|::|->|\?\.)[A-Za-z_]\w*)*!?")
-_LINE_END = re.compile(r"""[ \t]*(?:[\r\n]|\Z|[ ]\#|\\n|”|["'](?:\s|\Z))""")
-_SETTING = re.compile(r"[^\r\n]{1,100}+(?![^\r\n])")
-_CHOSEN_WORDS = re.compile(r"(?:(?=\S*[\d@!])[\w@!$%^&*]++ ?){2,}")
-_MORE_STRINGS = re.compile(r"""(?:["'], ?["'][^"'\\\n]{1,200}+(?=["']))*+""")
+_CALL = regex(r"[*&@]?(?P<callee>[A-Za-z_][\w.]*(?:(?:::|->|\?\.)[\w.]+)*)!?(?:[(\[]|<[A-Za-z])")
+_VARIABLE = regex(r"[*&@]?[A-Za-z_]\w*(?:(?:\.|::|->|\?\.)[A-Za-z_]\w*)*!?")
+_LINE_END = regex(r"""[ \t]*(?:[\r\n]|\Z|[ ]\#|\\n|”|["'](?:\s|\Z))""")
+_SETTING = regex(r"[^\r\n]{1,100}+(?![^\r\n])")
+_CHOSEN_WORDS = regex(r"(?:(?=\S*[\d@!])[\w@!$%^&*]++ ?){2,}")
+_MORE_STRINGS = regex(r"""(?:["'], ?["'][^"'\\\n]{1,200}+(?=["']))*+""")
 # What follows is the name of a secret.
-_KUBECTL = re.compile(r"\b(?:kubectl|oc) (?:.* )?(?:get|describe|delete|edit|patch|label|annotate) $")
-_TYPES = re.compile(
+_KUBECTL = regex(r"\b(?:kubectl|oc) (?:.* )?(?:get|describe|delete|edit|patch|label|annotate) $")
+_TYPES = regex(
     r"(?i:str|string|bytes|int|integer|bool|boolean|any|text|number|object|unknown|dict|list|char|varchar"
     r"|return|pass|continue|break|raise)"
 )

@@ -7,6 +7,7 @@ a string of another language, or a text that was cut.
 import re
 from collections.abc import Iterator
 
+from dream.patterns import regex
 from forge_memory.core.secrets.programs import PROGRAMS, secrets_in
 from forge_memory.core.secrets.values import Span, is_stand_in
 
@@ -14,42 +15,42 @@ _NAME_CHARACTERS = b"abcdefghijklmnopqrstuvwxyz0123456789_-"
 _ONLY_NAMES = bytes(byte if byte in _NAME_CHARACTERS else 32 for byte in range(256))
 _PROGRAMS = frozenset(name.encode() for name in PROGRAMS)
 _ECHOES = frozenset({b"echo", b"printf", b"yes"})
-_AFTER_NAME = re.compile(r"""(?:\.exe"?(?!,)|\.exe)?(?:(?P<listed>["'],)|(?=[ \t]|\\\r?\n))""")
+_AFTER_NAME = regex(r"""(?:\.exe"?(?!,)|\.exe)?(?:(?P<listed>["'],)|(?=[ \t]|\\\r?\n))""")
 # A host, as in `ssh root@mongo -p 22`, or a folder, as in `pytest tests/login -p xdist`.
-_NO_PROGRAM = re.compile(r"(?<=\w[@.])|(?<=\w/)login")
+_NO_PROGRAM = regex(r"(?<=\w[@.])|(?<=\w/)login")
 _GAP = r"(?:[ \t]|\\\r?\n)"
 _SUBSTITUTION = r"\$\([^()\n]{0,200}+\)"
 _REDIRECTION = rf"""\d?(?:>>?|<)&?[ ]?[\w/.$-]{{1,200}}+>?{_GAP}++"""
 # A quote that follows a word closes a string that the command itself stands in.
-_WORD = re.compile(
+_WORD = regex(
     rf"""{_GAP}++(?:{_REDIRECTION})*+(?P<word>
         (?: {_SUBSTITUTION} | (?<=\s)`[^`\n]{{1,200}}+` | [^\s'"`;|&()<>\\] | \\(?!\\{{0,16}}+[\s"'nrt]).
           | (?:(?<=\s)|(?:(?<![A-Za-z0-9])|(?<=-[A-Za-z]))(?!.[ ,;)\]}}]))
             (?:'[^']{{0,5000}}+'|"(?:{_SUBSTITUTION}|[^"\\]|\\.){{0,5000}}+"))++)""",
     re.VERBOSE | re.DOTALL,
 )
-_ELEMENT = re.compile(
+_ELEMENT = regex(
     r"""\s{0,80}+(?:["']args["']:\s?)?\[?\s{0,80}+
         (?:(?P<word>"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')|[\w.]++),?""",
     re.VERBOSE,
 )
-_READS_A_SECRET = re.compile(
+_READS_A_SECRET = regex(
     r"--(?:password|passphrase|token|secret)-(?:stdin|fd[ =]0)|--with-token|\bsudo (?:-\w+ )?-\w?S"
     r"|(?<![/\w.-])(?:(?:/usr)?/s?bin/)?(?:(?:ch|smb|vnc|ht)?passwd|kinit|cryptsetup)(?![\w.-])"
     r"|\bsecrets? (?:create|set|put)\b|\b(?:vault|wandb) login\b|-pass(?:in)? stdin"
 )
 _HINTS_OF_INPUT = (b"pass", b"token", b"secret", b"sudo -", b"kinit", b"cryptsetup", b" login")
-_PIPE = re.compile(
+_PIPE = regex(
     rf"(?:; ?echo [^;|\n)]{{1,200}}+){{0,3}}{_GAP}*+\)?{_GAP}*+"
     r"(?:\| ?(?:base64|tr) [^|\n]{0,20})?\|(?!\|)\s*+(?P<reader>(?:[^\n|;&]|(?<=\\)\n){1,300}+)"
 )
-_TO_A_FILE = re.compile(
+_TO_A_FILE = regex(
     r"""[ ]*>>?[ ]*["']?(?!\S*(?:pam\.d|/etc/passwd))[\w~./${}-]{0,100}
         (?:(?:password|token|secret|api[_-]?key|[._]pass|_pw)(?:\.txt)?|/secrets/[\w.-]+)(?![\w./-])""",
     re.VERBOSE,
 )
-_DOCUMENT = re.compile(r"""<<-?[ ]?["']?(?P<mark>\w{1,40})["']?(?P<rest>[^\n]{0,300})\n""")
-_ACCOUNT = re.compile(r"(?:^|\\n|\n)[ \t]*[\w.${}-]{1,40}:(?P<secret>(?:(?!\\n).)+)")
+_DOCUMENT = regex(r"""<<-?[ ]?["']?(?P<mark>\w{1,40})["']?(?P<rest>[^\n]{0,300})\n""")
+_ACCOUNT = regex(r"(?:^|\\n|\n)[ \t]*[\w.${}-]{1,40}:(?P<secret>(?:(?!\\n).)+)")
 
 
 def spans(text: str, lower: bytes) -> Iterator[Span]:

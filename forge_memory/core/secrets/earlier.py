@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from dream.model import MASK
+from dream.patterns import regex
 
 
 class Rule(NamedTuple):
@@ -140,8 +141,8 @@ STEMS = (
 )
 """Parts that many hints share, or that are quick to look for. A text without one has none of its hints."""
 
-SECRET_NAME = re.compile(rf"(?:{NAME}|authorization)$", re.IGNORECASE)
-SECRET_FLAG = re.compile(rf"--(?:[a-z]{{1,20}}-)?{NAME}")
+SECRET_NAME = regex(rf"(?:{NAME}|authorization)$", re.IGNORECASE)
+SECRET_FLAG = regex(rf"--(?:[a-z]{{1,20}}-)?{NAME}")
 
 _MOST_ROUNDS = 4
 _compiled = functools.cache(re.compile)

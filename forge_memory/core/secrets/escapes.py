@@ -3,9 +3,10 @@
 import re
 from bisect import bisect_left, bisect_right
 
+from dream.patterns import regex
 from forge_memory.core.secrets.values import Span
 
-_ESCAPE = re.compile(
+_ESCAPE = regex(
     r"""\\(?:\r?\n|u00[0-7][0-9a-fA-F]|x[0-7][0-9a-fA-F]|["'\\/nrt ])|'\\''|'"'"'"""
     r"|%(?:2[0267CFcf]|3[ADFadf]|40)|&(?:quot|amp|lt|gt|#34|#39);"
 )

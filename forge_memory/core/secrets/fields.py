@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dream.model import MASK, grouped
+from dream.patterns import regex
 from forge_memory.core.secrets.names import Holds, held_by, is_secret
 from forge_memory.core.secrets.programs import PROGRAMS, program_of, secrets_in
 from forge_memory.core.secrets.search import covered
@@ -15,7 +16,7 @@ _NAMED = ("value", "text", "parametervalue")
 _RUNNING = ("command", "cmd", "program", "executable")
 _ARGUMENTS = ("args", "argv", "arguments")
 _COLLECTIONS = ("cookies", "secrets", "passwords", "stringdata")
-_SCHEME = re.compile(r"[A-Za-z-]{2,20} +")
+_SCHEME = regex(r"[A-Za-z-]{2,20} +")
 
 
 def is_secret_field(name: str, value: str) -> bool:

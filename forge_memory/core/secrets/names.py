@@ -4,6 +4,7 @@ import re
 from enum import Enum, auto
 
 from dream.memos import memoized
+from dream.patterns import regex
 from forge_memory.core.secrets.values import is_random, is_stand_in, looks_secret
 
 LONGEST_NAME = 80
@@ -27,7 +28,7 @@ class Holds(Enum):
     AUTHORIZATION = auto()
 
 
-_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_PARTS = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _KINDS_OF_KEY = (
     "api|access|secret|private|priv|account|signing|encryption|master|license|licence|auth|shared"
     "|subscription|admin|consumer|application|unseal|recovery"
@@ -45,17 +46,17 @@ _ENDINGS = {
     r"|api ?(?:keys|tokens)|\b(?:auth|jwt|bearer)|\w pat|sess(?:ion)?id",
     Holds.POSSIBLY: r"\bkey|appkey|\btokens",
 }
-_LAST = {holds: re.compile(rf"(?:{pattern})$") for holds, pattern in _ENDINGS.items()}
-_NO_SECRET = re.compile(
+_LAST = {holds: regex(rf"(?:{pattern})$") for holds, pattern in _ENDINGS.items()}
+_NO_SECRET = regex(
     r"\b(?:no ?pass\w*|(?:old)pwd|(?:no|has|is|ask|without|show|skip|prompt|require|allow) \w+"
     r"|(?:page|next|continuation|cancellation|pad|eos|bos|unk|sep|cls|mask|start|end|stop|max|num) tokens?"
     r"|(?:public|pub|cache|primary|foreign|sort|partition|idempotency|object|host|gpg|ssh|row|item) key)$"
 )
-_SAME_THING = re.compile(
+_SAME_THING = regex(
     r"(?: (?:value|string|str|text|plain|raw|confirm|confirmation|new|old|b|v|base|backup|primary|secondary"
     r"|prod|production|stage|staging|dev|test|qa|live|local|admin|root))+$"
 )
-_ABOUT_IT = re.compile(
+_ABOUT_IT = regex(
     r"\b(?:files?|path|dir|names?|ids?|arn|ref|url|uri|endpoint|host|port|type|kind|len|length|size|count|min"
     r"|max|age|days|ttl|timeout|expiry|expires|expiration|at|field|label|prompt|policy|regex|pattern|re|format"
     r"|env|var|header|prefix|stdin|fd|command|cmd|method|mode|version|algorithm|hashers?|username|limit"

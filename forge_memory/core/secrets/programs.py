@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from dream.model import MASK
+from dream.patterns import regex
 from forge_memory.core.secrets.prose import is_filler
 from forge_memory.core.secrets.values import is_random, is_stand_in
 
@@ -72,10 +73,10 @@ _BY_PROGRAM = {
     for program in {*(name for each in _OPTIONS for name in each.programs.split()), *_PLACES, *_WITH_USER}
 }
 PROGRAMS = frozenset(_BY_PROGRAM)
-_FLAG = re.compile(r"--?[a-zA-Z-]+")
-_PORTS = re.compile(r"(?:[\d.]+:?|\$\{?\w+\}?)(?::\d+)+(?:/tcp|/udp)?")
+_FLAG = regex(r"--?[a-zA-Z-]+")
+_PORTS = regex(r"(?:[\d.]+:?|\$\{?\w+\}?)(?::\d+)+(?:/tcp|/udp)?")
 # In `find /var/lib/mysql -print`, a program's name is only that of a folder.
-_OF_FIND = re.compile(r"-p(?:rint[0f]?|erm|ath|rune)")
+_OF_FIND = regex(r"-p(?:rint[0f]?|erm|ath|rune)")
 _MOST_PLACES = 8
 
 

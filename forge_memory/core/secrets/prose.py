@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from dream.patterns import regex
 from forge_memory.core.secrets.names import Holds, held_by, is_secret
 from forge_memory.core.secrets.values import Span, is_random, is_stand_in, is_wordlike, looks_secret
 
-_VERB = re.compile(
+_VERB = regex(
     r"(?:(?:for|of|on|to|at|in|from|that|I|we|you)\b(?: [^\s=]{1,99}+){1,9}? )??"
     r"(?:(?:is|['’]s|was|are|should be|will be|(?:has|have) been|becomes|remains)"
     r"(?: (?:now|still|just|actually|currently|always))?(?: (?:(?:re)?set|changed|updated|rotated) to)?"
@@ -15,13 +16,11 @@ _VERB = re.compile(
     r"|(?:for|of)(?: [^\s=]{1,99}?){1,4}?(?::| =) ++(?=\S)",
     re.IGNORECASE,
 )
-_WORD = re.compile(r"""(?:[^\s"'`”\\]|\\(?!\\{0,16}+[\snrt"']).){1,300}+""")
-_CLAUSE_END = re.compile(
-    r"""[.,;!)]*(?:[ \t]*(?:[\r\n"”`]|\\n|\Z)|(?<=[.,;!)]) | (?:and|but|so|now|if|for)\b)"""
-)
-_PHRASE = re.compile(r"[a-z]{2,12}(?: [a-z]{2,12}){2,7}\b")
+_WORD = regex(r"""(?:[^\s"'`”\\]|\\(?!\\{0,16}+[\snrt"']).){1,300}+""")
+_CLAUSE_END = regex(r"""[.,;!)]*(?:[ \t]*(?:[\r\n"”`]|\\n|\Z)|(?<=[.,;!)]) | (?:and|but|so|now|if|for)\b)""")
+_PHRASE = regex(r"[a-z]{2,12}(?: [a-z]{2,12}){2,7}\b")
 # What people say of a password, or of where it is.
-_STATE = re.compile(
+_STATE = regex(
     r"[a-z-]+(?:ed|ing|ly|able|ible|ive|less|ory)|(?:in)?(?:correct|valid|secure)|wrong|right|empty|blank|weak"
     r"|strong|short|long|different|unknown|(?:re|un)?set|gone|lost|stolen|forgotten|broken|hidden|fine|good|bad"
     r"|ok|okay|safe|secret|private|public|here|there|below|above|ready|stale|temporary|unique|simple|complex"
@@ -29,17 +28,17 @@ _STATE = re.compile(
     r"|enough|due|error|failure|success|plaintext|default|null|none|true|false|optional|common|similar|numeric",
     re.IGNORECASE,
 )
-_FILLER = re.compile(
+_FILLER = regex(
     r"a|an|the|and|or|but|not|no|too|very|in|on|at|to|of|for|from|with|by|as|is|are|was|be|it|this|that|what"
     r"|when|if|my|your|our|their|its|also|still|never|only|flag|option|argument|instead|can|will|must|then"
 )
-_BEFORE_ITS_NAME = re.compile(
+_BEFORE_ITS_NAME = regex(
     r"""["'`]? (?:is|was|as) (?:my|our|the|your|his|her|their) (?:\w{1,20} ){0,2}?"""
     r"(?:pass(?:word|phrase|code)|token|(?:api|access|secret) key)\b"
     r"(?! \w+ (?:for|of)\b| (?:manager|hasher|provider)\b)",
     re.IGNORECASE,
 )
-_SQL = re.compile(r"(?i)\b(?:user|role|with|login|encrypted|set|options|by)\b")
+_SQL = regex(r"(?i)\b(?:user|role|with|login|encrypted|set|options|by)\b")
 
 
 def names_a_key(two_words: str) -> bool:

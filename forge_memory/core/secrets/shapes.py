@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from dream.patterns import regex
 from forge_memory.core.secrets.values import Span, is_random, is_stand_in, is_wordlike, looks_secret
 
 PREFIXES = Path(__file__).with_name("token_prefixes.txt")
@@ -13,10 +14,10 @@ SHORTEST_TOKEN = 19
 _TOKEN_CHARACTERS = b"abcdefghijklmnopqrstuvwxyz0123456789_.~-"
 _ONLY_TOKENS = bytes(ord("a") if byte in _TOKEN_CHARACTERS else 32 for byte in range(256))
 _LONG_WORD = re.compile(b"a{%d}a*" % SHORTEST_TOKEN)
-_TOKEN = re.compile(r"[\w~+=-]++(?:\.[\w~+=-]++)*+", re.ASCII)
-_BASE64_TOKEN = re.compile(r"[\w+/=-]++", re.ASCII)
+_TOKEN = regex(r"[\w~+=-]++(?:\.[\w~+=-]++)*+", re.ASCII)
+_BASE64_TOKEN = regex(r"[\w+/=-]++", re.ASCII)
 # Tokens that the rule set lacks, and looser forms of those that must never be missed.
-_OWN_TOKENS = re.compile(
+_OWN_TOKENS = regex(
     r"(?:AKIA|ASIA)[0-9A-Z]{16}|(?:gh[pousr]|github_pat)_\w{20,}|xox[a-z]-[\w-]{10,}|AIza[\w-]{35}"
     r"|[sr]k_(?:live|test)_\w{16,}|eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*|fm_[0-9a-f]{64}"
     r"|sk-(?=[\w-]{0,40}?(?:\d|[A-Z]))[\w-]{20,}|SG\.[\w-]{22}\.[\w-]{43}|AGE-SECRET-KEY-1[0-9A-Z]{58}"

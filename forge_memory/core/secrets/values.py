@@ -3,9 +3,11 @@
 import re
 from itertools import pairwise
 
+from dream.patterns import regex
+
 Span = tuple[int, int]
 
-_STAND_IN = re.compile(
+_STAND_IN = regex(
     r"""(?:["\\$]*|[\w.-]{1,40}:)\$(?:[{(].*|[\d@*]
                   | (?:[A-Z_][A-Z0-9_]*+|[a-z]*+_\w*+|[a-z]++(?:[A-Z][a-z]{2,}+)*+\d?)(?:["/.:$\\\[-].*)?)?
       | \{\{.* | \#?\{[\w.\[\]'"()!:]*\}? | \{["'].* | %(?:\(\w*\)?)?[srd]? | %\w+% | <[\w .-]*>?
@@ -19,22 +21,22 @@ _STAND_IN = re.compile(
       | (?:[a-z]{2,9}://|arn:|env:|file:).*""",
     re.VERBOSE | re.DOTALL,
 )
-_PATH = re.compile(r"(?:~|\.{1,2}|[A-Z]:)?[/\\][\w./\\*${}-]*|[\w./-]+\.(?:pem|key|txt|json|ya?ml|so|py)")
-_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_WORDS = re.compile(r"[A-Za-z_][A-Za-z_.-]*")
-_UNSPEAKABLE = re.compile(r"[b-df-hj-np-tv-xz]{7}|[a-z]{22}|[B-DF-HJ-NP-TV-XZ]{9}")
-_ODD_PART = re.compile(
+_PATH = regex(r"(?:~|\.{1,2}|[A-Z]:)?[/\\][\w./\\*${}-]*|[\w./-]+\.(?:pem|key|txt|json|ya?ml|so|py)")
+_PARTS = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_WORDS = regex(r"[A-Za-z_][A-Za-z_.-]*")
+_UNSPEAKABLE = regex(r"[b-df-hj-np-tv-xz]{7}|[a-z]{22}|[B-DF-HJ-NP-TV-XZ]{9}")
+_ODD_PART = regex(
     r"(?!(?i:id|is|to|of|in|on|by|db|as|at|or|up|no|py|my|if|io|os|re|do)$)[A-Za-z]{1,2}|[A-Z]{6,}"
     r"|(?!(?i:str|pwd|https?|xml|html|cfg|src|msg|csrf|jwt)$)[^aeiouyAEIOUY\d]*[b-df-hj-np-tv-xz]"
     r"|.*(?:[b-df-hj-np-tv-xz]{5}|[qQ][^ul]|[jJvV][^aeiouy]).*"
 )
-_RUN = re.compile(r"[A-Za-z0-9]{8,}")
-_TECHNICAL = re.compile(
+_RUN = regex(r"[A-Za-z0-9]{8,}")
+_TECHNICAL = regex(
     r"(?i:sha|md|base|utf|aes|rsa|pbkdf|argon|oauth|x|v|ed|[hre]s|python|int|uint|float)-?\d[\d.]*(?:[_-]?[a-z]+)?"
     r"|[\d.,:/-]+(?:[A-Za-z]{0,2}|-[a-z]+|T[\d:.+Z-]+)"
 )
-_CHOSEN = re.compile(r"\d|[!@#$%^&*+]\w|\w[@#$%^&+]")
-_OF_CODE = re.compile(r"^#[a-z]+$|\\[sSdwb(]|\.[*+]|\[\[?[:^]|\$[{(]|^[\w.]+[(\[]")
+_CHOSEN = regex(r"\d|[!@#$%^&*+]\w|\w[@#$%^&+]")
+_OF_CODE = regex(r"^#[a-z]+$|\\[sSdwb(]|\.[*+]|\[\[?[:^]|\$[{(]|^[\w.]+[(\[]")
 
 
 def is_stand_in(value: str) -> bool:

@@ -1,5 +1,7 @@
 """What all requests have in common."""
 
+import importlib
+import pkgutil
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
@@ -53,6 +55,13 @@ class Request(Value, Generic[Answer]):
     @classmethod
     def answer_type(cls) -> Any:
         return cls.perform.__annotations__["return"]
+
+
+def register_all() -> None:
+    """A client imports a module of requests only to make one of them. A server needs them all."""
+    package = importlib.import_module(__package__)
+    for module in pkgutil.iter_modules(package.__path__):
+        importlib.import_module(f"{__package__}.{module.name}")
 
 
 @dataclass(frozen=True)

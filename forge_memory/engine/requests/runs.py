@@ -10,7 +10,6 @@ from forge_memory.core.errors import ConflictError, InvalidInputError, NotFoundE
 from forge_memory.core.names import first_verdict_id, reflection_id
 from forge_memory.core.records import AttemptRecord, LiftReport, Packet
 from forge_memory.core.values import Kind, Value, argument, fields_of, nested
-from forge_memory.engine import lift
 from forge_memory.engine.attempts import record_of
 from forge_memory.engine.requests.base import Answer, Created, Needs, Request
 from forge_memory.postgres import episodes, history, retries
@@ -300,4 +299,6 @@ class Report(Request[LiftReport]):
     run: str | None = argument(kinds.OPTIONAL_NAME, None)
 
     def perform(self, skill: Skill) -> LiftReport:
+        from forge_memory.engine import lift
+
         return lift.report(skill, self.run, self.reader)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from forge_memory.core.vectors import np
 
 MAX_CHARACTERS = 4000
 _MAX_TOKENS = 256

@@ -7,12 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from forge_memory.core import inputs
 from forge_memory.core.errors import InvalidInputError, UnavailableError
 from forge_memory.core.settings import Embedder, Endpoint, Settings
-from forge_memory.core.vectors import DIMENSIONS, Vectors, unit
+from forge_memory.core.vectors import DIMENSIONS, Vectors, np, unit
 from forge_memory.stack.models.bert import MAX_CHARACTERS, Bert
 from forge_memory.stack.models.endpoints import EndpointError, RefusedError, post
 
