@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from forge_memory.client.runs import Attempt, Item, Run
     from forge_memory.core.explanations import Explanation
     from forge_memory.core.fact_records import Fact, FactContext, FactExplanation
+    from forge_memory.core.listings.answers import Answer
     from forge_memory.core.listings.comparisons import Comparison
     from forge_memory.core.listings.failures import FailureListing
     from forge_memory.core.listings.lessons import LessonListing
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AccessError",
+    "Answer",
     "AsyncMemory",
     "Attempt",
     "AttemptRecord",
@@ -103,6 +105,7 @@ _LAZY = {
     "client.runs": "Attempt Item Run",
     "core.explanations": "Explanation",
     "core.fact_records": "Fact FactContext FactExplanation",
+    "core.listings.answers": "Answer",
     "core.listings.comparisons": "Comparison",
     "core.listings.failures": "FailureListing",
     "core.listings.lessons": "LessonListing",

@@ -1,4 +1,4 @@
-"""lessons, runs, failures and compare."""
+"""lessons, runs, failures, compare and ask."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -88,3 +88,14 @@ def compare(names: tuple[str, ...], skill: str | None, as_json: bool, **options:
         raise click.UsageError("Name two runs at most.")
     before, after = (None, None, *names)[-2:]
     show(open_memory(skill).compare(before, after, **options), as_json)
+
+
+@click.command()
+@click.argument("question", nargs=-1, required=True)
+@skill_option
+@click.option("--timezone", metavar="NAME", help="For words such as yesterday. By default, this machine's.")
+@click.option("--llm/--no-llm", default=True, help="Whether a configured LLM chooses the calls.")
+@json_option
+def ask(question: tuple[str, ...], skill: str | None, as_json: bool, **options: Any) -> None:
+    """Answer a question in words, such as "why did last night's run do worse?"."""
+    show(open_memory(skill).ask(" ".join(question), **options), as_json)

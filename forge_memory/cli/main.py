@@ -67,6 +67,7 @@ for command in (
     listings.runs,
     listings.failures,
     listings.compare,
+    listings.ask,
     dreams.dream,
     dreams.dreams,
     importing.import_,

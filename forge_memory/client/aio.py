@@ -191,6 +191,7 @@ class AsyncMemory(Handle[BaseMemory]):
     runs = threaded(Memory.runs)
     failures = threaded(Memory.failures)
     compare = threaded(Memory.compare)
+    ask = threaded(Memory.ask)
     forget = threaded(Memory.forget)
     publish = threaded(Memory.publish)
     withdraw = threaded(Memory.withdraw)

@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING
 
 from forge_memory.client.backends.base import Backend, call
 from forge_memory.core.deferred import Deferred
+from forge_memory.core.listings.answers import Answer
 from forge_memory.core.listings.comparisons import Comparison
 from forge_memory.core.listings.failures import FailureListing
 from forge_memory.core.listings.lessons import LessonListing
 from forge_memory.core.listings.runs import RunListing
 
 if TYPE_CHECKING:
-    from forge_memory.engine.requests import listings
+    from forge_memory.engine.requests import analyst, listings
 else:
+    analyst = Deferred("forge_memory.engine.requests.analyst")
     listings = Deferred("forge_memory.engine.requests.listings")
 
 
@@ -130,3 +132,40 @@ class Listings:
         """
         given = {"before": before, "after": after, "change": change, "offset": offset, "limit": limit}
         return call(self._backend, listings.Compare, given)
+
+    def ask(
+        self,
+        question: str,
+        *,
+        timezone: str | None = None,
+        at: datetime | str | None = None,
+        llm: bool = True,
+    ) -> Answer:
+        """Answer a question in words, from the listings, `why`, `report` and `search`.
+
+        If an LLM is configured, it chooses up to four of those calls. Otherwise the nearest one answers.
+
+        Args:
+            question: In English, unless there is an LLM.
+            timezone: Such as `Europe/Oslo`, for words such as "yesterday". By default, this machine's.
+            at: When it is asked. By default, now.
+            llm: False leaves a configured LLM out of it.
+
+        Returns:
+            The answer, with how the question was understood and the rows that it rests on.
+
+        Raises:
+            InvalidInputError: The question is empty or too long, or there is no such time zone.
+        """
+        given = {"question": question, "timezone": timezone or _local_zone(), "at": at, "llm": llm}
+        return call(self._backend, analyst.Ask, given)
+
+
+def _local_zone() -> str:
+    """By name, as the server that answers may be in another. An answer says which zone it went by."""
+    from tzlocal import get_localzone_name
+
+    try:
+        return get_localzone_name() or "UTC"
+    except (LookupError, ValueError):
+        return "UTC"

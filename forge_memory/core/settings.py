@@ -51,7 +51,7 @@ class Settings:
     embedder: Endpoint | Embedder | None = None
     """With none, a small model runs in this process."""
     llm: Endpoint | None = None
-    """Rewords lessons, and reads transcripts for capture."""
+    """Rewords lessons, reads transcripts for capture, and chooses the calls that answer a question."""
     fallback_llms: tuple[Endpoint, ...] = ()
     """Those that capture tries, in order, where `llm` fails."""
     rerank: bool = False

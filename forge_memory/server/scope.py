@@ -14,7 +14,7 @@ from forge_memory.core import inputs
 from forge_memory.core.errors import AccessError
 from forge_memory.core.explanations import SUBJECTS, Explanation
 from forge_memory.engine.explain import current_lesson, unknown_id
-from forge_memory.engine.requests import facts, lessons, runs
+from forge_memory.engine.requests import analyst, facts, lessons, runs
 from forge_memory.engine.requests.base import Answer, Request, register_all
 from forge_memory.postgres import packets
 from forge_memory.postgres.connections import Connection
@@ -43,6 +43,8 @@ class ScopedBackend:
         request = _signed(request, principal)
         if isinstance(request, lessons.SearchPublications):
             request = cast(Request[Answer], self._within_reach(request))
+        if isinstance(request, analyst.Ask):
+            request = cast(Request[Answer], replace(request, through=self.execute))
         if principal.user is None:
             answer = self._inner.execute(request)
         else:

@@ -45,7 +45,7 @@ def explain_subject(skill: Skill, id: str, reader: str | None) -> Explanation | 
             return _BY_KIND[meant[0].kind](connection, meant[0].id, namesakes)
         if attempt := ids.attempt_of(connection, id):
             return _attempt(connection, attempt, [])
-        if found := _failure(connection, id) or (None if reader else _operation(connection, id)):
+        if found := _failure(connection, id) or (_operation(connection, id) if reader is None else None):
             return found
     for owner in dict.fromkeys([reader or "", ""]):
         with suppress(NotFoundError):
@@ -149,7 +149,9 @@ def _dream(connection: Connection, id: str, reader: str | None) -> Explanation:
             lesson=entry.lesson_id,
             what=entry.what,
             # A reason may name the environment of another user's task.
-            why=(entry.successor_reason or "") if reader and entry.what == "superseded" else entry.why,
+            why=(entry.successor_reason or "")
+            if reader is not None and entry.what == "superseded"
+            else entry.why,
             text=entry.text,
         )
         for entry in lessons.journal_of_dream(connection, id)

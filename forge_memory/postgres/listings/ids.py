@@ -77,3 +77,25 @@ def why_empty(connection: Connection, packet: str) -> Any:
     query = """SELECT served->>'why_empty' AS reason, item_key IS NOT NULL OR query <> '' AS was_asked
                FROM packets WHERE id = %s"""
     return one(connection, query, [packet])
+
+
+def last_empty_packet(connection: Connection, runs: list[str] | None, item: str | None) -> str | None:
+    found = column(
+        connection,
+        """SELECT id FROM packets
+           WHERE text = '' AND served <> '{}' AND (%(runs)s::text[] IS NULL OR run_id = ANY(%(runs)s))
+             AND (%(item)s::text IS NULL OR item_key IN (SELECT key FROM items WHERE id = %(item)s))
+           ORDER BY seq DESC LIMIT 1""",
+        {"runs": runs, "item": item},
+    )
+    return next(iter(found), None)
+
+
+def items_holding(connection: Connection, words: list[str]) -> list[Any]:
+    """The two items whose ids and titles hold the most of these words."""
+    return connection.execute(
+        """SELECT id, count(DISTINCT word) AS held FROM items, unnest(%s::text[]) word
+           WHERE strpos(' ' || translate(lower(id || ' ' || title), '-_/.', '    '), ' ' || word) > 0
+           GROUP BY id ORDER BY held DESC, id LIMIT 2""",
+        [words],
+    ).fetchall()

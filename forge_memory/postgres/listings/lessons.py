@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, LiteralString
 
-from forge_memory.postgres.connections import Connection, one
+from forge_memory.postgres.connections import Connection, column, one
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +71,19 @@ def page(
         _values(wanted, keeps_notes) | {"offset": offset, "limit": limit},
         prepare=False,
     ).fetchall()
+
+
+def words_held(connection: Connection, words: list[str]) -> list[str]:
+    """Those that begin a word of some live lesson's text or steps, the rarest first."""
+    return column(
+        connection,
+        """SELECT word FROM lessons l JOIN journal j USING (position), unnest(%s::text[]) word
+           WHERE l.state = 'live'
+             AND strpos(translate(lower(concat_ws(' ', '', l.text, array_to_string(j.procedure, ' '))),
+                                  '-_/.`“', '      '), ' ' || word) > 0
+           GROUP BY word ORDER BY count(*), word""",
+        [words],
+    )
 
 
 def pending_attempts(connection: Connection) -> int:
