@@ -9,6 +9,9 @@ from forge_memory.core import inputs, kinds, masking, names
 from forge_memory.core.reading import json_layouts, tables
 from forge_memory.core.reading.lines import LONGEST_RECORD, LONGEST_SKIPPED
 from forge_memory.core.reading.unpacking import EXPANSION_CHECKED_FROM, MOST_EXPANSION
+from forge_memory.engine.analyst.model import MOST_CALLS
+from forge_memory.engine.listings import failures
+from forge_memory.engine.requests import analyst, listings
 from forge_memory.facts import intake
 from forge_memory.hooks import entry, sessions, worker
 from forge_memory.importers import importing
@@ -28,6 +31,11 @@ LIMITS = {
     "A category": inputs.LONGEST_ID,
     "A title, a fact's value, a value in an environment": inputs.LONGEST_TITLE,
     "A query, an error": kinds.LONGEST_QUERY,
+    "A question": analyst.LONGEST_QUESTION,
+    "Calls that an LLM makes for a question": MOST_CALLS,
+    "A page of a listing": listings.LARGEST_PAGE,
+    "Errors that `failures` ranks": failures.MOST_RANKED,
+    "Attempts that `failures` reads before their dream": failures.MOST_PENDING,
     "One action's output": inputs.LONGEST_STEP_OUTPUT,
     "Output, a description, a reflection, a fact, a lesson": inputs.LONGEST_TEXT,
     "A command, or a text in a tool's arguments": inputs.LONGEST_ACTION,

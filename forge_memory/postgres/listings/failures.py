@@ -11,6 +11,7 @@ from typing import Any, LiteralString, NamedTuple
 from dream.model import digest
 from dream.rows import OUTSIDE
 from forge_memory.postgres.connections import Connection, one
+from forge_memory.postgres.listings.counting import count_over
 from forge_memory.postgres.listings.runs import LATEST_VERDICT
 
 PERIODS = 8
@@ -194,4 +195,4 @@ def _rows(connection: Connection, query: Any, scope: Scope, **more: object) -> l
         "attempts": [each.attempt for each in scope.met],
     }
     constants = {"outside": OUTSIDE, "silent": NO_MESSAGE, "fresh": list(scope.fresh)}
-    return connection.execute(query, vars(scope) | met | constants | more, prepare=False).fetchall()
+    return count_over(connection, query, vars(scope) | met | constants | more)

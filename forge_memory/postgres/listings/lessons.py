@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, LiteralString
 
 from forge_memory.postgres.connections import Connection, column, one
+from forge_memory.postgres.listings.counting import count_over
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +28,7 @@ _MATCHING: LiteralString = """
           FROM journal GROUP BY 1) history USING (id),
     LATERAL (SELECT coalesce(CASE WHEN l.state <> 'live' THEN ended_at END, learned_at) AS at) dated
     WHERE l.state IN ('live', 'superseded', 'retired', 'held') AND (l.kind <> 'note' OR %(keeps_notes)s)
-      AND dated.at >= coalesce(%(since)s, dated.at)
+      AND dated.at >= coalesce(%(since)s, '-infinity'::timestamptz)
       AND dated.at < coalesce(%(until)s, 'infinity'::timestamptz)
       AND (%(run)s::text IS NULL OR (l.id, learned_at) IN (
           SELECT lesson_id, a.at FROM sources JOIN attempts a ON a.id = attempt_id WHERE run_id = %(run)s))
@@ -54,23 +55,24 @@ _ORDERS: dict[str, LiteralString] = {
 
 def counts(connection: Connection, wanted: Filter, keeps_notes: bool) -> list[Any]:
     query = f"SELECT kind, state, count(*) AS lessons FROM ({_MATCHING}) matching GROUP BY 1, 2 ORDER BY 1, 2"
-    return connection.execute(query, _values(wanted, keeps_notes), prepare=False).fetchall()
+    return count_over(connection, query, _values(wanted, keeps_notes))
 
 
 def page(
     connection: Connection, wanted: Filter, keeps_notes: bool, order: str, offset: int, limit: int
 ) -> list[Any]:
-    return connection.execute(
+    return count_over(
+        connection,
         f"""SELECT shown.*, l.tasks, l.body::text FROM (
                 SELECT *, row_number() OVER (ORDER BY {_ORDERS[order]}) AS place FROM (
                     SELECT matching.*, coalesce(passes, 0) AS passes, coalesce(failures, 0) AS failures
                     FROM ({_MATCHING}) matching LEFT JOIN ({_RECORD}) record USING (id)
-                    WHERE kind = coalesce(%(kind)s, kind) AND state = coalesce(%(state)s, state)) scored
+                    WHERE (%(kind)s::text IS NULL OR kind = %(kind)s)
+                      AND (%(state)s::text IS NULL OR state = %(state)s)) scored
                 ORDER BY place OFFSET %(offset)s LIMIT %(limit)s) shown
             JOIN lessons l USING (id) ORDER BY place""",
         _values(wanted, keeps_notes) | {"offset": offset, "limit": limit},
-        prepare=False,
-    ).fetchall()
+    )
 
 
 def words_held(connection: Connection, words: list[str]) -> list[str]:

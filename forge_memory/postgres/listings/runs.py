@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, LiteralString
 
 from forge_memory.postgres.connections import Connection
+from forge_memory.postgres.listings.counting import count_over
 
 LATEST_VERDICT: LiteralString = """
     LEFT JOIN LATERAL (
@@ -50,7 +51,8 @@ def page(
     limit: int,
 ) -> tuple[list[Any], int]:
     """Those that were under way at some time in the span, newest first, and how many there are."""
-    rows = connection.execute(
+    rows = count_over(
+        connection,
         f"""WITH matching AS (
                 SELECT * FROM ({_RUNS}) run
                 WHERE last_at >= coalesce(%(since)s, last_at)
@@ -60,8 +62,7 @@ def page(
                 SELECT * FROM matching ORDER BY started_at DESC, id DESC OFFSET %(offset)s LIMIT %(limit)s
             ) shown ON true ORDER BY started_at DESC, id DESC""",
         {"since": since, "until": until, "ids": ids and list(ids), "offset": offset, "limit": limit},
-        prepare=False,
-    ).fetchall()
+    )
     return [row for row in rows if row.id is not None], rows[0].total
 
 
@@ -72,7 +73,8 @@ def exists(connection: Connection, id: str) -> bool:
 def scores(connection: Connection, runs: Sequence[Any]) -> dict[str, Any]:
     """By id, for rows of `page`, with the tasks won and lost against each one's previous run."""
     ids, previous = [run.id for run in runs], [run.previous for run in runs]
-    rows = connection.execute(
+    rows = count_over(
+        connection,
         f"""WITH outcome AS ({_OUTCOMES.format(more="")}),
             mine AS MATERIALIZED (
                 SELECT outcome.*, previous FROM outcome
@@ -83,7 +85,6 @@ def scores(connection: Connection, runs: Sequence[Any]) -> dict[str, Any]:
             LEFT JOIN outcome old ON old.run_id = o.previous AND old.item_key = o.item_key
             GROUP BY 1""",
         {"scored": ids, "previous": previous, "runs": [*{*ids, *filter(None, previous)}]},
-        prepare=False,
     )
     return {row.id: row for row in rows}
 
@@ -92,18 +93,19 @@ def scores_by_arm(connection: Connection, run: str | None) -> list[Any]:
     """Of the tasks with a verdict that a holdout served, and of those that it withheld."""
     query = "SELECT id FROM runs WHERE holdout > 0 AND holdout < 1 AND id = coalesce(%s, id)"
     ids = [row.id for row in connection.execute(query, [run])]
-    return connection.execute(
+    return count_over(
+        connection,
         f"""SELECT withheld, {_SCORE}
             FROM ({_OUTCOMES.format(more="")}) o JOIN ({_SERVED}) served USING (run_id, item_key)
             WHERE holdout > 0 AND o.passed IS NOT NULL GROUP BY 1 ORDER BY 1""",
         {"scored": ids, "runs": ids},
-        prepare=False,
-    ).fetchall()
+    )
 
 
 def compared(connection: Connection, before: str, after: str, offset: int, limit: int) -> list[Any]:
     """A page of the tasks of each change. Each change's first task comes in any case, for its `total`."""
-    return connection.execute(
+    return count_over(
+        connection,
         f"""WITH outcome AS ({_OUTCOMES.format(more=_DECIDING)}),
             pair AS (
                 SELECT item_key, coalesce(new.seq, old.seq) AS seq, old.deciding AS before,
@@ -121,8 +123,7 @@ def compared(connection: Connection, before: str, after: str, offset: int, limit
             WHERE place BETWEEN 1 AND %(limit)s OR place = 1 - %(offset)s ORDER BY place""",
         {"runs": [before, after], "scored": [], "before": before, "after": after}
         | {"offset": offset, "limit": limit},
-        prepare=False,
-    ).fetchall()
+    )
 
 
 def circumstances(connection: Connection, attempts: Collection[str]) -> dict[str, Any]:
