@@ -48,7 +48,8 @@ def dream(memory):
 def derived(memory):
     """Everything that a dream concludes, derived from the attempts with nothing left of earlier dreams."""
     tables = ("lessons", "sources", "trials", "ticks", "steps", "accesses")
-    run_sql(memory, f"DELETE FROM {'; DELETE FROM '.join((*tables, 'lesson_keys', 'lesson_vectors'))}")
+    for table in (*tables, "synopses", "lesson_keys", "lesson_vectors"):
+        run_sql(memory, f"DELETE FROM {table}")
     run_sql(memory, "UPDATE skill SET dream_version = NULL")
     dream(memory)
     rows = {name: f"SELECT (to_jsonb(t) - 'position')::text FROM {name} t ORDER BY 1" for name in tables}

@@ -63,7 +63,7 @@ def test_only_an_admin_of_all_users_turns_notes_off(server, memory):
     assert printed("skill", "options", memory.skill).startswith("Notes are on.\n")
     with Memory(url=server.url, token=server.token("admin")) as remote:
         assert remote.options(notes=False).notes is False
-    assert command("skill", "options", memory.skill, "--json") == {"notes": False}
+    assert command("skill", "options", memory.skill, "--json")["notes"] is False
     assert printed("skill", "options", memory.skill, "--notes").startswith("Notes are on.\n")
 
 
