@@ -6,18 +6,21 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from dream.text.words import STOP_WORDS
+from dream.text.words import STOP_WORDS, vocabulary
 from forge_memory.core.spans_of_time import NUMBER, NUMBERS, Span, number_in, spans_in
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.listings import ids, runs
 
 _RECENT_RUNS = 500
+_ASKING_WORDS = vocabulary("run task last latest first new report test today memory night")
 _TOKEN = re.compile(r"""[^\s"'`‘’“”,;?!()]*[^\s"'`‘’“”,;?!().:]""")
 _OUR_ID = re.compile(r"(?:[A-Z]|ERR)-(?:\d[\w-]*|[0-9a-f]{6,})")
 _RUN = r"(?:nightly )?(?:run|session|job|batch|execution|nightly)"
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _LAST_FEW = re.compile(rf"\b(?:the )?(?:last|latest|past|most recent) {NUMBER} {_RUN}e?s\b", re.I)
+_FEW_LAST = re.compile(rf"\b(?:the )?{NUMBER} (?:last|latest|newest|most recent) {_RUN}e?s\b", re.I)
 _NEWEST = re.compile(rf"\b(?:the |our |my )?(?:last|latest|newest|current|most recent) {_RUN}\b", re.I)
+_OTHER_RUN = re.compile(rf"(\b{_RUN}\b.*\b(?:{'|'.join(_ORDINALS)}|last|latest|newest)) one\b", re.I)
 _PREVIOUS = re.compile(
     rf"\b(?:the )?(?:(?:previous|prior|preceding) (?:{_RUN}|night|one)"
     rf"|(?:{_RUN}|night|one) before(?: (?:it|that)\b)?(?! last))\b",
@@ -91,21 +94,6 @@ def _take_ids(connection: Connection, found: Mentions, recent: Sequence[Any]) ->
     found.text = _TOKEN.sub(replaced, found.text)
 
 
-_ASKING_WORDS = (
-    "run",
-    "task",
-    "last",
-    "latest",
-    "first",
-    "new",
-    "report",
-    "test",
-    "today",
-    "memory",
-    "night",
-)
-
-
 def _begun_by(token: str, recent: Sequence[Any]) -> Iterator[str]:
     if re.fullmatch(r"(?=.*\d)(?=.*[a-f])[0-9a-f-]{7,}", token):
         yield from (run.id for run in recent if run.id.removeprefix("run-").startswith(token))
@@ -121,7 +109,9 @@ def _take_described_runs(found: Mentions, known: Sequence[str], *, is_all: bool)
 
         found.text = pattern.sub(replaced, found.text)
 
-    take(_LAST_FEW, lambda match: known[-max(number_in(match), 1) :])
+    found.text = _OTHER_RUN.sub(r"\1 run", found.text)
+    for pattern in (_LAST_FEW, _FEW_LAST):
+        take(pattern, lambda match: known[-max(number_in(match), 1) :])
     take(_NUMBERED, lambda match: _numbered(match, known))
     take(_NEWEST, lambda _: known[-1:])
     if is_all:

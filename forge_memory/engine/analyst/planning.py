@@ -1,6 +1,7 @@
 """Turn an intent and what a question names into one call with its arguments."""
 
 import functools
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -31,6 +32,11 @@ _STATES = {
     "live": "live active",
 }
 _ORDERS = {"best_lessons": "passes", "worst_lessons": "failures"}
+_ORDER = re.compile(
+    r"\W*(?:(?:please|pls|can you|could you|go ahead and|now) )*(?:re-?run|retry|delete|remove|drop|erase"
+    r"|forget|retire|revert|undo|roll back|disable|turn off|kill|cancel|schedule|kick off|trigger|wipe) ",
+    re.IGNORECASE,
+)
 _HINT = 0.2
 _MOST_TOPIC_WORDS = 8
 _UP_TO_NOW = frozenset({"since", "now", "anymore", "longer"})
@@ -47,6 +53,8 @@ class Planner:
     def nearest(self, fits: Mapping[str, float]) -> str:
         """What a question names, and what the memory holds, speak for some intents and against others."""
         found, fits = self.found, dict(fits)
+        if _ORDER.match(found.text):
+            return "unrelated"  # A listing in reply could be taken to mean that it was done.
         topic, known, item = self.topic(), self.known_words(), self.item()
         is_particular = bool(item) or 2 * len(known) > len(topic)
         for intent, is_ruled_out in {
@@ -62,7 +70,7 @@ class Planner:
             and fits["search"] > fits["unrelated"],
             "why": item,
             "failures": is_particular and fits["failures"] > fits["unrelated"],
-            "compare": len(found.runs) + len(found.spans) == 2 or (found.runs and found.names_the_previous),
+            "compare": len(found.runs) == 2 or (found.runs and (found.spans or found.names_the_previous)),
             "lessons": self._named(_STATES) or self._kind() not in (None, "procedure"),
             "unrelated": topic and not (found or known or item) and fits["unrelated"] > _HINT,
         }.items():
@@ -116,13 +124,15 @@ class Planner:
         return lessons.words_held(self.connection, [_as_prefix(each) for each in self.topic()])
 
     def item(self, share: float = 0.5) -> str | None:
-        """The task that is named, or the only one that has this share of the topic in its id and title."""
+        """The task that is named, or the only one that has this share of the topic in its id and title.
+
+        Two words and half of the topic always do.
+        """
         if self.found.items or not (topic := self.topic()):
             return next(iter(self.found.items), None)
         best = ids.items_holding(self.connection, list(map(_as_prefix, topic)))
-        is_clear = (
-            best and best[0].held >= share * len(topic) and all(e.held < best[0].held for e in best[1:])
-        )
+        enough = min(share * len(topic), max(2, len(topic) / 2))
+        is_clear = best and best[0].held >= enough and all(each.held < best[0].held for each in best[1:])
         return best[0].id if is_clear else None
 
     def _named(self, choices: Mapping[str, str]) -> str | None:
