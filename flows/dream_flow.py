@@ -7,7 +7,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed
 
 from forge_memory.core.settings import Settings
-from forge_memory.engine import dreaming, rewording
+from forge_memory.engine import dreaming, retention, rewording
 from forge_memory.engine.opening import open_skill
 from forge_memory.facts import upkeep
 from forge_memory.postgres.context import Skill
@@ -58,6 +58,13 @@ def tend_facts(skill: str) -> int:
     return done.archived + done.erased
 
 
+@task(name="apply-retention", cache_policy=NO_CACHE, persist_result=False)
+def apply_retention(skill: str) -> None:
+    """Drop the packets' content and the outputs that are past the skill's times, if it has any."""
+    with errors_scrubbed():
+        retention.apply_retention(_opened(skill))
+
+
 @task(name="update-graph", cache_policy=NO_CACHE, persist_result=False)
 def update_graph(skill: str) -> bool:
     """Apply the journal to Neo4j. False, with a warning, if it cannot be reached."""
@@ -71,6 +78,7 @@ def dream_flow(skill: str) -> str:
     dream_id = consolidate(skill)
     reword(skill)
     tend_facts(skill)
+    apply_retention(skill)
     update_graph(skill)
     return dream_id
 

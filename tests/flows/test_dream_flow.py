@@ -65,7 +65,8 @@ def test_two_commands_at_once_run_the_steps_as_prefect_tasks(graph_memory, home,
             [f"dream-{graph_memory.skill}"],
         ).fetchall()
         assert "timedatectl" not in "".join(prefect.iterdump())
-    stages, after = [stage.name for stage in STAGES], ["reword", "tend-facts", "update-graph"]
+    stages = [stage.name for stage in STAGES]
+    after = ["reword", "tend-facts", "apply-retention", "update-graph"]
     # The second dream finds nothing to read.
     assert [(flow, name.rpartition("-")[0], task) for flow, name, task, _ in tasks] == [
         ("COMPLETED", name, "COMPLETED") for name in ("consolidate", *stages, *after, "consolidate", *after)

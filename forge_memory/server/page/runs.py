@@ -6,7 +6,7 @@ from typing import Any, Literal
 from forge_memory.core import inputs
 from forge_memory.core.errors import NotFoundError
 from forge_memory.engine.attempts import record_of
-from forge_memory.postgres import history, packets
+from forge_memory.postgres import history, packets, retention
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.page import runs
 from forge_memory.postgres.page.rows import Row
@@ -82,7 +82,11 @@ def _run(connection: Connection, id: str) -> Row:
 def _with_packets(connection: Connection, row: Any) -> Row:
     record = record_of(row)
     told = [
-        asdict(found[0]) | {"erased": packets.is_blanked(connection, id)}
+        asdict(found[0])
+        | {
+            "erased": packets.is_blanked(connection, id),
+            "dropped": bool(retention.dropped_packet(connection, id)),
+        }
         for id in record.packets
         if (found := packets.find(connection, id))
     ]

@@ -49,7 +49,7 @@ export function openAttempt(id) {
 }
 
 export function story(attempt) {
-  const telling = attempt.told.filter((packet) => packet.text || packet.erased);
+  const telling = attempt.told.filter((packet) => packet.text || packet.erased || packet.dropped);
   const packets = telling.length ? telling : attempt.told.slice(-1);
   return [
     packets.length === 0 && section("What it was told", h("p.quiet", "Not recorded: the attempt was imported, or made without a recall.")),
@@ -62,6 +62,7 @@ export function story(attempt) {
 function told(packet) {
   if (packet.erased) return h("p.quiet", "Its packet held something that has since been erased.");
   if (packet.withheld) return h("p.quiet", "Nothing: the item was in the run's holdout.");
+  if (packet.dropped) return h("p.quiet", "Retention has dropped its packet's content.");
   if (!packet.text) return h("p.quiet", "Nothing: no lesson applied.");
   return packetParts(packet);
 }
