@@ -58,6 +58,9 @@ def _from_postgres(
             aliases = set(doomed.lessons) - {subject["lesson"]}
             parts = {"lesson": aliases, "attempt": doomed.attempts, "reflection": doomed.reflections}
             erasure_list.add_parts(this.connection, receipt.id, parts)
+        elif "item" in subject:
+            # A forked session repeats these attempts under another item, and `learn` must leave them out.
+            erasure_list.add_parts(this.connection, receipt.id, {"attempt": attempts})
         listed = erasure_list.of_this_transaction(this.connection)
     erasure_files.note(skill.settings, skill.name, listed)
     skill.clear_caches()

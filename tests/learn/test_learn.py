@@ -100,8 +100,9 @@ def test_what_was_forgotten_stays_out(learn, logs, skill, monkeypatch):
         memory.forget(lesson=memory.run().item("t").recall().lessons[0].id)
     left = commands(skill)
     assert learn()["new"] == 0
-    monkeypatch.setattr(ledger, "_readers", lambda: "another release")
     write(logs / "fork.jsonl", [line | {"sessionId": "fork"} for line in claude_session("bee")])
+    assert learn()["new"] == 0
+    monkeypatch.setattr(ledger, "_readers", lambda: "another release")
     again = learn()
     assert (again["forgotten_attempts"], again["added"]) == (3, dict.fromkeys(again["added"], 0))
     assert commands(skill) == left

@@ -71,6 +71,7 @@ def test_the_six_tools(shared_server, operator, transport):
         assert "Failed here:\n- rm -r /var/empty" in recalled["text"]
         assert (await call(client, "why", id=recalled["packet"]))["kind"] == "packet"
         assert "journalctl" in (await call(client, "why", id=recalled["lessons"][0]))["text"]
+        assert "no lesson, packet or fact" in await refusal(client, "why", id=recorded["item"])
         assert (await call(client, "search", query="Free space on /var"))["lessons"][0]["id"] in recalled[
             "lessons"
         ]

@@ -23,6 +23,7 @@ from forge_memory.core.errors import (
     NotFoundError,
     UnavailableError,
 )
+from forge_memory.core.explanations import SUBJECTS
 from forge_memory.core.loose_arguments import (
     AS_LIST,
     AS_TEXT,
@@ -234,7 +235,9 @@ class _Tools:
         with self._memory(call) as memory:
             with contextlib.suppress(NotFoundError):
                 told = memory.why(id)
-                return results.Explained(id=told.id, kind=told.kind, state=told.state, text=str(told))
+                # A task's or a run's id can be guessed, and would show a model other users' work.
+                if told.kind not in SUBJECTS:
+                    return results.Explained(id=told.id, kind=told.kind, state=told.state, text=str(told))
             with contextlib.suppress(NotFoundError):
                 fact = memory.facts().why(id)
                 return results.Explained(id=fact.id, kind="fact", state=fact.state, text=str(fact))
