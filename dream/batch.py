@@ -107,6 +107,10 @@ class Batch:
         """The items whose rows the lesson was loaded with. None for all."""
         return None
 
+    def is_exact(self) -> bool:
+        """Whether the stages concluded what they would have from every row."""
+        return True
+
     def filed_under(self, keys: Collection[str], most: int | None = None) -> list[Lesson]:
         found = self._filed(keys, most) if keys else {}
         return self.load(id for ids in found.values() for id in ids)

@@ -1,12 +1,11 @@
 """A batch that loads widely shared lessons in part, and can tell afterwards whether that was enough."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from dream.archive import Archive
-from dream.batch import Batch, DreamScope, Stage
-from dream.decide import STAGES, Runner, run_stages
+from dream.batch import Batch, DreamScope
 from dream.filing import is_linkable
 from dream.model import Lesson, grouped
 from dream.stages.supersede import is_informative, slump_in
@@ -17,22 +16,11 @@ MOST_ITEMS = 300
 """A dream that reads more items than this would load much of each lesson anyway."""
 
 
-def decide_on_synopses(
-    archive: Archive,
-    scope: DreamScope,
-    stages: Sequence[Stage] = STAGES,
-    runner: Runner | None = None,
-    before_erasure: Iterable[Lesson] = (),
-) -> Batch:
-    """Run the stages on synopses. If that may not end as it would on all rows, run them again on those."""
+def batch_for(archive: Archive, scope: DreamScope, before_erasure: Iterable[Lesson] = ()) -> Batch:
+    """If it is not exact once the stages have run, they must run again on a plain batch."""
     if len({*scope.attempts.values(), *scope.items}) > MOST_ITEMS or len(scope.lessons) > MOST_ITEMS:
-        return run_stages(Batch(archive, scope), stages, runner)
-    batch = PartialBatch(archive, scope, before_erasure)
-    run_stages(batch, stages, runner)
-    if batch.is_exact():
-        return batch
-    # The runner has shown each stage already.
-    return run_stages(Batch(archive, scope), stages)
+        return Batch(archive, scope)
+    return PartialBatch(archive, scope, before_erasure)
 
 
 def parts_in(batch: Batch) -> Mapping[str, Part]:
@@ -96,7 +84,6 @@ class PartialBatch(Batch):
         return found
 
     def is_exact(self) -> bool:
-        """Whether the stages concluded what they would have from every row."""
         return all(self._is_exact(part, self.lessons[id]) for id, part in self.parts.items())
 
     def _is_exact(self, part: Part, now: Lesson) -> bool:

@@ -13,7 +13,7 @@ from dream.decide import Runner, changes_of, run_stages
 from dream.indexing import lesson_document, lesson_keys
 from dream.model import VERSION
 from dream.rows import attempt_keys
-from dream.synopses.batch import decide_on_synopses, parts_in
+from dream.synopses.batch import batch_for, parts_in
 from dream.synopses.renewing import synopses_after
 from forge_memory.core.records import Change, DreamReport
 from forge_memory.engine.old_shapes import check_within_pass
@@ -46,9 +46,10 @@ class DreamTransaction:
     ) -> Batch:
         """The same conclusions, from as few rows as they need."""
         archive, scope = PostgresArchive(self.connection), self._widened(scope)
-        if not scope:
-            return Batch(archive, scope)
-        return decide_on_synopses(archive, scope, self.skill.stages, runner, before_erasure)
+        batch = batch_for(archive, scope, before_erasure)
+        if not scope or run_stages(batch, self.skill.stages, runner).is_exact():
+            return batch
+        return run_stages(Batch(archive, scope), self.skill.stages)  # The runner has shown each stage.
 
     def _widened(self, scope: DreamScope) -> DreamScope:
         check_within_pass(self.skill, self.connection)  # An earlier release may still be running.

@@ -8,8 +8,9 @@ from datetime import timedelta
 import pytest
 
 from benchmarks.dreaming.sharing import KINDS, attempts_on
+from dream.decide import run_stages
 from dream.filing import filing_keys
-from dream.synopses.batch import decide_on_synopses, parts_in
+from dream.synopses.batch import batch_for, parts_in
 from dream.synopses.renewing import synopses_after
 from tests.dream.world import START, World, failed, item, ok
 
@@ -44,7 +45,8 @@ class InPart(World):
         return lessons
 
     def decide(self, scope):
-        return decide_on_synopses(self, scope)
+        batch = run_stages(batch_for(self, scope))
+        return batch if batch.is_exact() else super().decide(scope)
 
     def keep(self, batch, changes):
         changed, parts = {each.lesson.id for each in changes}, parts_in(batch)
