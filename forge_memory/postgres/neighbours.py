@@ -69,7 +69,7 @@ _VERSIONED = """
 """
 
 # These bounds are what keeps a recall's cost from growing with the history, or with the wait for a dream.
-_OWN_LATEST, _OWN_PENDING, _NEAR_PENDING, _ANY_PENDING = 16, 50, 10, 32
+_OWN_LATEST, _OWN_HERE, _OWN_PENDING, _NEAR_PENDING, _ANY_PENDING = 16, 32, 50, 10, 32
 _MOST_STORED_BYTES = 6 * 2**20
 _TO_READ = (
     _VERSIONED.format(
@@ -84,7 +84,7 @@ _TO_READ = (
     UNION ALL (SELECT id FROM attempts WHERE item_key = %(own)s ORDER BY at DESC LIMIT {_OWN_LATEST})
     UNION ALL (SELECT id FROM (SELECT id, environment, at FROM attempts WHERE item_key = %(own)s
                                ORDER BY at DESC LIMIT 100) latest
-               WHERE environment = %(here)s ORDER BY at DESC LIMIT {_OWN_LATEST})"""
+               WHERE environment = %(here)s ORDER BY at DESC LIMIT {_OWN_HERE})"""
     )
     + "ORDER BY item_key = %(own)s DESC, item_key = ANY(string_to_array(%(items)s, ' ')) DESC, seq DESC"
 )
