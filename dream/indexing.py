@@ -9,6 +9,8 @@ from dream.model import Item, Lesson, digest
 from dream.text.words import search_terms
 
 _MOST_TERMS = 48
+_LONGEST_DOCUMENT = 400
+_TELLING_TEXT = 60
 _key = memoized(20_000)(digest)
 
 
@@ -19,7 +21,14 @@ def item_document(item: Item) -> str:
 
 
 def lesson_document(text: str, procedure: Sequence[str]) -> str:
-    return "\n".join([text, *procedure])[:400]
+    """The start of a long script says little of what it is for, and is dear to embed."""
+    is_told_by_its_text = len(text) >= _TELLING_TEXT and sum(map(len, procedure)) > _LONGEST_DOCUMENT
+    return whole_document(text, () if is_told_by_its_text else procedure)
+
+
+def whole_document(text: str, procedure: Sequence[str]) -> str:
+    """Up to format 0007, every lesson's vector was made from this."""
+    return "\n".join([text, *procedure])[:_LONGEST_DOCUMENT]
 
 
 def term_keys(text: str, user: str | None = None) -> list[str]:

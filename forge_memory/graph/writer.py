@@ -174,7 +174,7 @@ def _without_actions(
     subgraph = Subgraph(skill, held)
     subgraph.awaited = [id for id, at in neighbours.items() if at > batch[-1].position]
     for stored in kept:
-        vector = vectors[lesson_document(stored.lesson.text, stored.lesson.procedure)]
+        vector = stored.vector or vectors[lesson_document(stored.lesson.text, stored.lesson.procedure)]
         subgraph.add_lesson(stored, vector)
         for version in versions[stored.lesson.id]:
             subgraph.add_version(version, vectors[_document(version)], stored.places)

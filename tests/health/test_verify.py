@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from dream.indexing import lesson_document, whole_document
 from forge_memory import Memory
 from forge_memory.admin.health.repairing import repair
 from forge_memory.admin.health.verifying import verify
@@ -180,6 +181,16 @@ def test_damage_to_the_projection_is_named_and_repaired(lived, named):
     assert any(named in f"{each.part}: {each.what}" for each in found)
     assert verify(lived._skill, **options).damage == []
     assert beliefs(lived) == before
+
+
+def test_the_vector_that_an_earlier_release_made_of_a_long_script_is_no_damage(memory):
+    text = "Rotate the audit logs of every host before the disk that holds them fills up."
+    steps = ["cat > rotate.sh <<'EOF'\n" + "gzip --best /var/log/audit/audit.log.1\n" * 12 + "EOF"]
+    memory.teach(text, steps)
+    (earlier,) = memory._skill.embed([whole_document(text, steps)])
+    assert earlier @ memory._skill.embed([lesson_document(text, steps)])[0] < 0.98
+    damage(memory, f"UPDATE lesson_vectors SET embedding = '{earlier.tolist()}'")
+    assert verify(memory._skill, graph=False, vectors=True).damage == []
 
 
 def test_the_graph_follows_what_a_repair_derived(lived):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from dream.indexing import item_document, item_terms, lesson_document, lesson_keys
+from dream.indexing import item_document, item_terms, lesson_document, lesson_keys, whole_document
 from dream.model import KEYS_VERSION, Lesson
 from dream.stages.count import stats_of
 from forge_memory.admin.health.vectors import Embed, Stored, wrong_vectors
@@ -42,7 +42,8 @@ def check_lessons(connection: Connection, embed: Embed | None, seen: Counter[str
                 what = "it has a vector, and should have none" if row.vector else "its vector is missing"
                 yield Difference("lesson", row.id, what)
             elif row.vector:
-                vectors.append(Stored(row.id, lesson_document(lesson.text, lesson.procedure), row.vector))
+                said = lesson.text, lesson.procedure
+                vectors.append(Stored(row.id, lesson_document(*said), row.vector, whole_document(*said)))
         yield from wrong_vectors("lesson", vectors, embed)
 
 
