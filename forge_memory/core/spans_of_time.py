@@ -11,7 +11,8 @@ from dateutil.relativedelta import relativedelta
 _Bounds = tuple[datetime, datetime | None]
 _DAY = timedelta(days=1)
 _DUSK, _NOON = timedelta(hours=18), timedelta(hours=12)
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
+WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
+_SHORT_WEEKDAYS = r"mon|tues?|weds?|thu(?:rs?)?|fri|(?<!the )(?:sat|sun)"
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _COUNTED = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 NUMBERS = {word: n for n, word in enumerate(_COUNTED, 1)} | {"couple": 2, "few": 3, "several": 5}
@@ -81,7 +82,7 @@ def _ago(found: re.Match[str], now: datetime) -> _Bounds:
 
 
 def _weekday(found: re.Match[str], now: datetime) -> _Bounds:
-    back = (now.weekday() - _WEEKDAYS.index(found["name"].lower())) % 7
+    back = (now.weekday() - [day[:3] for day in WEEKDAYS].index(found["name"].lower()[:3])) % 7
     is_past = found["last"] or (found["night"] and now - _midnight(now) < _DUSK)
     return _day(now - (back or (7 if is_past else 0)) * _DAY, found["night"])
 
@@ -94,6 +95,11 @@ def _date(found: re.Match[str], now: datetime) -> _Bounds:
         start = _back(start, "years", 1)
     days = 1 if parts.get("day") else calendar.monthrange(start.year, month)[1]
     return start, start + days * _DAY
+
+
+def _day_of_a_month(found: re.Match[str], now: datetime) -> _Bounds:
+    day = int(found["day"])
+    return _day(_back(now.replace(day=1), "months", int(day > now.day)).replace(day=day))
 
 
 def _iso(found: re.Match[str], now: datetime) -> _Bounds:
@@ -120,7 +126,8 @@ _FORMS: list[tuple[str, Callable[[re.Match[str], datetime], _Bounds]]] = [
     (r"yesterday", lambda _, now: _day(now - _DAY)),
     (r"today|this (?:morning|afternoon|evening)", lambda _, now: (_midnight(now), None)),
     (r"(?:the |this |last )weekend", _weekend),
-    (rf"(?P<last>last )?(?P<name>{'|'.join(_WEEKDAYS)}){_NIGHT}", _weekday),
+    (rf"(?P<last>last )?(?P<name>{'|'.join(WEEKDAYS)}|{_SHORT_WEEKDAYS}){_NIGHT}", _weekday),
+    (r"the (?P<day>\d\d?)(?:st|nd|rd|th)(?! (?:run|night|attempt|try|time))", _day_of_a_month),
     (rf"{NUMBER} ?{_UNIT} (?:ago|back)", _ago),
     (r"(?:this|the current) (?P<unit>week|month|year)", lambda m, now: _calendar(now, _unit(m), 0)),
     (r"(?:last|(?:the )?previous) (?P<unit>week|month|year)", lambda m, now: _calendar(now, _unit(m), 1)),

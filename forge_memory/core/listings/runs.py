@@ -84,7 +84,7 @@ def narrate_trend(runs: Sequence[RunSummary], earlier: int) -> Iterator[str]:
         yield f"\nThe pass rate went from {first} to {last}."
     else:
         yield ""
-    yield "This is no proof that memory helps: the tasks, the agent or the target may differ between runs."
+    yield "This trend is no proof that memory helps: the tasks, agent or target may differ between runs."
     yield from run_table(runs)
     if earlier:
         yield f"Left out: {counted(earlier, 'earlier runs')}."

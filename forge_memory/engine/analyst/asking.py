@@ -64,9 +64,9 @@ class Analyst:
                 llm = llm if self._results else None
         if llm is None:
             with self._planner(self.question) as planner:
-                found = planner.found
+                wordings = [] if planner.found.ids else planner.wordings()
             # The embedder may have to be loaded, so no connection is held meanwhile. An id needs none.
-            fits = None if found.ids else intents_of(self.skill, found.text)
+            fits = intents_of(self.skill, *wordings) if wordings else None
             self._make(self.question, lambda planner: planner.call(planner.nearest(fits) if fits else "why"))
         text = "\n\n".join(map(text_of, self._results)) or WHAT_CAN_BE_ASKED
         summary, dropped = model.supported(said, text)

@@ -8,6 +8,7 @@ from typing import Any
 
 from dream.text.words import STOP_WORDS, vocabulary
 from forge_memory.core.spans_of_time import NUMBER, NUMBERS, Span, number_in, spans_in
+from forge_memory.engine.analyst.tidying import asking_part, without_typos
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.listings import ids, runs
 
@@ -54,8 +55,10 @@ def mentions_in(connection: Connection, question: str, now: datetime) -> Mention
     found = Mentions(question)
     recent, total = runs.page(connection, limit=_RECENT_RUNS)
     _take_ids(connection, found, recent)
-    found.spans = spans_in(found.text, now)
-    for span in found.spans:
+    found.text = without_typos(found.text)
+    said, asked = (spans_in(text, now) for text in (found.text, asking_part(found.text)))
+    found.spans = asked or said
+    for span in said:
         with_its_lead = rf"(?:\b(?:in|on|over|during|for|from|of) )?{re.escape(span.words)}(?:['’]s)?"
         found.text = re.sub(with_its_lead, "", found.text, count=1)
     _take_described_runs(found, [run.id for run in reversed(recent)], is_all=total == len(recent))

@@ -12,6 +12,7 @@ from forge_memory.core.listings.answers import Call
 from forge_memory.core.spans_of_time import Span
 from forge_memory.engine.analyst.mentions import Mentions
 from forge_memory.engine.analyst.routing import examples
+from forge_memory.engine.analyst.tidying import asking_part
 from forge_memory.engine.listings.runs import find_run
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.listings import ids, lessons, runs
@@ -27,16 +28,18 @@ _KINDS = {
 }
 _STATES = {
     "superseded": "superseded replaced outdated obsolete stale overtaken deprecated out-of-date no-longer",
-    "retired": "retired withdrawn disabled pulled",
+    "retired": "retired withdrawn disabled",
     "held": "held reverted",
     "live": "live active",
 }
 _ORDERS = {"best_lessons": "passes", "worst_lessons": "failures"}
 _ORDER = re.compile(
     r"\W*(?:(?:please|pls|can you|could you|go ahead and|now) )*(?:re-?run|retry|delete|remove|drop|erase"
-    r"|forget|retire|revert|undo|roll back|disable|turn off|kill|cancel|schedule|kick off|trigger|wipe) ",
+    r"|forget|retire|revert|undo|roll back|disable|turn o(?:n|ff)|kill|cancel|(?:re)?schedule|kick off"
+    r"|trigger|wipe|move|change|set|add|mark|pause|clear|reset|rename|edit|approve|enable|skip) (?!logs?\b)",
     re.IGNORECASE,
 )
+_OF_RUNS = re.compile(r"\b(?:agent|lessons?|failures?|pass rates?|packets?|runs|tasks?|errors)\b", re.I)
 _HINT = 0.2
 _MOST_TOPIC_WORDS = 8
 _UP_TO_NOW = frozenset({"since", "now", "anymore", "longer"})
@@ -50,15 +53,27 @@ class Planner:
     found: Mentions
     now: datetime
 
+    def wordings(self) -> list[str]:
+        """The question, its asking part, and how it would read had it named the task that it describes."""
+        text, topic = self.found.text, self.topic()
+        if self.found.items or not self.item():
+            return [text, asking_part(text)]
+        named = " ".join("task" if stem(word) in topic else word for word in words(text))
+        return [text, asking_part(text), re.sub(r"\b(?:the )?task(?:(?: the)? task)*\b", "the task", named)]
+
     def nearest(self, fits: Mapping[str, float]) -> str:
         """What a question names, and what the memory holds, speak for some intents and against others."""
         found, fits = self.found, dict(fits)
-        if _ORDER.match(found.text):
+        if any(map(_ORDER.match, re.split(r"[.,;] +", found.text))):
             return "unrelated"  # A listing in reply could be taken to mean that it was done.
         topic, known, item = self.topic(), self.known_words(), self.item()
+        is_of_runs = len(found.spans) > 1 or bool(_OF_RUNS.search(found.text))
         is_particular = bool(item) or 2 * len(known) > len(topic)
         for intent, is_ruled_out in {
-            "unrelated": found.runs or found.items or (len(known) > 1 and len(known) == len(topic)),
+            "unrelated": found.runs
+            or found.items
+            or is_of_runs
+            or (len(known) > 1 and len(known) == len(topic)),
             "search": found.runs and not topic,
             "runs": found.items,
             "why": len(found.runs) > 1 or not (found or item),
@@ -68,7 +83,7 @@ class Planner:
             "search": is_particular
             and not (found.runs or found.items)
             and fits["search"] > fits["unrelated"],
-            "why": item,
+            "why": item and fits["why"] > fits["search"] - _HINT,
             "failures": is_particular and fits["failures"] > fits["unrelated"],
             "compare": len(found.runs) == 2 or (found.runs and (found.spans or found.names_the_previous)),
             "lessons": self._named(_STATES) or self._kind() not in (None, "procedure"),

@@ -27,11 +27,12 @@ def examples() -> dict[str, list[str]]:
     return tomllib.loads(resources.files(__package__).joinpath("examples.toml").read_text("utf-8"))
 
 
-def intents_of(skill: Skill, question: str) -> dict[str, float]:
-    """How well each intent fits, from about 0 to about 1."""
+def intents_of(skill: Skill, *wordings: str) -> dict[str, float]:
+    """How well each intent fits, from about 0 to about 1, on average over the wordings of one question."""
     if skill not in _routers:
         _routers[skill] = _Router(skill)
-    return _routers[skill].scores(question, skill.embed([_plain(question)])[0])
+    found = [_routers[skill].scores(each, skill.embed([_plain(each)])[0]) for each in dict.fromkeys(wordings)]
+    return {intent: sum(each[intent] for each in found) / len(found) for intent in examples()}
 
 
 def _plain(text: str) -> str:
