@@ -15,6 +15,7 @@ import warnings
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from unittest.mock import patch
 
 import psycopg
 from click.testing import CliRunner
@@ -178,6 +179,16 @@ def _work(memory):
     memory.revert(memory.dream().id)
 
 
+def _drop_what_is_old(memory):
+    """Retention is turned off again, or it would drop more of the sample as the years pass."""
+    with memory._skill.database.transaction(all_users=True) as connection:
+        connection.execute("UPDATE packets SET at = %s WHERE seq = (SELECT min(seq) FROM packets)", [START])
+        connection.execute("UPDATE attempts SET recorded_at = at WHERE output LIKE 'sudo: a password%'")
+    memory.options(keep_packets_days=30, keep_outputs_days=30)
+    memory.dream()
+    memory.options(keep_packets_days="forever", keep_outputs_days="forever")
+
+
 def _state_facts(memory):
     ann, bob = memory.facts("ann"), memory.facts("bob")
     day = ann.remember("The appointment is on Friday", key="appointment.day", value="Friday", source="chat")
@@ -226,11 +237,13 @@ def make():
     warnings.filterwarnings("ignore", "The graph was not updated")
     memory = Memory(NAME)
     try:
-        with tempfile.TemporaryDirectory() as name:
+        # So that a sample this small has synopses.
+        with tempfile.TemporaryDirectory() as name, patch("dream.synopses.parts.WIDELY_SHARED", 3):
             draft = Path(name) / "sample"
             draft.mkdir()
             _migrate_a_log(Path(name))
             _work(memory)
+            _drop_what_is_old(memory)
             _state_facts(memory)
             memory.forget(user="eve")
             # Left for the next version's dream.

@@ -75,6 +75,13 @@ def test_commands_on_lessons(graph_skill, ask, tmp_path, monkeypatch):
     ask("verify")
     ask("repair")
     ask("export", tmp_path / "export.jsonl")
+    for run, passed in (("monday", True), ("tuesday", False)):
+        Memory(graph_skill).run({"day": run}, id=run).item("mail").record(["mailq"], passed)
+    ask("compare", "monday", "tuesday")
+    ask("ask", f"Explain {lesson}")
+    ask("learn", tmp_path / "attempts.jsonl", exit_code=1)
+    for listing in ("lessons", "runs", "failures", "playbook"):
+        ask(listing)
 
 
 def test_commands_on_facts(skill, ask, tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ CHANGES = ("lost", "won", "not_compared", "still_failing", "still_passing")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Difference:
+class TaskDifference:
     """One thing that differed between a task's two attempts. It need not be the cause."""
 
     kind: str
@@ -33,7 +33,7 @@ class ComparedTask:
     after: str | None
     reason: str = ""
     """For a loss, the error that it failed with. For a task that is not compared, why not."""
-    differences: list[Difference]
+    differences: list[TaskDifference]
     """Only of a loss."""
 
 

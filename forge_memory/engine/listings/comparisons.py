@@ -7,7 +7,7 @@ from dream.actions.reader import action_text
 from dream.model import Action, facts_of
 from dream.text.error_lines import error_lines
 from forge_memory.core.errors import InvalidInputError, NotFoundError
-from forge_memory.core.listings.comparisons import CHANGES, ComparedTask, Comparison, Difference
+from forge_memory.core.listings.comparisons import CHANGES, ComparedTask, Comparison, TaskDifference
 from forge_memory.core.listings.text import in_brief, some
 from forge_memory.engine.listings.runs import find_run, summaries
 from forge_memory.postgres import history
@@ -70,19 +70,21 @@ def _error_of(attempt: Any) -> str:
     return next((line for output in (attempt.output, *failed[-1:]) for line in error_lines(output)), "")
 
 
-def _differences(passed: Any, failed: Any, around: Mapping[str, Any]) -> Iterator[Difference]:
+def _differences(passed: Any, failed: Any, around: Mapping[str, Any]) -> Iterator[TaskDifference]:
     if incident := around[failed.id].incident:
-        yield Difference(kind="incident", text=f"{incident}, {around[failed.id].text}", lessons=[incident])
+        yield TaskDifference(
+            kind="incident", text=f"{incident}, {around[failed.id].text}", lessons=[incident]
+        )
     was, now = ({**facts_of(each.environment), "(target)": each.target} for each in (passed, failed))
     if changed := [name for name in was | now if was.get(name) != now.get(name)]:
         told = [f"{e} was {was.get(e) or 'not set'} and is {now.get(e) or 'not set'}" for e in changed]
-        yield Difference(kind="environment", text=some(told[:_MOST_NAMED], len(told)), lessons=[])
+        yield TaskDifference(kind="environment", text=some(told[:_MOST_NAMED], len(told)), lessons=[])
     yield from _packet(passed, failed, around)
     if said := list(_steps(passed, failed)):
-        yield Difference(kind="steps", text="; ".join(said), lessons=[])
+        yield TaskDifference(kind="steps", text="; ".join(said), lessons=[])
 
 
-def _packet(passed: Any, failed: Any, around: Mapping[str, Any]) -> Iterator[Difference]:
+def _packet(passed: Any, failed: Any, around: Mapping[str, Any]) -> Iterator[TaskDifference]:
     gone = [id for id in passed.shown if id not in failed.shown]
     added = [id for id in failed.shown if id not in passed.shown]
     said = []
@@ -95,7 +97,7 @@ def _packet(passed: Any, failed: Any, around: Mapping[str, Any]) -> Iterator[Dif
             said.append(f"{how}: {some(ids[:_MOST_NAMED], len(ids))}")
     if said:
         named = gone[:_MOST_NAMED] + added[:_MOST_NAMED]
-        yield Difference(kind="packet", text="; ".join(said), lessons=named)
+        yield TaskDifference(kind="packet", text="; ".join(said), lessons=named)
 
 
 def _steps(passed: Any, failed: Any) -> Iterator[str]:

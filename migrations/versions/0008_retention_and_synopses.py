@@ -1,4 +1,4 @@
-"""What retention has yet to look at."""
+"""What retention has yet to look at, and the synopses of widely shared lessons."""
 
 from alembic import op
 
@@ -7,9 +7,14 @@ down_revision = "0007"
 
 # By default, dropped text would wait for its space until a fifth of a table's rows were dead.
 _VACUUM = ("autovacuum_vacuum_scale_factor", "toast.autovacuum_vacuum_scale_factor")
+# Only shared lessons have one. It holds while `position` is the lesson's, or null if that has no row yet.
+_SYNOPSES = "CREATE TABLE synopses (lesson_id text PRIMARY KEY, position bigint, body json NOT NULL)"
 
 
 def upgrade() -> None:
+    op.execute(_SYNOPSES)
+    # The last dream that may have read a new title.
+    op.execute("ALTER TABLE skill ADD renamed_in integer NOT NULL DEFAULT 0")
     op.execute("ALTER TABLE attempts ADD outputs_dropped_at timestamptz")
     op.execute(
         "CREATE INDEX attempts_with_outputs ON attempts (recorded_at) WHERE outputs_dropped_at IS NULL"
@@ -21,6 +26,8 @@ def upgrade() -> None:
 
 
 def downgrade() -> None:
+    op.execute("DROP TABLE synopses")
+    op.execute("ALTER TABLE skill DROP renamed_in")
     for table in ("attempts", "packets"):
         op.execute(f"ALTER TABLE {table} RESET ({', '.join(_VACUUM)})")
     op.execute("DROP INDEX attempts_with_outputs, packets_with_content")
