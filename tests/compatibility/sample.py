@@ -15,12 +15,12 @@ import warnings
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from unittest.mock import patch
 
 import psycopg
 from click.testing import CliRunner
 
 from benchmarks.migration.writer import RunWriter, open_database
+from dream.batch import WIDELY_SHARED
 from forge_memory import Memory
 from forge_memory.cli.main import cli
 from forge_memory.core.settings import Settings
@@ -179,6 +179,14 @@ def _work(memory):
     memory.revert(memory.dream().id)
 
 
+def _share_a_pitfall_widely(memory):
+    """So that it has a synopsis."""
+    refused = {"command": "lp sheet.pdf", "ok": False, "output": "lp: Error - the printer is out of paper."}
+    with memory.run({"desk": "print"}) as run:
+        for number in range(WIDELY_SHARED):
+            run.item(f"sheet-{number}", "Print a sheet").record([refused], at=START - timedelta(hours=number))
+
+
 def _drop_what_is_old(memory):
     """Retention is turned off again, or it would drop more of the sample as the years pass."""
     with memory._skill.database.transaction(all_users=True) as connection:
@@ -237,12 +245,12 @@ def make():
     warnings.filterwarnings("ignore", "The graph was not updated")
     memory = Memory(NAME)
     try:
-        # So that a sample this small has synopses.
-        with tempfile.TemporaryDirectory() as name, patch("dream.synopses.parts.WIDELY_SHARED", 3):
+        with tempfile.TemporaryDirectory() as name:
             draft = Path(name) / "sample"
             draft.mkdir()
             _migrate_a_log(Path(name))
             _work(memory)
+            _share_a_pitfall_widely(memory)
             _drop_what_is_old(memory)
             _state_facts(memory)
             memory.forget(user="eve")
