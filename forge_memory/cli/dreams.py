@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from forge_memory.cli.deciding import decide
 from forge_memory.cli.options import dry_run_option, json_option, open_memory, open_skill, skill_option
 from forge_memory.cli.output import notice, show, show_table
 from forge_memory.core.records import narrate_dream
@@ -48,13 +49,18 @@ def dreams() -> None:
 @json_option
 def list_(skill: str | None, as_json: bool) -> None:
     """List every dream, oldest first."""
+    from forge_memory.postgres import decisions
     from forge_memory.postgres.dreams import listing
 
     with open_skill(skill).database.transaction(all_users=True) as connection:
         found = listing(connection)
-    rows = [(d.id, f"{d.at:%Y-%m-%d %H:%M}", d.cause, d.attempts, d.changes, _state(d)) for d in found]
-    data = [each._asdict() | {"state": _state(each)} for each in found]
-    show_table(data, as_json, ("Dream", "When (UTC)", "Cause", "Attempts", "Changes", "State"), rows)
+        by = decisions.names(connection, [each.id for each in found])
+    rows = [
+        (d.id, f"{d.at:%Y-%m-%d %H:%M}", d.cause, d.attempts, d.changes, _state(d), by.get(d.id, ""))
+        for d in found
+    ]
+    data = [each._asdict() | {"state": _state(each), "by": by.get(each.id)} for each in found]
+    show_table(data, as_json, ("Dream", "When (UTC)", "Cause", "Attempts", "Changes", "State", "By"), rows)
 
 
 @dreams.command("show")
@@ -75,7 +81,9 @@ def show_(id: str, skill: str | None, as_json: bool) -> None:
 @json_option
 def revert(id: str, skill: str | None, as_json: bool) -> None:
     """Undo a dream. Its changes stay held, through later dreams, until released."""
-    show(open_memory(skill).revert(id), as_json)
+    from forge_memory.engine.requests.lessons import Revert
+
+    show(decide(open_memory(skill), Revert, id=id), as_json)
 
 
 @dreams.command()
@@ -84,7 +92,9 @@ def revert(id: str, skill: str | None, as_json: bool) -> None:
 @json_option
 def release(id: str, skill: str | None, as_json: bool) -> None:
     """Let a reverted dream's evidence count again."""
-    show(open_memory(skill).release(id), as_json)
+    from forge_memory.engine.requests.lessons import Release
+
+    show(decide(open_memory(skill), Release, id=id), as_json)
 
 
 def _state(row: Any) -> str:

@@ -1,13 +1,12 @@
 """facts: state, find, explain and review one user's facts."""
 
-import contextlib
 import functools
-import getpass
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from forge_memory.cli.deciding import login
 from forge_memory.cli.options import dry_run_option, json_option, open_memory, open_skill, skill_option
 from forge_memory.cli.output import notice, show, show_table
 from forge_memory.core.errors import InvalidInputError
@@ -218,14 +217,7 @@ def _holder(skill: str | None, user: str | None, id: str, *, signed: bool = True
     found = [user] if user is not None else holders(open_skill(memory.skill), id) or [None]
     if len(found) > 1 and None not in found:
         raise InvalidInputError(f"Several users have a fact {id!r}. Name one with --user.")
-    return memory.facts(None if None in found else found[0], agent=_login() if signed else None)
-
-
-def _login() -> str | None:
-    """Who decides, for the log. A container's account may have no name."""
-    with contextlib.suppress(KeyError, OSError):
-        return getpass.getuser()
-    return None
+    return memory.facts(None if None in found else found[0], agent=login() if signed else None)
 
 
 def _tell(outcome: Fact | Receipt, as_json: bool) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from forge_memory.cli.deciding import decide
 from forge_memory.cli.options import (
     dry_run_option,
     environment_option,
@@ -127,9 +128,10 @@ def _of_the_hooks() -> "Memory | None":
 @json_option
 def teach(text: str, skill: str | None, steps: tuple[str, ...], as_json: bool, **scope: Any) -> None:
     """Add a lesson, or a rule, on your own word."""
+    from forge_memory.engine.requests.lessons import Teach
 
     memory = open_memory(skill)
-    lesson = memory.teach(text, steps, **scope)
+    lesson = decide(memory, Teach, text=text, procedure=steps, **scope)
     show(lesson, as_json, lesson.id)
     if (told := memory.why(lesson.id)).scopes:
         undo = " To have it served only where it fits, teach it again with --no-always."
@@ -142,7 +144,9 @@ def teach(text: str, skill: str | None, steps: tuple[str, ...], as_json: bool, *
 @click.option("--reason", default="", help="Why; `why` shows it.")
 def retire(id: str, skill: str | None, reason: str) -> None:
     """Stop serving a lesson. Its history stays."""
-    open_memory(skill).retire(id, reason)
+    from forge_memory.engine.requests.lessons import Retire
+
+    decide(open_memory(skill), Retire, lesson=id, reason=reason)
     notice(f"Retired {id}.")
 
 

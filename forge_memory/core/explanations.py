@@ -85,6 +85,18 @@ class Version:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Decision:
+    """A person taught, retired, reverted or released."""
+
+    dream: str
+    cause: str
+    """Such as `teach` or `revert D-3`."""
+    by: str
+    """The name of their token, or of their account at a terminal."""
+    at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
 class Explanation:
     """Why a lesson is believed, what a packet served, or what another id names. `str()` tells it."""
 
@@ -122,12 +134,20 @@ class Explanation:
     failure: Failure | None = None
     gone: str = ""
     """What retention has dropped of its attempts."""
+    decisions: list[Decision] = field(default_factory=list)
+    """For a lesson or a dream. Of tokens, only reviewers' and admins' that are bound to no user get them."""
 
     def __str__(self) -> str:
         lines = (
             [self.text] if self.kind in SUBJECTS else (_packet if self.kind == "packet" else _lesson)(self)
         )
-        return "\n".join([*lines, f"\n{self.gone}"] if self.gone else lines)
+        return "\n".join([*lines, *_decisions(self.decisions), *([f"\n{self.gone}"] if self.gone else [])])
+
+
+def _decisions(decisions: list[Decision]) -> Iterator[str]:
+    if decisions:
+        yield "\nWho decided:"
+    yield from (f"  {each.at:%Y-%m-%d %H:%M} {each.dream} {each.cause}, by {each.by}" for each in decisions)
 
 
 def narrate_scopes(lesson: Explanation) -> str:

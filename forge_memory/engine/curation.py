@@ -8,7 +8,7 @@ from dream.decide import changes_of
 from forge_memory.core import inputs
 from forge_memory.core.errors import NotFoundError
 from forge_memory.core.records import Lesson
-from forge_memory.engine.dreaming import apply_rulings
+from forge_memory.engine.dreaming import Signer, apply_rulings
 from forge_memory.engine.explain import current_lesson
 from forge_memory.engine.old_shapes import check_old_shapes
 from forge_memory.engine.transaction import dream_transaction
@@ -17,14 +17,14 @@ from forge_memory.postgres.context import Skill
 from forge_memory.recall.serve import served_kind
 
 
-def teach(skill: Skill, ruling: model.Ruling) -> Lesson:
-    apply_rulings(skill, "teach", [ruling])
+def teach(skill: Skill, ruling: model.Ruling, by: Signer | None) -> Lesson:
+    apply_rulings(skill, "teach", [ruling], by=by)
     with skill.database.transaction() as connection:
         id = retries.lesson_of_ruling(connection, ruling) or ruling.lesson
         return _summary(lessons.by_id(connection, [id])[0])
 
 
-def retire(skill: Skill, lesson_id: str, reason: str, id: str | None) -> None:
+def retire(skill: Skill, lesson_id: str, reason: str, id: str | None, by: Signer | None) -> None:
     with skill.database.transaction(all_users=True) as connection:
         lesson = current_lesson(connection, lesson_id)
         stored = lessons.resolve(connection, lesson_id)
@@ -40,7 +40,7 @@ def retire(skill: Skill, lesson_id: str, reason: str, id: str | None) -> None:
         text=reason,
         at=datetime.now(UTC),
     )
-    apply_rulings(skill, "retire", [ruling], pending_on=lesson.quoted_items if is_early else ())
+    apply_rulings(skill, "retire", [ruling], pending_on=lesson.quoted_items if is_early else (), by=by)
 
 
 def try_reverting(skill: Skill, dream: str) -> list[model.Change]:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from dream import model
 from dream.batch import DreamScope
@@ -13,12 +13,20 @@ from forge_memory.core.errors import AccessError, GraphError, UnavailableError
 from forge_memory.core.observing.calls import observing
 from forge_memory.core.records import Change, DreamReport
 from forge_memory.engine.old_shapes import check_old_shapes
-from forge_memory.engine.transaction import NO_DREAM, dream_transaction, reported
-from forge_memory.postgres import dreams, episodes, lessons
+from forge_memory.engine.transaction import NO_DREAM, DreamTransaction, dream_transaction, reported
+from forge_memory.postgres import decisions, dreams, episodes, lessons
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.graph_feed import Erased
 
 _ROUTINE = ("credited", "linked")
+
+
+class Signer(NamedTuple):
+    """Who decided, for the log."""
+
+    name: str
+    user: str | None
+    """The one that their token is bound to."""
 
 
 def consolidate(skill: Skill, *, dry_run: bool = False, runner: Runner | None = None) -> DreamReport:
@@ -69,21 +77,35 @@ def _net(changes: Iterable[Change]) -> list[Change]:
 
 
 def apply_rulings(
-    skill: Skill, cause: str, rulings: Sequence[model.Ruling], pending_on: Collection[str] = ()
+    skill: Skill,
+    cause: str,
+    rulings: Sequence[model.Ruling],
+    pending_on: Collection[str] = (),
+    by: Signer | None = None,
 ) -> DreamReport:
     """Rulings take effect at once, in a pass of their own that leaves other pending evidence pending."""
     with dream_transaction(skill) as this:
         about = {ruling.lesson for ruling in rulings if episodes.add_ruling(this.connection, ruling)}
         only = DreamScope(items=pending_on, lessons=about)
-        return this.run(cause, dreams.claim_pending(this.connection, this.id, only))
+        return _decided(this, cause, dreams.claim_pending(this.connection, this.id, only), by)
 
 
-def set_held(skill: Skill, dream: str, action: Literal["revert", "release"]) -> DreamReport:
+def set_held(
+    skill: Skill, dream: str, action: Literal["revert", "release"], by: Signer | None
+) -> DreamReport:
     """A revert derives the lessons again without the dream's evidence. A release lets it count again."""
     if dream == NO_DREAM:
         return DreamReport(id=NO_DREAM, attempts=0, changes=[])
     with dream_transaction(skill) as this:
-        return this.run(f"{action} {dream}", dreams.set_held(this.connection, dream, action == "revert"))
+        scope = dreams.set_held(this.connection, dream, action == "revert")
+        return _decided(this, f"{action} {dream}", scope, by)
+
+
+def _decided(this: DreamTransaction, cause: str, scope: DreamScope, by: Signer | None) -> DreamReport:
+    report = this.run(cause, scope)
+    if by and report.id != NO_DREAM:
+        decisions.sign(this.connection, report.id, *by)
+    return report
 
 
 def stored_report(skill: Skill, dream: str) -> DreamReport:

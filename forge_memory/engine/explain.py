@@ -13,12 +13,21 @@ from dream.lessons.changes import naming_only
 from dream.lessons.examples import examples_on
 from dream.traces.steps import trace
 from forge_memory.core.errors import NotFoundError
-from forge_memory.core.explanations import Evidence, Explanation, Factor, Replacement, Scope, Version
+from forge_memory.core.explanations import (
+    SUBJECTS,
+    Decision,
+    Evidence,
+    Explanation,
+    Factor,
+    Replacement,
+    Scope,
+    Version,
+)
 from forge_memory.core.plurals import counted
 from forge_memory.core.records import AttemptRecord, Packet
 from forge_memory.engine.attempts import record_of, redacted
 from forge_memory.engine.listings.subjects import explain_subject
-from forge_memory.postgres import history, lessons, packets, retention, visibility
+from forge_memory.postgres import decisions, history, lessons, packets, retention, visibility
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.listings import ids
@@ -44,6 +53,15 @@ def explain(skill: Skill, id: str, reader: str | None = None) -> Explanation:
         gone = f"Retention has cut the outputs of {counted(cut, 'attempts')} down to excerpts."
         return replace(found, gone=gone)
     return found
+
+
+def with_decisions(skill: Skill, found: Explanation) -> Explanation:
+    """For an asker who may know who decided on a lesson or a dream."""
+    if found.kind != "dream" and found.kind in (*SUBJECTS, "packet"):
+        return found
+    with skill.database.transaction(all_users=True) as connection:
+        rows = (decisions.on_dream if found.kind == "dream" else decisions.on_lesson)(connection, found.id)
+    return replace(found, decisions=[Decision(**row._asdict()) for row in rows])
 
 
 def unknown_id(skill: str, id: str) -> NotFoundError:

@@ -26,6 +26,11 @@ class Principal:
     def has_role(self, role: Role) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)
 
+    @property
+    def sees_deciders(self) -> bool:
+        """Who taught or reverted is known only to those who may do so themselves."""
+        return self.has_role("reviewer") and self.user is None
+
     def reaches(self, skill: str) -> bool:
         return self.skills is None or skill in self.skills
 

@@ -127,13 +127,14 @@ class ScopedBackend:
 
 def _signed(request: Any, principal: Principal) -> Any:
     """The log names who decided. A statement takes a token's name only if it was given one."""
-    is_named = principal.name != principal.id
-    if isinstance(request, lessons.Retire) and is_named:
-        return replace(request, reason=request.reason or f"{principal.name} retired it")
+    if isinstance(request, lessons.Deciding):
+        return replace(request, decided_by=principal.name)
+    if isinstance(request, lessons.Why):
+        return replace(request, hides_deciders=not principal.sees_deciders)
     if not isinstance(request, facts.OnFacts):
         return request
     is_by_a_person = principal.csrf_token is not None and principal.has_role("reviewer")
-    signs = is_named or is_by_a_person or request.needs.role == "reviewer"
+    signs = principal.name != principal.id or is_by_a_person or request.needs.role == "reviewer"
     handle = replace(request.handle, agent=request.handle.agent or (principal.name if signs else None))
     return replace(request, handle=handle, is_by_a_person=is_by_a_person)
 

@@ -20,7 +20,11 @@ def site(operator, shared_server):
 
 
 def open_tab(page, name):
-    page.get_by_role("navigation", name="Tabs").get_by_role("link", name=name).click()
+    tabs = page.get_by_role("navigation", name="Tabs")
+    expect(tabs).to_be_visible()
+    if not tabs.get_by_role("link", name=name).is_visible():
+        tabs.get_by_role("button", name="More").click()
+    tabs.get_by_role("link", name=name).click()
     expect(page.get_by_role("heading", level=1)).to_have_text(name)
     expect(page.locator(".skeleton")).to_have_count(0)
 
@@ -154,6 +158,8 @@ def test_each_tab_of_an_empty_skill_says_what_to_do(visit, site, new_skill):
         "Lessons": "No lessons yet",
         "Dream": "No dreams yet",
         "Runs": "No runs yet",
+        "Failures": "No attempts yet",
+        "Playbook": "The playbook is empty",
         "Facts": "No facts yet",
         "Inbox": "Nothing is waiting",
     }.items():
@@ -164,8 +170,8 @@ def test_each_tab_of_an_empty_skill_says_what_to_do(visit, site, new_skill):
 def test_loading_failure_and_a_dead_link_are_each_shown(visit, site):
     page = visit(site, "lessons?id=L-missing")
     expect(page.get_by_role("alert")).to_contain_text("has no lesson 'L-missing'")
-    page.route("**/page/skills/*/runs", lambda route: None)
-    with page.expect_request("**/page/skills/*/runs"):
+    page.route("**/v1/skills/*/runs?*", lambda route: None)
+    with page.expect_request("**/v1/skills/*/runs?*"):
         page.get_by_role("link", name="Runs").click()
     expect(page.get_by_text("Loading")).to_be_attached()
 
@@ -203,8 +209,10 @@ def test_the_keyboard_reaches_the_content_and_keeps_its_place(visit, site):
 
 def test_on_a_phone_no_tab_is_wider_than_the_screen(visit, site):
     page = visit(site, **PHONE)
-    for tab in ("Overview", "Try", "Dream", "Runs", "Facts", "Inbox", "Skills", "Lessons"):
+    behind_more = ("Playbook", "Try", "Dream", "Facts", "Inbox", "Skills")
+    for tab in (*behind_more, "Overview", "Ask", "Runs", "Failures", "Lessons"):
         open_tab(page, tab)
+        expect(page.get_by_role("navigation", name="Tabs").get_by_role("link")).to_have_count(5)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, tab
     lesson = page.get_by_role("article", name="Lesson")
     expect(lesson).to_be_hidden()

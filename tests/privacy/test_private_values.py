@@ -131,9 +131,10 @@ def readable_with_a_token(server, ids):
         list(other.attempts()),
         other.search(TITLE),
         other.report(),
+        other.runs(),
     ]
     seen += [other.recall(TITLE, limit=20), other.published(skills=[server.skill])]
-    pages = ["overview", "runs", "lessons", "dream"]
+    pages = ["overview", "lessons", "dream"]
     for id in ids:
         seen.append(other.why(id))
         pages.append(f"lesson?id={id}")

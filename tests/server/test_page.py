@@ -69,7 +69,7 @@ def test_a_bound_token_sees_nothing_of_another_user(shared_server, private):
 
     def every_view(get):
         own = {row["id"] for row in get("lessons")["rows"]}
-        views = {name: get(name) for name in ("overview", "runs", "lessons", "dream", "facts", "inbox")}
+        views = {name: get(name) for name in ("overview", "lessons", "dream", "facts", "inbox")}
         views["items"] = get("run/items", id="run-3")
         views["lesson"] = [get("lesson", 200 if id in own else 404, id=id) for id in lessons]
         return {name: SECRET in str(view) for name, view in views.items()}
@@ -80,7 +80,7 @@ def test_a_bound_token_sees_nothing_of_another_user(shared_server, private):
     assert stranger("users")["rows"] == [] and stranger("waiting") == 0
     stranger("attempt", 404, id=private.id)
     stranger("run", 404, id=f"run-{SECRET}")
-    stranger("comparison", 404, before="run-1", after=f"run-{SECRET}")
+    stranger("comparison", 404, before="run-1", after=f"run-{SECRET}", change="lost")
     stranger("facts", 403, user="u2")
 
 
@@ -95,31 +95,47 @@ def test_rates_count_each_item_once_by_its_standing_verdict(server, memory):
     second.item("voided").record("true", False).verdict(void=True)
     second.item("new").record("true", True)
     get = reader(server)
-    latest = get("runs")["rows"][0]
-    wanted = {"attempts": 7, "judged": 4, "passed": 3, "first_try": 2, "wins": 1, "regressions": 1}
+    latest = get("overview")["runs"][0]
+    wanted = {"attempts": 7, "judged": 4, "passed": 3, "first_try": 2, "won": 1, "lost": 1, "compared": 3}
     assert {name: latest[name] for name in wanted} == wanted
     compared = get("comparison", before="first", after="second", change="won")
-    assert compared["counts"] == {"regressed": 1, "won": 1, "still_passing": 1}
-    assert [(pair["before"]["passed"], pair["after"]["passed"]) for pair in compared["rows"]] == [
-        (False, True)
-    ]
+    assert compared["counts"] == {
+        "lost": 1,
+        "won": 1,
+        "not_compared": 2,
+        "still_failing": 0,
+        "still_passing": 1,
+    }
+    (won,) = compared["tasks"]
+    assert [compared["attempts"][won[side]]["passed"] for side in ("before", "after")] == [False, True]
+
+
+def test_a_run_is_open_from_when_it_asks_memory_until_it_ends(server, memory):
+    run, get = memory.run(id="night"), reader(server)
+    run.item("imported").record("true", True)
+    assert (get("run", id="night")["open"], memory.why("night").state) == (False, "ended")
+    item = run.item("live")
+    item.recall()
+    item.record("true", True)
+    assert (get("run", id="night")["open"], memory.why("night").state) == (True, "open")
+    run.close()
+    assert not get("run", id="night")["open"]
 
 
 def test_a_short_run_in_between_hides_no_loss(server, memory):
     for run, verdicts in {"full": [1, 0, 0, 1, 1], "smoke": [1], "last": [1, 1, 1, 0]}.items():
         for number, passed in enumerate(verdicts):
             memory.run(id=run).item(f"task-{number}").record("true", bool(passed))
-    counts = {"still_passing": 1, "won": 2, "regressed": 1, "not_compared": 1}
+    counts = {"still_passing": 1, "won": 2, "lost": 1, "not_compared": 1, "still_failing": 0}
     assert reader(server)("overview")["latest"] == {"before": "full", "after": "last", "counts": counts}
 
 
-def test_wins_are_counted_across_the_edge_of_a_page(server, memory):
+def test_wins_are_counted_across_the_edge_of_a_page(memory):
     for number in range(27):
         memory.run(id=f"r{number}").item("flaky").record("true", number % 2 == 0)
-    get = reader(server)
-    runs = get("runs")["rows"] + get("runs", offset=25)["rows"]
-    assert [run["id"] for run in runs] == [f"r{number}" for number in reversed(range(27))]
-    assert [run["wins"] + run["regressions"] for run in runs] == [1] * 26 + [0]
+    runs = memory.runs(limit=25).runs + memory.runs(offset=25).runs
+    assert [run.id for run in runs] == [f"r{number}" for number in reversed(range(27))]
+    assert [run.won + run.lost for run in runs] == [1] * 26 + [0]
 
 
 @pytest.mark.parametrize(
@@ -131,7 +147,7 @@ def test_wins_are_counted_across_the_edge_of_a_page(server, memory):
         ("lesson", {"id": "a\x00b"}, 422),
         ("dream", {"number": 999}, 404),
         ("dream", {"number": 10**20}, 422),
-        ("comparison", {"before": "\x00", "after": "run-1"}, 422),
+        ("comparison", {"before": "\x00", "after": "run-1", "change": "lost"}, 422),
         ("facts", {"user": "\x00"}, 422),
     ],
 )

@@ -29,7 +29,7 @@ _KINDS = {
     "the history of lessons": ("journal", "dreams", "supersessions"),
     "search indexes": ("item_vectors", "item_terms", "item_keys", "lesson_vectors", "lesson_keys"),
     "facts": ("facts", "fact_log", "fact_users", "fact_audit", "fact_tombstones"),
-    "events of gemma-forge": ("events",),
+    "events of gemma-forge, and who decided": ("events",),
 }
 _KIND_OF = {table: kind for kind, tables in _KINDS.items() for table in tables}
 

@@ -41,6 +41,8 @@ class RunSummary(Score):
     started_at: datetime
     """Or the time of its first attempt, if that is earlier."""
     ended_at: datetime | None
+    open: bool
+    """It has asked memory, and has not ended. Nobody ends an imported run, so that is never open."""
     environment: dict[str, str]
     target: str | None
     holdout: float
@@ -49,6 +51,8 @@ class RunSummary(Score):
     won: int
     """The tasks that it passed and the previous run failed."""
     lost: int
+    compared: int
+    """The tasks that have a verdict in both."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -38,6 +38,7 @@ def summaries(connection: Connection, rows: Sequence[Any]) -> list[RunSummary]:
             **scores[row.id]._asdict(),
             started_at=row.started_at,
             ended_at=row.ended_at,
+            open=row.open,
             environment=dict(facts_of(row.environment)),
             target=row.target,
             holdout=row.holdout,

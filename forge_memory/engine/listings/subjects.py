@@ -64,7 +64,7 @@ def _run(connection: Connection, id: str, namesakes: Sequence[str]) -> Explanati
         text = _told([f"Run {id} has no attempts."], namesakes)
         return Explanation(id=id, kind="run", state="empty", text=text)
     (run,) = summaries(connection, rows)
-    state = "ended" if run.ended_at else "open"
+    state = "open" if run.open else "ended"
     where = describe(environment_of(run.environment)) + (f", on {run.target}" if run.target else "")
     lines = [f"Run {id} ({state}) in {where}.", *run_table([run])]
     if run.previous:

@@ -16,7 +16,7 @@ from forge_memory.core.retention import Days, days
 from forge_memory.core.values import Kind, argument
 from forge_memory.engine import curation, dreaming, explain, forgetting, rewording, sharing
 from forge_memory.engine.options import skill_options
-from forge_memory.engine.requests.base import Needs, Request
+from forge_memory.engine.requests.base import Answer, Needs, Request
 from forge_memory.engine.retention import apply_retention
 from forge_memory.facts import upkeep
 from forge_memory.postgres.context import Skill
@@ -30,6 +30,16 @@ def _skill_names(given: object, _: str) -> tuple[str, ...]:
 
 _DAYS = Kind(days, Days | None)
 _PROCEDURE = Kind(lambda given, what: kinds.ACTIONS.clean(given or (), what), kinds.ACTIONS.schema | None)
+
+
+class Deciding(Request[Answer]):
+    """A person's word on lessons."""
+
+    decided_by: str | None = None
+    """A token's name or an account's. No caller can give it as an argument."""
+
+    def signer(self) -> dreaming.Signer | None:
+        return dreaming.Signer(self.decided_by, self.reader) if self.decided_by else None
 
 
 class Dream(Request[DreamReport]):
@@ -50,24 +60,24 @@ class Dream(Request[DreamReport]):
         return report
 
 
-class Revert(Request[DreamReport]):
+class Revert(Deciding[DreamReport]):
     """Undo a dream."""
 
     route, needs = ("POST", "/dreams/revert"), Needs("reviewer", "revert a dream", all_users=True)
     id: str = argument(kinds.NAME, called="A dream's id")
 
     def perform(self, skill: Skill) -> DreamReport:
-        return dreaming.set_held(skill, self.id, "revert")
+        return dreaming.set_held(skill, self.id, "revert", self.signer())
 
 
-class Release(Request[DreamReport]):
+class Release(Deciding[DreamReport]):
     """Let a reverted dream's evidence count again."""
 
     route, needs = ("POST", "/dreams/release"), Needs("reviewer", "release a dream", all_users=True)
     id: str = argument(kinds.NAME, called="A dream's id")
 
     def perform(self, skill: Skill) -> DreamReport:
-        return dreaming.set_held(skill, self.id, "release")
+        return dreaming.set_held(skill, self.id, "release", self.signer())
 
 
 class SearchLessons(Request[list[Lesson]]):
@@ -89,13 +99,17 @@ class Why(Request[Explanation]):
     route, metric = ("GET", "/why"), "why"
     id: str = argument(kinds.NAME, called="The id")
 
+    hides_deciders: bool = False
+
     def perform(self, skill: Skill) -> Explanation:
         if self.id == NO_PACKET:
             return Explanation(id=self.id, kind="packet", state="empty", reason="memory was unavailable")
-        return explain.explain(skill, self.id, self.reader)
+        found = explain.explain(skill, self.id, self.reader)
+        is_hidden = self.hides_deciders or self.reader is not None
+        return found if is_hidden else explain.with_decisions(skill, found)
 
 
-class Teach(Request[Lesson]):
+class Teach(Deciding[Lesson]):
     """Add a lesson on a person's word."""
 
     route, needs, metric = ("POST", "/lessons"), Needs("reviewer", "teach", all_users=True), "teach"
@@ -127,10 +141,10 @@ class Teach(Request[Lesson]):
         )
 
     def perform(self, skill: Skill) -> Lesson:
-        return curation.teach(skill, self.ruling())
+        return curation.teach(skill, self.ruling(), self.signer())
 
 
-class Retire(Request[None]):
+class Retire(Deciding[None]):
     """Stop serving a lesson."""
 
     route, needs = ("POST", "/lessons/retire"), Needs("reviewer", "retire a lesson")
@@ -139,7 +153,7 @@ class Retire(Request[None]):
     id: str | None = argument(kinds.OPTIONAL_NAME, None)
 
     def perform(self, skill: Skill) -> None:
-        curation.retire(skill, self.lesson, self.reason or "a person retired it", self.id)
+        curation.retire(skill, self.lesson, self.reason or "a person retired it", self.id, self.signer())
 
 
 class Options(Request[SkillOptions]):

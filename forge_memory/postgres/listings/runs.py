@@ -17,8 +17,9 @@ LATEST_VERDICT: LiteralString = """
 _RUNS: LiteralString = """
     SELECT *, lag(id) OVER (ORDER BY started_at, id) AS previous
     FROM (SELECT id, environment, target, holdout, least(started_at, first_at) AS started_at, ended_at,
-                 last_at
-          FROM runs JOIN (SELECT run_id AS id, min(at) AS first_at, max(at) AS last_at
+                 last_at, ended_at IS NULL AND has_asked AS open
+          FROM runs JOIN (SELECT run_id AS id, min(at) AS first_at, max(at) AS last_at,
+                                 bool_or(packet_id IS NOT NULL) AS has_asked
                           FROM attempts GROUP BY 1) tried USING (id)) run
 """
 _OUTCOMES: LiteralString = f"""
@@ -80,7 +81,8 @@ def scores(connection: Connection, runs: Sequence[Any]) -> dict[str, Any]:
                 SELECT outcome.*, previous FROM outcome
                 JOIN unnest(%(scored)s::text[], %(previous)s::text[]) pair (run_id, previous) USING (run_id))
             SELECT o.run_id AS id, {_SCORE}, count(*) FILTER (WHERE o.passed AND NOT old.passed) AS won,
-                   count(*) FILTER (WHERE old.passed AND NOT o.passed) AS lost
+                   count(*) FILTER (WHERE old.passed AND NOT o.passed) AS lost,
+                   count(*) FILTER (WHERE o.passed IS NOT NULL AND old.passed IS NOT NULL) AS compared
             FROM mine o LEFT JOIN ({_SERVED}) served USING (run_id, item_key)
             LEFT JOIN outcome old ON old.run_id = o.previous AND old.item_key = o.item_key
             GROUP BY 1""",

@@ -9,7 +9,8 @@ from psycopg import sql
 from forge_memory.core.errors import AccessError
 from forge_memory.postgres import bootstrap, connections, roles
 from forge_memory.postgres.connections import Connection, column, one, translated
-from forge_memory.postgres.page.rows import HAS_EVERY_WORD, LATEST_VERDICT, Row, rows
+from forge_memory.postgres.listings.runs import LATEST_VERDICT
+from forge_memory.postgres.page.rows import HAS_EVERY_WORD, Row, rows
 
 READER_ROLE = "forge__reader"
 """A skill's name starts with a letter, so no skill's role has two underscores here."""

@@ -6,12 +6,6 @@ from forge_memory.postgres.connections import Connection
 
 Row = dict[str, Any]
 
-LATEST_VERDICT: LiteralString = """
-    LEFT JOIN LATERAL (
-        SELECT passed FROM verdicts WHERE attempt_id = a.id ORDER BY seq DESC LIMIT 1) v ON true
-"""
-"""Joins each attempt `a` to its standing verdict `v`."""
-
 HAS_EVERY_WORD: LiteralString = """
     NOT EXISTS (SELECT FROM unnest(%(words)s::text[]) word WHERE strpos(lower({text}), lower(word)) = 0)
 """

@@ -1,20 +1,11 @@
-"""Runs, their items, and the difference between two. An item passed if any of its attempts did."""
+"""A run's items and their attempts. An item passed if any of its attempts did."""
 
 from collections.abc import Collection, Sequence
 from typing import LiteralString
 
 from forge_memory.postgres.connections import Connection
-from forge_memory.postgres.page.rows import HAS_EVERY_WORD, LATEST_VERDICT, Row, page, rows
-
-# Runs have no row-level security, so a viewer gets only those with an attempt that they may see.
-# Nobody closes an imported run, so only one that has asked memory counts as open.
-_VISIBLE: LiteralString = """
-    SELECT id, environment::json, target, holdout, started_at, ended_at,
-           ended_at IS NULL AND EXISTS (
-               SELECT FROM attempts WHERE run_id = r.id AND packet_id IS NOT NULL) AS open
-    FROM runs r
-    WHERE EXISTS (SELECT FROM attempts WHERE run_id = r.id)
-"""
+from forge_memory.postgres.listings.runs import LATEST_VERDICT
+from forge_memory.postgres.page.rows import HAS_EVERY_WORD, Row, page, rows
 
 _WHOLE_VERDICT: LiteralString = """
     LEFT JOIN LATERAL (SELECT passed, verified, passed IS NULL AS void FROM verdicts
@@ -22,57 +13,9 @@ _WHOLE_VERDICT: LiteralString = """
 """
 
 _OUTCOMES: LiteralString = f"""
-    SELECT a.run_id, a.item_key, count(*) AS tries, bool_or(v.passed) AS passed, min(a.seq) AS seq,
-           (array_agg(v.passed ORDER BY a.at, a.seq) FILTER (WHERE v.passed IS NOT NULL))[1] AS first_passed,
-           (array_agg(a.id ORDER BY v.passed IS NULL, v.passed DESC, a.at, a.seq))[1] AS deciding
+    SELECT a.run_id, a.item_key, count(*) AS tries, bool_or(v.passed) AS passed, min(a.seq) AS seq
     FROM attempts a {LATEST_VERDICT} WHERE a.run_id = ANY(%(runs)s) GROUP BY 1, 2
 """
-
-_PAIRS: LiteralString = f"""
-    WITH outcome AS ({_OUTCOMES}),
-    pair AS (
-        SELECT item_key, new.seq, old.deciding AS before, new.deciding AS after,
-               CASE WHEN old.passed IS NULL OR new.passed IS NULL THEN 'not_compared'
-                    WHEN old.passed AND new.passed THEN 'still_passing' WHEN old.passed THEN 'regressed'
-                    WHEN new.passed THEN 'won' ELSE 'still_failing' END AS change
-        FROM (SELECT * FROM outcome WHERE run_id = %(before)s) old
-        FULL JOIN (SELECT * FROM outcome WHERE run_id = %(after)s) new USING (item_key))
-"""
-
-
-def scored(connection: Connection, offset: int, limit: int) -> Row:
-    """Runs, newest first, each with its wins and regressions against the run before it."""
-    found = page(connection, f"{_VISIBLE} ORDER BY started_at DESC, id DESC", {}, offset, limit + 1)
-    ids = [run["id"] for run in found["rows"]]
-    scores = rows(
-        connection,
-        f"""WITH outcome AS (
-                SELECT *, array_position(%(runs)s::text[], run_id) AS age FROM ({_OUTCOMES}) each)
-            SELECT new.run_id AS id, sum(new.tries)::int AS attempts, count(new.passed) AS judged,
-                   count(*) AS items,
-                   count(*) FILTER (WHERE new.passed IS NOT NULL AND old.passed IS NOT NULL) AS compared,
-                   count(*) FILTER (WHERE new.passed) AS passed,
-                   count(*) FILTER (WHERE new.first_passed) AS first_try,
-                   count(*) FILTER (WHERE new.passed AND NOT old.passed) AS wins,
-                   count(*) FILTER (WHERE old.passed AND NOT new.passed) AS regressions
-            FROM outcome new LEFT JOIN outcome old ON old.item_key = new.item_key AND old.age = new.age + 1
-            GROUP BY 1""",
-        {"runs": ids},
-    )
-    by_id = {score["id"]: score for score in scores}
-    runs = [
-        run | by_id[run["id"]] | {"previous": previous}
-        for run, previous in zip(found["rows"], [*ids[1:], None], strict=False)
-    ]
-    return found | {"rows": runs[:limit], "limit": limit}
-
-
-def find(connection: Connection, id: str) -> Row | None:
-    query = f"""SELECT *, (SELECT id FROM ({_VISIBLE}) other
-                           WHERE (started_at, id) < (this.started_at, this.id)
-                           ORDER BY started_at DESC, id DESC LIMIT 1) AS previous
-                FROM ({_VISIBLE}) this WHERE id = %s"""
-    return next(iter(rows(connection, query, [id])), None)
 
 
 def items(connection: Connection, run: str, words: list[str], failed: bool, offset: int, limit: int) -> Row:
@@ -112,21 +55,6 @@ def item_named(connection: Connection, name: str, user: str | None) -> Row | Non
 def latest_environment(connection: Connection) -> dict[str, str]:
     found = rows(connection, "SELECT environment::json FROM attempts ORDER BY seq DESC LIMIT 1")
     return found[0]["environment"] if found else {}
-
-
-def compared(connection: Connection, before: str, after: str, change: str, offset: int, limit: int) -> Row:
-    """Items judged in both runs. Each side is the attempt that passed or, if none did, the first failure."""
-    values = {"runs": [before, after], "before": before, "after": after, "change": change}
-    counts = changes(connection, before, after)
-    query = f"{_PAIRS} SELECT before, after FROM pair WHERE change = %(change)s ORDER BY seq"
-    found = page(connection, query, values, offset, limit)
-    return found | {"not_compared": counts.pop("not_compared", 0), "counts": counts}
-
-
-def changes(connection: Connection, before: str, after: str) -> dict[str, int]:
-    values = {"runs": [before, after], "before": before, "after": after}
-    counts = rows(connection, f"{_PAIRS} SELECT change, count(*) AS items FROM pair GROUP BY 1", values)
-    return {each["change"]: each["items"] for each in counts}
 
 
 def baseline(connection: Connection, run: str, earlier: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from dream.model import Lesson
 from forge_memory.client.backends.base import call
 from forge_memory.core.errors import NotFoundError
 from forge_memory.engine.requests.previews import TryReverting
+from forge_memory.postgres import decisions
 from forge_memory.postgres import lessons as stored
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.page import dreams, lessons, runs
@@ -38,6 +39,8 @@ def one_dream(
         for change in changes["rows"]:
             change["why"] = as_told_to(memory.principal.user, change)
         graph = _graph(connection, dream["number"], [change["lesson"] for change in changes["rows"]])
+        decided = decisions.on_dream(connection, dream["id"]) if memory.principal.sees_deciders else []
+    dream["decisions"] = [each._asdict() for each in decided]
     return {"dream": dream, "changes": changes, "graph": graph}
 
 

@@ -8,8 +8,8 @@ from dream.confidence import at_its_last_pass, confidence
 from dream.model import Kind, Lesson, Supersession, facts_of, is_incomplete
 from forge_memory.core.errors import NotFoundError
 from forge_memory.engine.explain import current_lesson
+from forge_memory.postgres import decisions, options
 from forge_memory.postgres import lessons as stored
-from forge_memory.postgres import options
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.page import lessons, runs
 from forge_memory.postgres.page.rows import Row
@@ -54,6 +54,7 @@ def detail(memory: Scoped, id: Id) -> Row:
         hidden -= set(map(lesson.place, seen))
         related = _related(connection, lesson, None if memory.principal.user is None else seen)
         versions = lessons.versions(connection, lesson.id, _MOST_VERSIONS)
+        decided = decisions.on_lesson(connection, lesson.id) if memory.principal.sees_deciders else []
         is_off = lesson.kind == "note" and not options.keeps_notes(connection)
     example = lesson.examples[0] if lesson.examples else None
     factors = at_its_last_pass(lesson)
@@ -78,6 +79,7 @@ def detail(memory: Scoped, id: Id) -> Row:
         "attempts": attempts[:_MOST_ATTEMPTS],
         "more": max(len(attempts) - _MOST_ATTEMPTS, 0),
         "related": related,
+        "decisions": [each._asdict() for each in decided],
         "versions": [each | {"why": as_told_to(memory.principal.user, each)} for each in versions],
     }
 

@@ -2,12 +2,12 @@
 
 from forge_memory.core.errors import InvalidInputError
 from forge_memory.core.settings import Settings
-from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.dreams import pending_count
 from forge_memory.postgres.page import dreams, lessons, runs
 from forge_memory.postgres.page.rows import Row
 from forge_memory.server.access import Scoped, TheService
 from forge_memory.server.page.asking import skill_router
+from forge_memory.server.scope import ScopedMemory
 from forge_memory.stack import local
 
 _RUNS_CHARTED = 30
@@ -18,13 +18,13 @@ router = skill_router()
 
 @router.get("/overview")
 def overview(memory: Scoped) -> Row:
-    lift = memory.report()
+    lift, charted = memory.report(), memory.runs(limit=_RUNS_CHARTED)
+    latest = _latest_changes(memory, [run.id for run in charted.runs if run.judged])
     with memory.transaction() as connection:
-        charted = runs.scored(connection, 0, _RUNS_CHARTED)
         return {
-            "runs": charted["rows"],
-            "total_runs": charted["total"],
-            "latest": _latest_changes(connection, [run["id"] for run in charted["rows"] if run["judged"]]),
+            "runs": charted.runs,
+            "total_runs": charted.total,
+            "latest": latest,
             "lessons": lessons.count_by_state(connection),
             "kinds": lessons.live_by_kind(connection),
             "incidents": lessons.incidents(connection, _INCIDENTS_SHOWN),
@@ -32,12 +32,13 @@ def overview(memory: Scoped) -> Row:
         }
 
 
-def _latest_changes(connection: Connection, judged: list[str]) -> Row | None:
+def _latest_changes(memory: ScopedMemory, judged: list[str]) -> Row | None:
     """A short run in between, such as a smoke test, must not hide what the latest run lost."""
     if len(judged) < 2:
         return None
-    before = runs.baseline(connection, judged[0], judged[1:])
-    return {"before": before, "after": judged[0], "counts": runs.changes(connection, before, judged[0])}
+    with memory.transaction() as connection:
+        before = runs.baseline(connection, judged[0], judged[1:])
+    return {"before": before, "after": judged[0], "counts": memory.compare(before, judged[0], limit=0).counts}
 
 
 @router.get("/health")

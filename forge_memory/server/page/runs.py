@@ -1,11 +1,13 @@
 """The Runs tab, and any one attempt."""
 
 from dataclasses import asdict
-from typing import Any, Literal
+from typing import Any
 
 from forge_memory.core import inputs
 from forge_memory.core.errors import NotFoundError
+from forge_memory.core.listings.runs import RunSummary
 from forge_memory.engine.attempts import record_of
+from forge_memory.engine.listings.runs import find_run, summaries
 from forge_memory.postgres import history, packets, retention
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.page import runs
@@ -19,16 +21,10 @@ _PAIRS_PER_PAGE = 10
 router = skill_router()
 
 
-@router.get("/runs")
-def listing(memory: Scoped, offset: Offset = 0) -> Row:
-    with memory.transaction() as connection:
-        return runs.scored(connection, offset, PAGE_SIZE)
-
-
 @router.get("/run")
-def one_run(memory: Scoped, id: Id) -> Row:
+def one_run(memory: Scoped, id: Id) -> RunSummary:
     with memory.transaction() as connection:
-        return _run(connection, id)
+        return summaries(connection, [find_run(connection, id)])[0]
 
 
 @router.get("/run/items")
@@ -48,20 +44,13 @@ def all_attempts(memory: Scoped, id: Id, key: str) -> list[Row]:
 
 
 @router.get("/comparison")
-def comparison(
-    memory: Scoped,
-    before: str,
-    after: str,
-    change: Literal["regressed", "won", "still_failing", "still_passing"] = "regressed",
-    offset: Offset = 0,
-) -> Row:
+def comparison(memory: Scoped, before: str, after: str, change: str, offset: Offset = 0) -> Row:
+    """As `compare` gives it, with each attempt that it names told in full."""
+    found = memory.compare(before, after, change=change, offset=offset, limit=_PAIRS_PER_PAGE)
+    ids = [id for task in found.tasks for id in (task.before, task.after) if id]
     with memory.transaction() as connection:
-        for id in (before, after):
-            _run(connection, inputs.identifier(id, "A run's id"))
-        found = runs.compared(connection, before, after, change, offset, _PAIRS_PER_PAGE)
-        ids = [id for pair in found["rows"] for id in pair.values()]
-        by_id = {row.id: _with_packets(connection, row) for row in history.rows_by_id(connection, ids)}
-    return found | {"rows": [{side: by_id[id] for side, id in pair.items()} for pair in found["rows"]]}
+        attempts = {row.id: _with_packets(connection, row) for row in history.rows_by_id(connection, ids)}
+    return asdict(found) | {"attempts": attempts, "limit": _PAIRS_PER_PAGE}
 
 
 @router.get("/attempt")
@@ -70,13 +59,6 @@ def attempt(memory: Scoped, id: Id) -> Row:
         for row in history.rows_by_id(connection, [id]):
             return _with_packets(connection, row)
     raise NotFoundError(f"There is no attempt {id!r}. It may have been erased.")
-
-
-def _run(connection: Connection, id: str) -> Row:
-    run = runs.find(connection, id)
-    if run is None:
-        raise NotFoundError(f"There is no run {id!r} with an attempt in it.")
-    return run
 
 
 def _with_packets(connection: Connection, row: Any) -> Row:

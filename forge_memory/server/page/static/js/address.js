@@ -11,6 +11,16 @@ export function linkTo(tab, params = {}, skill = here().skill) {
   return `#/${skill}/${tab}${query && `?${query}`}`;
 }
 
+/** Where the page shows a thing of this kind, as `why` names the kinds. */
+export function linkToThing(kind, id) {
+  if (kind === "lesson") return linkTo("lessons", { id });
+  if (kind === "fact") return linkTo("facts", { id });
+  if (kind === "run") return linkTo("runs", { run: id });
+  if (kind === "dream") return linkTo("dream", { number: id.replace("D-", "") });
+  // Callers choose these ids, so one may also be a run's.
+  return linkTo("why", { id: ["item", "attempt"].includes(kind) ? `${kind}:${id}` : id });
+}
+
 /** This address, with some parameters changed. Null removes one. */
 export function linkWith(changes) {
   const { tab, params } = here();

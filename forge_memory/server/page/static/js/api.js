@@ -1,4 +1,4 @@
-// Requests to the server. Reads go to the page's own routes, and writes to the REST API.
+// Requests to the server: to the REST API, and to the page's own routes for what that does not give.
 
 import { here, queryOf } from "./address.js";
 
@@ -13,8 +13,9 @@ export async function whoAmI() {
 export const read = (name, params) => request(`/page/skills/${here().skill}/${name}`, params);
 export const readRest = (name, params) => request(`/v1/skills/${here().skill}/${name}`, params);
 
-/** For a question that is too long for an address. It writes nothing. */
+/** For questions that are too long for an address. They write nothing. */
 export const query = (name, body) => post(`/page/skills/${here().skill}/${name}`, body);
+export const queryRest = (name, body) => post(`/v1/skills/${here().skill}/${name}`, body);
 export const write = (name, body, params) => post(`/v1/skills/${here().skill}/${name}`, body, params);
 
 /** A file is sent as it is, and any other body as JSON. */

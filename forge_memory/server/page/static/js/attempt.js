@@ -7,7 +7,7 @@ import { h } from "./dom.js";
 import { count, moment } from "./format.js";
 import { icon } from "./icons.js";
 import { packetParts } from "./packet.js";
-import { environment, line, section } from "./parts.js";
+import { environment, line, linkToItem, section } from "./parts.js";
 import { region } from "./region.js";
 import { actions } from "./steps.js";
 
@@ -31,21 +31,23 @@ export function attemptMark(attempt, name) {
 }
 
 export function openAttempt(id) {
-  const content = region(async () => {
-    const attempt = await read("attempt", { id });
-    return h("div.stack.loose",
-      h("div.stack.tight",
-        h("h2.headline", attempt.title || attempt.item),
-        h("div.row", verdict(attempt), environment(attempt.environment)),
-        line(h("a", { href: linkTo("runs", { run: attempt.run }) }, attempt.run), attempt.item, moment(attempt.at),
-          attempt.score != null && `score ${attempt.score}`, attempt.user && `private to ${attempt.user}`, attempt.id)),
-      story(attempt),
-      attempt.reflections.length > 0 && section("What the agent wrote", attempt.reflections.map((text) => h("p.note.prose", text))),
-      attempt.told.filter((packet) => packet.text).map((packet) =>
-        h("details", h("summary", `The packet as served (${count(packet.tokens, "token")})`), h("pre.output", packet.text))));
-  });
+  const content = region(() => wholeAttempt(id));
   drawer("Attempt", content.element);
   content.show();
+}
+
+export async function wholeAttempt(id) {
+  const attempt = await read("attempt", { id });
+  return h("div.stack.loose",
+    h("div.stack.tight",
+      h("h2.headline", attempt.title || attempt.item),
+      h("div.row", verdict(attempt), environment(attempt.environment)),
+      line(h("a", { href: linkTo("runs", { run: attempt.run }) }, attempt.run), linkToItem(attempt.item), moment(attempt.at),
+        attempt.score != null && `score ${attempt.score}`, attempt.user && `private to ${attempt.user}`, attempt.id)),
+    story(attempt),
+    attempt.reflections.length > 0 && section("What the agent wrote", attempt.reflections.map((text) => h("p.note.prose", text))),
+    attempt.told.filter((packet) => packet.text).map((packet) =>
+      h("details", h("summary", `The packet as served (${count(packet.tokens, "token")})`), h("pre.output", packet.text))));
 }
 
 export function story(attempt) {

@@ -1,7 +1,7 @@
 // Charts small enough to sit in a line of text or a table's cell.
 
 import { h, svg } from "./dom.js";
-import { percent } from "./format.js";
+import { number, percent } from "./format.js";
 
 const at = (share) => `${share * 100}%`;
 const track = () => svg("rect.track", { y: 5, width: "100%", height: 4, rx: 2 });
@@ -26,6 +26,17 @@ export function stretch({ from, to, now }, tone) {
     track(),
     svg("rect.solid", { x: at(from), y: 3, width: at(Math.max(to - from, 0.012)), height: 8, rx: 4 }),
     svg("line.zero", { x1: at(now), x2: at(now), y1: -1, y2: 15 }));
+}
+
+/** A column for each count, on a scale of their own. `labels` say what each stands for. */
+export function columns(counts, labels, tone) {
+  const [most, width] = [Math.max(1, ...counts), 1 / counts.length];
+  return svg(`svg.columns-chart.${tone}`, { role: "img", "aria-label": labels.join("; ") }, counts.map((amount, index) => {
+    const [x, height] = [width * (index + 0.5), Math.max((38 * amount) / most, 2)];
+    return svg("g", svg("title", labels[index]),
+      svg(`rect.${amount ? "solid" : "track"}`, { x: at(x - width * 0.4), width: at(width * 0.8), y: 54 - height, height, rx: 2 }),
+      amount > 0 && svg("text", { x: at(x), y: 50 - height, "text-anchor": "middle" }, number(amount)));
+  }));
 }
 
 export function sparkline(shares) {

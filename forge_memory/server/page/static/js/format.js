@@ -31,6 +31,14 @@ export function record({ kind, passes, followed }) {
   return kind === "requirement" ? `needed ${times}` : `passed ${number(passes)} of ${times}`;
 }
 
+const DECIDED = { teach: "Taught", retire: "Retired", revert: "Reverted", release: "Released" };
+
+/** A cause is a verb and, for some, the dream that it was done to. */
+export function decision({ cause, by }) {
+  const [verb, dream] = cause.split(" ");
+  return dream ? `${dream} ${DECIDED[verb].toLowerCase()} by ${by}` : `${DECIDED[verb]} by ${by}`;
+}
+
 /** A difference between two shares, in percentage points. */
 export function points(difference) {
   const rounded = Math.round(difference * 100);

@@ -14,7 +14,10 @@ export function frame(viewer, tabs) {
   const waiting = h("span.waiting", { hidden: true });
   const picker = select("Skill", [], null, (skill) => go(linkTo(here().tab, {}, skill)));
   const links = new Map(tabs.map((tab) => [tab, h("a", icon(tab), capital(tab), tab === "inbox" && waiting)]));
-  const nav = h("nav", { "aria-label": "Tabs" }, [...links.values()]);
+  // A phone's bar has room for the first few tabs. This shows the rest, until one is chosen.
+  const more = h("button.bare", { "aria-expanded": "false" }, icon("more"), "More");
+  const unfold = (event) => (more.ariaExpanded = more.contains(event.target) && more.ariaExpanded === "false");
+  const nav = h("nav", { "aria-label": "Tabs", onclick: unfold }, [...links.values()], more);
   const leave = () => signOut().catch((error) => notify(error.message, "bad"));
   const element = h("div.frame",
     h("button.skip", { onclick: () => main.focus() }, "Skip to the content"),

@@ -8,18 +8,24 @@ import { capital } from "./format.js";
 import { frame } from "./frame.js";
 import { code, empty, otherWaysIn } from "./parts.js";
 import { failure } from "./region.js";
+import { asking } from "./tabs/ask.js";
 import { dream } from "./tabs/dream.js";
 import { facts } from "./tabs/facts.js";
+import { failures } from "./tabs/failures.js";
 import { inbox } from "./tabs/inbox.js";
 import { lessons } from "./tabs/lessons.js";
 import { overview } from "./tabs/overview.js";
+import { playbook } from "./tabs/playbook.js";
 import { runs } from "./tabs/runs.js";
 import { skills } from "./tabs/skills.js";
 import { trying } from "./tabs/try.js";
+import { why } from "./tabs/why.js";
 import { viewerOf } from "./viewer.js";
 
 // Each builds {element, show(params)}. It is built again only when the skill, or one of SUBJECTS, changes.
-const TABS = { overview, lessons, try: trying, dream, runs, facts, inbox, skills };
+const TABS = { overview, ask: asking, runs, failures, lessons, playbook, try: trying, dream, facts, inbox, skills };
+// Only links lead to "why".
+const VIEWS = { ...TABS, why };
 const SUBJECTS = ["run", "before", "after", "user", "task"];
 const LAST_SKILL = "forge-memory-skill";
 const LOOK_FOR_SKILLS_MS = 5000;
@@ -41,14 +47,14 @@ async function start() {
       return fill(shell.main, noSkills());
     }
     const { skill, tab, params } = here();
-    if (!/^[\w-]+$/.test(skill) || !tabs.includes(tab)) {
+    if (!/^[\w-]+$/.test(skill) || !(tabs.includes(tab) || (tab === "why" && params.id))) {
       const chosen = [skill, localStorage.getItem(LAST_SKILL), names[0]].find((name) => names.includes(name));
       return go(linkTo("overview", {}, chosen), { replace: true });
     }
     const wanted = JSON.stringify([skill, tab, SUBJECTS.map((name) => params[name])]);
     if (wanted !== built) {
       const hadFocus = shell.main.contains(document.activeElement);
-      [view, built] = [TABS[tab](viewer, params), wanted];
+      [view, built] = [VIEWS[tab](viewer, params), wanted];
       fill(shell.main, view.element);
       if (hadFocus) shell.main.focus({ preventScroll: true });
       shell.mark(skill, tab);

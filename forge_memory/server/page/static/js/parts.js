@@ -1,14 +1,14 @@
 // Small pieces that several tabs share.
 
-import { go, here, linkWith } from "./address.js";
+import { go, here, linkToThing, linkWith } from "./address.js";
 import { h } from "./dom.js";
 import { capital, number } from "./format.js";
 import { icon } from "./icons.js";
 
 const TONES = {
-  good: ["live", "created", "revived", "holds", "current", "helps"],
-  bad: ["fails", "hurts", "rejected", "forgotten", "forget", "reverted"],
-  warn: ["held", "disputed", "uncertain", "incident", "incomplete", "pitfall", "unverified"],
+  good: ["live", "created", "revived", "holds", "current", "helps", "falling", "stopped"],
+  bad: ["fails", "hurts", "rejected", "forgotten", "forget", "reverted", "rising"],
+  warn: ["held", "disputed", "uncertain", "incident", "incomplete", "pitfall", "unverified", "steady"],
   info: ["revised", "proposed", "upcoming", "taught", "rule", "requirement", "matters", "remember", "correct"],
   accent: ["superseded", "recovered"],
 };
@@ -27,6 +27,7 @@ export function empty(picture, title, ...advice) {
 }
 
 export const code = (text) => h("code", text);
+export const linkToItem = (id) => h("a", { href: linkToThing("item", id) }, id);
 
 /** Advice for a skill with nothing in it. */
 export const otherWaysIn = () => ["To start from logs, use ", code("forge-memory import"), ", or ", code("forge-memory migrate"), " for a gemma-forge store."];

@@ -26,7 +26,7 @@ function draw(runs, width) {
   const x = (index) => LEFT + step * (index + 0.5);
   const y = (share) => TOP + RATES * (1 - share);
   const spots = (field) => runs.map((run, index) => [x(index), y(run[field] / run.judged)]);
-  const most = Math.max(1, ...runs.flatMap((run) => [run.wins, run.regressions]));
+  const most = Math.max(1, ...runs.flatMap((run) => [run.won, run.lost]));
   // Generated ids are long and say nothing, so such runs go by their time.
   const names = runs.every((run) => run.id.length <= 12) ? runs.map((run) => run.id) : timeLabels(runs.map((run) => run.started_at));
   const labelEvery = Math.ceil((Math.max(...names.map((name) => name.length)) * 6.5 + 10) / step);
@@ -41,16 +41,16 @@ function draw(runs, width) {
 
   function column(run, index) {
     const rate = run.passed / run.judged;
-    const told = `${run.id}: ${percent(rate)} passed, ${count(run.wins, "win")}, ${count(run.regressions, "regression")}` +
-      (run.previous && run.compared < run.items ? `, ${run.items - run.compared} not compared` : "");
-    const href = run.regressions ? linkTo("runs", { before: run.previous, after: run.id }) : linkTo("runs", { run: run.id });
+    const told = `${run.id}: ${percent(rate)} passed, ${count(run.won, "win")}, ${count(run.lost, "regression")}` +
+      (run.previous && run.compared < run.tasks ? `, ${run.tasks - run.compared} not compared` : "");
+    const href = run.lost ? linkTo("runs", { before: run.previous, after: run.id }) : linkTo("runs", { run: run.id });
     return svg("a", { href, "aria-label": told },
       svg("title", told),
       svg("rect.column", { x: x(index) - step / 2, width: step, height: HEIGHT, rx: 6 }),
       svg("circle.point.info", { cx: x(index), cy: y(rate), r: roomy ? 4 : 2.5 }),
       roomy && label("text.value", x(index), y(rate) - 10, percent(rate)),
-      swing(run.wins, -1, "good", x(index)),
-      swing(run.regressions, 1, "bad", x(index)),
+      swing(run.won, -1, "good", x(index)),
+      swing(run.lost, 1, "bad", x(index)),
       (runs.length - 1 - index) % labelEvery === 0 &&
         label("text", x(index), HEIGHT - 6, names[index]));
   }

@@ -2,7 +2,7 @@ import { go, here, linkTo } from "../address.js";
 import { read, write } from "../api.js";
 import { actionButton, ask } from "../dialogs.js";
 import { h } from "../dom.js";
-import { capital, count, moment, number } from "../format.js";
+import { capital, count, decision, moment, number } from "../format.js";
 import { icon } from "../icons.js";
 import { graphLegend, lessonGraph } from "../lesson-graph.js";
 import { badge, empty, heading, line, otherWaysIn, pager } from "../parts.js";
@@ -70,7 +70,7 @@ function summary(shown, viewer) {
   const cause = shown.cause === "dream" ? `Read ${count(shown.attempts, "attempt")}` : CAUSES[shown.cause] ?? capital(shown.cause);
   const undoable = viewer.may.revert && shown.revertible;
   return h("div.row.spread.decides",
-    h("div", h("div.row", h("h2", `Memory after ${shown.id}`), shown.held && badge("reverted")), line(cause, moment(shown.at))),
+    h("div", h("div.row", h("h2", `Memory after ${shown.id}`), shown.held && badge("reverted")), line(cause, moment(shown.at), ...shown.decisions.map(decision))),
     undoable && (shown.held
       ? actionButton("Release", async () => `${shown.id} counts again: ${changed(await write("dreams/release", { id: shown.id }))}`)
       : h("button.danger", { onclick: () => askToRevert(shown) }, "Revert")));

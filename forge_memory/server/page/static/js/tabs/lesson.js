@@ -1,13 +1,13 @@
 // One lesson: its steps, its evidence and its past.
 
-import { linkTo, linkWith } from "../address.js";
+import { linkTo, linkToThing, linkWith } from "../address.js";
 import { query, write } from "../api.js";
 import { attemptMark } from "../attempt.js";
 import { interval } from "../bars.js";
 import { ask } from "../dialogs.js";
 import { h } from "../dom.js";
 import { field } from "../fields.js";
-import { capital, count, moment, number, percent, record } from "../format.js";
+import { capital, count, decision, moment, number, percent, record } from "../format.js";
 import { factorList } from "../packet.js";
 import { badge, environment, line, section, toneOf } from "../parts.js";
 import { region } from "../region.js";
@@ -44,6 +44,8 @@ export function lessonDetail(lesson, viewer) {
       lesson.separating_facts.length > 0 && h("p.note.info", `Where it holds and where it fails differ in: ${lesson.separating_facts.join(", ")}`)),
     lesson.attempts.length > 0 && attempts(lesson),
     lesson.related.length > 0 && section("Related lessons", lesson.related.map(related)),
+    lesson.decisions.length > 0 && section("Who decided", lesson.decisions.map((each) =>
+      line(h("strong", decision(each)), h("a", { href: linkToThing("dream", each.dream) }, each.dream), moment(each.at)))),
     lesson.versions.length > 0 && section("History", h("ol.history", lesson.versions.map(version))));
 }
 

@@ -41,19 +41,19 @@ function tiles(runs, { lessons, latest: changes }) {
   const tile = (label, value, note, href) =>
     h("a.card.tile", { href }, h("span.quiet", label), h("strong", value), h("span.quiet.small", note));
   const latest = linkTo("runs", { run: last.id });
-  const unjudged = last.items > last.judged && `; leaves out ${count(last.items - last.judged, "item")} without a verdict`;
+  const unjudged = last.tasks > last.judged && `; leaves out ${count(last.tasks - last.judged, "item")} without a verdict`;
   return h("div.tiles",
     tile("Latest pass rate", percent(last.passed / last.judged), [trend("passed") || "in the only run so far", unjudged], latest),
     tile("At the first try", percent(last.first_try / last.judged), trend("first_try") || "in the only run so far", latest),
     changes
-      ? tile("Regressions", number(changes.counts.regressed ?? 0), against(changes), linkTo("runs", { before: changes.before, after: changes.after }))
+      ? tile("Regressions", number(changes.counts.lost), against(changes), linkTo("runs", { before: changes.before, after: changes.after }))
       : tile("Regressions", "–", "needs a second run", linkTo("runs")),
     tile("Live lessons", number(lessons.live ?? 0),
       `${number(lessons.superseded ?? 0)} superseded, ${number(lessons.retired ?? 0)} retired${lessons.held ? `, ${number(lessons.held)} held` : ""}`, linkTo("lessons")));
 }
 
 function against({ before, counts }) {
-  return [`and ${count(counts.won ?? 0, "win")} against ${before}`, counts.not_compared > 0 && `; ${number(counts.not_compared)} not compared`];
+  return [`and ${count(counts.won, "win")} against ${before}`, counts.not_compared > 0 && `; ${number(counts.not_compared)} not compared`];
 }
 
 function knowledge(kinds) {

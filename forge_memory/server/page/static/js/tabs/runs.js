@@ -1,5 +1,5 @@
 import { go, linkTo } from "../address.js";
-import { read } from "../api.js";
+import { read, readRest } from "../api.js";
 import { attemptMark } from "../attempt.js";
 import { meter } from "../bars.js";
 import { notify } from "../dialogs.js";
@@ -9,6 +9,8 @@ import { badge, choices, empty, environment, heading, line, otherWaysIn, pager, 
 import { region } from "../region.js";
 import { comparison } from "./comparison.js";
 
+const RUNS_PER_PAGE = 25;
+
 export function runs(viewer, { run, before, after }) {
   if (before && after) return comparison(before, after);
   return run ? oneRun(run) : allRuns();
@@ -16,11 +18,11 @@ export function runs(viewer, { run, before, after }) {
 
 function allRuns() {
   const body = region(async (asked) => {
-    const found = await read("runs", asked);
+    const found = await readRest("runs", { ...asked, limit: RUNS_PER_PAGE });
     if (!found.total) {
       return h("div.card", empty("runs", "No runs yet", "A run shows here with its first attempt. Start one with ", h("code", "memory.run()"), ". ", otherWaysIn()));
     }
-    return h("div.card.flush", table("Runs", COLUMNS, found.rows), pager(found));
+    return h("div.card.flush", table("Runs", COLUMNS, found.runs), pager({ ...found, limit: RUNS_PER_PAGE }));
   });
   return {
     element: h("div.stack", heading("Runs", "Wins and regressions are against the run before, on the items that both judged."), body.element),
@@ -33,8 +35,8 @@ const signed = (amount, sign, tone) => (amount ? h(`strong.toned.${tone}`, sign 
 function wonAndLost(run) {
   if (!run.compared) return run.previous && line("none shared");
   return [
-    signed(run.wins, "+", "good"), h("span.quiet", " / "), signed(run.regressions, "−", "bad"),
-    run.compared < run.items && line(`on ${number(run.compared)} of ${number(run.items)}`),
+    signed(run.won, "+", "good"), h("span.quiet", " / "), signed(run.lost, "−", "bad"),
+    run.compared < run.tasks && line(`on ${number(run.compared)} of ${number(run.tasks)}`),
   ];
 }
 
@@ -43,7 +45,7 @@ const COLUMNS = [
   ["Environment", "wide-only", (run) => environment(run.environment)],
   ["Passed", "", (run) => meter(share(run.passed, run.judged))],
   ["First try", "number.wide-only", (run) => percent(share(run.first_try, run.judged))],
-  ["Items", "number.wide-only", (run) => [number(run.judged), run.judged < run.items && line(`+${number(run.items - run.judged)} unjudged`)]],
+  ["Items", "number.wide-only", (run) => [number(run.judged), run.judged < run.tasks && line(`+${number(run.tasks - run.judged)} unjudged`)]],
   ["Attempts", "number.wide-only", (run) => number(run.attempts)],
   ["Won / lost", "number", wonAndLost],
   [h("span.unseen", "Comparison"), "number.wide-only", (run) => run.previous &&
@@ -56,7 +58,9 @@ function oneRun(id) {
     return h("div.row.spread",
       h("div.row", environment(run.environment), line(moment(run.started_at), run.open && "open", run.target,
         run.holdout > 0 && `${percent(run.holdout)} held out`)),
-      run.previous && h("button", { onclick: () => go(linkTo("runs", { before: run.previous, after: id })) }, "Compare with the run before"));
+      h("div.row",
+        h("a.button", { href: linkTo("failures", { run: id }) }, "Its errors"),
+        run.previous && h("button", { onclick: () => go(linkTo("runs", { before: run.previous, after: id })) }, "Compare with the run before")));
   });
   const items = region(async (asked) => {
     const found = await read("run/items", { id, ...asked });
