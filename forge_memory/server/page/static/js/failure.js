@@ -4,17 +4,16 @@ import { linkToThing } from "./address.js";
 import { columns } from "./bars.js";
 import { h } from "./dom.js";
 import { count, moment, number, timeLabels } from "./format.js";
-import { badge, code, line, linkToItem, section, toneOf } from "./parts.js";
+import { badge, code, line, linkToItem, section } from "./parts.js";
 import { commands } from "./steps.js";
 
-/** `periods` are those that its counts are for. `more` goes below it. */
-export function failureCard(failure, periods, ...more) {
+/** `periods` are those that its counts are for. */
+export function failureCard(failure, periods, linkToAttempts) {
   return h("article.card.stack", { "aria-label": "Failure" },
     h("div.stack.tight",
       h("div.row.spread", h("h2.headline.grow", code(failure.error)), badge(failure.trend)),
       line(failure.source === "step" ? h("span.clamp", "From ", code(failure.action)) : "From the verifier")),
-    h("div.columns", cost(failure), overTime(failure, periods), wayOut(failure)),
-    more);
+    h("div.columns", cost(failure), overTime(failure, periods, linkToAttempts), wayOut(failure)));
 }
 
 function cost({ tasks, steps, attempts, failed, items }) {
@@ -23,12 +22,12 @@ function cost({ tasks, steps, attempts, failed, items }) {
     line(...items.map(linkToItem), tasks > items.length && `and ${number(tasks - items.length)} more`));
 }
 
-function overTime({ counts, trend, last_at: last }, periods) {
+function overTime({ counts, trend, last_at: last }, periods, linkToAttempts) {
   const labels = periods.map((each, at) => `${number(counts[at] ?? 0)} of ${count(each.attempts, "attempt")} from ${moment(each.start)} to ${moment(each.end)}`);
   const ends = timeLabels([periods[0].start, periods.at(-1).end]);
   return section("Attempts that met it",
-    h("div", columns(counts, labels, toneOf(trend)), h("div.row.spread.quiet.small", ends.map((text) => h("span", text)))),
-    line(`Last met ${moment(last)}`));
+    h("div", columns(counts, labels, trend === "stopped" ? "plain" : "bad"), h("div.row.spread.quiet.small", ends.map((text) => h("span", text)))),
+    line(`Last met ${moment(last)}`, linkToAttempts));
 }
 
 function wayOut({ lesson, incident, way_out: steps, way_out_tasks: tasks }) {

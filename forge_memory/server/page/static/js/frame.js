@@ -18,6 +18,7 @@ export function frame(viewer, tabs) {
   const more = h("button.bare", { "aria-expanded": "false" }, icon("more"), "More");
   const unfold = (event) => (more.ariaExpanded = more.contains(event.target) && more.ariaExpanded === "false");
   const nav = h("nav", { "aria-label": "Tabs", onclick: unfold }, [...links.values()], more);
+  addEventListener("hashchange", () => (more.ariaExpanded = "false"));
   const leave = () => signOut().catch((error) => notify(error.message, "bad"));
   const element = h("div.frame",
     h("button.skip", { onclick: () => main.focus() }, "Skip to the content"),

@@ -60,7 +60,7 @@ function origin(attempt) {
 }
 
 function unshown({ more, attempts }) {
-  if (more) return h("span.quiet.small", `+${number(more)}`, h("span.wide-only", " more attempts"));
+  if (more) return h("span.quiet.small", `+${number(more)}`, h("span.wide-only", more === 1 ? " more attempt" : " more attempts"));
   return !attempts.length && h("span.quiet.small.wide-only", "No attempts behind it");
 }
 

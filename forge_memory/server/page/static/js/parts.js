@@ -29,6 +29,12 @@ export function empty(picture, title, ...advice) {
 export const code = (text) => h("code", text);
 export const linkToItem = (id) => h("a", { href: linkToThing("item", id) }, id);
 
+/** Text as a command prints it. Its lines wrap, but a table's rows, which have several gaps, scroll instead. */
+export function printed(text) {
+  const parts = text.split(/((?:^(?:\S+(?: \S+)* {2,}){3}\S.*\n?)+)/m);
+  return h("pre.output", parts.map((part, at) => (at % 2 ? h("span.scroller", part) : part)));
+}
+
 /** Advice for a skill with nothing in it. */
 export const otherWaysIn = () => ["To start from logs, use ", code("forge-memory import"), ", or ", code("forge-memory migrate"), " for a gemma-forge store."];
 

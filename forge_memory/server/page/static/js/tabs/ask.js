@@ -4,7 +4,7 @@ import { go, here, linkTo, linkToThing } from "../address.js";
 import { queryRest } from "../api.js";
 import { form, h } from "../dom.js";
 import { draft } from "../drafts.js";
-import { badge, heading, line, section } from "../parts.js";
+import { badge, heading, line, printed, section } from "../parts.js";
 import { region } from "../region.js";
 
 const EXAMPLES = [
@@ -62,7 +62,7 @@ function answer(question, { text, calls, rows, model, summary, notices }) {
       h("div.stack.tight", h("h2.headline", question), calls.length > 0 && h("p.quiet", understood)),
       notices.map((each) => h("p.note.warn", each)),
       summary && section("In the model's words", h("p.prose", summary)),
-      h("pre.output", text)),
+      printed(text)),
     rows.length > 0 && h("section.card.flush", { "aria-label": "What it rests on" },
       h("div.card-head", h("h2", "What it rests on")),
       h("ul.list", rows.map(row))));
@@ -70,5 +70,5 @@ function answer(question, { text, calls, rows, model, summary, notices }) {
 
 function row({ kind, id, text }) {
   return h("li", h("a.cited", { href: linkToThing(kind, id) },
-    badge("", kind === "item" ? "task" : kind), h("div", h("p.clamp", text || id), text && line(h("code", id)))));
+    badge("", kind === "item" ? "task" : kind), h("div", h("p.toned.accent", id), h("p.clamp", text))));
 }

@@ -20,7 +20,7 @@ export function failures(viewer, { run }) {
     const found = await readRest("failures", { run, since, offset, limit: PER_PAGE });
     return h("div.stack",
       h("div.row.spread", !run && choices("Span", "days", days, SPANS), line(`${count(found.attempts, "attempt")}, of which ${number(found.failed)} failed`)),
-      found.total ? errors(found) : h("div.card", nothing(found, isSpan)),
+      found.total ? errors(found) : h("div.card", nothing(found, run, isSpan)),
       leftOut(found),
       found.tasks.length > 0 && failingTasks(found),
       pager({ offset: found.offset, total: Math.max(found.total, found.total_tasks), limit: PER_PAGE }));
@@ -36,12 +36,13 @@ export function failures(viewer, { run }) {
 
 function errors({ failures: listed, periods }) {
   return [
-    listed.map((each) => failureCard(each, periods, h("p", h("a", { href: linkToThing("failure", each.id) }, "See its attempts")))),
+    listed.map((each) => failureCard(each, periods, h("a", { href: linkToThing("failure", each.id) }, "See its attempts"))),
     listed.length > 0 && line("Each column stands for about as many attempts, not as many days. The trend sets the later half against the earlier."),
   ];
 }
 
-function nothing({ attempts }, isSpan) {
+function nothing({ attempts }, run, isSpan) {
+  if (run) return empty("passed", "No errors", "No step or verifier printed one in this run.");
   if (attempts) return empty("passed", "No error recurs", "An error shows here once two attempts have met it.");
   return isSpan ? empty("search", "No attempt in this span", "Choose a longer one.") : empty("failures", "No attempts yet", otherWaysIn());
 }

@@ -45,7 +45,7 @@ function preview({ text, ids, tokens, tasks }) {
       line(count(ids.length, "line"), count(tokens, "token"), `from ${count(tasks, "shared task")}`),
       h("button.primary", { onclick: () => download(text, `${here().skill}-playbook.md`) }, icon("download"), "Download")),
     h("pre.output", text),
-    line(["To keep it up to date in a file, run ", code("forge-memory playbook --output AGENTS.md"), "."]));
+    line(["To keep a playbook up to date in a file, use ", code("forge-memory playbook --output AGENTS.md"), "."]));
 }
 
 function download(text, name) {

@@ -7,7 +7,7 @@ import { h } from "../dom.js";
 import { failureCard } from "../failure.js";
 import { capital, count, moment } from "../format.js";
 import { packetParts } from "../packet.js";
-import { heading, line, section, shortId, table } from "../parts.js";
+import { heading, line, printed, section, shortId, table } from "../parts.js";
 import { region } from "../region.js";
 
 const BODIES = { attempt: async ({ id }) => h("div.card", await wholeAttempt(id)), failure, packet };
@@ -21,7 +21,7 @@ export function why() {
 }
 
 function inWords(told) {
-  return [attempts(told.attempts, "Its latest attempts"), h("div.card", h("pre", told.text))];
+  return [attempts(told.attempts, "Its latest attempts"), h("div.card", printed(told.text))];
 }
 
 async function failure(told) {
