@@ -75,7 +75,7 @@ def test_runs_and_their_comparison_are_those_of_the_command_line(visit, site, op
         expect(differed.nth(at).locator("dd")).to_have_text(said)
     expect(differed.first).to_contain_text("os was rocky-9.4 and is rocky-9.5")
     page.get_by_role("link", name="Not compared 1").click()
-    expect(page.get_by_role("article")).to_contain_text("not tried in night-6")
+    expect(page.get_by_role("article")).to_have_text([re.compile("not tried in night-6")])
 
     page.get_by_role("link", name="All runs").click()
     page.get_by_role("link", name="night-7", exact=True).click()
@@ -198,7 +198,7 @@ def test_the_log_names_who_decided_to_those_who_may_know(visit, site, operator, 
 def test_the_name_of_a_users_own_token_is_erased_with_the_user(site, operator):
     operator.run(id="own").item("desk", "Tidy my desk", user="u2").record("rm clutter", True)
     operator.dream(graph=False)
-    (lesson,) = operator.lessons(item="desk").lessons
+    (lesson,) = (each for each in operator.lessons(item="desk").lessons if each.user)
     with Memory(url=site.url, token=site.token("reviewer", user="u2", name="u2-laptop")) as remote:
         remote.retire(lesson.id)
     assert "u2-laptop" in command(site, "dreams", "list")
