@@ -1,7 +1,6 @@
 """learn."""
 
 import contextlib
-import re
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
@@ -21,8 +20,7 @@ from forge_memory.cli.options import (
 from forge_memory.cli.output import notice, print_json, print_table, print_text
 from forge_memory.cli.playbook import print_playbook
 from forge_memory.cli.progress import Progress
-from forge_memory.core.errors import InvalidInputError
-from forge_memory.core.names import LONGEST_NAME, skill_name
+from forge_memory.core.names import skill_name
 from forge_memory.core.playbooks import DEFAULT_TOKENS
 from forge_memory.core.plurals import counted
 from forge_memory.core.settings import Settings
@@ -135,10 +133,11 @@ def _summary(report: Mapping[str, Any]) -> str:
 
 
 def _suggest(folder: Path, skill: str | None, as_json: bool) -> None:
+    from forge_memory.hooks.naming import skill_for
     from forge_memory.importers.learning import finding
 
     here = finding.Repository(folder)
-    name = skill_name(skill) if skill else _skill_for(here.name)
+    name = skill_name(skill or skill_for(here.root))
     sessions, outputs = list(finding.session_folders(here)), list(finding.output_folders(here))
     commands = [f"forge-memory learn {_typed(each.path)} --skill {name}" for each in outputs]
     if sessions:
@@ -156,14 +155,6 @@ def _suggest(folder: Path, skill: str | None, as_json: bool) -> None:
         searched = " or ".join(map(str, finding.session_homes()))
         notice(f"No session in {searched} worked in {here.root}.")
         notice(f"Run this in a repository where an agent worked, or: forge-memory learn PATH --skill {name}")
-
-
-def _skill_for(repository: str) -> str:
-    name = re.sub(r"[^a-z0-9]+", "_", repository.lower()).strip("_")
-    try:
-        return skill_name(name[:LONGEST_NAME])
-    except InvalidInputError:
-        return f"repo_{name}"[:LONGEST_NAME].rstrip("_")
 
 
 def _typed(path: Path) -> str:

@@ -10,6 +10,7 @@ from dream.lessons.identity import keys_of
 from dream.synopses.batch import MOST_ITEMS
 from forge_memory.core import inputs, remains
 from forge_memory.core.errors import NotFoundError
+from forge_memory.core.reading import sessions
 from forge_memory.core.records import Receipt
 from forge_memory.engine.dreaming import update_graph
 from forge_memory.engine.explain import current_lesson
@@ -58,9 +59,10 @@ def _from_postgres(
             aliases = set(doomed.lessons) - {subject["lesson"]}
             parts = {"lesson": aliases, "attempt": doomed.attempts, "reflection": doomed.reflections}
             erasure_list.add_parts(this.connection, receipt.id, parts)
-        elif "item" in subject:
-            # A forked session repeats these attempts under another item, and `learn` must leave them out.
-            erasure_list.add_parts(this.connection, receipt.id, {"attempt": attempts})
+        elif "attempt" not in subject:
+            # Logs hold these with no user, and a fork under another item. Each recall counts the list's rows.
+            logged = [*filter(sessions.is_derived, attempts)]
+            erasure_list.add_parts(this.connection, receipt.id, {"attempt": logged})
         listed = erasure_list.of_this_transaction(this.connection)
     erasure_files.note(skill.settings, skill.name, listed)
     skill.clear_caches()

@@ -13,6 +13,7 @@ from forge_memory import Item, Memory, Packet, Run
 from forge_memory.client.memory import BaseMemory
 from forge_memory.core.errors import ConflictError, InvalidInputError
 from forge_memory.core.observing import events
+from forge_memory.core.reading.sessions import part_id
 from forge_memory.hooks.config import OUTBOX, Config
 from forge_memory.hooks.events import Event
 from forge_memory.hooks.holding import AGENT, Holding
@@ -72,15 +73,18 @@ class HookClient:
     def record(self, repair: Repair) -> None:
         self._store(lambda memory: self._record(memory, repair))
 
-    def record_request(self, session: str, attempt: Mapping[str, Any]) -> None:
-        """All that was done about one prompt, with no verdict."""
+    def record_request(self, session: str, attempt: Mapping[str, Any], start: int) -> None:
+        """What was done about one prompt from the step `start` on, with no verdict."""
 
         def write(memory: BaseMemory) -> None:
-            names = {"description": attempt["description"], "user": self._config.user}
-            # In a conflict, `learn` was first, or the session was forked from one that is stored.
-            with self._run(memory, session) as run, contextlib.suppress(ConflictError):
-                item = run.item(attempt["item"], attempt["title"], **names)
-                item.record(attempt["actions"], at=attempt["at"], id=attempt["id"])
+            # `learn` may have been first, or the session be a fork of one that is stored or was erased.
+            first = self._holding.first_wanted(attempt, start) if isinstance(memory, Memory) else start
+            if steps := attempt["actions"][first:]:
+                names = {"description": attempt["description"], "user": self._config.user}
+                # In a conflict, it was erased, another user has it, or `learn` stored it just now.
+                with self._run(memory, session) as run, contextlib.suppress(ConflictError):
+                    item = run.item(attempt["item"], attempt["title"], **names)
+                    item.record(steps, at=attempt["at"], id=part_id(attempt["id"], first))
 
         try:
             self._store(write)

@@ -3,20 +3,26 @@
 Other spools are bound to one token. This one goes with the repository, so a new install empties it.
 """
 
+from collections.abc import Mapping
 from contextlib import closing
-from typing import cast
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any, cast
 
 from forge_memory.client.backends.replay import replay
 from forge_memory.client.backends.spooled import as_write
 from forge_memory.client.backends.stores import Store, store_for
-from forge_memory.core.errors import InvalidInputError
+from forge_memory.core.errors import InvalidInputError, NotFoundError
 from forge_memory.core.names import skill_name
+from forge_memory.core.reading import sessions
 from forge_memory.core.settings import Settings
 from forge_memory.engine.requests.base import Answer, Request
+from forge_memory.engine.requests.runs import GetAttempt, Record
 from forge_memory.hooks.config import Config
 from forge_memory.spool.files import About, Spool
+from forge_memory.spool.writes import subjects
 
-AGENT = "claude-code"
+AGENT = sessions.HOOKS_AGENT
 _TIMEOUT = 5
 
 
@@ -31,6 +37,9 @@ class Holding:
     def execute(self, request: Request[Answer]) -> Answer:
         # An attempt's ids are its own, so whatever is already stored under one is this write.
         write, answer = as_write(request, fresh_id=True)
+        if write and isinstance(request, Record) and request.at:
+            # An erasure since the work was done takes it along, though it was read later.
+            write = replace(write, at=min(write.at, request.at))
         if write:
             self._describe()
             self._spool.append(write)
@@ -48,6 +57,24 @@ class Holding:
             store.reach(_TIMEOUT)
             with self._spool.replaying():
                 return "replayed" in list(replay(store, self._spool, refused=refused))
+
+    def first_wanted(self, request: Mapping[str, Any], start: int) -> int:
+        """The first step from `start` on that the memory lacks. Past the last, if the request was erased."""
+        id, end = request["id"], len(request["actions"])
+        began = datetime.fromisoformat(request["at"]) if request["at"] else datetime.fromtimestamp(0, UTC)
+        with closing(self._store()) as store:
+            store.reach(_TIMEOUT)
+
+            def steps_of(part: str) -> int | None:
+                try:
+                    return len(store.reached.execute(GetAttempt.of({"id": part})).actions)
+                except NotFoundError:
+                    return None
+
+            start = sessions.first_unstored(id, start, end, steps_of)
+            names = subjects(user=self._config.user, item=request["item"], attempt=id)
+            names += subjects(attempt=sessions.part_id(id, start))
+            return end if start >= end or store.erased_since(began).intersection(names) else start
 
     def take_back(self) -> None:
         """Before the token changes: what an outage left in its spool would wait for that token for ever."""

@@ -61,10 +61,9 @@ def install(
     if patterns := variables.get(PATTERNS_SETTING, "").strip():
         check_patterns()
         own[PATTERNS_SETTING] = str(Path(patterns).expanduser().absolute())  # The worker runs elsewhere.
-    origin, before = naming.origin_of(root), naming.installed_in(root)
+    origin, known = naming.origin_of(root), naming.known_install(root)
     others = {each.repository: each for each in naming.other_installs(root)}
     clones = [each for path, each in others.items() if naming.origin_of(Path(path)) == origin]
-    known = before or next(iter(clones), None)
     chosen = (
         skill or (known and known.skill) or naming.noted_skill(root) or _offered_skill(origin, url, token)
     )

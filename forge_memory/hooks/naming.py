@@ -47,6 +47,19 @@ def installed_in(root: Path) -> Config | None:
     return None
 
 
+def known_install(root: Path) -> Config | None:
+    """Its own hooks, or else those of another clone or worktree."""
+    origin = origin_of(root)
+    clones = (each for each in other_installs(root) if origin_of(Path(each.repository)) == origin)
+    return installed_in(root) or next(clones, None)
+
+
+def skill_for(root: Path) -> str:
+    """The one that its hooks use, or would use with no server."""
+    known = known_install(root)
+    return known.skill if known else noted_skill(root) or origin_of(root).skill
+
+
 def serving(folder: Path) -> Config | None:
     """The hooks that an agent has there, which may be in a worktree."""
     found = (each for each in _installs(folder) if checkout_of(folder, Path(each.repository)))

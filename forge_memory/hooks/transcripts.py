@@ -29,8 +29,8 @@ _SILENT_SECONDS = 10 * 60
 class Transcripts:
     """`note` and `read_due` may run in two threads. They share only files."""
 
-    def __init__(self, folder: Path, record: Callable[[str, dict[str, Any]], None]) -> None:
-        """`record` takes a session's id, and a record of the attempts JSONL."""
+    def __init__(self, folder: Path, record: Callable[[str, dict[str, Any], int], None]) -> None:
+        """`record` takes a session's id, a record of the attempts JSONL, and its first unread step."""
         self._unread, self._read, self._record = folder / UNREAD, folder / READ, record
         for each in (self._unread, self._read):
             make_private_folder(each)
@@ -75,9 +75,7 @@ class Transcripts:
             try:
                 for whole in _attempts(path):
                     if (start := steps.get(whole["id"], 0)) < len(whole["actions"]):
-                        # As `importers.repeats` names what a request has gained since it was stored.
-                        id = f"A-{digest(whole['id'], start)}" if start else whole["id"]
-                        self._record(session, whole | {"id": id, "actions": whole["actions"][start:]})
+                        self._record(session, whole, start)
                         steps[whole["id"]] = len(whole["actions"])
                 before["size"] = size
             finally:

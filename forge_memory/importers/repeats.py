@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from dream.model import digest
+from forge_memory.core.reading import sessions
 from forge_memory.importers.drafts import Draft
 from forge_memory.postgres import imports
 from forge_memory.postgres.connections import Connection
@@ -31,14 +32,17 @@ def to_store(connection: Connection, drafts: Sequence[Draft]) -> dict[int, Draft
 
 
 def _unstored_end(connection: Connection, draft: Draft, steps: dict[str, int]) -> Draft | None:
-    """History is never overwritten, so what a request gained since it was read is another attempt at it."""
-    whole, id, start = draft.attempt, draft.attempt.id, 0
-    while id in steps:
-        start += max(steps[id], 1)
-        if start >= len(whole.actions):
-            return None
-        id = f"A-{digest(whole.id, start)}"
-        steps |= {key: row.steps for key, row in imports.stored_shapes(connection, [id]).items()}
+    whole = draft.attempt
+
+    def steps_of(id: str) -> int | None:
+        if id != whole.id:  # Those were looked up for the batch.
+            steps.update({key: row.steps for key, row in imports.stored_shapes(connection, [id]).items()})
+        return steps.get(id)
+
+    end = max(len(whole.actions), 1)
+    if (start := sessions.first_unstored(whole.id, 0, end, steps_of)) >= end:
+        return None
+    id = sessions.part_id(whole.id, start)
     steps[id] = len(whole.actions) - start
     if not start:
         return draft

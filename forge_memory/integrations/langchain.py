@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, NotRequired
 
 from forge_memory import Attempt, Memory, Run
+from forge_memory.core.reading.sessions import only_assents
 from forge_memory.importers.formats import common, tools
 from forge_memory.integrations._following import FollowedTask, Setup, described
 
@@ -115,8 +116,10 @@ class MemoryMiddleware(AgentMiddleware[_State, Any]):
         for key, each in list(self._open.items()):
             if key == earlier.get("key") or (each.touched_at < idle_since and not each.calls_running):
                 self._close(key)
-        asked = next((each for each in reversed(state["messages"]) if isinstance(each, HumanMessage)), None)
-        text, user = asked.text if asked else "", self._user(runtime) if callable(self._user) else self._user
+        said = [each for each in reversed(state["messages"]) if isinstance(each, HumanMessage)]
+        asked = said[0] if said else None
+        text = next((each.text for each in said if not only_assents(each.text)), asked.text if asked else "")
+        user = self._user(runtime) if callable(self._user) else self._user
         task = FollowedTask(self._setup, text, user=user)
         kept = {"key": task.key, "text": text, "user": user, "message": asked and asked.id}
         self._keep(task)

@@ -53,7 +53,7 @@ def of_this_transaction(connection: Connection) -> list[Erasure]:
 
 
 def add_parts(connection: Connection, receipt: str, parts: Mapping[str, Collection[str]]) -> None:
-    """List the ids, by kind, that went with a lesson or an item: a copy may hold them without it."""
+    """List the ids, by kind, that went with a lesson, item or user: a copy may hold them without it."""
     rows = [(kind, digest({kind: id})) for kind, ids in parts.items() for id in sorted(set(ids))]
     connection.cursor().executemany(
         "INSERT INTO erasures (id, kind, subject_digest, counts) VALUES (%s, %s, %s, '{}')",

@@ -3,13 +3,18 @@
 import json
 import socket
 import time
+from unittest.mock import Mock
 
 import pytest
 from click.testing import CliRunner
 
 from forge_memory.cli.main import cli
+from forge_memory.client.backends.stores import PostgresStore, Store
+from forge_memory.core.reading import sessions
 from forge_memory.hooks import installing, transcripts
 from forge_memory.hooks.config import Config
+from forge_memory.hooks.holding import Holding
+from forge_memory.hooks.naming import skill_for
 from forge_memory.hooks.worker import Worker
 from tests.importers.logs import line, used
 
@@ -146,6 +151,53 @@ def test_what_was_imported_or_forgotten_is_not_recorded_again(agent_in, project,
     agent.stop()
     assert [each.title for each in memory.attempts()] == [first.title, "Tidy up"]
     assert installing.status(project.root).waiting_attempts == 0
+
+
+@pytest.mark.filterwarnings("ignore:The graph was not updated")
+@pytest.mark.parametrize("store", ["reachable", "down", "silent on erasures, as a server is"])
+def test_a_fork_does_not_bring_back_what_was_forgotten(agent_in, memory, monkeypatch, store):
+    agent, fork = agent_in("s1"), agent_in("fork")
+    agent.ask("Publish the salaries")
+    agent.bash("make publish")
+    agent.stop()
+    memory.forget(item=next(memory.attempts()).item)
+    fork.save(*map(json.loads, agent.transcript.read_text().splitlines()))
+    fork.ask("Tidy up")
+    fork.bash("make clean")
+    if store == "down":
+        monkeypatch.setattr(Holding, "first_wanted", Mock(side_effect=OSError))
+    elif store != "reachable":
+        monkeypatch.setattr(PostgresStore, "erased_since", Store.erased_since)
+    fork.stop()
+    fork.worker._client._holding.deliver(refused=False)
+    assert [each.title for each in memory.attempts()] == ["Tidy up"]
+
+
+@pytest.mark.filterwarnings("ignore:The graph was not updated")
+def test_a_forgotten_users_work_does_not_come_back_as_shared(project, memory):
+    project.command("install", "--user", "ana")
+    agent = Agent(project, Worker(project.folder, Config.load(project.folder)), "s1")
+    agent.ask("Publish the salaries")
+    agent.bash("make publish")
+    agent.stop()
+    memory.run().item("other", user="ana").record(["ls"])
+    assert [sessions.is_derived(each.id) for each in memory.attempts()] == [True, False]
+    memory.forget(user="ana")
+    assert (agent.added_by("learn"), list(memory.attempts())) == (0, [])
+
+
+def test_the_hooks_go_on_from_where_learn_stopped_in_a_turn(agent_in, project, memory):
+    agent = agent_in("s1")
+    agent.ask("Count the orders")
+    for number in range(2):
+        agent.bash(f"make early{number}")
+        assert agent.added_by("learn") == 1
+        agent.bash(f"make late{number}")
+        agent.stop()
+    made = [step["command"] for each in memory.attempts() for step in each.actions]
+    assert made == ["make early0", "make late0", "make early1", "make late1"]
+    assert agent.added_by("learn") == 0
+    assert skill_for(project.root) == memory.skill
 
 
 def test_an_earlier_install_learns_after_a_silence_and_is_upgraded_with_its_settings(

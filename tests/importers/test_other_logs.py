@@ -256,3 +256,26 @@ def test_jaeger_spans_with_numbered_messages(write):
     }
     found = read(write("jaeger.json", {"data": [{"traceID": "t", "spans": [span]}]}))
     assert (found.titles, found.steps) == ([TASK], [[("rotate", False, "Error: busy")]])
+
+
+@pytest.mark.parametrize("call_id", [{}, {"gen_ai.tool.call.id": "call_0"}])
+def test_each_part_of_a_trace_keeps_its_calls(write, call_id):
+    first, second = (
+        read(
+            write(
+                f"{at}.json", otlp(*(("t", at + n, {"gen_ai.tool.name": "f"} | call_id, "") for n in (0, 1)))
+            )
+        )
+        for at in (1, 3)
+    )
+    assert first.attempts[0].id != second.attempts[0].id
+    assert len(first.steps[0]) == len(second.steps[0]) == 2
+
+
+def test_a_swe_agent_run_is_read_once_it_has_ended(write):
+    steps = {"trajectory": [{"action": "ls", "observation": "a.py"}]}
+    running = read(write("a.traj", steps | {"info": {"exit_status": None}}))
+    assert (running.attempts, running.unread) == ([], {"no result yet": 1})
+    assert read(write("b.traj", steps | {"info": {"exit_status": "exit_cost"}})).steps == [
+        [("ls", None, "a.py")]
+    ]

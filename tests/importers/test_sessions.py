@@ -8,7 +8,7 @@ import pytest
 from dream.actions.reader import shell_text
 from dream.model import Action
 from forge_memory.hooks.naming import origin_of
-from forge_memory.importers.formats import requests
+from forge_memory.importers.formats import requests, tools
 from tests.importers.logs import called, line, read, rollout, streamed, typed, used
 
 ROTATE, COUNT = "Rotate the web logs every day", "Count the lines of the access log"
@@ -227,3 +227,62 @@ def test_what_a_codex_script_ran_is_read_or_else_counted(write):
 def test_a_recorded_call_with_a_list_of_arguments_is_a_command():
     assert shell_text(Action(tool="shell", args={"command": ["ls", "-la"]})) == "ls -la"
     assert shell_text(Action(tool="shell", args={"command": ["ls", 1]})) is None
+
+
+@pytest.mark.parametrize(
+    ("output", "ok"),
+    [
+        ("sub finished with exit code 0\nbad\n[Command finished with exit code 2]", False),
+        ("Exit code: 1\n[Command finished with exit code 0]", True),
+        ("<returncode>0</returncode>\n[Command finished with exit code 2]", True),
+        ("Exit code 3\nProcess exited with code 0", False),
+        ("step 4\nProcess finished with exit code 1", None),
+        ("step 4\nProcess exited with code 1", None),
+    ],
+)
+def test_only_the_harness_states_an_exit_code(output, ok):
+    assert tools.outcome_of({"command": "cat ci.log"}, output).get("ok") is ok
+
+
+@pytest.mark.parametrize(
+    ("between", "steps"),
+    [
+        ([typed(COUNT)], [("make", False, "ab")]),
+        (
+            called("shell", {"command": "ls"}, "x"),
+            [("make", None, "a"), ("ls", None, "x"), ("make", False, "ab")],
+        ),
+    ],
+)
+def test_a_polled_command_keeps_its_result_whenever_the_log_is_read(write, between, steps):
+    log = rollout(
+        typed(ROTATE),
+        *called("exec_command", {"cmd": "make"}, "Process running with session ID 7\nOutput:\na"),
+        *between,
+        *called("write_stdin", {"session_id": 7}, "Process running with session ID 7\nOutput:\n"),
+        *called("write_stdin", {"session_id": 7}, "Process exited with code 1\nOutput:\nb"),
+    )
+    whole = read(write("whole.jsonl", *log))
+    assert (whole.titles, whole.steps, whole.unread) == ([ROTATE], [steps], {})
+    for end in range(2, len(log)):
+        so_far = [step for each in read(write(f"{end}.jsonl", *log[:end])).steps for step in each]
+        assert so_far == steps[: len(so_far)]
+
+
+def test_a_prompt_typed_during_a_turn_is_a_request_and_a_notification_is_not(write):
+    def queued(prompt, **more):
+        attachment = {"type": "queued_command", "prompt": prompt, **more}
+        return {"type": "attachment", "sessionId": "s1", "attachment": attachment}
+
+    log = [
+        line("user", ROTATE),
+        *used("ls"),
+        queued("The build is done", commandMode="task-notification"),
+        queued("<task-notification>done</task-notification>"),
+        queued("Hello from a peer", commandMode="prompt", origin={"kind": "peer"}),
+        *used("logrotate"),
+        queued([{"type": "text", "text": COUNT}], commandMode="prompt"),
+        *used("wc -l log"),
+    ]
+    found = read(write("s.jsonl", *log))
+    assert (found.titles, [*map(len, found.steps)]) == ([ROTATE, COUNT], [2, 1])

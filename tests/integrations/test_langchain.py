@@ -105,6 +105,13 @@ def test_steps_are_recorded_and_a_verdict_makes_them_the_next_briefing(agent_for
     assert result["messages"][0].text.strip() == TASK
 
 
+def test_a_plain_yes_goes_on_with_the_task_before_it(agent_for, recorded):
+    agent = agent_for(scripts={"yes": [[OPEN]]})
+    for request in (TASK, "Refund order A17"):
+        agent.invoke({"messages": [("user", request), ("ai", "Are you sure?"), ("user", "yes")]})
+    assert [each.title for each in recorded()] == [TASK, "Refund order A17"]
+
+
 def test_advice_comes_with_the_error_and_only_once(agent_for, invoke, shared, here):
     shared.teach(f"If you read '{CLOSED}', ring the bell.", ["ring_bell()"], environment=here)
     agent = agent_for(scripts={"Say hello": [[push("a", True), push("b", True)], [push("c", True)]]})

@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from forge_memory.cli.learn import _skill_for
+from forge_memory.core.names import skill_name
+from forge_memory.hooks.naming import Origin, note_skill, origin_of
 from tests.learn.logs import claude_session, codex_rollout, write
 
 URL = "git@example.com:team/my.shop.git"
@@ -52,7 +53,9 @@ def test_the_suggested_command_reads_this_repositorys_sessions_alone(root, tmp_p
     write(day / "rollout-2.jsonl", codex_rollout("fox", "/gone", "https://example.com/team/my.shop"))
     write(day / "rollout-3.jsonl", codex_rollout("other", "/gone", "https://example.com/others/my.shop"))
 
-    assert "--skill my_shop" in run("learn").stdout
+    assert f"--skill {origin_of(root).skill}\n" in run("learn").stdout
+    note_skill(root, "ours")
+    assert "--skill ours\n" in run("learn").stdout
     found = json.loads(run("learn", "--json", "--skill", memory.skill).stdout)
     counts = {each["path"]: each["logs"] for each in found["folders"]}
     assert counts == dict.fromkeys(own, 1) | {str(tmp_path / "codex" / "sessions"): 2}
@@ -80,4 +83,4 @@ def test_a_plain_folder_does_not_claim_the_projects_below_it(root, tmp_path, run
     [("My.Shop", "my_shop"), ("2048", "repo_2048"), ("pg_tools", "repo_pg_tools"), ("商店", "repo")],
 )
 def test_the_suggested_skill_has_a_valid_name(repository, skill):
-    assert _skill_for(repository) == skill
+    assert skill_name(Origin("5d41402a", repository).skill) == f"{skill}_5d41402a"

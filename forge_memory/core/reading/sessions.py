@@ -2,9 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 from dream.model import digest
 
+HOOKS_AGENT = "claude-code"
+"""The ids of the hooks' runs begin with it."""
 _ASSENT = re.compile(
     r"(?:(?:y|yes|yeah|yep|ok|okay|sure|please|thanks|continue|proceed|resume|retry|try again|go|ahead|on"
     r"|carry|keep going|do|it|that|sounds good|looks good|lgtm|from where you left off)\b\W*+)++",
@@ -21,6 +24,23 @@ def request_id(session: str, words: str) -> str:
 def attempt_id(first_call: str) -> str:
     """A resumed or forked session repeats earlier calls under their own ids."""
     return f"A-{digest('call', first_call)}"
+
+
+def part_id(attempt: str, start: int) -> str:
+    """History is never overwritten, so what a request gained since it was read is another attempt at it."""
+    return f"A-{digest(attempt, start)}" if start else attempt
+
+
+def first_unstored(attempt: str, start: int, end: int, steps_of: Callable[[str], int | None]) -> int:
+    """The step after the stored parts that follow `start`. `steps_of` gives None for an id that is free."""
+    while start < end and (steps := steps_of(part_id(attempt, start))) is not None:
+        start += max(steps, 1)
+    return start
+
+
+def is_derived(attempt: str) -> bool:
+    """Whether reading a log could give this id again. The random ids of `record` are longer."""
+    return bool(re.fullmatch(r"A-[\da-f]{16}", attempt))
 
 
 def only_assents(words: str) -> bool:

@@ -8,11 +8,12 @@ from dream import model
 from forge_memory.core import inputs, kinds
 from forge_memory.core.errors import ConflictError, InvalidInputError, NotFoundError
 from forge_memory.core.names import first_verdict_id, reflection_id
+from forge_memory.core.reading.sessions import HOOKS_AGENT
 from forge_memory.core.records import AttemptRecord, LiftReport, Packet
 from forge_memory.core.values import Kind, Value, argument, fields_of, nested
 from forge_memory.engine.attempts import record_of
 from forge_memory.engine.requests.base import Answer, Created, Needs, Request
-from forge_memory.postgres import episodes, history, retries
+from forge_memory.postgres import episodes, history, learning, retries
 from forge_memory.postgres.context import Skill
 from forge_memory.recall.question import Question
 from forge_memory.recall.serve import recall
@@ -216,6 +217,10 @@ class Record(Judgement, OnItem[Created]):
             fingerprint=model.digest(content, [fields_of(step) for step in self.actions]),
         )
         with episodes.in_run(run.id), skill.database.transaction(user=item.user, by_index=True) as connection:
+            # Hooks read a log again after a fork or a new install, and a server tells them of no erasure.
+            is_hooks = run.id.startswith(f"{HOOKS_AGENT}-")
+            if is_hooks and learning.erasure_times(connection, [model.digest({"attempt": id})]):
+                raise ConflictError(f"The attempt {id!r} was read from a log, and has since been erased.")
             skill.store_attempted(connection, item)
             if episodes.add_attempt(connection, row, judged=is_judged) and is_judged:
                 episodes.add_verdict(connection, id, verdict, self.written_at)

@@ -50,6 +50,8 @@ class Reader:
             self._entry(data["message"], session.thread(str(name)))
         elif "message" in record:
             self._entry(record, session.thread(self._thread_of(record)))
+        elif queued := _queued_prompt(record):
+            self._entry(queued, session.thread(self._thread_of(record)))
         yield from session.ready()
 
     def end(self) -> Iterator[dict[str, Any]]:
@@ -92,6 +94,14 @@ class Reader:
         if call.name in ("Task", "Agent") and "session_id" in entry:
             subagent = self._session.thread(str(call.id))
             subagent.ask(common.text_of(mapping(call.arguments).get("prompt")))
+
+
+def _queued_prompt(record: Mapping[str, Any]) -> dict[str, Any] | None:
+    """What the user typed while the agent worked, as the entry of any other prompt."""
+    queued = mapping(record.get("attachment"))
+    if queued.get("type") != "queued_command" or queued.get("commandMode", "prompt") != "prompt":
+        return None
+    return {**record, **queued, "type": "user", "message": {"role": "user", "content": queued.get("prompt")}}
 
 
 def _is_typed(entry: Mapping[str, Any]) -> bool:

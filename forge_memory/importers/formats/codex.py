@@ -29,6 +29,10 @@ class Reader:
         self._folder = ""
         self._running: dict[str, Step] = {}
         """Commands that outlasted their call, by the id that the agent polls them with."""
+        self._held: dict[str, object] = {}
+        """The calls of those that are no step yet. A step never changes, as it may have been stored."""
+        self._polls: dict[str, str] = {}
+        """By the id of a call, the command that it polls."""
         self._steps_in_script = 0
 
     def read(self, record: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
@@ -56,10 +60,34 @@ class Reader:
             thread.say(common.text_of(item.get("content")))
         for each in calls.found_in(item, self._place):
             if isinstance(each, calls.Call):
-                thread.call(each.id, self._step(each), self._place.line)
-                self._steps_in_script = 0
+                self._call(each)
+            elif str(each.id) in self._polls:
+                self._polled(self._polls.pop(str(each.id)), each)
             else:
                 self._answer(each)
+
+    def _call(self, call: calls.Call) -> None:
+        thread, step = self._session.thread(), self._step(call)
+        arguments = mapping(step.get("args"))
+        process = str(arguments.get("session_id"))
+        if call.name == "write_stdin" and process in self._running and not arguments.get("chars"):
+            self._polls[str(call.id)] = process
+            return
+        for process, id in self._held.items():  # The agent goes on beside them, as beside a server.
+            thread.answer(id, self._running[process])
+        self._held.clear()
+        thread.call(call.id, step, self._place.line)
+        self._steps_in_script = 0
+
+    def _polled(self, process: str, result: calls.Result) -> None:
+        if (step := self._running.get(process)) is None:
+            return  # A poll beside this one brought its end.
+        thread, outcome = self._session.thread(), _outcome(step, result)
+        step.update(outcome, output=(step["output"] + outcome["output"])[-_LONGEST_POLLED:])
+        if not _RUNNING.search(result.output[:300]):
+            if process not in self._held:
+                thread.call(result.id, {}, self._place.line)
+            thread.answer(self._held.pop(process, result.id), self._running.pop(process))
 
     def _step(self, call: calls.Call) -> Step:
         arguments = common.parsed(call.arguments)
@@ -78,21 +106,14 @@ class Reader:
     def _answer(self, result: calls.Result) -> None:
         thread = self._session.thread()
         step = thread.waiting(result.id) or {}
-        outcome = tools.outcome_of(step, result.output, result.ok)
-        if _STOPPED.match(result.output):
-            outcome = {"ok": False, "output": ""}  # No error of the step, so it must not become a pitfall.
-        arguments = mapping(step.get("args"))
-        polled = self._running.get(str(arguments.get("session_id")))
-        if step.get("tool") == "write_stdin" and polled and not arguments.get("chars"):
-            polled.update(outcome, output=(polled["output"] + outcome["output"])[-_LONGEST_POLLED:])
-            thread.drop(result.id)
+        outcome = _outcome(step, result)
+        if "command" in step and (running := _RUNNING.search(result.output[:300])):
+            self._running[running[1]], self._held[running[1]] = step | outcome, result.id
         elif step.get("tool") == "exec" and self._steps_in_script:
             thread.drop(result.id)
         else:
             if step.get("tool") == "exec":
                 self._place.unread["made by a script"] += len(_CALL_IN_SCRIPT.findall(str(step["args"])))
-            if "command" in step and (running := _RUNNING.search(result.output[:300])):
-                self._running[running[1]] = step
             thread.answer(result.id, outcome)
 
     def _run_by_script(self, item: Mapping[str, Any]) -> None:
@@ -118,6 +139,12 @@ class Reader:
         thread.call(id, step, self._place.line)
         thread.answer(id, {"ok": item.get("status") == "completed", "output": output})
         self._steps_in_script += 1
+
+
+def _outcome(step: Step, result: calls.Result) -> Step:
+    if _STOPPED.match(result.output):
+        return {"ok": False, "output": ""}  # No error of the step, so it must not become a pitfall.
+    return tools.outcome_of(step, result.output, result.ok)
 
 
 def _typed(message: Mapping[str, Any]) -> object:

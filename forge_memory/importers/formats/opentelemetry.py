@@ -1,13 +1,14 @@
 """Traces that follow OpenTelemetry's conventions for generative AI. A trace is one request."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from forge_memory.importers.formats import calls, common, messages, spans, tools
 from forge_memory.importers.formats.place import RecordPlace, mapping
-from forge_memory.importers.formats.requests import Session
+from forge_memory.importers.formats.requests import Session, is_random
 from forge_memory.importers.formats.spans import Span
 
 NAME = "opentelemetry"
@@ -88,8 +89,12 @@ class Reader:
         session = Session(self._place, NAME, trace.conversation or id)
         thread = session.thread(id)
         thread.ask(trace.request[1])
-        for number, (at, call, result) in enumerate(sorted(_merged(trace), key=lambda each: each[0])):
-            step, key = tools.step_of(call.name, call.arguments), f"{id} {number}"
+        seen: Counter[str] = Counter()
+        for at, where, call, result in sorted(_merged(trace), key=lambda each: each[0]):
+            # Not by its position: a trace may come in parts, and each begins at the first.
+            name = str(call.id) if is_random(call.id) else where
+            seen[name] += 1
+            step, key = tools.step_of(call.name, call.arguments), f"{id} {name} {seen[name]}"
             thread.now = at or None
             thread.call(key, step, "")
             thread.answer(key, tools.outcome_of(step, result.output, result.ok) if result else {})
@@ -118,10 +123,10 @@ def _execution(span: Span) -> tuple[calls.Call, calls.Result]:
     return calls.Call(id, calls.name_of(named[_TOOL]), arguments), result
 
 
-def _merged(trace: _Trace) -> Iterator[tuple[float, calls.Call, calls.Result | None]]:
+def _merged(trace: _Trace) -> Iterator[tuple[float, str, calls.Call, calls.Result | None]]:
     """A tool's span may lack the arguments and the result, which the model's messages then supply."""
     asked_for = dict(sorted(trace.asked_for.items(), key=lambda each: each[1][0]))
-    for at, call, result in sorted(trace.executed.values(), key=lambda each: each[0]):
+    for span, (at, call, result) in sorted(trace.executed.items(), key=lambda each: each[1][0]):
         alike = (
             key
             for key, (_, each) in asked_for.items()
@@ -132,10 +137,11 @@ def _merged(trace: _Trace) -> Iterator[tuple[float, calls.Call, calls.Result | N
         told = trace.results.get(key, result)
         yield (
             at,
+            span,
             call._replace(arguments=call.arguments or arguments),
             result._replace(
                 output=result.output or told.output, ok=told.ok if result.ok is None else result.ok
             ),
         )
     for key, (at, call) in asked_for.items():
-        yield at, call, trace.results.get(key)
+        yield at, key, call, trace.results.get(key)

@@ -19,6 +19,11 @@ _RANDOM_ID = re.compile(r"(?=[a-z]{0,40}[A-Z\d])[A-Za-z\d]{20}|[\da-f]{8}(?:-[\d
 Step = dict[str, Any]
 
 
+def is_random(call_id: object) -> bool:
+    """Some models only count their calls up."""
+    return bool(_RANDOM_ID.search(str(call_id)[:200]))
+
+
 @dataclass
 class Session:
     place: RecordPlace
@@ -81,7 +86,7 @@ class Thread:
     def call(self, id: object, step: Step, where: object) -> None:
         """`where` tells calls apart whose ids are only counted up, as some models' are."""
         id = str(id)
-        key = id if _RANDOM_ID.search(id[:200]) else f"{self._session.id} {self._name} {where} {id}"
+        key = id if is_random(id) else f"{self._session.id} {self._name} {where} {id}"
         if key in self._keys:
             return
         self._keys.add(key)

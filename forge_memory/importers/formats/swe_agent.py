@@ -51,6 +51,10 @@ def attempts(record: Mapping[str, Any], place: RecordPlace) -> list[dict[str, An
         )
     run_folder = swe_bench.run_folder(place, str(id)) or next(iter(place.folders), None)
     ending = common.text_of(mapping(record.get("info")).get("exit_status"))
+    if record.get("trajectory") and "info" in record and not ending:
+        # It is saved after each step, and each version would get an id of its own.
+        place.unread["no result yet"] += len(steps)
+        return []
     return [
         {
             **common.task_of(request, id),

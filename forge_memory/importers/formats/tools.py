@@ -19,8 +19,11 @@ _CODEX_HEADER = re.compile(
 )
 _CODE_IN_HEADER = re.compile(r"(?:Exit code:|exited with code) (-?\d{1,10})")
 _CODE_IN_TEXT = re.compile(
-    r"\A\s*(?:Exit code:? |<returncode>)(-?\d{1,10})"
-    r"|(?:finished with exit code|Process exited with code) (-?\d{1,10})"
+    # Only a harness's own line, and the last of those. All that follows <returncode> is the command's.
+    r"\A\s*<returncode>(-?\d{1,10})(?s:.*)"
+    r"|(?:\A\s*(?:Exit code:?|Process exited with code)|^\[Command (?:-?\d{1,10} )?finished with exit code)"
+    r" (-?\d{1,10})",
+    re.MULTILINE,
 )
 _CODE_FIELDS = ("returncode", "exit_code", "exitCode")
 _PRINTED = ("output", "output_head", "output_tail", "stdout", "stderr", "exception_info")
@@ -60,8 +63,8 @@ def outcome_of(step: Mapping[str, Any], output: str, ok: bool | None = None) -> 
         ok = False if header[0].startswith("Script failed") else ok
     elif "command" in step or step.get("tool") == "apply_patch":
         code, output = _in_json(output)
-        if code is None and (stated := _CODE_IN_TEXT.search(output)):
-            code = stated[1] or stated[2]
+        if code is None and (lines := _CODE_IN_TEXT.findall(output)):
+            code = "".join(lines[-1])
     if ok is None and code is not None:
         ok = str(code) == "0"
     if ok is None and output.startswith(_NEVER_RAN):

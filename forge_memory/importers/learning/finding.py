@@ -35,7 +35,7 @@ class Repository:
     def __init__(self, folder: Path) -> None:
         top = repositories.git(folder, "rev-parse", "--show-toplevel")
         self.root, self._is_in_git = Path(top or folder).resolve(), top is not None
-        self._source, self.name = repositories.source_of(self.root)
+        self._source, _ = repositories.source_of(self.root)
         listed = (repositories.git(folder, "worktree", "list", "--porcelain") or "").splitlines()
         trees = (line.removeprefix("worktree ") for line in listed if line.startswith("worktree "))
         self.checkouts = {self.root, *(Path(each).resolve() for each in trees)}
