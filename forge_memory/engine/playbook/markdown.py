@@ -7,13 +7,19 @@ from typing import Literal, get_args
 
 from dream.actions.calls import compact
 from dream.fitting.blanks import without_records
+from dream.model import PLACEHOLDER
 from dream.traces.steps import steps_in
 from forge_memory.core.masking import mask
 from forge_memory.core.tokens import count_tokens
 
 Section = Literal["Requirements", "Pitfalls", "Notes", "Workflows"]
 
-_HOME = re.compile(r"""(?<![\w.~-])(?:/home/|/Users/|[A-Za-z]:\\+Users\\+)[^/\\\s'"`:,;)]+""")
+_HOME = re.compile(
+    r"(?<![\w.~-])(?:(?:/var)?/home/(?!linuxbrew/)|(?:(?:/mnt)?/[a-z]|[A-Za-z]:)?/Users/|[A-Za-z]:\\+Users\\+)"
+    r"""[^/\\\s'"`:,;)]+"""
+)
+_HOME_IN_A_NAME = re.compile(r"(?<=/-Users-)[^-/\s]+|(?<=/-home-)[^-/\s]+")
+"""Claude Code names a project's folder after its path."""
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 _MARKUP = re.compile(r"[\\`*\[\]<&~|@]|(?<![^\W_])_|_(?![^\W_])|^[-+#>=]|(?<=\d)[.)](?= )")
@@ -36,7 +42,8 @@ class Line:
 
 def code(text: str) -> str:
     """For text from logs: a code span, without addresses, record ids or the names of home folders."""
-    return _span(without_records(_HOME.sub("~", _one_line(text)), ()))
+    homeless = _HOME_IN_A_NAME.sub(PLACEHOLDER, _HOME.sub("~", _one_line(text)))
+    return _span(without_records(homeless, ()))
 
 
 def prose(text: str) -> str:
@@ -46,19 +53,19 @@ def prose(text: str) -> str:
 
 
 def in_turn(steps: Sequence[str]) -> str:
-    """Empty if a step needs several lines, as a script does."""
+    """Empty if a step cannot be shown on one line as it ran, as a script or a tab cannot."""
     return ", then ".join(code(compact(line)) for line in lines_of(steps))
 
 
 def lines_of(steps: Sequence[str]) -> list[str]:
-    if any("\n" in each.text.replace("\\\n", "") for each in steps_in(tuple(steps))):
+    if not all(each.text.replace("\\\n", "").isprintable() for each in steps_in(tuple(steps))):
         return []
     return [line for step in steps for line in step.replace("\\\n", "").split("\n") if line.strip()]
 
 
 def _one_line(text: str) -> str:
     # Masked again, since the rules or the operator's patterns may be newer than the text.
-    plain = " ".join(_COLOUR.sub("", mask(text)).split())
+    plain = " ".join(each.strip() for each in re.split(r"[\t\r\n]+", _COLOUR.sub("", mask(text)))).strip()
     return "".join(each if each.isprintable() else "\ufffd" for each in plain)
 
 
