@@ -10,6 +10,8 @@ from dream.traces.steps import Step, Trace, part_key, stakes
 
 OUTSIDE = "!"
 """Marks the digest of an error that names a fault of the machine or the network."""
+EXPLAINED = "~"
+"""Marks those of an attempt that found a command gone. That is news about the steps, and no outage."""
 
 _key = memoized(8192)(digest)
 
@@ -20,8 +22,7 @@ def category_key(category: str | None) -> str:
 
 def summary_of(trace: Trace) -> AttemptSummary:
     attempt = trace.attempt
-    # A command that is gone stays gone. That is news about the steps, and no outage to wait out.
-    is_explained = attempt.passed or any(step.missing for step in trace.steps)
+    mark = EXPLAINED if any(step.missing for step in trace.steps) else ""
     return AttemptSummary(
         attempt=attempt.id,
         item=attempt.item.key,
@@ -30,7 +31,7 @@ def summary_of(trace: Trace) -> AttemptSummary:
         passed=bool(attempt.passed),
         category=category_key(attempt.item.category),
         approach=digest([step.template for step in trace.core]),
-        errors=() if is_explained else tuple(sorted(_error_keys(attempt))),
+        errors=() if attempt.passed else tuple(sorted(mark + key for key in _error_keys(attempt))),
     )
 
 

@@ -9,7 +9,7 @@ from dream.batch import Batch, Counts
 from dream.filing import INCIDENTS
 from dream.lessons.changes import tombstone_of
 from dream.model import GONE, KEYS_VERSION, Attempt, Example, Lesson, Source, digest, grouped
-from dream.rows import OUTSIDE
+from dream.rows import EXPLAINED, OUTSIDE
 from dream.stages.read import read_around
 from dream.text.error_lines import errors_of, gist, is_plain_no, sounds_outside
 from dream.text.names import names_of
@@ -120,7 +120,7 @@ def _by_target(summaries: Iterable[AttemptSummary]) -> dict[str, list[AttemptSum
 def _stretches(timeline: Sequence[AttemptSummary]) -> Iterator[tuple[str, list[int]]]:
     open_stretches: dict[str, list[int]] = {}
     for index, each in enumerate(timeline):
-        for error in each.errors:
+        for error in (key for key in each.errors if key[0] != EXPLAINED):
             stretch = open_stretches.get(error)
             if stretch and (
                 index - stretch[-1] > _MOST_ATTEMPTS_BETWEEN + 1

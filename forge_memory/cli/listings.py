@@ -15,12 +15,12 @@ _Command = Callable[..., Any]
 
 
 def _start_of(_context: click.Context, _option: click.Parameter, given: str | None) -> datetime | str | None:
-    """Words go by this machine's time zone. Anything else is left for the client to read or refuse."""
+    """Dates and words go by this machine's time zone. Anything else is left for the client to read or refuse."""
     from dateutil.tz import tzlocal
 
     from forge_memory.core.spans_of_time import spans_in
 
-    if given is None or given[:4].isdecimal():
+    if given is None:
         return given
     spans = spans_in(given, datetime.now(tzlocal()))
     return spans[0].since if spans and spans[0].words == given else given

@@ -26,6 +26,7 @@ _UNITS = {
     "mo": "months",
     "y": "years",
 }
+_LONG_UNITS = ("weeks", "months", "years")
 NUMBER = rf"(?:a )?(?P<n>\d{{1,4}}|{'|'.join(NUMBERS)})(?: of)?"
 _UNIT = r"(?P<unit>min(?:ute)?s?|h(?:ours?|rs?)?|d(?:ays?)?|nights?|w(?:eeks?)?|months?|y(?:ears?)?)"
 _MONTH = (
@@ -78,7 +79,7 @@ def _ago(found: re.Match[str], now: datetime) -> _Bounds:
     then = _back(now, _unit(found), number_in(found))
     if _unit(found) == "days":
         return _day(then, found["unit"].lower().startswith("n"))
-    return _calendar(now, _unit(found), number_in(found)) if then < now - 6 * _DAY else (then, None)
+    return _calendar(now, _unit(found), number_in(found)) if _unit(found) in _LONG_UNITS else (then, None)
 
 
 def _weekday(found: re.Match[str], now: datetime) -> _Bounds:
@@ -108,21 +109,23 @@ def _iso(found: re.Match[str], now: datetime) -> _Bounds:
     return (at, None) if found["time"] else _day(at)
 
 
-def _weekend(_: re.Match[str], now: datetime) -> _Bounds:
-    saturday = _midnight(now) - (now.weekday() - 5) % 7 * _DAY
+def _weekend(found: re.Match[str], now: datetime) -> _Bounds:
+    back = (now.weekday() - 5) % 7
+    saturday = _midnight(now) - (back + 7 * (back < 2 and found[0].lower().startswith("last"))) * _DAY
     return saturday, saturday + 2 * _DAY
 
 
 # Where two begin at the same word, the earlier in this list is meant.
 _FORMS: list[tuple[str, Callable[[re.Match[str], datetime], _Bounds]]] = [
-    (r"(?P<iso>\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:\d\d(?::\d\d)?(?:Z|[+-]\d\d:\d\d)?)?)", _iso),
+    (r"(?P<iso>\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?)?)", _iso),
     (rf"(?:the )?{_DATE} (?:of )?{_MONTH}{_YEAR}", _date),
     (rf"{_MONTH} (?:the )?{_DATE}{_YEAR}", _date),
     (rf"(?:(?<=in )|(?<=since )|(?<=during )){_MONTH}{_YEAR}", _date),
     (r"(?:the )?day before yesterday", lambda _, now: _day(now - 2 * _DAY)),
     (r"(?:the )?night before last", lambda _, now: _day(now - 2 * _DAY, True)),
     (r"(?:the )?week before last", lambda _, now: _calendar(now, "weeks", 2)),
-    (r"last night|overnight|tonight|yesterday (?:night|evening)", lambda _, now: _day(now - _DAY, True)),
+    (r"tonight", lambda _, now: _day(now - _DUSK, True)),
+    (r"last night|overnight|yesterday (?:night|evening)", lambda _, now: _day(now - _DAY, True)),
     (r"yesterday", lambda _, now: _day(now - _DAY)),
     (r"today|this (?:morning|afternoon|evening)", lambda _, now: (_midnight(now), None)),
     (r"(?:the |this |last )weekend", _weekend),
@@ -133,7 +136,7 @@ _FORMS: list[tuple[str, Callable[[re.Match[str], datetime], _Bounds]]] = [
     (r"(?:last|(?:the )?previous) (?P<unit>week|month|year)", lambda m, now: _calendar(now, _unit(m), 1)),
     (r"(?:the )?(?:last|past) fortnight", lambda _, now: (now - 14 * _DAY, None)),
     (
-        rf"(?:(?:the |this |these )?(?:last|past|previous) |^(?=\d))(?:{NUMBER} ?)?{_UNIT}",
+        rf"(?:(?:the |this |these )?(?:last|past|previous(?! night\b)) |^(?=\d))(?:{NUMBER} ?)?{_UNIT}",
         lambda m, now: (_back(now, _unit(m), number_in(m)), None),
     ),
 ]

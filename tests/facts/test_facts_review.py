@@ -67,6 +67,14 @@ def test_two_agents_behind_mcp_disagree_and_do_not_corroborate(facts):
     assert states(facts) == ["historical", "disputed", "disputed"]
 
 
+def test_an_agent_replaces_what_it_said_before_statements_had_a_speaker(facts, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("forge_memory.engine.requests.facts.is_from_a_model", lambda _: False)
+        facts.remember("Lives in Bern", key="city", source="mcp", agent="one")
+    facts.remember("Lives in Basel", key="city", source="mcp", agent="one")
+    assert states(facts) == ["historical", "current"]
+
+
 def test_an_approved_correction_keeps_its_sentence_when_the_wrong_fact_is_erased(facts, gated):
     said = [gated.remember(text) for text in ("My appointment is on Friday.", "Sorry, I meant Thursday.")]
     wrong, right = (facts.approve(each.id) for each in said)

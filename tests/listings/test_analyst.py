@@ -63,7 +63,43 @@ def test_times_are_read_in_the_askers_zone(words, since, until):
     assert {at.tzinfo for at in bounds if at} == {NOW.tzinfo}
 
 
-@pytest.mark.parametrize("words", ["may I see run-2025-03-01", "February 31", "the last run", "night 7"])
+@pytest.mark.parametrize(
+    ("words", "since"),
+    [
+        ("tonight", "03-16 18"),
+        ("168 hours ago", "03-09 22"),
+        ("last weekend", "03-08 00"),
+        ("this weekend", "03-15 00"),
+        ("on the 20th", "02-20 00"),
+        ("since 2025-03-01T10:00:00.000Z", "03-01 05"),
+    ],
+)
+def test_times_are_read_as_of_a_sunday_evening(words, since):
+    (span,) = spans_in(words, NOW.replace(day=16, hour=22))
+    assert f"{span.since.astimezone(NOW.tzinfo):%m-%d %H}" == since
+
+
+def test_a_number_in_words_must_be_borne_out_too():
+    said = "Three were lost. Fifteen failed. It took a hundred steps."
+    assert model.supported(said, "3 lost") == ("Three were lost.", 2)
+
+
+def test_the_id_of_a_private_task_that_a_question_describes_is_kept_from_the_model(memory, scripted):
+    attempt(memory, "ann-4471", ["file"], title="File the divorce papers", user="ann")
+    llm = scripted({"call": "why", "read": True}, {"answer": "Fine."})
+    assert "ann-4471" in ask(memory, "How is the divorce task doing?").text
+    assert len(llm.sent) == 2 and "4471" not in json.dumps(llm.sent)
+
+
+def test_a_question_sets_up_no_graph(week, monkeypatch):
+    monkeypatch.setattr("forge_memory.engine.analyst.asking.has_graph", lambda _: False)
+    monkeypatch.setattr("forge_memory.engine.curation.search", None)
+    assert "matched by words" in week.ask("How do I restart a service?").notices[0]
+
+
+@pytest.mark.parametrize(
+    "words", ["the previous night", "may I see run-2025-03-01", "February 31", "the last run", "night 7"]
+)
 def test_what_is_no_time_is_not_taken_for_one(words):
     assert spans_in(words, NOW) == []
 

@@ -153,6 +153,18 @@ def test_why_takes_every_kind_of_id(week):
     assert week.why(failure.id).failure == failure
 
 
+def test_a_verifiers_error_is_listed_though_the_attempt_also_missed_a_command(memory):
+    steps = [failed("python m.py", "bash: python: command not found"), "python3 m.py"]
+    for id in ("one", "two"):
+        memory.run().item(id).record(steps, False, output="Error: schema mismatch in table orders")
+    for _ in ("pending", "dreamt"):
+        assert {(each.source, each.tasks) for each in memory.failures().failures} == {
+            ("step", 2),
+            ("verdict", 2),
+        }
+        memory.dream(graph=False)
+
+
 def test_why_tells_namesakes_apart_and_takes_facts_and_receipts(memory):
     memory.run(id="7").item("7").record(["fix"], True)
     assert "also names: item:7" in str(memory.why("7"))
@@ -210,7 +222,8 @@ def test_a_bound_token_counts_only_shared_rows_and_its_own(memory):
         for answer, whole in zip(seen(ann), seen(memory), strict=True):
             assert "bob" not in repr(answer) and "bob" in repr(whole) and "ann" in repr(answer)
         assert ann.compare("one", "two").counts["lost"] == 2
-        for id in ("only-bob", "task-bob", "A-one-bob", fact, *bobs):
+        skills_own = memory.facts().remember("The office has a dog").id
+        for id in ("only-bob", "task-bob", "A-one-bob", fact, skills_own, *bobs):
             with pytest.raises(NotFoundError):
                 ann.why(id)
         assert len(bobs) == 2 and ann.why("task-ann").kind == "item"

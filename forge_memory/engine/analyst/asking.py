@@ -6,7 +6,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from forge_memory.core.errors import InvalidInputError, NotFoundError, UnavailableError
+from forge_memory.core.errors import (
+    AccessError,
+    GraphError,
+    InvalidInputError,
+    NotFoundError,
+    UnavailableError,
+)
 from forge_memory.core.explanations import SUBJECTS, Explanation
 from forge_memory.core.listings.answers import Answer, Call
 from forge_memory.core.listings.failures import FailureListing
@@ -20,6 +26,7 @@ from forge_memory.engine.analyst.routing import intents_of
 from forge_memory.engine.listings.reading import reading
 from forge_memory.postgres.context import Skill
 from forge_memory.postgres.listings import ids
+from forge_memory.stack.local import has_graph
 from forge_memory.stack.models.endpoints import EndpointError
 
 Execute = Callable[[str, Mapping[str, str]], Any]
@@ -96,7 +103,8 @@ class Analyst:
             )
             if call is None or not reply.reads:
                 break
-            seen.append((call.understood, self._for_the_model(call)))
+            # In its own words: the call's arguments were found with the asker's rights, and may be private.
+            seen.append((f"{reply.intent} {reply.about}".strip(), self._for_the_model(call)))
         return reply.summary
 
     @contextmanager
@@ -113,8 +121,10 @@ class Analyst:
             if call is None or call in self._calls:
                 return call
             try:
+                if call.name == "search" and not has_graph(self.skill.settings):
+                    raise UnavailableError("No graph is set up, and a question must not wait for one.")
                 result = self.as_asker(call.name, call.arguments)
-            except UnavailableError:
+            except (UnavailableError, AccessError, GraphError):
                 if call.name != "search":
                     raise
                 self._notices.append("The graph could not be reached, so lessons were matched by words.")
@@ -136,6 +146,8 @@ class Analyst:
             shared = "Nothing was found."
         if isinstance(shared, Explanation) and shared.kind not in SUBJECTS:
             return self._lesson_or_packet(shared)
+        if isinstance(shared, Explanation) and shared.kind == "fact":
+            return f"{shared.id} is a fact, and is {shared.state}."  # Its log names people.
         if isinstance(shared, FailureListing):
             shared = quoted_first(shared, self.question)
         if not isinstance(own, str) and len(text_of(shared)) != len(text_of(own)):

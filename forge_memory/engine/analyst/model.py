@@ -54,6 +54,9 @@ Examples:
 _WHAT_NEXT = """Make another call, such as {"call": "why", "about": "a run, task, id or time", "read": true}.
 Or reply {"answer": "..."} in a sentence or two, with only ids and numbers that the results hold."""
 
+_LARGE_NUMBER = re.compile(
+    r"\w+teen|(?:for|fif|six|seven|eigh|nine)ty|(?:dozen|hundred|thousand|\w+illion)s?"
+)
 _CHECKED = re.compile(r"`[^`]+`|\w+(?:(?:[-_./:]|(?<=\d),(?=\d{3}\b))\w+)*%?")
 
 
@@ -111,7 +114,7 @@ def supported(summary: str, shown: str) -> tuple[str, int]:
         if token.startswith("`"):
             return token.strip("`") in shown
         plain = _plain(token)
-        return plain.isalpha() or plain in known
+        return plain in known or (plain.isalpha() and not _LARGE_NUMBER.fullmatch(plain))
 
     sentences = re.split(r"(?<=[.!?])\s+", " ".join(summary.split()))
     kept = [each for each in sentences if all(map(is_supported, _CHECKED.findall(each)))]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from dream.model import Attempt, digest
-from dream.rows import OUTSIDE, runs_of, summary_of
+from dream.rows import EXPLAINED, OUTSIDE, runs_of, summary_of
 from dream.text.error_lines import error_lines, gist
 from dream.text.names import names_of
 from dream.traces.signatures import is_own_mistake, signature
@@ -82,7 +82,8 @@ def _met_by(attempt: Attempt) -> Iterator[Met]:
     read = trace(attempt)
     yield from (Met("step", run.missing or run.error, attempt.id) for run in runs_of(read) if not run.ok)
     if attempt.passed is False:
-        yield from (Met("verdict", key.lstrip(OUTSIDE), attempt.id) for key in summary_of(read).errors)
+        keys = (key.lstrip(OUTSIDE + EXPLAINED) for key in summary_of(read).errors)
+        yield from (Met("verdict", key, attempt.id) for key in keys)
 
 
 def _distinct(connection: Connection, ranked: Sequence[Any]) -> Iterator[_Error]:

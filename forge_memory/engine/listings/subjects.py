@@ -47,10 +47,9 @@ def explain_subject(skill: Skill, id: str, reader: str | None) -> Explanation | 
             return _attempt(connection, attempt, [])
         if found := _failure(connection, id) or (_operation(connection, id) if reader is None else None):
             return found
-    for owner in dict.fromkeys([reader or "", ""]):
-        with suppress(NotFoundError):
-            fact = facts.explain(skill, owner, id)
-            return Explanation(id=fact.id, kind="fact", state=fact.state, reason=fact.reason, text=str(fact))
+    with suppress(NotFoundError):
+        fact = facts.explain(skill, reader or "", id)
+        return Explanation(id=fact.id, kind="fact", state=fact.state, reason=fact.reason, text=str(fact))
     return None
 
 

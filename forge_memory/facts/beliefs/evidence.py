@@ -1,6 +1,7 @@
 """How much a statement, and several of them, should be believed."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from forge_memory.core.fact_entries import Entry
 from forge_memory.core.terms import fold
@@ -44,6 +45,14 @@ def source_of(statement: Entry) -> str:
     """Statements that name no source share one."""
     source = fold(statement.source) if statement.source else ""
     return f"{source} {statement.speaker}" if statement.speaker else source
+
+
+def shares_a_source(new: Entry, statements: Iterable[Entry]) -> bool:
+    """Up to format 0007, an agent's statements had no speaker."""
+    sources = (
+        replace(e, speaker=new.speaker) if e.agent == new.agent and not e.speaker else e for e in statements
+    )
+    return source_of(new) in map(source_of, sources)
 
 
 def is_from_a_model(statement: Entry) -> bool:

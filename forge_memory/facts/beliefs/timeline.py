@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from forge_memory.core.fact_entries import UNDATED, Entry
 from forge_memory.core.terms import fold
-from forge_memory.facts.beliefs.evidence import DECISIVE, is_tentative, may_replace, source_of, support
+from forge_memory.facts.beliefs.evidence import DECISIVE, is_tentative, may_replace, shares_a_source, support
 from forge_memory.facts.english.case import differing_in_case
 from forge_memory.facts.english.values import content, tokens
 
@@ -134,7 +134,7 @@ def _opens_period(new: Entry, start: datetime, claim: Claim | None, period: Peri
         return False
     if not standing or all((until := each.until) and until <= start for each in standing):
         return True
-    if claim and source_of(new) in map(source_of, claim.statements):
+    if claim and shares_a_source(new, claim.statements):
         return False
     weights = sorted(((support(each.statements), at) for at, each in enumerate(standing)), reverse=True)
     leader = standing[weights[0][1]]
@@ -145,7 +145,7 @@ def _opens_period(new: Entry, start: datetime, claim: Claim | None, period: Peri
         return not (new.unkeyed and is_tentative(new))
     if new.unkeyed or new.act == "correct" or (claim and contested):
         return False
-    if source_of(new) in map(source_of, leader.statements) and not contested:
+    if shares_a_source(new, leader.statements) and not contested:
         return True
     if support([new]) >= DECISIVE * weights[0][0] or (new.kind or leader.first.kind) in _UNCHANGING:
         return False

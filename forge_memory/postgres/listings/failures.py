@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, LiteralString, NamedTuple
 
 from dream.model import digest
-from dream.rows import OUTSIDE
+from dream.rows import EXPLAINED, OUTSIDE
 from forge_memory.postgres.connections import Connection, one
 from forge_memory.postgres.listings.counting import count_over
 from forge_memory.postgres.listings.runs import LATEST_VERDICT
@@ -55,7 +55,7 @@ _MET: LiteralString = """
     SELECT source, key, attempt_id, count(*) AS times FROM (
         SELECT * FROM (
             SELECT 'step' AS source, coalesce(missing, error) AS key, attempt_id FROM steps WHERE NOT ok
-            UNION ALL SELECT 'verdict', ltrim(error, %(outside)s), attempt_id FROM ticks, unnest(errors) error
+            UNION ALL SELECT 'verdict', ltrim(error, %(marks)s), attempt_id FROM ticks, unnest(errors) error
                       WHERE NOT passed) stored
         WHERE attempt_id <> ALL(%(fresh)s::text[])
         UNION ALL SELECT * FROM unnest(%(sources)s::text[], %(keys)s::text[], %(attempts)s::text[])) each
@@ -194,5 +194,5 @@ def _rows(connection: Connection, query: Any, scope: Scope, **more: object) -> l
         "keys": [each.key for each in scope.met],
         "attempts": [each.attempt for each in scope.met],
     }
-    constants = {"outside": OUTSIDE, "silent": NO_MESSAGE, "fresh": list(scope.fresh)}
+    constants = {"marks": OUTSIDE + EXPLAINED, "silent": NO_MESSAGE, "fresh": list(scope.fresh)}
     return count_over(connection, query, vars(scope) | met | constants | more)
