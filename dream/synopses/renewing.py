@@ -53,7 +53,7 @@ def _synopsis(
 
 
 def _with_changes(batch: Batch, before: Lesson | None, after: Lesson, synopsis: Synopsis) -> Synopsis:
-    if before is None or len(batch.items_read) > MOST_ITEMS:
+    if before is None or before.state != after.state or len(batch.items_read) > MOST_ITEMS:
         return replace(synopsis, changed=None)
     # An erased attempt's rows were gone before the lesson was loaded.
     items = set(batch.scope.items if after.id in batch.scope.lessons else ())
@@ -64,5 +64,7 @@ def _with_changes(batch: Batch, before: Lesson | None, after: Lesson, synopsis: 
             new[key] for key in new.keys() - old.keys()
         }
         items.update(row.item for row in differing)
-    changed = tuple(sorted(items & after.items)) if len(items) <= MOST_ITEMS else None
+    # The graph is told of the erased items. Any other that the lesson lost, it must find by comparing.
+    is_known = len(items) <= MOST_ITEMS and items - after.items <= set(batch.scope.items)
+    changed = tuple(sorted(items & after.items)) if is_known else None
     return replace(synopsis, changed=changed, lost_items=not items <= after.items)

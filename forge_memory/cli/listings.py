@@ -15,7 +15,7 @@ _Command = Callable[..., Any]
 
 
 def _start_of(_context: click.Context, _option: click.Parameter, given: str | None) -> datetime | str | None:
-    """Dates and words go by this machine's time zone. Anything else is left for the client to read or refuse."""
+    """Dates and words go by this machine's time zone. The client reads or refuses anything else."""
     from dateutil.tz import tzlocal
 
     from forge_memory.core.spans_of_time import spans_in

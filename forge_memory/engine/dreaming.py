@@ -19,6 +19,7 @@ from forge_memory.postgres.context import Skill
 from forge_memory.postgres.graph_feed import Erased
 
 _ROUTINE = ("credited", "linked")
+_NEWS = ("created", "superseded")
 
 
 class Signer(NamedTuple):
@@ -69,7 +70,7 @@ def _net(changes: Iterable[Change]) -> list[Change]:
     net: dict[str, Change] = {}
     for change in changes:
         earlier = net.get(change.lesson)
-        if earlier and (change.what in _ROUTINE or (earlier.what, change.what) == ("created", "revised")):
+        if earlier and (change.what in _ROUTINE or (change.what == "revised" and earlier.what in _NEWS)):
             is_recount = (earlier.what, change.what) == ("created", "credited")
             change = replace(earlier, text=change.text, why=change.why if is_recount else earlier.why)
         net[change.lesson] = change

@@ -1,8 +1,7 @@
 """A dream's transaction: decide, and publish the journal and the projection together."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import copy_context
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -16,6 +15,7 @@ from dream.rows import attempt_keys
 from dream.synopses.batch import batch_for, parts_in
 from dream.synopses.renewing import synopses_after
 from forge_memory.core.records import Change, DreamReport
+from forge_memory.core.vectors import Vectors
 from forge_memory.engine.old_shapes import check_within_pass
 from forge_memory.postgres import dreams, evidence, graph_feed, indexes, synopses
 from forge_memory.postgres.archive import PostgresArchive
@@ -60,15 +60,23 @@ class DreamTransaction:
         rewritten = [each.lesson for each in changes if each.new_version]
         findable = [each for each in rewritten if each.is_servable and each.user is None]
         texts = [lesson_document(each.text, each.procedure) for each in findable]
-        with ThreadPoolExecutor(1) as thread:
-            # The model needs neither the interpreter nor Postgres, so it works while the rows are written.
-            is_worth_it = len(texts) >= _MANY_TEXTS
-            early = thread.submit(copy_context().run, self.skill.embed, texts) if is_worth_it else None
-            self._write(cause, batch, changes)
-            vectors = early.result() if early else self.skill.embed(texts)
-        by_id = {each.id: vector for each, vector in zip(findable, vectors, strict=True)}
+        vectors = self._start_embedding(texts)
+        self._write(cause, batch, changes)
+        by_id = {each.id: vector for each, vector in zip(findable, vectors(), strict=True)}
         indexes.set_lesson_vectors(self.connection, by_id, [each.id for each in rewritten])
         return DreamReport(id=self.id, attempts=len(batch.scope.attempts), changes=reported(changes))
+
+    def _start_embedding(self, texts: Sequence[str]) -> Callable[[], Vectors]:
+        """The model needs neither the interpreter nor Postgres, so it can work while rows are written."""
+        if len(texts) >= _MANY_TEXTS:
+            with contextlib.suppress(RuntimeError):  # A program may dream as it exits, when no thread starts.
+                from concurrent.futures import ThreadPoolExecutor
+
+                thread = ThreadPoolExecutor(1)
+                early = thread.submit(copy_context().run, self.skill.embed, texts)
+                thread.shutdown(wait=False)
+                return early.result
+        return lambda: self.skill.embed(texts)
 
     def _write(self, cause: str, batch: Batch, changes: Sequence[model.Change]) -> None:
         connection = self.connection

@@ -74,10 +74,16 @@ class PostgresArchive(Archive):
 
     def holds(self) -> Mapping[str, Collection[str]]:
         holds: dict[str, set[str]] = defaultdict(set)
+        # One batch of a dream may end a lesson that the next brings back. The dream did not make that one.
         for lesson, what in self._rows(
             """SELECT lesson_id, what FROM dreams d,
                    LATERAL (SELECT lesson_id, what FROM journal WHERE dream_id = d.id OFFSET 0) entries
-               WHERE d.held AND what IN ('created', 'superseded')"""
+               WHERE d.held AND (what = 'superseded' OR what = 'created' AND coalesce((
+                   SELECT state NOT IN ('live', 'superseded', 'retired') FROM journal j
+                   WHERE j.lesson_id = entries.lesson_id
+                     AND position < (SELECT min(position) FROM journal
+                                     WHERE lesson_id = entries.lesson_id AND dream_id = d.id)
+                   ORDER BY position DESC LIMIT 1), true))"""
         ):
             holds[lesson].add(what)
         return holds

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 
+from dream.memos import clear_memos
 from forge_memory.client.memory import BaseMemory
 from forge_memory.core.errors import ForgeMemoryError
 from forge_memory.core.observing.events import cause, event
@@ -49,6 +50,7 @@ class Dreamer:
                 report = memory.dream()
                 if report.attempts:
                     event("dream.finished", skill=skill, dream=report.id, changes=len(report.changes))
+            clear_memos()  # A process that only dreams never hears of an erasure.
 
     def _next(self, skill: str) -> BaseMemory | None:
         with self._changed:

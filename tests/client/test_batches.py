@@ -1,10 +1,14 @@
 """A backlog too large for one batch is still one dream, and ends as it would have in one."""
 
+import subprocess
+import sys
+
 import pytest
 
 from forge_memory.engine import dreaming, transaction
 from forge_memory.postgres import dreams, lessons
 from forge_memory.postgres.connections import column
+from forge_memory.postgres.page import dreams as page
 from tests.client.helpers import attempt, dump, failed
 
 NAMES = ("ant", "bee", "cow", "dog", "eel")
@@ -48,6 +52,34 @@ def test_batches_are_one_dream_that_ends_as_one_batch_would(backlog, monkeypatch
     backlog.revert("D-1")
     with backlog._skill.database.transaction() as connection:
         assert live(connection) == []
+
+
+def test_a_revert_keeps_a_lesson_that_one_batch_ended_and_the_next_brought_back(memory, monkeypatch):
+    read = {"command": "ls rooms", "output": "attic\ncellar"}
+    for name in ("ant", "bee"):
+        attempt(memory, name, [read], None)
+    (note,) = (each.lesson for each in memory.dream().changes)
+    for name, step in {"cow": {"command": "touch rooms/attic", "ok": True}, "dog": read}.items():
+        attempt(memory, name, [step], None)
+    monkeypatch.setattr(dreams, "BATCH_BYTES", 1)
+    dream = memory.dream().id
+    with memory._skill.database.transaction() as connection:
+        assert [each.what for each in lessons.journal_of_dream(connection, dream)] == ["withdrawn", "created"]
+        assert page.changes(connection, dream, 0, 10)["counts"] == {"created": 1}
+    memory.revert(dream)
+    assert memory.why(note).state == "live"
+
+
+def test_a_program_can_dream_as_it_exits(backlog):
+    script = f"""import atexit, forge_memory
+def dream():
+    from forge_memory.engine import transaction
+    transaction._MANY_TEXTS = 1
+    print(memory.dream(graph=False).attempts)
+memory = forge_memory.Memory({backlog.skill!r})
+atexit.register(dream)"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "5\n", done.stderr
 
 
 def test_a_dream_that_dies_in_its_last_batch_leaves_no_trace(backlog, postgres_url, monkeypatch):

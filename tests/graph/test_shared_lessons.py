@@ -23,6 +23,18 @@ def attempts(number):
     return [install, looking]
 
 
+def test_a_pitfall_that_was_held_gets_all_its_edges_back(graph_memory):
+    met = [sharing.attempts_on("pitfall", number)[0] for number in range(ITEMS)]
+    load(graph_memory, [met[:2]])
+    first = graph_memory.dream(graph=False).id
+    load(graph_memory, [met[2:]])
+    graph_memory.dream(graph=False)
+    for decide in (graph_memory.revert, graph_memory.release):
+        decide(first)
+        graph_memory.dream()
+    assert verify(graph_memory._skill).same
+
+
 def test_only_the_changed_items_are_read_and_written(graph_memory, group, monkeypatch):
     load(graph_memory, [[each for number in range(ITEMS) for each in attempts(number)]])
     with monkeypatch.context() as patch:

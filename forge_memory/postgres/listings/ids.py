@@ -83,7 +83,8 @@ def last_empty_packet(connection: Connection, runs: list[str] | None, item: str 
     found = column(
         connection,
         """SELECT id FROM packets
-           WHERE text = '' AND served <> '{}' AND (%(runs)s::text[] IS NULL OR run_id = ANY(%(runs)s))
+           WHERE text = '' AND tokens = 0 AND served <> '{}'
+             AND (%(runs)s::text[] IS NULL OR run_id = ANY(%(runs)s))
              AND (%(item)s::text IS NULL OR item_key IN (SELECT key FROM items WHERE id = %(item)s))
            ORDER BY seq DESC LIMIT 1""",
         {"runs": runs, "item": item},

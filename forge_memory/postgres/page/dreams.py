@@ -10,6 +10,9 @@ from forge_memory.postgres.page.rows import Row, page, rows
 
 # What a reader wants to see first.
 _NEWS_FIRST: LiteralString = "what <> 'superseded', NOT new_version"
+# Several batches of one dream may change a lesson. The last change that was more than routine stands for all.
+_NET: LiteralString = f"""SELECT DISTINCT ON (lesson_id) * FROM {JOURNAL} WHERE dream_id = %(dream)s
+    ORDER BY lesson_id, what IN ('credited', 'linked'), what = 'revised', position DESC"""
 _UP_TO: LiteralString = f"{JOURNAL} JOIN dreams d ON d.id = dream_id AND number <= %(number)s"
 
 
@@ -26,10 +29,10 @@ def find(connection: Connection, number: int | None) -> Row | None:
 
 
 def changes(connection: Connection, dream: str, offset: int, limit: int) -> Row:
-    counted = "SELECT what, count(*) FROM journal WHERE dream_id = %s GROUP BY 1 ORDER BY 1"
-    counts = dict(connection.execute(counted, [dream], prepare=False).fetchall())
+    counted = f"SELECT what, count(*) FROM ({_NET}) net GROUP BY 1 ORDER BY 1"
+    counts = dict(connection.execute(counted, {"dream": dream}, prepare=False).fetchall())
     query = f"""SELECT lesson_id AS lesson, what, why, text, successor, successor_reason
-                FROM {JOURNAL} WHERE dream_id = %(dream)s ORDER BY {_NEWS_FIRST}, position"""
+                FROM ({_NET}) net ORDER BY {_NEWS_FIRST}, position"""
     return page(connection, query, {"dream": dream}, offset, limit) | {"counts": counts}
 
 
