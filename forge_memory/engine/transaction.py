@@ -91,8 +91,10 @@ class DreamTransaction:
         summaries = [(each, attempt_keys(batch.traces[each.attempt])) for each in batch.summaries]
         evidence.replace_attempt_rows(connection, batch.replaced, summaries, batch.runs, batch.accesses)
         # A neighbour that only gained or lost a link stays where it is filed.
-        moved = (each.lesson for each in changes if each.what != "linked" or each.lesson.id in batch.open)
-        self.refile(batch, moved)
+        moved = {each.lesson.id for each in changes if each.what != "linked" or each.lesson.id in batch.open}
+        # After an upgrade, one that has not changed may be filed as an earlier release did.
+        moved.update(id for id in batch.scope.lessons if id in batch.stored and batch.stored[id].examples)
+        self.refile(batch, (final[id] for id in sorted(moved)))
 
     def refile(self, batch: Batch, lessons: Iterable[model.Lesson]) -> None:
         keys, parts = {lesson.id: lesson_keys(lesson) for lesson in lessons}, parts_in(batch)

@@ -100,13 +100,18 @@ def _claimed(connection: Connection, dream: str, rows: Sequence[Any]) -> DreamSc
     return DreamScope(attempts=attempts, items=items, lessons=stated)
 
 
-def widen_if_outdated(connection: Connection, dream: str, scope: DreamScope, version: int) -> DreamScope:
-    """Everything, if what is stored was derived by other reasoning than today's."""
-    stored = one(
+def versions(connection: Connection) -> Any:
+    """Of the reasoning that the skill asks for, and of its last pass if it has had one."""
+    return one(
         connection,
         """SELECT dream_version AS of_skill, ARRAY(
                SELECT dream_version FROM dreams ORDER BY number DESC LIMIT 1) AS of_last_pass FROM skill""",
     )
+
+
+def widen_if_outdated(connection: Connection, dream: str, scope: DreamScope, version: int) -> DreamScope:
+    """Everything, if what is stored was derived by other reasoning than today's."""
+    stored = versions(connection)
     if stored.of_skill == version and stored.of_last_pass in ([], [version]):
         return scope
     # Earlier releases took in no attempt that had no verdict.

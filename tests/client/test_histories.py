@@ -130,7 +130,8 @@ def test_dreams_after_each_run_end_where_one_dream_does_and_another_changes_noth
     before = dump(postgres_url, memory.skill)
     assert derive_everything_again(memory).changes == []
     after = dump(postgres_url, memory.skill)
-    assert [table for table in after if after[table] != before[table]] == ["dreams"]
+    # The skill's row says which dream last read whole items.
+    assert [table for table in after if after[table] != before[table]] == ["dreams", "skill"]
 
 
 def test_what_is_private_reaches_nobody_and_what_is_forgotten_leaves_no_copy(seed, memory, postgres_url):

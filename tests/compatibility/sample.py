@@ -179,7 +179,7 @@ def _work(memory):
     memory.revert(memory.dream().id)
 
 
-def _share_a_pitfall_widely(memory):
+def share_a_pitfall_widely(memory):
     """So that it has a synopsis."""
     refused = {"command": "lp sheet.pdf", "ok": False, "output": "lp: Error - the printer is out of paper."}
     with memory.run({"desk": "print"}) as run:
@@ -250,7 +250,7 @@ def make():
             draft.mkdir()
             _migrate_a_log(Path(name))
             _work(memory)
-            _share_a_pitfall_widely(memory)
+            share_a_pitfall_widely(memory)
             _drop_what_is_old(memory)
             _state_facts(memory)
             memory.forget(user="eve")

@@ -44,6 +44,7 @@ def answers_and_goes_on(memory, stored):
     made = [change.lesson for change in memory.dream().changes if change.what == "created"]
     assert [memory.why(id).procedure for id in made] == [["systemctl enable --now chronyd"]]
     assert memory.dream().changes == []
+    command("verify", "--skill", memory.skill, "--no-graph")
     assert sample.plain(sample.recalled(memory)) == stored.answers["recalled"]
     assert {id: memory.why(id).state for id in stored.answers["why"]} == {
         id: each["state"] for id, each in stored.answers["why"].items()

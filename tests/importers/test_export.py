@@ -5,6 +5,7 @@ import pytest
 
 from forge_memory.facts.upkeep import set_retention
 from forge_memory.postgres.snapshots import NOT_AS_ROWS
+from tests.compatibility import sample
 from tests.server.story import NEEDED, WAY_OUT, new_task, stumble
 
 pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
@@ -45,6 +46,8 @@ def fill_every_table(command, memory, history):
         memory.revert(memory.dream(graph=False).id)
         memory.teach("Check the quota.", ["quota -s"], category="chores")
         stumble(memory)
+        sample.share_a_pitfall_widely(memory)
+        memory.dream(graph=False)
         memory.forget(attempt=run.item("gone").record(["true"], passed=True).id)
         run.item("late", "Not dreamt yet").record(["sync"], passed=True)
     facts = memory.facts(user="ann")
@@ -75,7 +78,7 @@ def test_every_table_is_restored_whole(command, other_command, memory, history, 
 
     packet = new_task(other_command.memory).recall()
     assert [each.steps for each in packet.requirements] == [["quota -s"], [NEEDED]]
-    assert [each.way_out for each in packet.pitfalls] == [[WAY_OUT]]
+    assert [each.way_out for each in packet.pitfalls] == [[], [WAY_OUT]]
 
     both = (memory, other_command.memory)
     for each in both:

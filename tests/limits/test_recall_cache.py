@@ -3,10 +3,11 @@ import multiprocessing
 import pytest
 
 from forge_memory.core import recall_cache
+from forge_memory.core.lru import SharedLru
 
 
 def test_a_full_cache_drops_only_what_was_used_longest_ago(monkeypatch):
-    monkeypatch.setattr(recall_cache, "_MOST_ENTRIES", 2)
+    monkeypatch.setattr(recall_cache, "_entries", SharedLru(2))
     cache, reads = recall_cache.Versioned(), []
 
     def read(ids):
@@ -23,7 +24,7 @@ def test_a_full_cache_drops_only_what_was_used_longest_ago(monkeypatch):
 def test_a_child_does_not_wait_for_a_lock_that_its_parent_held():
     cache = recall_cache.Versioned()
     child = multiprocessing.get_context("fork").Process(target=cache.get, args=({"a": 1}, dict.fromkeys))
-    with cache._entries._held[0]:
+    with recall_cache._entries._held[0]:
         child.start()
     child.join(30)
     child.kill()

@@ -16,6 +16,7 @@ from forge_memory.facts import intake
 from forge_memory.hooks import entry, sessions, worker
 from forge_memory.importers import importing
 from forge_memory.importers.facts import importing as fact_files
+from forge_memory.importers.formats import opentelemetry, requests
 from forge_memory.postgres import history
 from forge_memory.server import capture_routes, guard
 from forge_memory.server.config import ServerConfig
@@ -60,7 +61,9 @@ LIMITS = {
     "Messages in an imported list of them": importing._MOST_MESSAGES,
     "A CSV row": tables.LONGEST_ROW,
     "A line with no end": LONGEST_SKIPPED,
-    f"Unpacking gzip, bzip2 or xz past {EXPANSION_CHECKED_FROM // 10**6} MB": MOST_EXPANSION,
+    "One request of a session": requests.MOST_STEPS,
+    "OpenTelemetry traces whose spans are mixed": opentelemetry.MOST_OPEN_TRACES,
+    f"Unpacking gzip, bzip2, xz or zstd past {EXPANSION_CHECKED_FROM // 10**6} MB": MOST_EXPANSION,
     "Plain text": reading.LARGEST_PLAIN_TEXT,
     "JSON, unpacked": reading.LARGEST_FILE,
     "The zips inside a zip, together": reading.LARGEST_FILE,

@@ -226,7 +226,8 @@ def test_unclosed_markup_is_read_in_linear_time(opener):
     told = [("user", f"Task Description:\n{text}x"), ("agent", text), ("agent", f"<function=f>{text}")]
     steps = [{"source": source, "message": message} for source, message in told]
     records = [samples.ATTEMPTS[3] | {"messages": chat}, samples.ATTEMPTS[4] | {"steps": steps}]
-    assert capped(lambda: TARGETS["import_formats"].parse(written(records))) is None
+    for record in records:
+        assert capped(lambda record=record: TARGETS["import_formats"].parse(written([record]))) is None
 
 
 @pytest.mark.parametrize(

@@ -142,7 +142,7 @@ def test_the_server_s_log_at_debug(memory, postgres_url, closed_port):
     program = """
 from forge_memory.engine import explain
 from forge_memory.cli.main import main
-explain.explain = lambda skill, id: {}[id]
+explain.explain = lambda skill, id, reader: {}[id]
 main()"""
     start = [sys.executable, "-c", program, "serve", "--port", "0"]
     with subprocess.Popen(start, stderr=subprocess.PIPE, text=True, env=os.environ | settings) as server:

@@ -5,16 +5,18 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dream.indexing import item_document, item_terms, lesson_document, lesson_keys, whole_document
-from dream.model import KEYS_VERSION, Lesson
+from dream.model import KEYS_VERSION, VERSION, Lesson
 from dream.stages.count import stats_of
 from forge_memory.admin.health.vectors import Embed, Stored, wrong_vectors
 from forge_memory.core.differences import Difference, of_keys, unequal
-from forge_memory.postgres import checking, lessons
+from forge_memory.postgres import checking, dreams, lessons
 from forge_memory.postgres.connections import Connection
 from forge_memory.postgres.history import item_of
 
 
 def check_lessons(connection: Connection, embed: Embed | None, seen: Counter[str]) -> Iterator[Difference]:
+    # An earlier release filed its lessons otherwise, and the next dream files them again.
+    is_filed_as_today = dreams.versions(connection).of_last_pass == [VERSION]
     for rows in checking.lesson_rows(connection):
         seen["lessons"] += len(rows)
         read = readable(connection, rows)
@@ -35,8 +37,7 @@ def check_lessons(connection: Connection, embed: Embed | None, seen: Counter[str
                 and len(lesson.sources_on) != row.tasks
             ):
                 yield Difference("lesson", row.id, "its sources are not those that it was made from")
-            elif lesson.reasoning == KEYS_VERSION:
-                # An earlier release filed its lessons otherwise, and the next dream files them again.
+            elif lesson.reasoning == KEYS_VERSION and is_filed_as_today:
                 yield from of_keys("lesson", row.id, lesson_keys(lesson), set(row.keys))
             if (lesson.is_servable and lesson.user is None) != (row.vector is not None):
                 what = "it has a vector, and should have none" if row.vector else "its vector is missing"
