@@ -13,7 +13,7 @@ import pytest
 from forge_memory.core.private_files import make_private_folder
 from forge_memory.core.settings import Settings, silence_telemetry
 from forge_memory.stack.addresses import Neo4jAddress
-from forge_memory.stack.java import NEO4J_VERSION
+from forge_memory.stack.java import NEO4J_VERSION, SHORT_RUN_OPTION
 from forge_memory.stack.neo4j_server import Neo4jServer
 from forge_memory.stack.postgres_server import PostgresServer
 
@@ -51,6 +51,20 @@ def _apart_from_the_users_settings():
             if not name.startswith("FORGE_MEMORY_TEST_"):
                 patch.delenv(name)
         patch.setenv("FORGE_MEMORY_HOME", str(TEST_HOME))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _short_lived_java():
+    """A Neo4j that lives for minutes spends more on Java's optimising compiler than it gets back."""
+    prepare = Neo4jServer._prepare
+
+    def for_a_short_run(server):
+        java, *arguments = prepare(server)
+        return [java, SHORT_RUN_OPTION, *arguments]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Neo4jServer, "_prepare", for_a_short_run)
         yield
 
 

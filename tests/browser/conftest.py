@@ -44,7 +44,10 @@ def playwright(chromium_options):
 
 @pytest.fixture(scope="module")
 def browser(playwright, chromium_options):
-    with playwright.chromium.launch(**chromium_options) as launched:
+    """Chromium's headless shell if it is there: the same engine, without the cost of windows."""
+    shell = not os.environ.get("FORGE_MEMORY_TEST_CHROMIUM") and shutil.which("chromium-headless-shell")
+    options = chromium_options | ({"executable_path": shell} if shell else {})
+    with playwright.chromium.launch(**options) as launched:
         yield launched
 
 

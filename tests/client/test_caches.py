@@ -12,7 +12,8 @@ MARKER = "zanzibarquux"
 
 def memos_that_hold_the_marker():
     """Of every memo in the process, wherever its module lies."""
-    memos = (each for each in gc.get_objects() if type(each) is type(functools.cache(len)))
+    kind = type(functools.cache(len))
+    memos = (each for each in gc.get_objects() if type(each) is kind)
     return sorted(
         memo.__qualname__
         for memo in memos

@@ -168,7 +168,8 @@ def test_forgetting_empties_every_memo_of_the_process(memory):
     recall(memory, "trip", user="quillfeather")
     memory.dream()
     memory.forget(user="quillfeather")
-    memos = [each for each in gc.get_objects() if isinstance(each, type(functools.cache(int)))]
+    kind = type(functools.cache(int))
+    memos = [each for each in gc.get_objects() if type(each) is kind]
     ours = [each for each in memos if each.__module__.startswith(("dream", "forge_memory"))]
     assert len(ours) > 20
     assert [each.__qualname__ for each in ours if PRIVATE.search(str(gc.get_referents(each)))] == []

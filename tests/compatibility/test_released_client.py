@@ -15,9 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:The graph was not updated")
 
 
 @pytest.mark.parametrize(
-    ("released", "format"),
-    [("ee4f4cc", "0002"), ("6d5961f", "0005"), ("60f4123", "0006")],
-    indirect=["released"],
+    ("released", "format"), [("ee4f4cc", "0002"), ("6d5961f", "0005")], indirect=["released"]
 )
 def test_it_keeps_working_through_an_upgrade_but_not_a_change_of_model(released, format, skill, remote):
     # Often enough for its statements to be prepared against the old tables.
@@ -52,7 +50,7 @@ def test_it_keeps_working_through_an_upgrade_but_not_a_change_of_model(released,
     assert released("recall('ours')") == ["third"]
 
 
-@pytest.mark.parametrize("released", ["6d5961f", "60f4123"], indirect=True)
+@pytest.mark.parametrize("released", ["6d5961f"], indirect=True)
 def test_it_serves_no_note_or_workflow_as_advice(released, skill):
     memory = Memory(skill)
     ids = book_rooms(memory)

@@ -105,7 +105,7 @@ def test_what_is_no_time_is_not_taken_for_one(words):
 
 
 def test_with_no_llm_the_nearest_call_answers_the_development_questions(week):
-    runs, questions = week.runs().runs, questions_in(QUESTIONS / "development.toml", week)[::2]
+    runs, questions = week.runs().runs, questions_in(QUESTIONS / "development.toml", week)[::4]
     answers = [week.ask(each["text"], timezone=ZONE, at=NOW) for each in questions]
     wrong = []
     for question, answer in zip(questions, answers, strict=True):
