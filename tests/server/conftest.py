@@ -14,6 +14,7 @@ from forge_memory.postgres import tokens as stored_tokens
 from forge_memory.postgres.skills import drop_skill
 from forge_memory.server.app import create_app
 from forge_memory.server.config import ServerConfig
+from forge_memory.server.rest import requests
 
 
 class Served:
@@ -46,10 +47,30 @@ class Served:
         return f"{self.url}/sign-in?code={self.service.tokens.link_code(self.minted[-1])}"
 
 
+_routes = {}
+
+
+def _app(config):
+    """The requests' routes hold no state and take most of an app's time to build, so apps share them."""
+    add_routes, kinds = requests.add_routes, tuple(requests.REQUESTS)
+
+    def add_shared_routes(app):
+        routes, start = app.router.routes, len(app.router.routes)
+        if kinds in _routes:
+            routes.extend(_routes[kinds])
+        else:
+            add_routes(app)
+            _routes[kinds] = routes[start:]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(requests, "add_routes", add_shared_routes)
+        return create_app(config)
+
+
 @contextmanager
 def serving(skill, **config):
     """Serve with the settings in the environment. `config` holds fields of `ServerConfig`."""
-    app = create_app(ServerConfig(**config))
+    app = _app(ServerConfig(**config))
     ready = threading.Event()
 
     class Server(uvicorn.Server):
