@@ -85,7 +85,8 @@ def paired(
 
 def _answered(open_turns: Sequence[list[tuple[object, dict[str, Any]]]], id: object) -> dict[str, Any] | None:
     for waiting in reversed(open_turns):
-        for position, (called, _) in enumerate(waiting):
+        for position, (called, step) in enumerate(waiting):
             if called == id or None in (called, id):
-                return waiting.pop(position)[1]
+                del waiting[position]
+                return step
     return None
