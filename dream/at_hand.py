@@ -1,21 +1,63 @@
 """A lesson or an attempt that recall has read. Parsing costs far more than reading, so it waits for a use."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
 from dream.archive import AttemptSummary
 from dream.filing import evidence_keys, holder_keys
 from dream.lessons.sources import advice, findings
 from dream.memos import computed_once
-from dream.model import Action, Attempt, Example, Lesson, Source
+from dream.model import Action, Attempt, Example, Lesson, Source, Trial
 from dream.rows import summary_of
+from dream.synopses.measures import Rest
+from dream.synopses.witnesses import order_of
 from dream.traces.steps import Trace, trace
+
+
+class RowsOnItem(NamedTuple):
+    sources: Sequence[Source]
+    trials: Sequence[Trial]
+    uncounted: Sequence[Trial]
+
+
+class ItemAtHand:
+    """An item's rows in the lessons that have a synopsis."""
+
+    def __init__(self, key: str, by_lesson: Mapping[str, RowsOnItem]) -> None:
+        self.key, self.by_lesson = key, by_lesson
+        self.size = sum(map(_size_of_rows, by_lesson.values()))
 
 
 class LessonAtHand:
     def __init__(self, lesson: Lesson) -> None:
-        self.lesson = lesson
-        self.size = _size_of_lesson(lesson)
+        """One with a synopsis comes with the rows on its witnesses alone."""
+        self.lesson = replace(lesson, rest=Rest(lesson, lesson.synopsis)) if lesson.synopsis else lesson
+
+    @computed_once
+    def size(self) -> int:
+        return _size_of_lesson(self.lesson)
+
+    def with_rows_on(self, items: Iterable[ItemAtHand]) -> "LessonAtHand":
+        lesson = self.lesson
+        if lesson.synopsis is None:
+            return self
+        more = [rows for e in items if (rows := e.by_lesson.get(lesson.id)) and e.key not in lesson.items]
+        if not more:
+            return self
+        sources = chain(lesson.sources, *(each.sources for each in more))
+        trials = chain(lesson.trials, *(each.trials for each in more))
+        uncounted = chain(lesson.uncounted, *(each.uncounted for each in more))
+        return LessonAtHand(
+            replace(
+                lesson,
+                sources=tuple(sorted(sources, key=lambda each: each.order)),
+                trials=tuple(sorted(trials, key=order_of)),
+                uncounted=tuple(sorted(uncounted, key=order_of)),
+            )
+        )
 
     @computed_once
     def evidence_keys(self) -> set[str]:
@@ -67,8 +109,12 @@ def _size_of_action(action: Action) -> int:
 
 def _size_of_lesson(lesson: Lesson) -> int:
     """With what is derived from it as it is weighed, erring high."""
-    parts = sum(map(_size_of_source, lesson.sources)) + sum(map(_size_of_example, lesson.examples))
-    return 3000 + parts + 800 * (len(lesson.trials) + len(lesson.uncounted))
+    summed_up = 200 * (len(lesson.synopsis.totals) + len(lesson.synopsis.witnesses)) if lesson.synopsis else 0
+    return 3000 + summed_up + _size_of_rows(lesson) + sum(map(_size_of_example, lesson.examples))
+
+
+def _size_of_rows(rows: Lesson | RowsOnItem) -> int:
+    return sum(map(_size_of_source, rows.sources)) + 800 * (len(rows.trials) + len(rows.uncounted))
 
 
 def _size_of_source(source: Source) -> int:

@@ -10,6 +10,9 @@ from dream.model import Breakage, Kind, Lesson, Trial
 from dream.stages.environments import relevance
 from dream.traces.steps import Trace, steps_in
 
+LATEST_TRIALS = 80
+"""No earlier one moves a lesson's pass rate."""
+
 # What is expected of each kind before any trial, and how many trials that expectation is worth.
 _PRIORS: Mapping[Kind, tuple[float, float]] = {
     "procedure": (0.45, 0.55),
@@ -24,7 +27,6 @@ _PRIORS: Mapping[Kind, tuple[float, float]] = {
     "incident": (0.5, 1.0),
     "taught": (0.7, 2.0),
 }
-_LATEST_TRIALS = 80
 _FADE = 0.95
 _OWN_FADE = 0.6
 _PASS_WITH_EXTRA_STEPS = 0.3
@@ -143,8 +145,10 @@ def _health(breakage: Breakage, lesson: Lesson, environment: str) -> float:
 
 
 def _record(lesson: Lesson, informative: Sequence[Trial], own: Sequence[Trial]) -> str:
+    unloaded = lesson.rest.get("outcomes", {})
     passes = sum(each.passed for each in informative) - sum(each.passed for each in own)
-    trials, where = len(informative) - len(own), " on other tasks" if own else ""
+    passes += sum(times for (_, passed, *_), times in unloaded.items() if passed)
+    trials, where = len(informative) + sum(unloaded.values()) - len(own), " on other tasks" if own else ""
     if lesson.kind == "pitfall":
         return f"it was the way out {passes} of the {trials} times that the error was met"
     if lesson.kind == "note":
@@ -166,7 +170,7 @@ def pass_rate(
     """Among other items that the lesson applies to. Near, recent trials in this environment count most."""
     expected, worth = _PRIORS[lesson.kind]
     by_place: dict[str, list[Trial]] = defaultdict(list)
-    for trial in reversed((lesson.trials if among is None else among)[-_LATEST_TRIALS:]):
+    for trial in reversed((lesson.trials if among is None else among)[-LATEST_TRIALS:]):
         if trial.item != own:
             by_place[lesson.place(trial.environment)].append(trial)
     passes, trials = expected * worth, worth

@@ -350,7 +350,7 @@ class Source:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Synopsis:
-    """What lets a dream derive a widely shared lesson from the rows of a few of its items."""
+    """What lets a widely shared lesson be derived, and weighed, from the rows of a few of its items."""
 
     kind: Kind
     witnesses: tuple[str, ...]
@@ -429,7 +429,7 @@ class Lesson:
     """The ruling that reworded its text, if one did."""
 
     synopsis: Synopsis | None = field(default=None, compare=False)
-    """Stored apart, and loaded only for a dream and the graph."""
+    """Stored apart, and loaded only for a dream, the graph and recall."""
     rest: Mapping[str, Mapping[Class, int]] = field(default_factory=dict, compare=False)
     """If only some of its rows are loaded, each measure's counts over the others."""
 

@@ -21,8 +21,8 @@ def supersede(batch: Batch) -> Counts:
     }
     records = {id: TrackRecord(lesson) for id, lesson in lessons.items()}
     for one, other in batch.meetings(lessons):
-        found[one] += supersessions(records[one], lessons[other])
-        found[other] += supersessions(records[other], lessons[one])
+        found[one] += supersessions(records[one], records[other])
+        found[other] += supersessions(records[other], records[one])
     for id, lesson in lessons.items():
         batch.put(_with_supersessions(lesson, found[id]))
     return {"compared": len(lessons), "superseded somewhere": sum(map(bool, found.values()))}
@@ -46,6 +46,10 @@ class TrackRecord:
     def __init__(self, lesson: Lesson) -> None:
         self.lesson = lesson
         self._slumps: dict[str, list[Trial]] = {}
+
+    def by_facts(self, facts: tuple[str, ...] | None) -> "TrackRecord":
+        """With its places told apart as another lesson's are."""
+        return self if facts == self.lesson.facts else TrackRecord(replace(self.lesson, facts=facts))
 
     @cached_property
     def trials(self) -> dict[str, list[Trial]]:
@@ -72,9 +76,9 @@ def slump_in(trials: list[Trial]) -> list[Trial]:
     return [trial for trial in trials[start:] if not trial.passed] if worst >= 1.75 else []
 
 
-def supersessions(old: TrackRecord, new: Lesson) -> list[Supersession]:
-    """Where `new` replaces `old`. It depends on the two alone, and never holds both ways."""
-    lesson = old.lesson
+def supersessions(old: TrackRecord, successor: TrackRecord) -> list[Supersession]:
+    """Where one replaces the other. It depends on the two alone, and never holds both ways."""
+    lesson, new = old.lesson, successor.lesson
     if new.kind not in ("procedure", "taught") or new.state in ("retired", "held") or not new.patterns:
         return []
     if new.user != lesson.user or lesson.stays or lesson.scopes:
@@ -83,20 +87,16 @@ def supersessions(old: TrackRecord, new: Lesson) -> list[Supersession]:
         set(short) < set(long) for short in new.patterns for long in lesson.patterns
     )
     found = []
-    for place in old.trials:
-        if is_shorter or old.slump(place):
-            rival = [
-                each
-                for each in new.trials
-                if is_informative(each) and lesson.place(each.environment) == place
-            ]
-            if not slump_in(rival):
-                found.append(_outdone(old, new, place, rival) or _longer(old, new, place, rival * is_shorter))
+    for place in (each for each in old.trials if is_shorter or old.slump(each)):
+        seen_alike = successor.by_facts(lesson.facts)
+        if (rival := seen_alike.trials.get(place)) and not seen_alike.slump(place):
+            found.append(_outdone(old, new, place, rival) or _longer(old, new, place, rival * is_shorter))
     return list(filter(None, found))
 
 
 def _outdone(old: TrackRecord, new: Lesson, place: str, rival: list[Trial]) -> Supersession | None:
-    failures = old.slump(place)
+    if not (failures := old.slump(place)):
+        return None
     failed_on = {trial.item for trial in failures}
     rescued = failed_on.intersection(trial.item for trial in rival if trial.passed)
     # One rescue does not end a long good record: the other failures may be on items that nothing passes.

@@ -101,7 +101,7 @@ def synopsis_of(lesson: Lesson, contested: Set[str], kept: Set[str], part: Part 
         rest = lesson.rest.get(name, {})
         # A streak that has ended leaves its lead behind.
         counts.update({each: rest[each] for each in rest if name != "leads" or each in counts})
-    if not part and 2 * len(witnesses) > totals["items"]["all",]:
+    if not part and len(witnesses) > 0.75 * totals["items"]["all",]:
         return None
     values = dict(part.synopsis.values) if part else {}
     for variety in varieties:

@@ -1,4 +1,4 @@
-"""Which of a lesson's items the stages look at one by one.
+"""Which of a lesson's items the stages, and recall, look at one by one.
 
 A stage that takes the first, the latest or the best rows needs a ranking here. One that asks whether
 rows differ needs a variety. One that counts rows needs a measure, in `measures.py`.
@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from dream.confidence import LATEST_TRIALS
 from dream.lessons.examples import merit
 from dream.lessons.needs import MOST_SOURCES, contrasts_of, exact_of, first_with, lacks
 from dream.lessons.operations import failed_operation
@@ -81,7 +82,7 @@ def _variety(name: object, needed: int, pairs: Iterable[tuple[object, str]]) -> 
 def rankings_of(lesson: Lesson) -> Iterator[Ranking]:
     yield _first("first", WINDOW if lesson.kind == "procedure" else 1, lesson.sources)
     yield _latest("latest", WINDOW, lesson.sources)
-    yield _latest("trials", WINDOW, lesson.trials)
+    yield _latest("trials", WINDOW if lesson.kind == "note" else LATEST_TRIALS, lesson.trials)
     if lesson.kind == "procedure":
         yield from _of_a_procedure(lesson)
     elif lesson.kind == "workflow":
@@ -133,6 +134,8 @@ def varieties_of(lesson: Lesson) -> Iterator[Variety]:
         for place, key in _lacked(lesson):
             as_run = ((exact_of(each, key), each.item) for each in first_with(lesson, place, key))
             yield _variety(("as run", place, key), 2, as_run)
+    elif lesson.kind == "pitfall":
+        yield _variety("categories", 2, ((each.category, each.item) for each in lesson.sources))
     elif lesson.kind == "workflow":
         yield _variety("spellings", 2, ((each.spelling, each.item) for each in lesson.sources))
     elif lesson.kind == "requirement":

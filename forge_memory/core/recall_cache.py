@@ -3,14 +3,14 @@
 from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from dream.at_hand import AttemptAtHand, LessonAtHand
+from dream.at_hand import AttemptAtHand, ItemAtHand, LessonAtHand
 from forge_memory.core.lru import SharedLru
 from forge_memory.core.observing.calls import count_cache
 
 MOST_BYTES = 96 * 2**20
 """For all the skills that the process has open."""
 
-_T = TypeVar("_T", AttemptAtHand, LessonAtHand)
+_T = TypeVar("_T", AttemptAtHand, ItemAtHand, LessonAtHand)
 _ENTRY_BYTES = 400
 
 
@@ -44,6 +44,7 @@ class Versioned(Generic[_T]):
 class RecallCache:
     def __init__(self) -> None:
         self.lessons: Versioned[LessonAtHand] = Versioned()
+        self.items: Versioned[ItemAtHand] = Versioned()
         self.attempts: Versioned[AttemptAtHand] = Versioned()
 
     def clear(self) -> None:

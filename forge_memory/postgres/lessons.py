@@ -93,7 +93,7 @@ def _with_rows(lesson: Lesson, kind: Any, rows: evidence.Rows) -> Lesson:
 
 def by_id(connection: Connection, ids: Collection[str]) -> list[Lesson]:
     query = "SELECT kind, body::text FROM lessons WHERE id = ANY(%b) ORDER BY id"
-    return whole(connection, connection.execute(query, [list(ids)]).fetchall())
+    return whole(connection, connection.execute(query, [list(ids)]).fetchall()) if ids else []
 
 
 def with_unproven(connection: Connection, ids: Collection[str]) -> list[Lesson]:

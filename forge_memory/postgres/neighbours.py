@@ -13,6 +13,7 @@ from forge_memory.postgres.packets import ERASURES
 
 _OPENING = f"""
     SELECT {ERASURES} AS erasures, {KEEPS_NOTES} AS keeps_notes, {ITEM_COLUMNS}, embedding,
+           concat((SELECT max(number) FROM dreams), ' ', (SELECT max(position) FROM journal)) AS derived,
            ARRAY(SELECT ARRAY[action, environment, attempt_id] FROM bans
                  WHERE item_key = i.key ORDER BY at, id) AS bans
     FROM (SELECT %s::text AS wanted) asked
@@ -55,6 +56,7 @@ _LESSONS = f"""
             SELECT id, position FROM lesson_keys JOIN lessons ON id = lesson_id WHERE key = wide
             ORDER BY tasks DESC, position DESC LIMIT 20) commonest)
     SELECT id, position,
+           coalesce((SELECT o.position = found.position FROM synopses o WHERE lesson_id = id), false) is_wide,
            coalesce((SELECT -(embedding <#> %(vector)b) FROM lesson_vectors WHERE lesson_id = id), 0) cosine
     FROM found
 """
@@ -69,7 +71,7 @@ _VERSIONED = """
 """
 
 # These bounds are what keeps a recall's cost from growing with the history, or with the wait for a dream.
-_OWN_LATEST, _OWN_HERE, _OWN_PENDING, _NEAR_PENDING, _ANY_PENDING = 16, 32, 50, 10, 32
+_OWN_LATEST, _OWN_HERE, _OWN_PENDING, _NEAR_PENDING, _ANY_PENDING = 8, 32, 50, 10, 32
 _MOST_STORED_BYTES = 6 * 2**20
 _TO_READ = (
     _VERSIONED.format(
@@ -82,9 +84,13 @@ _TO_READ = (
         GROUP BY attempt_id ORDER BY max(seq) DESC LIMIT {_OWN_PENDING}) AS ids OFFSET 0) latest_first
     UNION ALL (SELECT attempt_id FROM pending ORDER BY seq DESC LIMIT {_ANY_PENDING})
     UNION ALL (SELECT id FROM attempts WHERE item_key = %(own)s ORDER BY at DESC LIMIT {_OWN_LATEST})
-    UNION ALL (SELECT id FROM (SELECT id, environment, at FROM attempts WHERE item_key = %(own)s
-                               ORDER BY at DESC LIMIT 100) latest
-               WHERE environment = %(here)s ORDER BY at DESC LIMIT {_OWN_HERE})"""
+    UNION ALL (SELECT id FROM (
+        SELECT DISTINCT ON (approach) id, at FROM (
+            SELECT id, environment, at FROM attempts WHERE item_key = %(own)s
+            ORDER BY at DESC LIMIT 100) latest,
+            coalesce((SELECT approach FROM ticks WHERE attempt_id = id AND passed), id) approach
+        WHERE environment = %(here)s ORDER BY approach, at DESC) telling
+        ORDER BY at DESC LIMIT {_OWN_HERE})"""
     )
     + "ORDER BY item_key = %(own)s DESC, item_key = ANY(string_to_array(%(items)s, ' ')) DESC, seq DESC"
 )
@@ -93,6 +99,8 @@ _TO_READ = (
 @dataclass(frozen=True, kw_only=True)
 class Opening:
     erasures: str
+    derived: str
+    """Another whenever a lesson's rows or its synopsis are."""
     keeps_notes: bool
     item: Item | None
     vector: Any
@@ -105,6 +113,7 @@ def opening(connection: Connection, item: str | None) -> Opening:
     (row,) = connection.execute(_OPENING, [item], binary=True)
     return Opening(
         erasures=row.erasures,
+        derived=row.derived,
         keeps_notes=row.keeps_notes,
         item=item_of(row) if row.key else None,
         vector=row.embedding,
@@ -142,7 +151,7 @@ def lessons_near(
 
 def attempts_to_read(connection: Connection, items: Collection[str], own: str | None, here: str) -> list[Any]:
     """The latest pending attempts on each item, with its last pass, and in the skill. On its own item, also
-    the latest of any kind, and the latest in this environment."""
+    the latest of any kind, and the latest in this environment, where one pass stands for its approach."""
     rows = connection.execute(_TO_READ, {"items": " ".join(items), "own": own, "here": here}).fetchall()
     sizes_before = accumulate((row.size for row in rows), initial=0)
     return [row for row, before in zip(rows, sizes_before, strict=False) if before < _MOST_STORED_BYTES]

@@ -1,9 +1,11 @@
 """Read and write widely shared lessons in part, by their synopses."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Set
 from dataclasses import replace
 
+from dream.at_hand import ItemAtHand, RowsOnItem
 from dream.model import Lesson, Source, Synopsis, Trial
 from forge_memory.postgres import evidence, lessons
 from forge_memory.postgres.connections import Connection, one
@@ -18,6 +20,14 @@ _ROWS = """
     FROM unnest(%(items)b::text[]) wanted,
          LATERAL (SELECT counted, body FROM trials WHERE lesson_id = %(id)s AND item_key = wanted OFFSET 0) t
     GROUP BY 1"""
+
+_ON_ITEMS = """
+    SELECT wanted, lesson_id, part, json_agg(body)::text FROM unnest(%b::text[]) wanted,
+           LATERAL (SELECT id FROM attempts WHERE item_key = wanted OFFSET 0) a,
+           LATERAL (SELECT lesson_id, 'sources' AS part, body FROM sources WHERE attempt_id = a.id
+                    UNION ALL SELECT lesson_id, CASE WHEN counted THEN 'trials' ELSE 'uncounted' END, body
+                    FROM trials WHERE attempt_id = a.id OFFSET 0) found
+    WHERE (SELECT true FROM synopses WHERE lesson_id = found.lesson_id) GROUP BY 1, 2, 3"""
 
 
 def of(connection: Connection, ids: Collection[str]) -> dict[str, Synopsis]:
@@ -78,6 +88,14 @@ def with_rows_on(connection: Connection, lesson: Lesson, items: Collection[str])
     )
     sources.sort(key=lambda each: each.order)
     return replace(lesson, sources=tuple(sources), trials=tuple(trials), uncounted=tuple(uncounted))
+
+
+def on_items(connection: Connection, items: Collection[str]) -> dict[str, ItemAtHand]:
+    found: dict[str, dict[str, RowsOnItem]] = defaultdict(dict)
+    for item, lesson, part, bodies in connection.execute(_ON_ITEMS, [list(items)]):
+        rows = evidence.codec(list[Source] if part == "sources" else list[Trial]).validate_json(bodies)
+        found[item][lesson] = found[item].get(lesson, RowsOnItem((), (), ()))._replace(**{part: rows})
+    return {item: ItemAtHand(item, by_lesson) for item, by_lesson in found.items()}
 
 
 def store(connection: Connection, renewed: Mapping[str, Synopsis | None]) -> None:

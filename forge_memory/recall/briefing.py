@@ -1,7 +1,7 @@
 """What to know before starting: the requirements of this scope, and the errors that tasks meet here."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
@@ -108,7 +108,9 @@ class MetHere(NamedTuple):
 
     lesson: Lesson
     example: Example
-    tasks: set[str]
+    tasks: Collection[str]
+    """Those whose rows are loaded, as those of every near task are."""
+    task_count: int
 
 
 def met_here(question: Question, lessons: Sequence[Lesson]) -> list[MetHere]:
@@ -130,7 +132,7 @@ def pitfalls(
     answered = {each.lesson.id for each in chosen}
     has_schema = any(_is_a_query(each.served.read) for each in noted)
     ranked = []
-    for lesson, example, tasks in met:
+    for lesson, example, tasks, task_count in met:
         if lesson.id in answered:
             continue
         near = sum(close.get(task, 0.0) >= _NEAR for task in tasks)
@@ -141,14 +143,14 @@ def pitfalls(
             and (not near or _OF_ONE_QUERY.search(example.error))
         ):
             continue
-        is_common = len(tasks) >= _FEWEST_TASKS
+        is_common = task_count >= _FEWEST_TASKS
         if _is_needed(lesson, path) or (
             is_common and _bears(lesson, example, path, is_guided=is_guided, is_near=near > 0)
         ):
             if path and not (near or _is_needed(lesson, path) or _shares_a_program(lesson, example, path)):
                 example = replace(example, procedure=())  # It would be taken for a step of this task.
-            weight = (len(tasks) + near) * (1.0 if example.procedure else _NO_WAY_OUT)
-            ranked.append((-weight, lesson.id, lesson, example, len(tasks)))
+            weight = (task_count + near) * (1.0 if example.procedure else _NO_WAY_OUT)
+            ranked.append((-weight, lesson.id, lesson, example, task_count))
     ranked.sort(key=lambda each: each[:2])
     return [
         replace(_pitfall(question, *each[2:]), worth=_AVOIDED * -each[0] / (_HALF_EXPECTED - each[0]))
@@ -160,7 +162,7 @@ def ways_round(met: Sequence[MetHere]) -> frozenset[str]:
     """What is gone from here, and has a way out that takes the same arguments."""
     return frozenset(
         lesson.needed[1]
-        for lesson, example, _ in met
+        for lesson, example, *_ in met
         if lesson.needed and example.procedure and _does_the_same(lesson, example)
     )
 
@@ -186,17 +188,21 @@ def _met_here(question: Question, lesson: Lesson) -> MetHere | None:
 
     category = question.item.category if question.item else None
     categories = {each.category for each in lesson.sources}
-    is_confined = len(categories) == 1 and None not in categories and len(lesson.sources_on) >= _SETTLED_BY
+    is_confined = len(categories) == 1 and None not in categories and lesson.task_count >= _SETTLED_BY
     if is_confined and category not in (None, *categories):
         return None
     if any(relevance(each, question.environment, lesson) == 1 for each in lesson.mended_in):
         return None
     example = pitfall_in(lesson, fits)
     if lesson.travels:
-        return MetHere(lesson, example or lesson.examples[0], set(lesson.sources_on))
+        return MetHere(lesson, example or lesson.examples[0], lesson.sources_on, lesson.task_count)
+    if example is None:
+        return None
     places = {each.environment for each in lesson.stats if fits(each.environment)}
     tasks = {trial.item for trial in lesson.trials if lesson.place(trial.environment) in places}
-    return MetHere(lesson, example, tasks) if example else None
+    # The counts cannot tell whether a task met it in two of these places.
+    others = sum(count for (place,), count in lesson.rest.get("met", {}).items() if place in places)
+    return MetHere(lesson, example, tasks, min(len(tasks) + others, lesson.task_count))
 
 
 def _failing_step(lesson: Lesson, example: Example) -> str:

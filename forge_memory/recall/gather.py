@@ -1,7 +1,8 @@
 """Read, from one snapshot, everything that a recall weighs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Set
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from dream.at_hand import AttemptAtHand, LessonAtHand
@@ -16,7 +17,7 @@ from dream.traces.signatures import error_in, signature
 from dream.traces.steps import Trace
 from forge_memory.core.recall_cache import RecallCache
 from forge_memory.core.vectors import Vectors, unit
-from forge_memory.postgres import history, lessons, neighbours
+from forge_memory.postgres import history, lessons, neighbours, synopses
 from forge_memory.postgres.connections import Connection
 from forge_memory.recall.question import Question
 
@@ -96,10 +97,8 @@ def gather(
         terms=[key for user in users for key in term_keys(f"{question.extra_words}\n{task}", user)],
         widely=[*pitfall_keys(question.environment), *note_keys(question.environment)],
     )
-    found = cache.lessons.get(
-        {row.id: row.position for row in rows},
-        lambda ids: {each.id: LessonAtHand(each) for each in lessons.by_id(connection, ids)},
-    )
+    in_question = {*near, *filter(None, [own]), *(each.attempt.item.key for each in unread)}
+    found = _lessons(connection, rows, in_question, opening.derived, cache)
     # An error that one task met is no lesson yet, but a pending attempt may have met it again.
     if met := {name for each in unread for name in each.pitfall_names}.difference(row.id for row in rows):
         found += map(LessonAtHand, lessons.with_unproven(connection, met))
@@ -133,6 +132,28 @@ def _vectors(
     # Embedding costs by the word, and most of a long output says nothing of the error.
     error = "\n".join(error_lines(question.error))[:_EMBEDDED]
     return own, unit(neighbours.as_array(own) + vector_of(error))
+
+
+def _lessons(
+    connection: Connection, rows: list[Any], items: Set[str], derived: str, cache: RecallCache
+) -> list[LessonAtHand]:
+    """Of a widely shared one, only the rows on its witnesses and on these items."""
+    wide = {row.id for row in rows if row.is_wide}
+
+    def read(ids: Collection[str]) -> dict[str, LessonAtHand]:
+        in_part, whole = wide.intersection(ids), set(ids) - wide
+        loaded = synopses.in_part(connection, in_part, ()) if in_part else []
+        return {each.id: LessonAtHand(each) for each in [*loaded, *lessons.by_id(connection, whole)]}
+
+    found = cache.lessons.get({row.id: (row.position, row.is_wide) for row in rows}, read)
+    if not wide:
+        return found
+    # A workflow is spelled as the task ran it that a procedure quotes.
+    if any(each.lesson.kind == "workflow" and each.lesson.synopsis for each in found):
+        procedures = (each.lesson for each in found if each.lesson.kind == "procedure")
+        items = items | {example.item for each in procedures for example in each.examples if example.item}
+    on_items = cache.items.get(dict.fromkeys(items, derived), partial(synopses.on_items, connection))
+    return [each.with_rows_on(on_items) for each in found]
 
 
 def _attempts(connection: Connection, rows: list[Any], cache: RecallCache) -> list[AttemptAtHand]:

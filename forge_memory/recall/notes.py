@@ -46,7 +46,7 @@ def notes(
     for note in sorted(standing, key=lambda each: (_table_of(each.examples[0].action), each.text, each.id)):
         example, worth = note.examples[0], _WORTH * need * bearing[note.id]
         if worth >= _LEAST_WORTH * max(count_tokens(note.text) / _USUAL_TOKENS, 1):
-            served = Note(id=note.id, read=example.action, answer=example.answer, tasks=len(note.sources_on))
+            served = Note(id=note.id, read=example.action, answer=example.answer, tasks=note.task_count)
             factors = factors_of(note, Situation(environment=question.environment))
             found.append(Advised(note, example, factors, served, worth))
     # A list of tables adds nothing once each of them has its own note.
@@ -113,7 +113,7 @@ def _bearing(
     in_reads, in_answers = (Counter(term for terms in e.values() for term in terms) for e in (reads, answers))
     in_either = in_reads + in_answers
     nearest = sorted(close, key=lambda key: (-close[key], key))[:_NEAREST]
-    most_read = max(len(each.sources_on) for each in standing)
+    most_read = max(each.task_count for each in standing)
     direct = {
         note.id: _any_of(
             0.8 * _telling(reads[note.id] & asked, in_reads),
@@ -121,7 +121,7 @@ def _bearing(
             0.6 * in_passing * _telling((reads[note.id] | answers[note.id]) & described, in_either),
             0.4 * _telling(reads[note.id] & followed, in_reads),
             *(0.5 * close[key] for key in nearest if key in note.sources_on),
-            0.3 * len(note.sources_on) / max(most_read, _EVERYONE) * _is_of_this_place(question, note),
+            0.3 * note.task_count / max(most_read, _EVERYONE) * _is_of_this_place(question, note),
         )
         for note in standing
     }

@@ -59,7 +59,7 @@ def _steps(question: Question, gathered: Gathered, workflow: Lesson, offer: Offe
 
 
 def _advised(question: Question, workflow: Lesson, case: Offer, steps: list[str]) -> Advised[Workflow]:
-    served = Workflow(id=workflow.id, lesson=case.lesson.id, steps=steps, tasks=len(workflow.sources_on))
+    served = Workflow(id=workflow.id, lesson=case.lesson.id, steps=steps, tasks=workflow.task_count)
     factors = factors_of(workflow, Situation(environment=question.environment, nearness=case.fit.nearness))
     return Advised(workflow, workflow.examples[0], factors, served)
 

@@ -47,7 +47,7 @@ def test_attempts_elsewhere_do_not_crowd_out_a_dead_end_here(memory, read):
         elsewhere.record(["df"], False, id=f"e{number}")
     memory.dream(graph=False)
     assert [each.action for each in recall(memory, "disk", env={"os": "a"}).dead_ends] == ["rm -r /srv"]
-    assert read == {"here", *(f"e{number}" for number in range(2, 18))}
+    assert read == {"here", *(f"e{number}" for number in range(10, 18))}
 
 
 def test_where_attempts_are_very_long_the_tasks_own_latest_comes_first(memory, read, monkeypatch):

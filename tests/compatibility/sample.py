@@ -183,7 +183,7 @@ def share_a_pitfall_widely(memory):
     """So that it has a synopsis."""
     refused = {"command": "lp sheet.pdf", "ok": False, "output": "lp: Error - the printer is out of paper."}
     with memory.run({"desk": "print"}) as run:
-        for number in range(WIDELY_SHARED):
+        for number in range(WIDELY_SHARED + 30):
             run.item(f"sheet-{number}", "Print a sheet").record([refused], at=START - timedelta(hours=number))
 
 

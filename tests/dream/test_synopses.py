@@ -138,7 +138,7 @@ def test_every_dream_ends_as_it_would_on_all_rows(tries, seed):
         for actions, passed in tries(dice, name, odd):
             in_part.put(whole.record(on, actions, passed, verified=dice.random() < 0.9, **fields))
 
-    count = 230
+    count = 300
     for number in range(count):
         attempt(number, number < count - 40 and dice.random() < 0.03)
     for _ in range(14):
