@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import json
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal, TypeVar
 
 from dream.memos import memoized
+from dream.patterns import regex
 
 VERSION = 5
 """Raise this when a change alters what a dream concludes or keeps: the next one then derives everything."""
@@ -20,7 +20,7 @@ KEYS_VERSION = 3
 MASK = "[MASKED]"
 CUT = "[CUT]"
 PLACEHOLDER = "<value>"
-SLOT = re.compile(r"<(?:value|from the task|from step \d+|as YYYY[-\w: ]+|such as [\w ]+)>")
+SLOT = regex(r"<(?:value|from the task|from step \d+|as YYYY[-\w: ]+|such as [\w ]+)>")
 """A placeholder, which in a workflow may say how to fill it."""
 UNVERIFIED_WEIGHT = 0.3
 NEVER = datetime.fromtimestamp(0, UTC)

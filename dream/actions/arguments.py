@@ -1,18 +1,18 @@
 """Put one command's words in an order that does not depend on how they were typed."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain, takewhile
 
 from dream.actions import programs
 from dream.actions.operation import StepToken
+from dream.patterns import regex
 
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_FLAG = re.compile(r"--?[A-Za-z][^\s=]*(?:=|\Z)")
-_PLAIN_WORD = re.compile(r"[a-z][a-z0-9-]*")
+_ASSIGNMENT = regex(r"[A-Za-z_]\w*=")
+_FLAG = regex(r"--?[A-Za-z][^\s=]*(?:=|\Z)")
+_PLAIN_WORD = regex(r"[a-z][a-z0-9-]*")
 _LOGIC = {"!", "(", "-not", "-or"}
-_FIND_ACTS = re.compile(r"-(exec.*|ok.*|delete|f?print.*|prune|ls|quit)")
+_FIND_ACTS = regex(r"-(exec.*|ok.*|delete|f?print.*|prune|ls|quit)")
 _FILTERS = ("--include", "--exclude", "--filter")
 
 Flag = list[StepToken]

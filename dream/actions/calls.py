@@ -9,13 +9,14 @@ from dream.actions.effects import tool_only_reads
 from dream.actions.operation import Operation, StepToken, Value
 from dream.actions.sql import is_sql, literals, read_sql
 from dream.model import PLACEHOLDER
+from dream.patterns import regex
 
-_CALL = re.compile(r"([^\s()]{1,200})\((.*)\)", re.DOTALL)
-_JSON_SCALAR = re.compile(r'"((?:[^"\\]|\\.)*+)"(\s*:)?|-?\d[\d.eE+-]*')
-_QUERY_ARGUMENT = re.compile(r"query|sql|statement|command", re.IGNORECASE)
-_BRACKETED = re.compile(r"(\w+)\[(.*)\]", re.DOTALL)
+_CALL = regex(r"([^\s()]{1,200})\((.*)\)", re.DOTALL)
+_JSON_SCALAR = regex(r'"((?:[^"\\]|\\.)*+)"(\s*:)?|-?\d[\d.eE+-]*')
+_QUERY_ARGUMENT = regex(r"query|sql|statement|command", re.IGNORECASE)
+_BRACKETED = regex(r"(\w+)\[(.*)\]", re.DOTALL)
 _FILE_ARGUMENTS = ("file_path", "path", "file", "filename")
-_EDITING_TOOL = re.compile(r"edit|write|replace|patch", re.IGNORECASE)
+_EDITING_TOOL = regex(r"edit|write|replace|patch", re.IGNORECASE)
 
 
 def call_text(tool: str, arguments: Any) -> str:

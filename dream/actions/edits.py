@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from dream.actions.arguments import Command
 from dream.actions.operation import StepToken
+from dream.patterns import regex
 
-_SUBSTITUTION = re.compile(r"s([/|#,@])((?:(?!\1).){1,500})\1((?:(?!\1).){0,500})\1g?")
-_BY_LINE_NUMBER = re.compile(
+_SUBSTITUTION = regex(r"s([/|#,@])((?:(?!\1).){1,500})\1((?:(?!\1).){0,500})\1g?")
+_BY_LINE_NUMBER = regex(
     r"""(?<!\| )\b(?:sed|ed|ex)\b[^|\n]{0,40}?\s['"]?\d+(?:,[+\d$]+)? ?[acdirs{]|^@@ -\d|\blines\[\d"""
     r"""|"(?:\w{0,20}_)?line(?:_?n(?:o|um|umber)|_start|_end)?": \d|^edit \d+:\d|\\n@@ -\d""",
     re.MULTILINE,

@@ -9,6 +9,7 @@ from itertools import dropwhile, pairwise
 
 from dream.actions.programs import HAS_SUBCOMMANDS, is_interpreter
 from dream.actions.sql import client_only_reads
+from dream.patterns import regex
 from dream.text.words import vocabulary
 
 _READERS = vocabulary(
@@ -25,7 +26,7 @@ _BROWSERS = vocabulary(
 _NAME_THEMSELVES = (_BROWSERS - {"git"}) | vocabulary(
     "chgrp chmod chown cp export ln mkdir mv rm rmdir set sleep tee touch"
 )
-_RUNS_TESTS = re.compile(
+_RUNS_TESTS = regex(
     r"(?:\S*[/.](?:doc)?tests?|(?:\S*/)?run[_-]?tests?)(?:\.py|\.sh)?"
     r"|py\.?test|unittest|nosetests|tox|jest|vitest|mocha|rspec|phpunit|ctest"
 )
@@ -35,8 +36,8 @@ _UNMISTAKABLE = vocabulary(
     mv nc npm pip pkill poweroff reboot rm rmdir rpm rsync scp sed setenforce sh shutdown ssh su sudo sysctl
     systemctl tar tee ufw useradd userdel usermod wget whoami yum"""
 )
-_BEFORE_PROGRAM = re.compile(r"-.*|\d+|\{\}")
-_SHELL_OPTION = re.compile(r"[-+][a-z]+|pipefail|errexit|nounset|xtrace")
+_BEFORE_PROGRAM = regex(r"-.*|\d+|\{\}")
+_SHELL_OPTION = regex(r"[-+][a-z]+|pipefail|errexit|nounset|xtrace")
 _READING_VERBS = {
     "git": "status log diff show blame grep ls-files rev-parse describe",
     "systemctl": "list status show cat is-active is-enabled is-failed list-units list-unit-files list-timers",
@@ -60,19 +61,19 @@ _WRITING_FLAGS = {
 _LOOKING_SUBCOMMANDS = vocabulary("status show list ls get describe info version help")
 _TAKE_ANY_NAME = _UNMISTAKABLE | _NAME_THEMSELVES
 _READING_FLAGS = {"rpm": r"-[qV].*", "dpkg": r"-[lLsS]", "crontab": "-l", "auditctl": "-[ls]"}
-_PYTHON_LOOKS = re.compile(r"-m (py_compile|json\.tool|pip (list|show|freeze))\b")
+_PYTHON_LOOKS = regex(r"-m (py_compile|json\.tool|pip (list|show|freeze))\b")
 # Each begins with fixed text, which is found many times faster than a choice or the edge of a word.
 _CODE_ACTS = (
-    re.compile(r"""open\([^)]{0,200}['"][wax]"""),
-    re.compile(r"\.(write\w*|unlink|rename|mkdir|touch|commit|save\w*|to_csv)\("),
-    re.compile(r"os\.(?<!\wos\.)(?!path|getcwd|listdir|environ|walk)"),
-    *(re.compile(rf"{name}\b(?<!\w{name})") for name in ("shutil", "subprocess", "requests", "urllib")),
+    regex(r"""open\([^)]{0,200}['"][wax]"""),
+    regex(r"\.(write\w*|unlink|rename|mkdir|touch|commit|save\w*|to_csv)\("),
+    regex(r"os\.(?<!\wos\.)(?!path|getcwd|listdir|environ|walk)"),
+    *(regex(rf"{name}\b(?<!\w{name})") for name in ("shutil", "subprocess", "requests", "urllib")),
 )
-_READING_TOOL = re.compile(
+_READING_TOOL = regex(
     r"(get|list|search|read|find|view|show|describe|lookup|look_up|grep|glob|ls|think|calculate|inspect)"
     r"(?![a-z])(?!_(and|or)_|.*(?i:replace|write|delete))"
 )
-_MEASURING_TOOL = re.compile(
+_MEASURING_TOOL = regex(
     r"count_\w+|(?!(?:set|reset|update|change|add|clear|in[cr]|de[cr]|bump|record|adjust|submit))\w+_\w+_count"
 )
 

@@ -11,6 +11,7 @@ from collections.abc import Collection
 from dream.actions.calls import call_text
 from dream.actions.operation import Operation
 from dream.model import PLACEHOLDER
+from dream.patterns import regex
 from dream.text.words import vocabulary
 
 _PROGRAMS = vocabulary(
@@ -46,10 +47,10 @@ _WORDS = vocabulary(
     tags target task template term text ticket time timeout title to token topic type unit until update
     upgrade uri url user username value values verbose version view wait with write year yes zip zone"""
 )
-_CALL = re.compile(r"([^\s()]+)\((\{.*\})?\)", re.DOTALL)
-_TOOL = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
-_BETWEEN_WORDS = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])")
-_LETTER_FLAG = re.compile(r"-[A-Za-z]")
+_CALL = regex(r"([^\s()]+)\((\{.*\})?\)", re.DOTALL)
+_TOOL = regex(r"[A-Za-z_][\w.-]*", re.ASCII)
+_BETWEEN_WORDS = regex(r"[_-]|(?<=[a-z])(?=[A-Z])")
+_LETTER_FLAG = regex(r"-[A-Za-z]")
 
 
 def known_only(outline: str, tools: Collection[str]) -> str:

@@ -1,7 +1,6 @@
 """How common programs take their arguments. For any other the reader guesses, and errs to keep apart."""
 
-import re
-
+from dream.patterns import regex
 from dream.text.words import vocabulary
 
 SHELLS = ("bash", "sh", "zsh", "dash")
@@ -31,7 +30,7 @@ _ONLY_SWITCHES = vocabulary(
     """apt apt-get cat chattr chgrp chmod chown df dnf du ls rm rmdir rpm setsebool sysctl systemctl tee
     userdel wc yum"""
 )
-_SWITCH = re.compile(
+_SWITCH = regex(
     r"-[yqvfr]|--(no-?\w.*|all|force|yes|now|quiet|verbose|dry-run|recursive|permanent|reload|user|upgrade"
     r"|global|cached|hard|json|debug|help|version|system|security|failed|in-place|rm|parents)"
 )
@@ -40,7 +39,7 @@ HAS_SUBCOMMANDS = vocabulary(
     git go gradle helm hostnamectl ip kubectl make mvn nmcli npm openssl pip pip3 pipenv pnpm podman poetry
     semanage snap systemctl terraform timedatectl ufw uv yarn yum zypper"""
 )
-_GROUP = re.compile(
+_GROUP = regex(
     r"(aws|az|gcloud|gh|ip|nmcli|semanage) \S+|(docker|podman) (compose|container|image|network|volume)"
     r"|git (stash|remote|submodule|worktree)|kubectl (rollout|config)|helm repo|go mod|uv pip"
     r"|python\S* (pip|django)"
@@ -52,7 +51,7 @@ _RUNS = {
     **dict.fromkeys(("uv run", "poetry run", "pipenv run"), 0),
     **dict.fromkeys(("ssh", "docker run", "docker exec", "podman run", "podman exec", "kubectl exec"), 1),
 }
-_INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|(ba|z|da)?sh")
+_INTERPRETER = regex(r"python[\d.]*|node|ruby|perl|php|(ba|z|da)?sh")
 
 
 def is_interpreter(program: str) -> bool:

@@ -10,12 +10,13 @@ from dream.actions.shell import read_shell
 from dream.actions.sql import read_sql
 from dream.memos import memoized
 from dream.model import Action
+from dream.patterns import regex
 
 _READERS: tuple[Reader, ...] = (read_call, read_sql, read_bracketed, read_shell)
-_SHELL_TOOL = re.compile(
+_SHELL_TOOL = regex(
     r"(run_|exec(ute)?_|local_)?(bash|shell|sh|terminal|command)(_command)?|exec", re.IGNORECASE
 )
-_RUNS_A_SCRIPT = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh -l?c")
+_RUNS_A_SCRIPT = regex(r"(?:\S*/)?(?:ba|z|da)?sh -l?c")
 
 
 @memoized(8192)

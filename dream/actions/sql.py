@@ -5,26 +5,25 @@ import re
 from collections.abc import Iterator, Sequence
 
 from dream.actions.operation import Operation, StepToken, Value
+from dream.patterns import regex
 
-_SQL = re.compile(
+_SQL = regex(
     r"\s*(?:(SELECT|WITH|SHOW|DESCRIBE|DESC|EXPLAIN|PRAGMA|INSERT|UPDATE|DELETE|CREATE|ALTER|DROP)\s"
     r"|(select)\s(?=[^;]{0,2000}\bfrom\b)|(show)\s(?=tables|columns|databases)"
     r"|(insert)\s(?=into)|(delete)\s(?=from\s\w+\swhere)|(update)\s(?=\w+\sset\b))"
 )
-_SQL_WRITES = re.compile(
-    r"\b(insert|update|delete|(?<!show )create|alter|drop|merge|into|truncate|grant)\b", re.I
-)
+_SQL_WRITES = regex(r"\b(insert|update|delete|(?<!show )create|alter|drop|merge|into|truncate|grant)\b", re.I)
 # In double quotes it may be a column's name, unless something is compared with it.
-_SQL_LITERAL = re.compile(
+_SQL_LITERAL = regex(
     r"""'([^'\\]*)'|(?:[=<>]|\b(?i:like)) ?\\?"([^"\\]*)\\?"|(?<![\w.])(\d+(?:\.\d+)?)(?![\w.])"""
 )
-_JSON_TEXT = re.compile(r'"(?:[^"\\]|\\.)*+"')
-_SHOWS_COLUMNS = re.compile(
+_JSON_TEXT = regex(r'"(?:[^"\\]|\\.)*+"')
+_SHOWS_COLUMNS = regex(
     r"(?:desc(?:ribe)?|show (?:columns|fields) (?:from|in)|pragma table_info|\\d)\W+(\w+)\W*", re.IGNORECASE
 )
 _CLIENTS = ("sqlite3", "psql", "mysql", "mariadb", "duckdb")
-_CLIENT_COMMAND = re.compile(r"(?:\.schema|\.tables|\\d[t+]?)(?: [\w.]+)?")
-_CLIENT_ACTS = re.compile(
+_CLIENT_COMMAND = regex(r"(?:\.schema|\.tables|\\d[t+]?)(?: [\w.]+)?")
+_CLIENT_ACTS = regex(
     r"(?i)\b(?:vacuum|reindex|set|flush|pg_\w+\(|pragma \w+ ?=)|(?:^| )(?:-f|-o|\.(?!schema|tables)\w)"
 )
 

@@ -1,6 +1,5 @@
 """One shell statement, or one link of a chain, as an operation."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from tree_sitter import Node
@@ -11,14 +10,15 @@ from dream.actions.effects import browses, only_reads
 from dream.actions.operation import Operation, StepToken, Value
 from dream.actions.syntax import Script, parts_of, span_of, walk
 from dream.model import PLACEHOLDER
+from dream.patterns import regex
 
 _SETS_STATE = ("declaration_command", "unset_command", "function_definition")
 _WORDS = ("word", "string", "raw_string", "concatenation", "number", "ansi_c_string", "heredoc_body")
 _LAYOUT = (";", "comment", "\n", "heredoc_start", "heredoc_end")
 _PAGERS = ("head", "tail", "cat", "less", "more")
 _ALWAYS_SUCCEEDS = ("true", ":", "echo", "printf")
-_PLAIN_PROGRAM = re.compile(r"[a-z][a-z-]{0,19}[0-9]?")
-_PLAIN_FLAG = re.compile(r"-[A-Za-z]|--[a-z]+(?:-[a-z]+){0,3}")
+_PLAIN_PROGRAM = regex(r"[a-z][a-z-]{0,19}[0-9]?")
+_PLAIN_FLAG = regex(r"-[A-Za-z]|--[a-z]+(?:-[a-z]+){0,3}")
 
 
 def operation_of(script: Script, pieces: Sequence[Node]) -> Operation:

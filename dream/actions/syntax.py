@@ -7,14 +7,15 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from dream.model import PLACEHOLDER
+from dream.patterns import regex
 
 _BASH = Language(tree_sitter_bash.language())
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
-_LONG_WORD = re.compile(r"(?<!\S)\S{300,}")
+_NOT_ASCII = regex(r"[^\x00-\x7f]")
+_LONG_WORD = regex(r"(?<!\S)\S{300,}")
 _JOINING = ("list", "pipeline", "redirected_statement")
 _NOWHERE = ("/dev/null", "/dev/stderr", "/dev/stdout")
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "arithmetic_expansion")
-_GLOB = re.compile(r"(?<!\\)\*|^~")
+_GLOB = regex(r"(?<!\\)\*|^~")
 
 
 class Script:

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from dream.model import GONE, KEYS_VERSION, Change, Lesson, describe
+from dream.patterns import regex
 
 NO_EVIDENCE = "no evidence for it stands any more"
 UNNAMED_PLACE = "an environment that is private or erased"
 
-_REPLACED = re.compile(r"(replaced by \S+ in )(.*)(: .*)", re.DOTALL)
+_REPLACED = regex(r"(replaced by \S+ in )(.*)(: .*)", re.DOTALL)
 
 _ORIGINS = {
     "shape": "passed on a private item",

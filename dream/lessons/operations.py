@@ -1,6 +1,5 @@
 """The operations that steps run: a program or a tool, with its subcommand."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -8,10 +7,11 @@ from dream.actions.arguments import parse_command
 from dream.actions.reader import read
 from dream.memos import memoized
 from dream.model import SLOT, Source
+from dream.patterns import regex
 from dream.traces.signatures import speaker_of
 
-_NAME = re.compile(r"[^\W\d][\w.+/-]{0,199}")
-_BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+_NAME = regex(r"[^\W\d][\w.+/-]{0,199}")
+_BETWEEN_WORDS = regex(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
 
 class Operation(NamedTuple):

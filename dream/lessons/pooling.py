@@ -11,6 +11,7 @@ from dream.fitting.blanks import DATE, blank, may_name_a_record, names_a_record,
 from dream.lessons.changes import unproven
 from dream.lessons.examples import entries
 from dream.model import PLACEHOLDER, Example, Lesson, Source, Trial, grouped
+from dream.patterns import regex
 from dream.text.words import shorten
 from dream.traces.steps import steps_in
 
@@ -23,7 +24,7 @@ _TRAVELS_FROM = 3
 """A way out that this many environments agree on has nothing to do with any of them."""
 _LONGEST_ACTION = 80
 _MOST_LINES = 3
-_NUMBERED = re.compile(r"(?=.*\d\d)[\w#-]{4,}")
+_NUMBERED = regex(r"(?=.*\d\d)[\w#-]{4,}")
 
 
 def as_pitfall(lesson: Lesson) -> Lesson:

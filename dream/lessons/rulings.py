@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 from dream.model import KEYS_VERSION, Example, Lesson, Ruling, Scope, digest
+from dream.patterns import regex
 
-_UNIVERSAL = re.compile(r"\b(always|never|every)\b|^\W*(all|any)\b", re.IGNORECASE)
+_UNIVERSAL = regex(r"\b(always|never|every)\b|^\W*(all|any)\b", re.IGNORECASE)
 
 
 def stated_id(text: str, procedure: Sequence[str]) -> str:

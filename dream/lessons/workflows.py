@@ -14,6 +14,7 @@ from dream.fitting.slots import values_in
 from dream.lessons.finding import Candidate, source_of
 from dream.memos import memoized
 from dream.model import PLACEHOLDER, Example, KeptStep, Lesson, Source, digest, grouped
+from dream.patterns import regex
 from dream.traces.steps import Step, Trace
 
 FROM_THE_TASK = "<from the task>"
@@ -23,10 +24,10 @@ _UNKNOWN = -2
 _LATEST = 30
 _LONGEST_STEP = 1000
 _MOST_CHOICES = 3
-_CHOICE = re.compile(r"[^\W\d][^\W\d]{0,29}")
-_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:([ T])\d\d:\d\d(:\d\d)?)?")
+_CHOICE = regex(r"[^\W\d][^\W\d]{0,29}")
+_TIME = regex(r"\d{4}-\d\d-\d\d(?:([ T])\d\d:\d\d(:\d\d)?)?")
 _URL_ARGUMENTS = ("url", "uri", "endpoint")
-_ID_IN_A_URL = re.compile(r"(?<=\w/)(?=[\w-]*\d\d)[\w-]+(?=[/?]|$)")
+_ID_IN_A_URL = regex(r"(?<=\w/)(?=[\w-]*\d\d)[\w-]+(?=[/?]|$)")
 
 Slot = tuple[str, int]
 """A value's argument, and its number among those of that name."""

@@ -9,6 +9,7 @@ from dream.actions.operation import Operation
 from dream.actions.sql import query_in
 from dream.fitting.blanks import DATE, names_a_record, records_in
 from dream.model import CUT
+from dream.patterns import regex
 from dream.text.words import shorten, vocabulary, words
 from dream.traces.files import is_source_code
 from dream.traces.retries import found_nothing
@@ -18,26 +19,24 @@ LONGEST = 500
 _MOST_READ = 20_000
 _LONGEST_NAME = 80
 _NOTHING = vocabulary("none null nil true false ok yes no")
-_CHANGING = re.compile(r"\b\d{6,}\b|\d\d:\d\d:\d\d")
-_UNPRINTABLE = re.compile(
+_CHANGING = regex(r"\b\d{6,}\b|\d\d:\d\d:\d\d")
+_UNPRINTABLE = regex(
     r"\x1b\[[\d;]{0,20}[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
 _QUOTED = r"""b?'[^'\n]{0,500}+'|b?"[^"\n]{0,500}+\""""
-_TUPLE = re.compile(rf"""\(((?:{_QUOTED}|[^()'"])*+)\)""")
-_CELL = re.compile(rf"{_QUOTED}|[^,\s]+")
-_LONG_LISTING = re.compile(r"[-dlbcps][-rwxsStT]{9}\S?(?: +\S+){7} +(.+)")
-_KINDS = re.compile(r"(?:\[[a-z_]+]\s*)+")
-_RULER = re.compile(r"(?=.*--)[-+|=: ]+")
-_TABLE = re.compile(r"CREATE TABLE (?:IF NOT EXISTS )?\W?([\w.]+)\W? ?\(", re.IGNORECASE)
-_NOT_A_COLUMN = re.compile(r"--.*|\b(?:COMMENT|DEFAULT) '[^'\n]*'", re.IGNORECASE)
-_COLUMN = re.compile(
+_TUPLE = regex(rf"""\(((?:{_QUOTED}|[^()'"])*+)\)""")
+_CELL = regex(rf"{_QUOTED}|[^,\s]+")
+_LONG_LISTING = regex(r"[-dlbcps][-rwxsStT]{9}\S?(?: +\S+){7} +(.+)")
+_KINDS = regex(r"(?:\[[a-z_]+]\s*)+")
+_RULER = regex(r"(?=.*--)[-+|=: ]+")
+_TABLE = regex(r"CREATE TABLE (?:IF NOT EXISTS )?\W?([\w.]+)\W? ?\(", re.IGNORECASE)
+_NOT_A_COLUMN = regex(r"--.*|\b(?:COMMENT|DEFAULT) '[^'\n]*'", re.IGNORECASE)
+_COLUMN = regex(
     r"(?:^|,)\s*+\W?(?!(?:primary|foreign|unique|constraint|check|key)\s)"
     r"""((?<=[`"])[\w ]+(?=[`"])|\w+)""",
     re.IGNORECASE,
 )
-_ABOUT_STRUCTURE = re.compile(
-    r"\b(?:distinct|group by|information_schema|sqlite_\w+|pg_\w+|pragma_\w+)", re.I
-)
+_ABOUT_STRUCTURE = regex(r"\b(?:distinct|group by|information_schema|sqlite_\w+|pg_\w+|pragma_\w+)", re.I)
 
 Rows = Sequence[Sequence[str]]
 

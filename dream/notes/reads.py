@@ -1,6 +1,5 @@
 """An attempt's reads with their answers, and the rows that a dream keeps of its reads and writes."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,11 +11,12 @@ from dream.memos import memoized
 from dream.model import digest, grouped, is_incomplete
 from dream.notes.answers import answer_of
 from dream.notes.subjects import changed_by, described_by
+from dream.patterns import regex
 from dream.text.error_lines import sounds_outside
 from dream.traces.steps import Step, Trace
 
 _LONGEST_READ = 160
-_SAYS_NOTHING_OF_HERE = re.compile(r"echo|printf|think|calculate|sleep|(?:\w+[._])?(?:date|time|now)")
+_SAYS_NOTHING_OF_HERE = regex(r"echo|printf|think|calculate|sleep|(?:\w+[._])?(?:date|time|now)")
 
 _key = memoized(20_000)(digest)
 

@@ -12,25 +12,26 @@ from dream.actions.effects import browses, code_acts, own_name_of
 from dream.actions.operation import Operation
 from dream.actions.sql import query_in
 from dream.notes.answers import asks_for_help
+from dream.patterns import regex
 from dream.text.words import terms
 from dream.traces.files import paths_in
 
-_TABLE_NAME = re.compile(
+_TABLE_NAME = regex(
     r"\b(?:from|join|into|update|table(?: if(?: not)? exists)?(?: only)?|truncate|describe|desc|table_info\()"
     r"""[\s`"'\[]+(?!table\b)(?:\w+\W?\.\W?)?(\w+)|table_info\((\w+)|^(?:\.schema|\\d\+?) (\w+)""",
     re.IGNORECASE,
 )
-_SQL_WRITE = re.compile(
+_SQL_WRITE = regex(
     r"\b(?:(?:create|alter|drop|rename) table|truncate|insert into|delete from|update \S{1,80} set) [^;]*",
     re.IGNORECASE,
 )
-_CHANGES_STRUCTURE = re.compile(r"\s*(?:create|alter|drop|rename)\b", re.IGNORECASE)
-_KEEPS_TABLE_NAMES = re.compile(r"\s*(?:alter\b(?!.*\brename\b)|\w+ (?:unique )?index\b)", re.I | re.DOTALL)
-_LISTS_TABLES = re.compile(r"show tables|\.tables|\\dt", re.IGNORECASE)
-_LISTS = re.compile(r"ls|find|tree|du|glob|list_?(?:dir\w*|files)", re.IGNORECASE)
+_CHANGES_STRUCTURE = regex(r"\s*(?:create|alter|drop|rename)\b", re.IGNORECASE)
+_KEEPS_TABLE_NAMES = regex(r"\s*(?:alter\b(?!.*\brename\b)|\w+ (?:unique )?index\b)", re.I | re.DOTALL)
+_LISTS_TABLES = regex(r"show tables|\.tables|\\dt", re.IGNORECASE)
+_LISTS = regex(r"ls|find|tree|du|glob|list_?(?:dir\w*|files)", re.IGNORECASE)
 _MOVES = ("cp", "mv", "rm", "rmdir", "mkdir", "touch", "ln")
-_MOVING_TOOL = re.compile(r"(?:create|delete|remove|move|rename|copy)_?(?:file|dir|folder)\w*", re.IGNORECASE)
-_CHANGES_ANY_FILE = re.compile(
+_MOVING_TOOL = regex(r"(?:create|delete|remove|move|rename|copy)_?(?:file|dir|folder)\w*", re.IGNORECASE)
+_CHANGES_ANY_FILE = regex(
     r"git (?:checkout|switch|pull|merge|rebase|reset|stash|clone|apply|restore|revert|clean|mv|rm)"
     r"|patch|tar|unzip"
 )

@@ -4,11 +4,12 @@ import re
 
 from dream.memos import memoized
 from dream.model import Attempt
+from dream.patterns import regex
 from dream.text.words import STOP_WORDS, vocabulary, words
 
 _MOST_LINES = 4
-_ERROR = re.compile(r"err|fail|fatal|cannot|can't|could ?n|unable|denied|exception|not found|invalid", re.I)
-_OUTSIDE = re.compile(
+_ERROR = regex(r"err|fail|fatal|cannot|can't|could ?n|unable|denied|exception|not found|invalid", re.I)
+_OUTSIDE = regex(
     r"refused|unreachable|no route|timed? ?out|no space|disk (is )?full|quota|corrupt|damaged|rate.?limit"
     r"|too many (requests|open|connections)|unavailable|out of memory|read.only file|resolve host"
     r"|name resolution|connection (reset|closed|lost)|bad gateway|(get|acquire|obtain) (the )?lock"
@@ -21,7 +22,7 @@ _VERDICT_WORDS = STOP_WORDS | vocabulary(
     no non noncompliant nope not ok output pass passed rejected resolved result reward rule satisfied scan
     scanner score status still task test tests true unresolved verification verifier verify wrong"""
 )
-_VARYING = re.compile(r"[/\d]|\w[_.]\w")
+_VARYING = regex(r"[/\d]|\w[_.]\w")
 
 
 @memoized(8192)

@@ -1,17 +1,16 @@
 """A task's own names, and values with those names taken out."""
 
-import re
-
 from dream.memos import memoized
 from dream.model import Item
-from dream.text.words import STOP_WORDS, WORD, search_set, stem, vocabulary, words
+from dream.patterns import regex
+from dream.text.words import STOP_WORDS, WORD_PATTERN, search_set, stem, vocabulary, words
 
 _SLOT = "\x00"
-_SLOT_RUN = re.compile(rf"{_SLOT}(?:[-_./]{_SLOT})+")
-_ANY_WORD = re.compile(f"({WORD.pattern})")
-_ASCII_WORD = re.compile("([A-Za-z0-9]+)")  # Several times as quick, and a value may be a whole file.
+_SLOT_RUN = regex(rf"{_SLOT}(?:[-_./]{_SLOT})+")
+_ANY_WORD = regex(f"({WORD_PATTERN})")
+_ASCII_WORD = regex("([A-Za-z0-9]+)")  # Several times as quick, and a value may be a whole file.
 
-ID_LIKE = re.compile(r"(?!\d+\.\d+$)(?=.*\d\d|.*@|.*\d.*\d)[\w@.:+#-]{3,80}")
+ID_LIKE = regex(r"(?!\d+\.\d+$)(?=.*\d\d|.*@|.*\d.*\d)[\w@.:+#-]{3,80}")
 
 # These say what is done, not what it is done to: `pkg install X` and `pkg remove X` are two lessons.
 VERBS = vocabulary(

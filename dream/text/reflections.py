@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from dream.memos import memoized
 from dream.model import digest
+from dream.patterns import regex
 from dream.text.words import (
     bands,
     exact_tokens,
@@ -19,21 +20,19 @@ from dream.text.words import (
     vocabulary,
 )
 
-_REPORTS_FAILURE = re.compile(
+_REPORTS_FAILURE = regex(
     r"\b(fail(ed|s)|broke|useless|(was|is|went) wrong|(got|gave|threw|raised|with) (an? |the )?\w*error"
     r"|not (work|help|fix|pass)\w*|(did|does)n['’]t|no effect|gave up)\b"
     r"|^\W*(do not|don['’]t|never|avoid|error|failure)\b",
     re.IGNORECASE,
 )
-_RATIONALE = re.compile(
-    r"\b(to (avoid|prevent)|because|this (\w+ ){0,2}(ensures|prevents|avoids))\b[^.;]*", re.I
-)
-_ADVISES = re.compile(
+_RATIONALE = regex(r"\b(to (avoid|prevent)|because|this (\w+ ){0,2}(ensures|prevents|avoids))\b[^.;]*", re.I)
+_ADVISES = regex(
     r"\b(should|must|needs?|instead|next time|I will|make sure|ensure|always|before|first|prefer|requires?)\b"
     r"|(^|[.;:,] +)(try|use|run|set|check|add|edit|install|keep|verify)\b",
     re.IGNORECASE,
 )
-_DEBRIS = re.compile(r"\*\*|^\s*(?:[-*>#]+\s+)+|^\W*(?:lesson|distilled|reflection)\s*:\W*", re.I | re.M)
+_DEBRIS = regex(r"\*\*|^\s*(?:[-*>#]+\s+)+|^\W*(?:lesson|distilled|reflection)\s*:\W*", re.I | re.M)
 _FILLER = "always please make sure ensure remember note important really simply need try use using"
 _SAME_WORDS = "check=verify=confirm=validate run=execute edit=modify=change delete=remove before=prior"
 # A word that only one of two texts has can turn the advice around.

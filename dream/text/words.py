@@ -1,7 +1,6 @@
 """Words: how text is split, stemmed and compared."""
 
 import functools
-import re
 import zlib
 from collections.abc import Iterable, Set
 
@@ -9,15 +8,17 @@ import snowballstemmer
 
 from dream.memos import memoized
 from dream.model import digest
+from dream.patterns import regex
 
 # Scripts written without spaces are split into single characters.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+WORD_PATTERN = rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+"
+WORD = regex(WORD_PATTERN)
 # Thai, Lao, Burmese and Khmer have no spaces either, but their letters are no words on their own.
-_UNSPACED_RUN = re.compile(rf"[{_UNSPACED}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+")
+_UNSPACED_RUN = regex(rf"[{_UNSPACED}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+")
 
-_NEGATION = re.compile(r"\b(?:not|no|never|none|nothing|without|cannot|avoid\w*|dont)\b|n['’]t\b|[不没勿别]")
-_EXACT = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*|[\w.~$-]*(?:/[\w.*$-]+)+|\w+(?:[._]\w+)+|\w*\d\w*")
+_NEGATION = regex(r"\b(?:not|no|never|none|nothing|without|cannot|avoid\w*|dont)\b|n['’]t\b|[不没勿别]")
+_EXACT = regex(r"(?<![\w-])--?[A-Za-z][\w-]*|[\w.~$-]*(?:/[\w.*$-]+)+|\w+(?:[._]\w+)+|\w*\d\w*")
 
 
 def vocabulary(text: str) -> frozenset[str]:

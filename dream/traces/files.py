@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 from dream.actions.effects import code_acts
 from dream.actions.operation import Operation
+from dream.patterns import regex
 from dream.traces.scratch import is_scratch
 
-_PATH = re.compile(r"(?<![\w/.\\-])(?:[ab]/(?=\w+/))?([\w./-]{1,120}/[\w.-]{1,60}\.[a-z]{1,4})(?=[\s'\"]|$)")
-_OPENED = re.compile(r"""(?:(?:open|Path)\(|(?i:path|file|name|target)\w{0,20} = |\+\+\+ )\s?['"]?$""")
-_SOURCE_CODE = re.compile(r".*\.(?:py|[jt]sx?|go|rs|java|kt|rb|php|c|cc|cpp|h|hpp|cs|swift|scala|exs?|vue)")
+_PATH = regex(r"(?<![\w/.\\-])(?:[ab]/(?=\w+/))?([\w./-]{1,120}/[\w.-]{1,60}\.[a-z]{1,4})(?=[\s'\"]|$)")
+_OPENED = regex(r"""(?:(?:open|Path)\(|(?i:path|file|name|target)\w{0,20} = |\+\+\+ )\s?['"]?$""")
+_SOURCE_CODE = regex(r".*\.(?:py|[jt]sx?|go|rs|java|kt|rb|php|c|cc|cpp|h|hpp|cs|swift|scala|exs?|vue)")
 _MOST_FILES = 6
 
 

@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from dream.actions.effects import own_name_of
 from dream.actions.operation import Operation
 from dream.model import Item
+from dream.patterns import regex
 
-_OVERWRITES = re.compile(r"(?:set|update|write|put)(?![a-z])")
-_PAYLOAD = re.compile(r"(?:new_?)?(?:value|contents?|text|body)", re.IGNORECASE)
-_ORDER = re.compile(
+_OVERWRITES = regex(r"(?:set|update|write|put)(?![a-z])")
+_PAYLOAD = regex(r"(?:new_?)?(?:value|contents?|text|body)", re.IGNORECASE)
+_ORDER = regex(
     r"(?:^|[.?!,:;] |\b(?:and|then|so|please|you|otherwise|need to|want to) )"
     r"(?:add|archive|assign|book|cancel|change|close|create|delete|disable|enable|fix|forward|install|make"
     r"|mark|move|plot|reassign|refund|remove|rename|reply|reschedule|restart|schedule|send|set|update)\s",
     re.IGNORECASE,
 )
-_NOTHING_FOUND = re.compile(r"\s*(?:\[\s*\]|\{\s*\}|null|None|No (?:\w+ ){0,3}found\.?|No results\.?)\s*")
+_NOTHING_FOUND = regex(r"\s*(?:\[\s*\]|\{\s*\}|null|None|No (?:\w+ ){0,3}found\.?|No results\.?)\s*")
 
 
 def replaces(later: Operation, earlier: Operation) -> bool:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from dream.actions.effects import code_acts
 from dream.actions.operation import Operation
+from dream.patterns import regex
 
-_SCRATCH_FILE = re.compile(r"^/tmp/|(^|/)(test_|repro|debug|scratch)[^/]*$|\.(bak|orig|backup|patch|diff)$")
+_SCRATCH_FILE = regex(r"^/tmp/|(^|/)(test_|repro|debug|scratch)[^/]*$|\.(bak|orig|backup|patch|diff)$")
 # Copying a scratch file into place is how many edits are made.
 _APPLIES = ("cp", "mv", "patch", "git", "sed")
 

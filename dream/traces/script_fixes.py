@@ -1,10 +1,10 @@
 """Where a script got an attempt past an error: the lines that were new in it."""
 
 import json
-import re
 from collections.abc import Iterator
 
 from dream.fitting.blanks import records_in
+from dream.patterns import regex
 from dream.traces.signatures import signature
 from dream.traces.steps import Step, Trace
 from dream.traces.ways_out import read_another_way, runner_of
@@ -12,8 +12,8 @@ from dream.traces.ways_out import read_another_way, runner_of
 _REACH = 12
 _MOST_LINES = 40
 _LONGEST_LINE = 100
-_TEXT_OF_LINES = re.compile(r'"(?:[^"\\]|\\.)*+"')
-_SAYS_NOTHING = re.compile(r"#|//|(?:print|echo|return|except|else|elif|if|for|console\.log)\b|\W*\w*\W*$")
+_TEXT_OF_LINES = regex(r'"(?:[^"\\]|\\.)*+"')
+_SAYS_NOTHING = regex(r"#|//|(?:print|echo|return|except|else|elif|if|for|console\.log)\b|\W*\w*\W*$")
 
 
 def new_lines(trace: Trace, at: int) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Set
 
 from dream.actions.operation import Operation
 from dream.memos import memoized
+from dream.patterns import regex
 from dream.text.error_lines import is_plain_no
 from dream.text.words import STOP_WORDS, is_unspaced, search_terms, words
 
@@ -14,54 +15,54 @@ _MOST_LINES = 60
 _MOST_WORDS = 16
 # In order of how surely a line is the error. Of several alike, the last is what ended the step.
 _TELLING = (
-    re.compile(
+    regex(
         r"^(?:E +)?[\w.]*(?:Error|Exception)\b(?::|$)|^\w+(?:\.\w+)+\.[A-Z]\w+(?::|$)"
         r"|command not found|: not found$|No module named"
     ),
-    re.compile(r"(?:^|: )(?:error|fatal|panic)\b[^:]{0,30}:|^E: |Permission denied|No such file", re.I),
-    re.compile(
+    regex(r"(?:^|: )(?:error|fatal|panic)\b[^:]{0,30}:|^E: |Permission denied|No such file", re.I),
+    regex(
         r"\berr\b|error|fail|fatal|cannot|can't|could ?n|unable|denied|not found|invalid|unknown|unrecog"
         r"|missing|refused",
         re.IGNORECASE,
     ),
 )
-_FRAMING = re.compile(r"</?(?:\w+_)?error>|^npm (?:ERR!|error)")
-_SAYS_NOTHING = re.compile(
+_FRAMING = regex(r"</?(?:\w+_)?error>|^npm (?:ERR!|error)")
+_SAYS_NOTHING = regex(
     r"Exit code \d+$|A complete log|code E[A-Z]+$|make(?:\[\d+\])?: \*\*\* \[|Try '.* --help'|(?:note|hint):"
 )
 # A count stands on its own, unlike the number in "port 5432 failed".
-_TESTS_FAILED = re.compile(
+_TESTS_FAILED = regex(
     r"(?:^|[^\w\s] | {2})[1-9]\d* (?:tests? )?(?:failed|failing|failures?|exceptions?)\b"
     r"|^(?:FAILED|FAIL|--- FAIL)\b|DO \*NOT\* COMMIT"
 )
-_TESTS_PASSED = re.compile(r"\b[1-9]\d* (?:passed|passing)\b|^OK\b")
-_PLAIN_REFUSAL = re.compile(
+_TESTS_PASSED = regex(r"\b[1-9]\d* (?:passed|passing)\b|^OK\b")
+_PLAIN_REFUSAL = regex(
     r"""\W*(?:(?:\w+_)?error>|\w*(?:error|exception)(?: \w+ing[^:\n]{0,60}| \d+)?[:!])"""
     r"""|\{\s*(?:['"]error['"]: *(?! |null|None|false|0|""|''|\[]|\{})"""
     r"""|['"](?:ok|success)['"]: *false)""",
     re.IGNORECASE,
 )
-_REFUSAL = re.compile(
+_REFUSAL = regex(
     r"^\W*(?:error|missing|failed|cannot|unable|unknown)(?= \w)"
     r"|\b(?:not valid|invalid|must be|denied|not found|not allowed|is required|does ?n[o']t exist)\b",
     re.IGNORECASE,
 )
-_OWN_MISTAKE = re.compile(
+_OWN_MISTAKE = regex(
     r"\b(?:Assertion|Syntax|Indentation|Tab|Name|UnboundLocal)Error\b|^(?:E +)?assert "
     r"|^(?i:fail(?:ed|ure)?)\W*$|^FAILURE\b"
 )
-_CHOICES = re.compile(r"one of|choose from|valid (?:values|options|choices)", re.IGNORECASE)
-_SHELL_PREFIX = re.compile(r"^(?:E +|\S*\b(?:ba|z|da)?sh: (?:line )?(?:\d+: )?|sudo: |env: )")
-_CANNOT_RUN = re.compile(r": (?:(?:command )?not found|No such file or directory|Permission denied)$")
-_NOT_THERE = re.compile(
+_CHOICES = regex(r"one of|choose from|valid (?:values|options|choices)", re.IGNORECASE)
+_SHELL_PREFIX = regex(r"^(?:E +|\S*\b(?:ba|z|da)?sh: (?:line )?(?:\d+: )?|sudo: |env: )")
+_CANNOT_RUN = regex(r": (?:(?:command )?not found|No such file or directory|Permission denied)$")
+_NOT_THERE = regex(
     r"not found|no such (?:file|command|option|tool)|unknown (?:\w+ )?(?:command|option|flag|tool|verb|oper)"
     r"|unrecogni[sz]ed|invalid (?:option|choice|operation|command)|unexpected keyword|is not a \S+ command"
     r"|no module named|(?:been|was) removed|no longer|is not recognized as",
     re.IGNORECASE,
 )
-_VARYING = re.compile(r"/|\d.*\d|^\W*\d|@|\.[a-z]{1,4}\W*$|\\[xu]")
-_ASCII_RUN = re.compile(r"[!-~]+")
-_ABSENT_FILE = re.compile(r"No such file|does not exist")
+_VARYING = regex(r"/|\d.*\d|^\W*\d|@|\.[a-z]{1,4}\W*$|\\[xu]")
+_ASCII_RUN = regex(r"[!-~]+")
+_ABSENT_FILE = regex(r"No such file|does not exist")
 
 
 @memoized(8192)

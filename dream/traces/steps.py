@@ -1,6 +1,5 @@
 """An attempt as steps: its operations, each with its keys and with how it went."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,6 +9,7 @@ from dream.actions.reader import operations_of
 from dream.actions.sql import query_in
 from dream.memos import memoized
 from dream.model import PLACEHOLDER, Action, Attempt, digest
+from dream.patterns import regex
 from dream.text.names import ID_LIKE, names_of, slotted
 from dream.traces.outcomes import outcomes
 from dream.traces.retries import replaces
@@ -18,7 +18,7 @@ from dream.traces.scratch import lasting
 LONG_EXPLORATION = 12
 """An attempt with more actions than this found its way as it went, and is no recipe for another task."""
 
-_HOLDS_AN_ID = re.compile(r"(?=.*\d.*\d|.*@)[\w@.:+#/-]{3,120}")
+_HOLDS_AN_ID = regex(r"(?=.*\d.*\d|.*@)[\w@.:+#/-]{3,120}")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)

@@ -9,6 +9,7 @@ from dream.actions.edits import is_by_line_number
 from dream.actions.effects import runs_tests
 from dream.actions.programs import is_interpreter
 from dream.model import digest
+from dream.patterns import regex
 from dream.text.names import names_of
 from dream.text.words import term_set, vocabulary, words
 from dream.traces.signatures import is_own_mistake, signature
@@ -21,14 +22,14 @@ _LONGEST_STEP = 400
 _TIDIES = vocabulary("rm rmdir mv cp mkdir touch chmod chown cd git")
 _ONLY_FINDS = vocabulary("ls find stat file wc du glob")
 _MAKES = ("mkdir", "touch")
-_MISSES = re.compile(r"no module|no such file|not found|cannot find|not installed", re.IGNORECASE)
+_MISSES = regex(r"no module|no such file|not found|cannot find|not installed", re.IGNORECASE)
 _UNDOES = ("git checkout", "git restore", "git reset")
-_SETS_UP = re.compile(r"(?:export|source|unset|\.) |(?:\S+ ){1,4}(?:install|activate|sync|ci)\b|\S+ add ")
-_PASSES_BY_ITSELF = re.compile(
+_SETS_UP = regex(r"(?:export|source|unset|\.) |(?:\S+ ){1,4}(?:install|activate|sync|ci)\b|\S+ add ")
+_PASSES_BY_ITSELF = regex(
     r"too many requests|rate.?limit|try again (?:later|in)|temporar|timed out|service unavailable",
     re.IGNORECASE,
 )
-_BAD_VALUE = re.compile(
+_BAD_VALUE = regex(
     r"invalid|not (?:a )?valid|unknown|no such|no module|not found|must be|exist|no attribute", re.IGNORECASE
 )
 

@@ -3,12 +3,14 @@
 import functools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, LiteralString
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, LiteralString, TypeVar
+
+import msgspec
 
 from dream.archive import Access, AttemptSummary, StepRun
 from dream.memos import memoized
-from dream.model import KEYS_VERSION, Kind, Lesson, Source, Trial, digest
+from dream.model import KEYS_VERSION, Kind, Lesson, Source, Synopsis, Trial, digest
 from forge_memory.postgres.connections import Connection, column
 from forge_memory.postgres.long_ids import stored_as, stored_forms
 
@@ -16,6 +18,9 @@ if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 environment_key = memoized(4096)(digest)
+
+_T = TypeVar("_T")
+_NAMES = {e.metadata["alias"]: e.name for kind in (Lesson, Source, Trial) for e in fields(kind) if e.metadata}
 
 
 @dataclass
@@ -29,8 +34,22 @@ class Rows:
     uncounted: list[Trial] = field(default_factory=list)
 
 
+def decode(kind: type[_T], written: str) -> _T:
+    """msgspec loads in a tenth of pydantic's time, and every recall decodes. It knows no aliases."""
+    # Inside a string a quote is escaped, so only a key can match.
+    for alias, name in _NAMES.items():
+        written = written.replace(f'"{alias}":', f'"{name}":')
+    return msgspec.json.decode(written, type=kind)
+
+
+def encode(record: Lesson | Source | Trial | Synopsis) -> str:
+    kind: type = type(record)
+    return _encoder(kind).dump_json(record, by_alias=True, exclude_defaults=True).decode()
+
+
 @functools.cache
-def codec(kind: Any) -> "TypeAdapter[Any]":
+def _encoder(kind: Any) -> "TypeAdapter[Any]":
+    """msgspec cannot leave out a dataclass's defaults."""
     from pydantic import TypeAdapter
 
     return TypeAdapter(kind)
@@ -50,11 +69,11 @@ def read(connection: Connection, lessons: Collection[str]) -> Mapping[str, Rows]
     )
     for id, kind, user, bodies in rows:
         if kind in ("trials", "uncounted"):
-            trials = codec(list[Trial]).validate_json(bodies)
+            trials = decode(list[Trial], bodies)
             setattr(found[id], kind, sorted(trials, key=lambda each: (each.at, each.attempt)))
         else:
             found[id].kind, found[id].user = kind, user
-            found[id].sources = sorted(codec(list[Source]).validate_json(bodies), key=lambda each: each.order)
+            found[id].sources = sorted(decode(list[Source], bodies), key=lambda each: each.order)
     return found
 
 
@@ -139,11 +158,6 @@ def _trials(lesson: Lesson) -> Iterator[tuple[tuple[str, str, str], tuple[Trial,
     for counted, trials in ((True, lesson.trials), (False, lesson.uncounted)):
         for each in trials:
             yield (each.item, each.run, environment_key(each.environment)), (each, counted)
-
-
-def encode(record: Lesson | Source | Trial) -> str:
-    kind: type = type(record)
-    return codec(kind).dump_json(record, by_alias=True, exclude_defaults=True).decode()
 
 
 def _delete(

@@ -65,7 +65,7 @@ def encode(lesson: Lesson) -> str:
 
 def decode(body: str) -> Lesson:
     """Without its rows, unless an earlier release stored them in the body."""
-    lesson: Lesson = evidence.codec(Lesson).validate_json(body.replace(_HIDDEN_EXAMPLES, _EXAMPLES, 1))
+    lesson = evidence.decode(Lesson, body.replace(_HIDDEN_EXAMPLES, _EXAMPLES, 1))
     if lesson.reasoning:
         return lesson
     seen = [each.environment for each in lesson.stats] + [each.environment for each in lesson.examples]

@@ -4,6 +4,7 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Set
 from dataclasses import replace
+from typing import Any
 
 from dream.at_hand import ItemAtHand, RowsOnItem
 from dream.model import Lesson, Source, Synopsis, Trial
@@ -40,7 +41,7 @@ def of(connection: Connection, ids: Collection[str]) -> dict[str, Synopsis]:
     found = {}
     for id, body in rows:
         with contextlib.suppress(ValueError):  # A damaged one must not stop the dream that replaces it.
-            found[id] = evidence.codec(Synopsis).validate_json(body)
+            found[id] = evidence.decode(Synopsis, body)
     return found
 
 
@@ -79,11 +80,9 @@ def with_rows_on(connection: Connection, lesson: Lesson, items: Collection[str])
         "items": list({*items, *(lesson.synopsis.witnesses if lesson.synopsis else ())}),
     }
     rows = dict(connection.execute(_ROWS, values, prepare=False).fetchall())
-    sources = evidence.codec(list[Source]).validate_json(rows.get("sources", "[]"))
+    sources = evidence.decode(list[Source], rows.get("sources", "[]"))
     trials, uncounted = (
-        sorted(
-            evidence.codec(list[Trial]).validate_json(rows.get(name, "[]")), key=lambda e: (e.at, e.attempt)
-        )
+        sorted(evidence.decode(list[Trial], rows.get(name, "[]")), key=lambda e: (e.at, e.attempt))
         for name in ("trials", "uncounted")
     )
     sources.sort(key=lambda each: each.order)
@@ -93,7 +92,7 @@ def with_rows_on(connection: Connection, lesson: Lesson, items: Collection[str])
 def on_items(connection: Connection, items: Collection[str]) -> dict[str, ItemAtHand]:
     found: dict[str, dict[str, RowsOnItem]] = defaultdict(dict)
     for item, lesson, part, bodies in connection.execute(_ON_ITEMS, [list(items)]):
-        rows = evidence.codec(list[Source] if part == "sources" else list[Trial]).validate_json(bodies)
+        rows: Any = evidence.decode(list[Source] if part == "sources" else list[Trial], bodies)
         found[item][lesson] = found[item].get(lesson, RowsOnItem((), (), ()))._replace(**{part: rows})
     return {item: ItemAtHand(item, by_lesson) for item, by_lesson in found.items()}
 
@@ -104,11 +103,7 @@ def store(connection: Connection, renewed: Mapping[str, Synopsis | None]) -> Non
     connection.cursor().executemany(
         """INSERT INTO synopses
            VALUES (%(id)s, (SELECT position FROM lessons WHERE id = %(id)s), %(body)s::json)""",
-        [
-            {"id": id, "body": evidence.codec(Synopsis).dump_json(each).decode()}
-            for id, each in renewed.items()
-            if each
-        ],
+        [{"id": id, "body": evidence.encode(each)} for id, each in renewed.items() if each],
     )
 
 

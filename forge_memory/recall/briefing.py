@@ -10,6 +10,7 @@ from dream.actions.sql import query_in
 from dream.confidence import Factor, Situation, confidence, factors_of, worst_breakage
 from dream.lessons.pooling import pitfall_in
 from dream.model import Example, Lesson, is_incomplete
+from dream.patterns import regex
 from dream.stages.environments import differences, relevance
 from dream.stages.requirements import covers
 from dream.traces.steps import Step, part_key, steps_in
@@ -24,7 +25,7 @@ _FEWEST_TASKS = 2
 _SETTLED_BY = 3
 """An error that this many tasks met, all of one category, is taken to be confined to it."""
 _NEAR = 0.4
-_OF_ONE_QUERY = re.compile(r"\b(?:table|column|relation|syntax)\b", re.IGNORECASE)
+_OF_ONE_QUERY = regex(r"\b(?:table|column|relation|syntax)\b", re.IGNORECASE)
 _SURE_LESSON = 0.5
 _NO_WAY_OUT = 0.6
 """What a warning without a way out is worth beside one that has it."""

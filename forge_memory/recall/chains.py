@@ -1,14 +1,14 @@
 """Join steps with `&&` where attempts have stopped short of the last one, as a model is apt to."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from dream.model import Lesson, is_incomplete
+from dream.patterns import regex
 from dream.traces.steps import steps_in
 
 _LONGEST = 300
-_SHELL_SYNTAX = re.compile(r" (?:--?[a-z]|>>? ?[\w./]|\| \w|&& )")
-_NOT_SIMPLE = re.compile(r"[\n;#&]|\|\||<<|\\$")
+_SHELL_SYNTAX = regex(r" (?:--?[a-z]|>>? ?[\w./]|\| \w|&& )")
+_NOT_SIMPLE = regex(r"[\n;#&]|\|\||<<|\\$")
 
 
 def works_in_a_shell(lessons: Iterable[Lesson]) -> bool:

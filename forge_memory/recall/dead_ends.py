@@ -1,12 +1,12 @@
 """Steps that failed on this item, here, and have not worked here since."""
 
-import re
 from collections.abc import Sequence, Set
 from itertools import groupby
 
 from dream.actions.reader import action_text
 from dream.confidence import Situation
 from dream.model import CUT
+from dream.patterns import regex
 from dream.stages.environments import differences, incidental_facts
 from dream.traces.signatures import is_own_mistake
 from dream.traces.steps import Step, Trace, part_key, steps_in
@@ -16,7 +16,7 @@ from forge_memory.recall.gather import Gathered
 _MOST = 5
 _LONGEST = 200
 _SAMPLE = 8
-_PREPARES = re.compile(r"(?:mkdir|source|git (?:add|commit|checkout -b|switch -c)) ")
+_PREPARES = regex(r"(?:mkdir|source|git (?:add|commit|checkout -b|switch -c)) ")
 
 
 def dead_ends(

@@ -11,6 +11,7 @@ from dream.memos import memoized
 from dream.model import Lesson, facts_of, grouped
 from dream.notes.reads import accesses_of
 from dream.notes.subjects import tables_in
+from dream.patterns import regex
 from dream.stages.environments import differences
 from dream.stages.notes import endings
 from dream.text.words import search_set
@@ -31,8 +32,8 @@ _NEAREST = 5
 _FEW_WORDS = 12
 _EVERYONE = 8
 """What this many tasks have read here, the next is likely to want, whatever it is about."""
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_COMPOUND = re.compile(r"\b[^\W_]+(?:_[^\W_]+|(?<=[a-z])[A-Z]\w*)+")
+_HUMP = regex(r"(?<=[a-z])(?=[A-Z])")
+_COMPOUND = regex(r"\b[^\W_]+(?:_[^\W_]+|(?<=[a-z])[A-Z]\w*)+")
 
 
 def notes(

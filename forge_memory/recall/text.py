@@ -10,6 +10,7 @@ from dream.actions.calls import compact
 from dream.actions.sql import described_table
 from dream.memos import memoized
 from dream.model import CUT, MASK
+from dream.patterns import regex
 from dream.traces.steps import steps_in
 from forge_memory.core.plurals import counted
 from forge_memory.core.records import (
@@ -25,7 +26,7 @@ from forge_memory.core.records import (
 from forge_memory.core.tokens import count_pieces, count_tokens, tokens_for
 from forge_memory.recall.chains import chained
 
-_PLAIN_NAMES = re.compile(r"\w+(?:, \w+)*")
+_PLAIN_NAMES = regex(r"\w+(?:, \w+)*")
 
 Part = Requirement | Note | Pitfall | ChangedFile | Lesson | DeadEnd
 Parts = Mapping[str, Sequence[Part]]
