@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import click
@@ -46,16 +47,22 @@ def measure(data: Path, attempts: int, skills: int, *, graph: bool) -> Iterator[
         # In a process of its own, or each command would start from this one's peak.
         cost_of([sys.executable, "-m", __name__, "write", str(data), str(folder), str(attempts), *names])
 
-        for name in names:
-            yield "import", cost_of([*COMMAND, "import", folder / f"{name}.jsonl", "--skill", name], alone)
+        imports = [[*COMMAND, "import", folder / f"{name}.jsonl", "--skill", name] for name in names]
+        yield from (("import", cost) for cost in _side_by_side(imports, alone))
         yield "dreams", _on_workers(folder, names, prefects_url, alone)
-        for name in names if graph else ():
-            yield "graph", cost_of([sys.executable, "-m", __name__, "graph", name], both)
+        updates = [[sys.executable, "-m", __name__, "graph", name] for name in names if graph]
+        yield from (("graph", cost) for cost in _side_by_side(updates, both))
         for name in names:
             yield "recall", cost_of([sys.executable, "-m", __name__, "recall", name, folder / "tasks"], alone)
         for name in names:
             cost = cost_of([*COMMAND, "playbook", "--skill", name, "--env", _DJANGO], alone)
             yield "playbook", cost._replace(output=f"{len(cost.output.splitlines())} lines")
+
+
+def _side_by_side(commands: Sequence[Sequence[str | Path]], variables: Mapping[str, str]) -> Iterator[Cost]:
+    """As many at once as there are workers."""
+    with ThreadPoolExecutor(len(_WORKERS)) as pool:
+        yield from pool.map(lambda command: cost_of(command, variables), commands)
 
 
 def _on_workers(folder: Path, skills: Sequence[str], prefects_url: str, variables: Mapping[str, str]) -> Cost:
