@@ -24,13 +24,15 @@ def consolidate(skill: str) -> str:
 def run_stage(name: str, call: Callable[[], Mapping[str, int]]) -> None:
     """One stage as a task run, with its counts as the message. It stays in the thread of the transaction."""
     raised: list[Exception] = []
+    # Prefect keeps each task until its flow ends, and the call holds a whole batch.
+    waiting = [call]
 
     # It takes no parameters, which Prefect would look into. A retry would meet a batch that is half changed.
     @task(name=name, cache_policy=NO_CACHE, persist_result=False, retries=0)
     def stage() -> State[None]:
         with errors_scrubbed():
             try:
-                counts = call()
+                counts = waiting.pop()()
             except Exception as error:
                 raised.append(error)
                 raise

@@ -7,6 +7,7 @@ from typing import Literal
 
 from dream.batch import Batch, Counts
 from dream.filing import content_of, is_linkable, link_keys
+from dream.memos import computed_once
 from dream.model import Lesson, LessonLink
 from dream.text.words import exact_tokens, negations, opposed, overlap, term_set
 
@@ -15,8 +16,23 @@ CROWD = 32
 
 _ALIKE = 0.55
 
-Outcomes = tuple[set[tuple[str, str]], set[tuple[str, str]]]
-"""The items and environments where a lesson passed, and those where it only failed."""
+
+class _Compared:
+    """A lesson with what is compared of it, worked out once for all of its pairs."""
+
+    def __init__(self, lesson: Lesson) -> None:
+        self.lesson, self.content = lesson, content_of(lesson)
+        trials = [each for each in lesson.trials if lesson.patterns and each.similar_task]
+        self.passed_on = {(e.item, e.environment) for e in trials if e.passed and not e.had_extra_steps}
+        self.only_failed_on = {(e.item, e.environment) for e in trials if not e.passed} - self.passed_on
+
+    @computed_once
+    def terms(self) -> frozenset[str]:
+        return term_set(self.content)
+
+    @computed_once
+    def is_negated(self) -> bool:
+        return negations(self.content) % 2 == 1
 
 
 def link(batch: Batch) -> Counts:
@@ -32,9 +48,9 @@ def link(batch: Batch) -> Counts:
     pairs = {(min(pair), max(pair)) for pair in batch.meetings(lessons)}
     for ids in (each & lessons.keys() for each in alike):
         pairs |= {(min(a, b), max(a, b)) for a in ids & batch.open for b in ids if a != b}
-    outcomes = {id: _outcomes(lessons[id]) for id in {id for pair in pairs for id in pair}}
+    compared = {id: _Compared(lessons[id]) for id in {id for pair in pairs for id in pair}}
     for one, other in pairs:
-        if kind := _relation(lessons[one], lessons[other], outcomes[one], outcomes[other]):
+        if kind := _relation(compared[one], compared[other]):
             links[one].append(LessonLink(kind=kind, to=other))
             links[other].append(LessonLink(kind=kind, to=one))
     for id, lesson in lessons.items():
@@ -56,28 +72,20 @@ def _reading_alike(batch: Batch) -> Iterator[set[str]]:
             yield ids
 
 
-def _outcomes(lesson: Lesson) -> Outcomes:
-    trials = [each for each in lesson.trials if lesson.patterns and each.similar_task]
-    passed = {(each.item, each.environment) for each in trials if each.passed and not each.had_extra_steps}
-    return passed, {(each.item, each.environment) for each in trials if not each.passed} - passed
-
-
-def _relation(
-    one: Lesson, other: Lesson, first: Outcomes, second: Outcomes
-) -> Literal["SIMILAR_TO", "CONFLICTS_WITH"] | None:
+def _relation(left: _Compared, right: _Compared) -> Literal["SIMILAR_TO", "CONFLICTS_WITH"] | None:
     """The same both ways, and never between a user's private lesson and anyone else's."""
+    one, other = left.lesson, right.lesson
     if one.user != other.user:
         return None
-    if not (first[0].isdisjoint(second[1]) and second[0].isdisjoint(first[1])):
+    if left.passed_on & right.only_failed_on or right.passed_on & left.only_failed_on:
         return "CONFLICTS_WITH"
-    left, right = content_of(one), content_of(other)
-    if overlap(term_set(left), term_set(right)) < _ALIKE:
+    if overlap(left.terms, right.terms) < _ALIKE:
         return None
-    contrary = opposed(term_set(left), term_set(right)) or negations(left) % 2 != negations(right) % 2
+    contrary = opposed(left.terms, right.terms) or left.is_negated != right.is_negated
     if one.procedure or other.procedure:
         # Installing one package and removing another are different jobs, not a disagreement.
         same_task = not one.sources_on.keys().isdisjoint(other.sources_on)
         return "CONFLICTS_WITH" if contrary and same_task else "SIMILAR_TO"
-    same_words = {t for t in term_set(left) if t.isalpha()} == {t for t in term_set(right) if t.isalpha()}
-    other_values = same_words and exact_tokens(left) != exact_tokens(right)
+    same_words = {t for t in left.terms if t.isalpha()} == {t for t in right.terms if t.isalpha()}
+    other_values = same_words and exact_tokens(left.content) != exact_tokens(right.content)
     return "CONFLICTS_WITH" if contrary or other_values else "SIMILAR_TO"

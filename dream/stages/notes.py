@@ -7,6 +7,7 @@ from itertools import pairwise, takewhile
 from dream.archive import Access
 from dream.batch import WIDELY_SHARED, Batch, Counts
 from dream.lessons.changes import tombstone_of
+from dream.memos import memoized
 from dream.model import GONE, KEYS_VERSION, Example, Lesson, Source, Trial, digest, grouped
 from dream.notes.reads import accesses_of, reads_of
 from dream.stages.count import stats_of
@@ -63,7 +64,12 @@ def endings(note: Lesson, place: str, later: Sequence[Access]) -> list[Access]:
 
 
 def _id_of(read: Access) -> str:
-    return f"L-{digest('note', read.key, read.answer)}"
+    return _id_for(read.key, read.answer)
+
+
+@memoized(8192)
+def _id_for(key: str, answer: str | None) -> str:
+    return f"L-{digest('note', key, answer)}"
 
 
 def _reads(batch: Batch, keys: Collection[str], notes: Iterable[Lesson]) -> list[Access]:
