@@ -122,15 +122,29 @@ with flow_runner._prefect_server(home):
         except Exception as error:
             print(type(error).__name__, error)
         flow_runner._wait_for_task_runs(3)
+
+    import functools, gc, prefect, weakref
+
+    @prefect.flow
+    def lets_go():
+        call = functools.partial(dict)
+        watched = weakref.ref(call)
+        flow.fn.__globals__["run_stage"]("counts", call)
+        del call
+        gc.collect()
+        return watched() is None
+
+    print("Let go:", lets_go())
 """
 
 
-def test_a_stages_error_comes_through_and_prefect_gets_no_stored_text(memory, home):
+def test_a_stages_error_comes_through_and_prefect_keeps_no_stored_text_or_batch(memory, home):
     memory.run().item("ntp").record("chronyc makestep", True)
     printed, said = start(home, "-c", FAILING_STAGE, memory.skill, PREFECT_LOGGING_LEVEL="INFO").communicate()
     fault, outage = printed.splitlines()[:2]
     assert fault == "RuntimeError KeyError: see the traceback"
     assert outage.startswith("UnavailableError ")
+    assert "Let go: True" in printed
     with closing(sqlite3.connect(home / "prefect" / "prefect.db")) as prefect:
         tasks = prefect.execute(
             """SELECT t.name, t.state_type FROM task_run t JOIN flow_run f ON f.id = flow_run_id
