@@ -176,6 +176,8 @@ def publish(
            ON CONFLICT (id) DO UPDATE SET attempts = dreams.attempts + excluded.attempts""",
         [dream, int(dream.removeprefix("D-")), cause, attempts, at, version],
     )
+    # This is planned once. A plan that suits an empty table would read all of it for each lesson it gains.
+    connection.execute("SET LOCAL enable_seqscan = off")
     connection.cursor().executemany(
         """WITH entry AS (
                INSERT INTO journal (dream_id, lesson_id, user_id, what, why, version, new_version, state,
@@ -196,6 +198,7 @@ def publish(
         "INSERT INTO supersessions SELECT position, %s, %s FROM lessons WHERE id = %s",
         [(how.by, how.reason, change.lesson.id) for change in changes if (how := change.supersession)],
     )
+    connection.execute("SET LOCAL enable_seqscan = DEFAULT")
 
 
 def _values(change: Change, dream: str, at: datetime) -> dict[str, object]:

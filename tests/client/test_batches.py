@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import psycopg
 import pytest
 
 from forge_memory.engine import dreaming, transaction
@@ -88,3 +89,16 @@ def test_a_dream_that_dies_in_its_last_batch_leaves_no_trace(backlog, postgres_u
     with pytest.raises(ZeroDivisionError):
         backlog.dream()
     assert dump(postgres_url, backlog.skill) == before
+
+
+def test_a_table_that_was_analysed_while_empty_is_not_read_whole_for_each_new_lesson(memory, postgres_url):
+    with memory.run() as run:
+        for number in range(40):
+            run.item(f"task{number}").record(f"tool{number}z repair", True)
+    with psycopg.connect(postgres_url) as connection:
+        connection.execute(f"ANALYZE {memory.skill}.lessons")
+    scans = "SELECT pg_stat_get_xact_numscans('lessons'::regclass)"
+    with transaction.dream_transaction(memory._skill) as this:
+        (before,) = column(this.connection, scans)
+        assert len(this.run("dream", dreams.claim_pending(this.connection, this.id)).changes) == 40
+        assert column(this.connection, scans)[0] - before < 20
