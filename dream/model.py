@@ -367,6 +367,8 @@ class Synopsis:
     """The items whose rows its last change touched. None if that is not known."""
     lost_items: bool = False
     """That change also took items away, which are not named, as they may have been erased."""
+    is_contested_throughout: bool = False
+    """As a note is whose read has another answer elsewhere. It then spares only recall and the graph."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -55,6 +55,8 @@ class PartialBatch(Batch):
             self.parts.pop(lesson.id, None)
             if lesson.synopsis is None:
                 found.append(lesson)
+            elif lesson.synopsis.is_contested_throughout:
+                unsound.append(lesson.id)
             elif (
                 part := Part(self._as_counted(lesson), lesson.synopsis, items)
             ).is_sound and part.lesson.rest:

@@ -49,7 +49,10 @@ def _synopsis(
         return None
     is_compared = contested and is_linkable(lesson)
     failed = {each.item for each in lesson.trials if is_compared and is_informative(each) and not each.passed}
-    return synopsis_of(lesson, contested, failed, parts_in(batch).get(lesson.id))
+    found = synopsis_of(lesson, contested, failed, parts_in(batch).get(lesson.id))
+    if found is None and lesson.kind == "note" and (alone := synopsis_of(lesson, set(), set(), None)):
+        return replace(alone, is_contested_throughout=True)
+    return found
 
 
 def _with_changes(batch: Batch, before: Lesson | None, after: Lesson, synopsis: Synopsis) -> Synopsis:

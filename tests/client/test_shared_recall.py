@@ -16,10 +16,12 @@ ITEMS = 220
 
 
 def attempts_on(kind, number):
-    """In two environments. Some tasks fail, or do not get past the error."""
+    """In two environments. Some tasks fail, do not get past the error, or read another answer."""
     dice = random.Random(number)
     there, falls_short = environment_of({"os": dice.choice("xxxy")}), dice.random() < 0.15
     found = [replace(each, environment=there) for each in sharing.attempts_on(kind, number)]
+    if kind == "note" and "y" in there:
+        return [replace(found[0], actions=(replace(found[0].actions[0], output="data spool"),))]
     if falls_short and kind == "pitfall":
         return [replace(found[0], actions=found[0].actions[:1])]
     if falls_short and kind == "procedure":
@@ -57,9 +59,9 @@ def test_the_packets_are_those_of_the_whole_lesson(memory, monkeypatch, kind):
         load(memory, [pending] if pending else [])
         loaded.clear()
         in_part = answers(memory)
-        assert max(loaded) < ITEMS - 20
+        most = max(loaded)
         with monkeypatch.context() as patch:
             patch.setattr("forge_memory.postgres.synopses.of", lambda *_: {})
             assert answers(memory) == in_part
-        assert max(loaded) == ITEMS
+        assert most < max(loaded) - 20
         assert any(packet.text for packet, _ in in_part)
