@@ -47,7 +47,7 @@ def measure(data: Path, attempts: int, skills: int, *, graph: bool) -> Iterator[
         # In a process of its own, or each command would start from this one's peak.
         cost_of([sys.executable, "-m", __name__, "write", str(data), str(folder), str(attempts), *names])
 
-        imports = [[*COMMAND, "import", folder / f"{name}.jsonl", "--skill", name] for name in names]
+        imports = [[*COMMAND, "import", f"{folder / name}.jsonl", "--skill", name] for name in names]
         yield from (("import", cost) for cost in _side_by_side(imports, alone))
         yield "dreams", _on_workers(folder, names, prefects_url, alone)
         updates = [[sys.executable, "-m", __name__, "graph", name] for name in names if graph]
@@ -59,7 +59,7 @@ def measure(data: Path, attempts: int, skills: int, *, graph: bool) -> Iterator[
             yield "playbook", cost._replace(output=f"{len(cost.output.splitlines())} lines")
 
 
-def _side_by_side(commands: Sequence[Sequence[str | Path]], variables: Mapping[str, str]) -> Iterator[Cost]:
+def _side_by_side(commands: Sequence[Sequence[str]], variables: Mapping[str, str]) -> Iterator[Cost]:
     """As many at once as there are workers."""
     with ThreadPoolExecutor(len(_WORKERS)) as pool:
         yield from pool.map(lambda command: cost_of(command, variables), commands)

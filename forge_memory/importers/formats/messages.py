@@ -84,7 +84,7 @@ def paired(
 
 
 def _answered(open_turns: Sequence[list[tuple[object, dict[str, Any]]]], id: object) -> dict[str, Any] | None:
-    for waiting in reversed(open_turns):
+    for waiting in open_turns[::-1]:
         for position, (called, step) in enumerate(waiting):
             if called == id or None in (called, id):
                 del waiting[position]
