@@ -33,7 +33,7 @@ class Stored:
     """One of the stored samples."""
 
     def __init__(self, folder, url):
-        self.revision, self.export, self._folder, self._url = (
+        self.revision, self.export, self._folder, self.url = (
             folder.name,
             folder / "export.jsonl.gz",
             folder,
@@ -47,10 +47,10 @@ class Stored:
 
     def load(self, skill):
         """Make the skill just as that version left it."""
-        skills.create_skill(self._url, skill)
-        downgrade_skill(self._url, skill, "base")
+        skills.create_skill(self.url, skill)
+        downgrade_skill(self.url, skill, "base")
         text = gzip.decompress((self._folder / "skill.sql.gz").read_bytes()).decode()
-        with psycopg.connect(self._url) as connection:
+        with psycopg.connect(self.url) as connection:
             bootstrap.run(
                 connection,
                 """SET LOCAL ROLE {admin}; SET LOCAL check_function_bodies = off;

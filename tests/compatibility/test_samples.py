@@ -67,7 +67,9 @@ def test_a_stored_export_imports_and_answers_as_it_did(stored, skill):
     answers_and_goes_on(Memory(skill), stored)
 
 
-def test_an_upgraded_skill_is_shaped_like_a_fresh_one_and_goes_back_unchanged(stored, skill, postgres_url):
+def test_an_upgraded_skill_is_shaped_like_a_fresh_one_and_goes_back_unchanged(stored, skill, empty_database):
+    # Opening a skill marks its outlines as checked, and other tests open every skill of their database.
+    postgres_url = stored.url = empty_database
     skills.create_skill(postgres_url, skill)
     fresh = catalogue.of_skill(postgres_url, skill)
     stored.load(skill)
