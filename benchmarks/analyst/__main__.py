@@ -14,6 +14,7 @@ from benchmarks.live.model import KEY_VARIABLE
 from benchmarks.scratch import scratch_memory
 from forge_memory import Endpoint, Memory, Settings
 from forge_memory.engine.analyst import model as prompting
+from forge_memory.stack.local import neo4j_url
 
 
 @click.command()
@@ -27,6 +28,7 @@ from forge_memory.engine.analyst import model as prompting
 def main(name: str, url: str | None, model: str, system_prefix: str, every: int) -> None:
     llm = Endpoint(url=url, model=model, key=os.environ.get(KEY_VARIABLE, "unused")) if url else None
     instructions = f"{system_prefix}\n{prompting.INSTRUCTIONS}".strip()
+    neo4j_url(Settings.from_environment())  # The analyst searches only a graph that is already set up.
     asked, right, fell_back = Counter[str](), Counter[str](), 0
     with scratch_memory("analyst") as seeded, patch.object(prompting, "INSTRUCTIONS", instructions):
         seed(seeded)
